@@ -108,6 +108,11 @@ typedef struct Listen
 	const char *host;  /* a name, or an address without brackets */
 	int port;		   /* 0 for any that is free */
 	const char *token; /* NULL to have one made up */
+
+	/* Paths of PEM files. Without them the console is served on loopback only, or if plain_http. */
+	const char *certificate;
+	const char *key;
+	bool plain_http;
 } Listen;
 
 typedef struct Config

@@ -28,10 +28,11 @@ collect_ignore = [] if "SQLFLUFF" in os.environ else ["test_warehouse_grammars.p
 
 
 def pytest_collection_modifyitems(config, items):
-    """wal2json is packaged only for the system's own server."""
+    """wal2json and pg_repack are packaged only for the system's own server."""
     if os.environ.get("PG_CONFIG", "pg_config") != "pg_config":
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("wal2json")])
-        items[:] = [item for item in items if not item.get_closest_marker("wal2json")]
+        lacking = {i for i in items if {"wal2json", "repack"} & {m.name for m in i.iter_markers()}}
+        config.hook.pytest_deselected(items=list(lacking))
+        items[:] = [item for item in items if item not in lacking]
 
 
 def pytest_generate_tests(metafunc):
