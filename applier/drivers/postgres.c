@@ -205,6 +205,15 @@ postgres_rollback(Target *target, Error *error)
 }
 
 static bool
+visit_pairs(Pq *pq, StateVisitor visit, void *argument, Error *error)
+{
+	for (int i = 0; i < pq_rows(pq); i++)
+		if (!visit(argument, pq_text(pq, i, 0), pq_text(pq, i, 1), error))
+			return false;
+	return true;
+}
+
+static bool
 postgres_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
 					Error *error)
 {
@@ -213,17 +222,33 @@ postgres_read_state(Target *target, const char *prefix, StateVisitor visit, void
 
 	if (!find_state(postgres, error))
 		return false;
-	if (!postgres->has_state)
-		return true;
-	if (!pq_query(pq, error,
-				  "SELECT key, value FROM driftline.state "
-				  "WHERE pipeline = $1 AND key >= $2 AND key < $2 || '~' ORDER BY key",
-				  target->pipeline, prefix))
+	return !postgres->has_state ||
+		   (pq_query(pq, error,
+					 "SELECT key, value FROM driftline.state "
+					 "WHERE pipeline = $1 AND key >= $2 AND key < $2 || '~' ORDER BY key",
+					 target->pipeline, prefix) &&
+			visit_pairs(pq, visit, argument, error));
+}
+
+static bool
+postgres_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+	Pq *pq = postgres->pq;
+
+	if (!find_state(postgres, error))
 		return false;
-	for (int i = 0; i < pq_rows(pq); i++)
-		if (!visit(argument, pq_text(pq, i, 0), pq_text(pq, i, 1), error))
-			return false;
-	return true;
+	return !postgres->has_state ||
+		   (pq_run(pq,
+				   "SELECT pg_advisory_xact_lock(hashtext('driftline.state'), 1) "
+				   "WHERE NOT current_setting('transaction_read_only')::bool",
+				   error) &&
+			pq_query(pq, error,
+					 "SELECT pipeline, value FROM driftline.state "
+					 "WHERE pipeline <> $1 AND key >= $2 AND key < $2 || '~'",
+					 target->pipeline, prefix) &&
+			visit_pairs(pq, visit, argument, error));
 }
 
 static bool
@@ -271,6 +296,7 @@ const Driver postgres_driver = {
 	.read_state = postgres_read_state,
 	.write_state = postgres_write_state,
 	.replace_state = postgres_replace_state,
+	.read_neighbors = postgres_read_neighbors,
 	.inspect = postgres_inspect,
 	.render = postgres_render,
 	.run = postgres_run,

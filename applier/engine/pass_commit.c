@@ -58,6 +58,7 @@ commit(Pass *pass, Error *error)
 	if (!state->target->driver->commit(state->target, error))
 		return false;
 	failpoint("after-commit");
+	TALLOC_FREE(pass->neighbors);
 	if (!state->target->may_defer)
 	{
 		session->durable = state->head.position;

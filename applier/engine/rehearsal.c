@@ -44,15 +44,13 @@ static bool
 inspect(Rehearsal *rehearsal, const TargetTable *name, Occupant *occupant, Error *error)
 {
 	Target *target = rehearsal->target;
-	TargetTable *found = NULL;
 	Error later;
 
 	if (!target->driver->begin(target, true, error))
 		return false;
 
-	bool ok = target->driver->inspect(target, rehearsal, name, &found, &occupant->has_rows, error);
+	bool ok = neighbors_look(rehearsal, target, &rehearsal->neighbors, name, occupant, error);
 
-	occupant->table = ok ? found : NULL;
 	return target->driver->rollback(target, ok ? error : &later) && ok;
 }
 

@@ -2,6 +2,7 @@
 #ifndef ENGINE_REHEARSAL_H
 #define ENGINE_REHEARSAL_H
 
+#include "engine/neighbors.h"
 #include "engine/pipeline.h"
 #include "engine/state.h"
 #include "strategy/plan.h"
@@ -18,9 +19,10 @@ typedef struct Rehearsal
 	Target *target;		/* NULL until it is attached */
 	const State *state; /* likewise */
 	Catalog *catalog;
-	json_t *names;	   /* what steps have left under target names: a shape, or null */
-	json_t *new_names; /* the same, since the last commit */
-	bool look_failed;  /* after which tables at the target go unseen */
+	json_t *names;		  /* what steps have left under target names: a shape, or null */
+	json_t *new_names;	  /* the same, since the last commit */
+	Neighbors *neighbors; /* once they have been read */
+	bool look_failed;	  /* after which tables at the target go unseen */
 	Error look_error;
 } Rehearsal;
 

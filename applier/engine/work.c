@@ -19,14 +19,12 @@ static Occupant
 look(void *argument, const TargetTable *name)
 {
 	Pass *pass = argument;
-	Target *target = pass->state->target;
-	TargetTable *found = NULL;
-	bool has_rows = false;
+	Occupant occupant = {0};
 
-	if (!pass->look_failed &&
-		!target->driver->inspect(target, pass, name, &found, &has_rows, &pass->look_error))
-		pass->look_failed = true;
-	return (Occupant){pass->look_failed ? NULL : found, has_rows};
+	if (!pass->look_failed)
+		pass->look_failed = !neighbors_look(pass, pass->state->target, &pass->neighbors, name,
+											&occupant, &pass->look_error);
+	return occupant;
 }
 
 /* In a backlog, the pump's checkpoints are durable often enough. */

@@ -9,6 +9,7 @@
 
 #include "engine/bookmark.h"
 #include "engine/gauge.h"
+#include "engine/neighbors.h"
 #include "engine/worker.h"
 #include "strategy/plan.h"
 
@@ -21,7 +22,8 @@ typedef struct Pass
 	bool planning;
 	Head committed_head;
 	Bookmark *bookmark;
-	int64_t loading; /* the mapping that is being copied */
+	int64_t loading;	  /* the mapping that is being copied */
+	Neighbors *neighbors; /* once they have been read, until the next commit */
 	bool look_failed;
 	Error look_error;
 	int64_t failed_mapping; /* whose step was rejected */

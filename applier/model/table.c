@@ -29,6 +29,8 @@ table_add(TargetTable *table, const TargetColumn *column)
 	copy.default_sql = text_copy(table, copy.default_sql);
 	copy.default_value = text_copy(table, copy.default_value);
 	copy.fill = text_copy(table, copy.fill);
+	copy.obstacle = text_copy(table, copy.obstacle);
+	copy.key_obstacle = text_copy(table, copy.key_obstacle);
 	*APPEND(table, table->columns, table->ncolumns) = copy;
 	return &table->columns[table->ncolumns - 1];
 }

@@ -32,6 +32,10 @@ typedef struct TargetColumn
 	bool retyped;	  /* the type is another, even if its name is the same */
 	bool stale;		  /* a rewrite or a copy will bring its values */
 	bool cleared;	  /* the old values are not converted, but set to NULL */
+
+	/* From a driver's "inspect"; not stored. Each goes on from 'column "x" '. */
+	const char *obstacle;	  /* why values cannot be written to it, as "is generated" */
+	const char *key_obstacle; /* why it takes distinct values for one, as "ignores case" */
 } TargetColumn;
 
 typedef struct TargetTable
@@ -42,6 +46,11 @@ typedef struct TargetTable
 	int ncolumns;
 	int *key; /* column ids */
 	int nkey;
+
+	/* From a driver's "inspect"; neither stored nor copied. */
+	const char *obstacle; /* why it cannot be adopted, as a clause: "it is UNLOGGED" */
+	bool is_no_table;	  /* but a view or the like, as the obstacle says; it is never touched */
+	const char *owner;	  /* another pipeline that writes to it */
 } TargetTable;
 
 TargetTable *table_new(const void *ctx, const char *schema, const char *name);

@@ -1,6 +1,9 @@
 /* Target names, and what to do when something already has one. */
 #include "strategy/planner.h"
 
+/* As many of a table's obstacles as one message lists. */
+#define MAX_OBSTACLES 5
+
 char *
 plan_aside_name(Planner *planner, const char *name, int attempt)
 {
@@ -71,27 +74,92 @@ types_compatible(const Capabilities *can, const char *found, const char *wanted)
 		   (want == SEMANTIC_BOOLEAN && semantic_is_integer(have));
 }
 
-static bool
-is_compatible(const Capabilities *can, const TargetTable *found, const TargetTable *wanted)
+/* What keeps their column from standing for ours, to follow its name; or NULL. */
+static const char *
+column_obstacle(const void *ctx, const Capabilities *can, const TargetTable *found,
+				const TargetTable *wanted, const TargetColumn *ours)
 {
+	const TargetColumn *theirs = table_find_name(found, ours->name, can->names_ignore_case);
+	bool in_key = table_in_key(wanted, ours->id);
+
+	if (theirs == NULL)
+		return "is missing";
+	if (theirs->obstacle)
+		return theirs->obstacle;
+	if (!types_compatible(can, theirs->type, ours->type))
+		return text_format(ctx, "has type %s, where %s is needed", theirs->type, ours->type);
+	if (found->nkey > 0 && table_in_key(found, theirs->id) != in_key)
+		return in_key ? "is not in its primary key, but is in the source's key"
+					  : "is in its primary key, but not in the source's key";
+	if (in_key && theirs->key_obstacle)
+		return text_format(ctx, "%s, so two keys of the source could become one",
+						   theirs->key_obstacle);
+	return NULL;
+}
+
+/* Why the table cannot be adopted, as a clause; or NULL. */
+static const char *
+find_obstacle(const void *ctx, const Capabilities *can, const TargetTable *found,
+			  const TargetTable *wanted)
+{
+	TextList clauses = {0};
+
+	if (found->obstacle)
+		text_list_add(ctx, &clauses, found->obstacle);
 	for (int i = 0; i < wanted->ncolumns; i++)
 	{
-		const TargetColumn *ours = &wanted->columns[i];
-		const TargetColumn *theirs = table_find_name(found, ours->name, can->names_ignore_case);
+		const char *why = column_obstacle(ctx, can, found, wanted, &wanted->columns[i]);
 
-		if (!theirs || !types_compatible(can, theirs->type, ours->type) ||
-			(found->nkey > 0 && table_in_key(found, theirs->id) != table_in_key(wanted, ours->id)))
-			return false;
+		if (why)
+			text_list_add(ctx, &clauses,
+						  text_format(ctx, "column \"%s\" %s", wanted->columns[i].name, why));
 	}
 	for (int i = 0; i < found->ncolumns; i++)
 	{
 		const TargetColumn *theirs = &found->columns[i];
+		const char *why = table_in_key(found, theirs->id)			 ? "is in its primary key"
+						  : theirs->not_null && !theirs->default_sql ? "is NOT NULL with no default"
+																	 : NULL;
 
-		if (!table_find_name(wanted, theirs->name, can->names_ignore_case) &&
-			((theirs->not_null && !theirs->default_sql) || table_in_key(found, theirs->id)))
-			return false;
+		if (why && !table_find_name(wanted, theirs->name, can->names_ignore_case))
+			text_list_add(
+				ctx, &clauses,
+				text_format(ctx, "column \"%s\" %s, but is not replicated", theirs->name, why));
 	}
-	return true;
+	if (clauses.count > MAX_OBSTACLES)
+	{
+		clauses.items[MAX_OBSTACLES] =
+			text_format(ctx, "and %d more", clauses.count - MAX_OBSTACLES);
+		clauses.count = MAX_OBSTACLES + 1;
+	}
+	return clauses.count > 0 ? text_list_join(ctx, &clauses, "; ") : NULL;
+}
+
+/* No answer lets a pipeline touch what is another's, or no table. Returns whether this is such. */
+static bool
+refuse_occupant(Planner *planner, const Mapping *mapping, const TargetTable *occupant)
+{
+	void *ctx = planner->private->scratch;
+	const char *label = table_label(ctx, occupant);
+	Question question = {EVENT_CONFLICT, mapping->source->qualified, .mapping_id = mapping->id};
+
+	if (occupant->owner)
+	{
+		question.what = text_format(ctx, "Table \"%s\" at the target belongs to pipeline \"%s\".",
+									label, occupant->owner);
+		question.hint = "Give this table another name with target_table. Or take it out of that "
+						"pipeline's rules, or drop that pipeline, and resume.";
+	}
+	else if (occupant->is_no_table)
+	{
+		question.what = text_format(ctx, "The target already has something named \"%s\": %s.",
+									label, occupant->obstacle);
+		question.hint = "Give this table another name with target_table. Or rename what is there, "
+						"and resume.";
+	}
+	if (question.what)
+		planner_ask(planner, planner->scope, question);
+	return question.what != NULL;
 }
 
 const TargetTable *
@@ -111,19 +179,21 @@ plan_name(Planner *planner, Scope scope, Mapping *mapping, const TargetTable *na
 
 	Occupant occupant = holder ? (Occupant){holder->table, true} : planner_look(planner, name);
 
-	if (occupant.table == NULL)
+	if (occupant.table == NULL || refuse_occupant(planner, mapping, occupant.table))
 		return NULL;
 
-	bool adoptable = wanted && is_compatible(scope.target->capabilities, occupant.table, wanted);
+	const char *obstacle =
+		wanted ? find_obstacle(ctx, scope.target->capabilities, occupant.table, wanted) : NULL;
+	bool adoptable = wanted && !obstacle;
 	Question question = {
 		.event = EVENT_IN_THE_WAY,
 		.table = mapping->source->qualified,
-		.what = text_format(ctx, "The target already has a table \"%s\", which %s.",
-							table_label(ctx, name),
-							occupant.has_rows ? "holds rows"
-							: wanted		  ? "is empty but has other columns or another key"
-											  : "is empty"),
-		.hint = "Or move that table yourself, and resume.",
+		.what =
+			text_format(ctx, "The target already has a table \"%s\", which %s%s.",
+						table_label(ctx, name), occupant.has_rows ? "holds rows" : "is empty",
+						obstacle ? text_format(ctx, ", and cannot be adopted: %s", obstacle) : ""),
+		.hint = obstacle ? "Or change or move that table yourself, and resume."
+						 : "Or move that table yourself, and resume.",
 		.mapping_id = mapping->id,
 		.unavailable = adoptable ? 0 : 1U << OPTION_MERGE,
 	};

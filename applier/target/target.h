@@ -180,7 +180,19 @@ struct Driver
 	bool (*replace_state)(Target *target, const char *key, const char *old, const char *value,
 						  bool *found, Error *error);
 
-	/* Sets *found to the real table of that name, or NULL. Its column ids are arbitrary. */
+	/*
+	 * Visits what every other pipeline here stores under the prefix, with that pipeline's name in
+	 * place of the key. A transaction that writes first takes a lock, which all pipelines share and
+	 * which lasts until it ends, so that two cannot both find a table's name free. A driver that
+	 * cannot list the others leaves this out, and has "inspect" name a table's owner.
+	 */
+	bool (*read_neighbors)(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						   Error *error);
+
+	/*
+	 * Sets *found to what has that name, or NULL. Its column ids are arbitrary. Whatever would keep
+	 * it from holding exactly the rows that are written goes into its obstacles (model/table.h).
+	 */
 	bool (*inspect)(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
 					bool *has_rows, Error *error);
 
