@@ -74,6 +74,7 @@ typedef struct TableRecord
 	const Description *description; /* NULL if the record has none */
 	const json_t *document;
 	bool rewrite_follows; /* set by the reader, which can look ahead */
+	bool is_inferred;	  /* from a comparison with the catalog, which lists no UNLOGGED table */
 } TableRecord;
 
 static inline bool

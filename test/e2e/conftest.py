@@ -16,6 +16,7 @@ from harness import build, engines
 from harness.cluster import Cluster
 from harness.installation import private_installation
 from harness.pipeline import Pipeline
+from harness.released import release
 from harness.servers import checked_database
 from harness.stream import Stream
 
@@ -83,6 +84,12 @@ def cleanup():
 def make_cluster(installation, cleanup):
     """make_cluster(encoding="LATIN1", wal_level="replica"): a server for this test alone."""
     return lambda **options: cleanup.enter_context(Cluster(installation, **options))
+
+
+@pytest.fixture
+def released(cleanup):
+    """The release's `program`, and a `cluster` with its extension, until `upgrade(pipeline)`."""
+    return cleanup.enter_context(release())
 
 
 @pytest.fixture

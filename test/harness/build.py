@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 PG_CONFIG = os.environ.get("PG_CONFIG", "pg_config")
 PRODUCTS = (".o", ".so", ".bc", ".Po")
+# The commit that wrote version 1 of everything that driftline stores.
+RELEASE = "2320169"
 
 
 def pg_config(option: str) -> str:
@@ -39,35 +41,47 @@ def unit_tests() -> list[Path]:
     return [BUILD / "unit" / source.stem for source in sorted(ROOT.glob("test/unit/test_*.c"))]
 
 
+def released_tree() -> Path:
+    """The release's sources, from this clone's history, with its program in `build/`."""
+    tree = BUILD / f"release-{RELEASE}"
+    with _locked(tree.name):
+        if not (tree / "build/driftline").exists():
+            tree.mkdir(exist_ok=True)
+            archive = subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT)
+            subprocess.run(["tar", "-x"], cwd=tree, input=archive, check=True)
+            _check(_make(tree / "applier", f"-j{os.cpu_count()}", "BUILD=build", "CFLAGS=-O0"))
+    return tree
+
+
 @contextmanager
-def extension() -> Iterator["ExtensionBuild"]:
+def extension(tree: Path = ROOT) -> Iterator["ExtensionBuild"]:
     """The extension built for PG_CONFIG's server. Other processes wait until the block ends."""
-    name = "extension-" + _digest(pg_config("pgxs"), pg_config("version"))[:8]
+    name = "extension-" + _digest(tree.name, pg_config("pgxs"), pg_config("version"))[:8]
     with _locked(name):
-        yield ExtensionBuild(BUILD / name)
+        yield ExtensionBuild(tree, BUILD / name)
 
 
 class ExtensionBuild:
     """PGXS builds beside the sources, so each server version gets its own copy of them."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, tree: Path, folder: Path) -> None:
         self.folder = folder
         self._variables = [f"PG_CONFIG={PG_CONFIG}", "with_llvm=no"]
         if conda.prefix_of(Path(pg_config("bindir"))):
             headers = BUILD / "conda-include"
             self._variables += conda.use_system_gcc(pg_config("cflags"), headers, folder / "plugin")
-        sources = [ROOT / "META.json", *_plugin_sources()]
+        sources = [tree / "META.json", *_plugin_sources(tree)]
         wanted = _digest(*self._variables, *(f"{path}\n{path.read_bytes()!r}" for path in sources))
         stamp = folder / "stamp"
         if stamp.exists() and stamp.read_text() == wanted:
             return
         shutil.rmtree(folder, ignore_errors=True)
         for path in sources:
-            copy = folder / path.relative_to(ROOT)
+            copy = folder / path.relative_to(tree)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, copy)
         for name in ("sql", "expected"):
-            (folder / name).symlink_to(os.path.relpath(ROOT / name, folder))
+            (folder / name).symlink_to(os.path.relpath(tree / name, folder))
         # A build in the working tree may have left generated files among the sources.
         _check(self.make("clean"))
         _check(self.make(f"-j{os.cpu_count()}"))
@@ -85,8 +99,8 @@ def _make_applier(goal: str) -> None:
         _check(_make(ROOT / "applier", f"-j{os.cpu_count()}", goal))
 
 
-def _plugin_sources() -> list[Path]:
-    paths = sorted((ROOT / "plugin").rglob("*"))
+def _plugin_sources(tree: Path) -> list[Path]:
+    paths = sorted((tree / "plugin").rglob("*"))
     return [path for path in paths if path.is_file() and path.suffix not in PRODUCTS]
 
 

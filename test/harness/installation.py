@@ -29,9 +29,14 @@ class Installation:
     major: int
     account: pwd.struct_passwd | None  # who runs the servers; None for the caller
 
+    def install_extension(self, tree: Path = build.ROOT) -> None:
+        with build.extension(tree) as extension:
+            extension.install(self.folder / "server")
+        subprocess.run(["chmod", "-R", "a+rX", self.folder / "server"], check=True)
+
 
 @contextmanager
-def private_installation() -> Iterator[Installation]:
+def private_installation(tree: Path = build.ROOT) -> Iterator[Installation]:
     """Clusters live in the installation's folder, and everything goes when the block ends."""
     _forget_libpq_defaults()
     account = _server_account()
@@ -43,10 +48,10 @@ def private_installation() -> Iterator[Installation]:
             shutil.copytree(original, copy, symlinks=True, ignore=LEFT_OUT, dirs_exist_ok=True)
         if prefix := conda.prefix_of(originals[0]):
             conda.relocate(prefix, copies[0].parent)
-        with build.extension() as extension:
-            extension.install(folder / "server")
-        subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
-        yield Installation(folder, copies[0], build.server_major(), account)
+        folder.chmod(0o755)
+        installation = Installation(folder, copies[0], build.server_major(), account)
+        installation.install_extension(tree)
+        yield installation
 
 
 def _forget_libpq_defaults() -> None:

@@ -1,0 +1,57 @@
+"""What the release left in a source and a target goes on under the working tree's driftline."""
+
+import pytest
+
+from harness.pauses import run_to_pause, run_to_rejection, settle
+
+pytestmark = pytest.mark.slow
+
+SHOP = """
+    CREATE TYPE size AS ENUM ('small');
+    CREATE TABLE orders (id int PRIMARY KEY, s size, note text COLLATE "C", fax text);
+    CREATE TABLE sums (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED);
+    CREATE TABLE events (id int PRIMARY KEY) PARTITION BY RANGE (id);
+    CREATE TABLE early PARTITION OF events FOR VALUES FROM (0) TO (10);
+    INSERT INTO orders VALUES (1, 'small', 'a', 'b'); INSERT INTO events VALUES (1)"""
+
+
+@pytest.fixture
+def source(released, make_source):
+    return make_source(released.cluster)
+
+
+@pytest.mark.every_engine
+@pytest.mark.parametrize("read_mode", ["driftline", "pgoutput"])
+def test_a_paused_pipeline_goes_on(released, source, target, make_pipeline, read_mode):
+    source.execute(SHOP)
+    pipeline = make_pipeline(source, target, "safe")
+    pipeline.program = released.program
+    pipeline.config["source"]["read_mode"] = read_mode
+    pipeline.sync()
+    source.script("ALTER TABLE orders DROP fax; INSERT INTO orders VALUES (2, 'small', 'c')")
+    assert run_to_pause(pipeline) == ["drop_column"]
+    before = pipeline.status()
+
+    released.upgrade(pipeline)
+    assert run_to_pause(pipeline) == ["drop_column"]
+    assert pipeline.status()["pending"] == before["pending"]
+    settle(pipeline, drop_column="drop")
+    source.script("ALTER TABLE events ADD v text; INSERT INTO events VALUES (2, 'x')")
+    pipeline.sync()
+    pipeline.command("verify")
+    assert pipeline.status()["copies"] == before["copies"]
+
+
+def test_an_answer_that_the_release_stored_counts(released, source, target, make_pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, v int)")
+    pipeline = make_pipeline(source, target)
+    pipeline.program = released.program
+    pipeline.sync()
+    target.query("CREATE UNIQUE INDEX mine ON t (v)")
+    source.script("INSERT INTO t VALUES (1, 1); INSERT INTO t VALUES (2, 1), (3, 3)")
+    assert run_to_rejection(pipeline)["row"] == "(id)=(2)"
+    pipeline.resume("--skip-row")
+
+    released.upgrade(pipeline)
+    pipeline.catch_up()
+    assert target.rows("t") == [(1, 1), (3, 3)]
