@@ -15,6 +15,7 @@ static bool
 load_column(Description *description, const json_t *item, Column *column)
 {
 	const json_t *fallback = json_object_get(item, "default");
+	const json_t *collation = json_object_get(item, "collation");
 
 	column->attnum = (int) document_integer(item, "attnum");
 	column->name = text_copy(description, document_text(item, "name"));
@@ -24,7 +25,13 @@ load_column(Description *description, const json_t *item, Column *column)
 	column->default_value = text_copy(description, document_text(fallback, "value"));
 	if (document_flag(fallback, "builtin"))
 		column->default_sql = text_copy(description, document_text(fallback, "sql"));
-	return column->attnum > 0 && column->name && column->type.sql[0];
+	if (collation)
+		column->collation = document_own(description, json_deep_copy(collation));
+	column->generated = text_copy(description, document_text(item, "generated"));
+	DOCUMENT_EACH(attnum, item, "reads")
+		*APPEND(description, column->reads, column->nreads) = (int) json_integer_value(attnum);
+	return column->attnum > 0 && column->name && column->type.sql[0] &&
+		   (!collation || (document_text(collation, "schema") && document_text(collation, "name")));
 }
 
 static bool
@@ -33,6 +40,8 @@ load_fields(Description *description, const json_t *record)
 	const json_t *body = json_object_get(record, "description");
 	const json_t *columns = json_object_get(body, "columns");
 	const json_t *types = json_object_get(body, "types");
+	const json_t *unstreamed = json_object_get(body, "unstreamed");
+	const json_t *currency = json_object_get(body, "currency");
 
 	description->oid = (uint32_t) document_integer(record, "oid");
 	description->schema = text_copy(description, document_text(record, "schema"));
@@ -59,6 +68,10 @@ load_fields(Description *description, const json_t *record)
 	if (json_is_object(json_object_get(body, "notes")))
 		description->notes =
 			document_own(description, json_deep_copy(json_object_get(body, "notes")));
+	if (json_array_size(unstreamed) > 0)
+		description->unstreamed = document_own(description, json_deep_copy(unstreamed));
+	description->currency =
+		currency_make(document_text(currency, "symbol"), document_integer(currency, "scale"));
 	return true;
 }
 
@@ -94,6 +107,11 @@ save_column(const Column *column)
 		document_set_text(fallback, "value", column->default_value);
 		json_object_set_new(item, "default", fallback);
 	}
+	if (column->collation)
+		json_object_set(item, "collation", column->collation);
+	document_set_text(item, "generated", column->generated);
+	for (int i = 0; i < column->nreads; i++)
+		document_append(item, "reads", json_integer(column->reads[i]));
 	return item;
 }
 
@@ -115,6 +133,12 @@ description_save(const Description *description)
 		json_object_set(body, "types", description->types);
 	if (description->notes)
 		json_object_set(body, "notes", description->notes);
+	if (description->unstreamed)
+		json_object_set(body, "unstreamed", description->unstreamed);
+	if (currency_is_known(&description->currency))
+		json_object_set_new(body, "currency",
+							json_pack("{sssi}", "symbol", description->currency.symbol, "scale",
+									  description->currency.scale));
 	json_object_set_new(record, "description", body);
 	return record;
 }
@@ -155,4 +179,33 @@ description_in_key(const Description *description, int column)
 		if (description->key[i] == column)
 			return true;
 	return false;
+}
+
+static bool
+lists_partition(const json_t *list, const json_t *partition)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (document_integer(json_array_get(list, i), "oid") == document_integer(partition, "oid"))
+			return true;
+	return false;
+}
+
+const char *
+description_newly_unstreamed(const void *ctx, const Description *old, const Description *new)
+{
+	TextList clauses = {0};
+
+	for (size_t i = 0; i < json_array_size(new->unstreamed); i++)
+	{
+		const json_t *partition = json_array_get(new->unstreamed, i);
+
+		if (old == NULL || !lists_partition(old->unstreamed, partition))
+			text_list_add(ctx, &clauses,
+						  text_format(ctx, "partition \"%s.%s\" is %s",
+									  document_text(partition, "schema"),
+									  document_text(partition, "name"),
+									  document_is(partition, "kind", "foreign") ? "a foreign table"
+																				: "UNLOGGED"));
+	}
+	return clauses.count > 0 ? text_list_join(ctx, &clauses, ", ") : NULL;
 }

@@ -2,6 +2,7 @@
 #ifndef MODEL_DESCRIPTION_H
 #define MODEL_DESCRIPTION_H
 
+#include "base/currency.h"
 #include "base/document.h"
 #include "base/error.h"
 
@@ -20,6 +21,10 @@ typedef struct Column
 	bool not_null;
 	const char *default_sql;   /* only if any PostgreSQL server can evaluate it */
 	const char *default_value; /* if the default is a constant */
+	json_t *collation;		   /* as the stream has it; NULL for the database's default */
+	const char *generated;	   /* "stored", "virtual", "identity" or NULL */
+	int *reads;				   /* the attnums of the columns that it is generated from */
+	int nreads;
 } Column;
 
 typedef struct Description
@@ -32,8 +37,10 @@ typedef struct Description
 	int ncolumns;
 	int *key; /* indexes into columns */
 	int nkey;
-	json_t *types; /* the types outside pg_catalog, as the stream lists them */
-	json_t *notes; /* what the read mode needs to be reminded of; NULL if nothing */
+	json_t *types;		/* the types outside pg_catalog, as the stream lists them */
+	json_t *notes;		/* what the read mode needs to be reminded of; NULL if nothing */
+	json_t *unstreamed; /* its unlogged and foreign partitions; NULL if it has none */
+	Currency currency;	/* of its money, if it has any */
 } Description;
 
 /* Reads a "table" or "ddl" record, or what description_save made. */
@@ -47,5 +54,9 @@ int description_find_name(const Description *description, const char *name);
 
 bool description_in_key(const Description *description, int column);
 TypeReference description_reference(const json_t *reference);
+
+/* Names the unstreamed partitions that the old one, which may be NULL, lacks; or returns NULL. */
+const char *description_newly_unstreamed(const void *ctx, const Description *old,
+										 const Description *new);
 
 #endif

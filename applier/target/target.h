@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "model/capabilities.h"
+#include "model/catalog.h"
 #include "model/record.h"
 #include "model/step.h"
 #include "model/value.h"
@@ -31,11 +32,13 @@ typedef struct Target
 	 * A driver whose transactions are bounded sets this to have the engine commit after this row.
 	 */
 	bool is_full;
+	Currency currency; /* of its type money, if it has PostgreSQL's */
 
 	/* The engine sets these, after open. */
 	SourceLock *source_lock;
-	bool is_applier; /* and not a command that reads the state, or leaves a note in it */
-	Begin cause;	 /* of the rows and steps that come; outside the stream, only a position */
+	const Catalog *catalog; /* the pipeline's tables; NULL on a connection that shares a claim */
+	bool is_applier;		/* and not a command that reads the state, or leaves a note in it */
+	Begin cause; /* of the rows and steps that come; outside the stream, only a position */
 
 	/* The transaction that begins need not be durable until a later one without this, on any
 	 * connection, commits. */
