@@ -77,6 +77,8 @@ run_jobs(const void *ctx, const Arguments *arguments, const Pipeline *pipelines,
 		{
 			error_format(&error, ERROR_FAILED, "could not start a thread: %s", strerror(failure));
 			job->status = command_fail(&error);
+			if (pipelines[i].working)
+				--*pipelines[i].working;
 		}
 	}
 	for (int i = 0; i < arguments->ntargets; i++)
@@ -92,9 +94,12 @@ ExitStatus
 command_run(const void *ctx, const Arguments *arguments)
 {
 	Pipeline *pipelines = make_pipelines(ctx, arguments);
+	atomic_int working = arguments->ntargets;
 	Web *web = NULL;
 	Error error;
 
+	for (int i = 0; i < arguments->ntargets && !arguments->until_caught_up; i++)
+		pipelines[i].working = &working;
 	if (arguments->config->listen &&
 		!(web = web_start(ctx, pipelines, arguments->ntargets, strategies_describe(ctx, arguments),
 						  &error)))

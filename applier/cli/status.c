@@ -57,16 +57,22 @@ print_facts(const void *ctx, const json_t *report)
 {
 	const json_t *wal = json_object_get(report, "wal");
 	TextList awaiting = document_texts(ctx, report, "awaiting_copy");
+	bool lacks_source = document_text(report, "source_error") != NULL;
 	int more = awaiting.count - SHOWN_ITEMS;
 
 	print_fact("problem", document_text(report, "problem"));
+	print_fact("failed since", document_text(report, "failed_since"));
 	print_fact("waiting for", document_text(report, "waiting_for"));
 	print_fact("position", document_text(report, "position"));
 	print_fact("last commit", document_text(report, "last_commit"));
 	if (json_object_get(report, "lag_bytes"))
 		print_fact("lag", describe_lag(ctx, report));
+	else if (lacks_source)
+		print_fact("lag", "unknown");
 	if (wal)
 		print_wal(ctx, wal);
+	else if (lacks_source)
+		print_fact("WAL retained", "unknown");
 	if (json_object_get(report, "copy"))
 		print_fact("copying", status_print_copy(ctx, json_object_get(report, "copy")));
 	print_fact("source", document_text(report, "source_error"));
@@ -114,7 +120,7 @@ print_report(const void *ctx, const char *name, const json_t *report)
 																 : "");
 	print_facts(ctx, report);
 	print_lists(ctx, report);
-	if (is_paused)
+	if (json_object_get(report, "pause"))
 		printf("\n%s", pause_report_print(ctx, report));
 }
 
@@ -145,6 +151,8 @@ command_status(const void *ctx, const Arguments *arguments)
 		}
 		if (document_is(report, "state", "paused"))
 			status = command_worse(status, EXIT_PAUSED);
+		if (document_is(report, "state", "failed"))
+			status = command_worse(status, EXIT_FAILED);
 		json_object_set(reports, name, report);
 	}
 	if (arguments->json)

@@ -2,12 +2,10 @@
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
-#include "base/shell.h"
 #include "engine/approval.h"
 #include "engine/pause_report.h"
 #include "engine/work.h"
 
-#define HOOK_TIMEOUT_MS 60000
 #define APPROVALS_MS 1000
 
 static bool
@@ -23,31 +21,22 @@ announce(Worker *worker, const void *ctx, Error *error)
 {
 	const Pipeline *pipeline = worker->pipeline;
 	const State *state = worker->session->state;
-	const char *command = pipeline->scope.config->on_pause;
-	json_t *report = document_object(ctx);
+	json_t *report = pipeline_start_report(ctx, pipeline, "paused");
 	Source *source = worker->session->source;
 	SlotState slot;
+	bool told;
 
 	if (source && !pipeline->mode->inspect_slot(source, &slot, error))
 		return false;
-	document_set_text(report, "pipeline", pipeline->scope.config->name);
-	document_set_text(report, "target", pipeline->scope.target->name);
-	document_set_text(report, "state", "paused");
 	pause_report_add(report, pipeline, state);
 	if (source)
 		pause_report_add_wal(report, &slot);
 	worker->announced_pause = document_integer(state->pause, "serial");
 	log_report("the target is paused", report, pause_report_print(ctx, report));
-	if (command == NULL || document_flag(state->pause, "notified"))
+	if (pipeline->scope.config->on_pause == NULL || document_flag(state->pause, "notified"))
 		return true;
-	if (shell_run(command, text_format(ctx, "%s\n", document_print(ctx, report)), HOOK_TIMEOUT_MS,
-				  error))
-		return work_do(worker, &(Work){mark_notified}, error);
-	if (error->kind == ERROR_STOPPED)
-		return false;
-	error_format_outer(error, "the on_pause command failed");
-	log_error_as_warning(error);
-	return true;
+	return pipeline_call_hook(pipeline, report, &told, error) &&
+		   (!told || work_do(worker, &(Work){mark_notified}, error));
 }
 
 /* The usual cure for a value that does not fit, or a refused remap, is to retype the column. */

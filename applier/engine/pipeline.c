@@ -1,12 +1,26 @@
 #include "engine/pipeline.h"
 
+#include "base/shell.h"
 #include "base/suggest.h"
 #include "engine/source_lock.h"
+
+#define HOOK_TIMEOUT_MS 60000
+
+static void
+mark_no_connection(Error *error)
+{
+	snprintf(error->code, sizeof(error->code), CODE_NO_CONNECTION);
+}
 
 Source *
 pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error)
 {
-	return pipeline->mode->open(ctx, pipeline->scope.config, pipeline->scope.target->slot, error);
+	Source *opened =
+		pipeline->mode->open(ctx, pipeline->scope.config, pipeline->scope.target->slot, error);
+
+	if (opened == NULL)
+		mark_no_connection(error);
+	return opened;
 }
 
 Target *
@@ -17,6 +31,8 @@ pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error)
 
 	if (opened)
 		opened->source_lock = source_lock_new(opened, pipeline->scope);
+	else
+		mark_no_connection(error);
 	return opened;
 }
 
@@ -26,6 +42,32 @@ pipeline_command(const void *ctx, const Pipeline *pipeline, const char *command)
 	return text_format(ctx, "driftline %s -c %s --target %s", command,
 					   text_shell_word(ctx, pipeline->scope.config->path),
 					   text_shell_word(ctx, pipeline->scope.target->name));
+}
+
+json_t *
+pipeline_start_report(const void *ctx, const Pipeline *pipeline, const char *state)
+{
+	json_t *report = document_object(ctx);
+
+	document_set_text(report, "pipeline", pipeline->scope.config->name);
+	document_set_text(report, "target", pipeline->scope.target->name);
+	document_set_text(report, "state", state);
+	return report;
+}
+
+bool
+pipeline_call_hook(const Pipeline *pipeline, const json_t *report, bool *succeeded, Error *error)
+{
+	char *input = document_print(NULL, report);
+
+	*succeeded = shell_run(pipeline->scope.config->on_pause, text_format(input, "%s\n", input),
+						   HOOK_TIMEOUT_MS, error);
+	talloc_free(input);
+	if (*succeeded || error->kind == ERROR_STOPPED)
+		return *succeeded;
+	error_format_outer(error, "the on_pause command failed");
+	log_error_as_warning(error);
+	return true;
 }
 
 bool

@@ -2,6 +2,8 @@
 #ifndef ENGINE_PIPELINE_H
 #define ENGINE_PIPELINE_H
 
+#include <stdatomic.h>
+
 #include "source/source.h"
 #include "strategy/offer.h"
 #include "target/target.h"
@@ -12,6 +14,9 @@ typedef struct Pipeline
 	const ReadMode *mode;
 	const Driver *driver;
 	struct Gauge *gauge; /* where the worker shows what it is doing; NULL if nobody watches */
+
+	/* How many of the run's targets have not failed. Without it, a failure is not retried. */
+	atomic_int *working;
 
 	/* Adds those that it can read, as engine/approval.h has them; fails if there are others. */
 	bool (*read_approvals)(const Config *config, json_t *approvals, Error *error);
@@ -24,11 +29,21 @@ typedef enum Outcome
 	OUTCOME_FAILED, /* see the error, which may be ERROR_STOPPED */
 } Outcome;
 
+/* The SQLSTATE of any failure to connect, whatever the server or its library calls it. */
+#define CODE_NO_CONNECTION "08001"
+
 Source *pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error);
 Target *pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error);
 
 /* As "driftline resume -c shop.yaml --target reports". */
 char *pipeline_command(const void *ctx, const Pipeline *pipeline, const char *command);
+
+/* A report for the hook, with its "pipeline", "target" and "state". */
+json_t *pipeline_start_report(const void *ctx, const Pipeline *pipeline, const char *state);
+
+/* Gives the report to "on_pause". If that fails it is logged, and the only error is a stop. */
+MUST_CHECK bool pipeline_call_hook(const Pipeline *pipeline, const json_t *report, bool *succeeded,
+								   Error *error);
 
 /* The error for a table that the user named. Returns false. */
 bool pipeline_unknown_table(const char *table, const TextList *known, Error *error);

@@ -124,26 +124,58 @@ read_progress(Target *target, const char *key, const json_t *request, Progress *
 	return true;
 }
 
-static Outcome
-see_through(const Pipeline *pipeline, const char *key, const json_t *request, Error *error)
+static bool
+is_claimed(const Pipeline *pipeline)
 {
-	Progress progress = PROGRESS_WAITING;
+	Error ignored;
+	Activity activity;
+	Target *target = pipeline_open_target(NULL, pipeline, &ignored);
+	bool claimed =
+		target && target->driver->activity(target, target, &activity, &ignored) && activity.claimed;
 
-	for (int looks = 0; progress == PROGRESS_WAITING; looks++)
+	talloc_free(target);
+	return claimed;
+}
+
+static bool
+await_applier(const Pipeline *pipeline, const char *key, const json_t *request, Progress *progress,
+			  Error *error)
+{
+	*progress = PROGRESS_WAITING;
+	for (int looks = 0; *progress == PROGRESS_WAITING; looks++)
 	{
 		if (looks == 1)
 			log_info("waiting for the running applier to copy");
 
 		Target *target =
 			clock_sleep(POLL_MS, error) ? pipeline_open_target(NULL, pipeline, error) : NULL;
-		bool ok = target && read_progress(target, key, request, &progress, error);
+		bool ok = target && read_progress(target, key, request, progress, error);
 
 		talloc_free(target);
 		if (!ok)
-			return OUTCOME_FAILED;
+			return false;
 	}
+	return true;
+}
+
+static Outcome
+see_through(const Pipeline *pipeline, const char *key, const json_t *request, Error *error)
+{
+	Progress progress;
+	Error later;
+
+	if (!await_applier(pipeline, key, request, &progress, error))
+		return OUTCOME_FAILED;
 	if (progress == PROGRESS_UNATTENDED)
-		return worker_run(pipeline, true, error);
+	{
+		Outcome outcome = worker_run(pipeline, true, error);
+
+		/* A "run" that was retrying the target may have got the claim first, and the request. */
+		if (outcome != OUTCOME_FAILED || !is_claimed(pipeline) ||
+			!await_applier(pipeline, key, request, &progress, &later) ||
+			progress == PROGRESS_UNATTENDED)
+			return outcome;
+	}
 	return progress == PROGRESS_PAUSED ? OUTCOME_PAUSED : OUTCOME_DONE;
 }
 

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "engine/continuity.h"
+#include "engine/failure.h"
+#include "engine/failure_notice.h"
 #include "engine/pause_report.h"
 #include "strategy/selection.h"
 
@@ -153,6 +155,55 @@ add_copy(const Reporting *reporting, Source *source, Error *error)
 	return true;
 }
 
+static void
+set_failed(json_t *report, const char *problem)
+{
+	document_set_text(report, "state", "failed");
+	document_set_text(report, "problem", problem);
+}
+
+/* An applier may have started since the state was read, and then the slot is not comparable. */
+static bool
+is_at_rest(const void *ctx, const State *state, bool *at_rest, Error *error)
+{
+	Target *target = state->target;
+	Activity activity;
+	const State *now = target->driver->activity(target, ctx, &activity, error)
+						   ? state_fetch(ctx, target, false, error)
+						   : NULL;
+
+	*at_rest = now && !activity.claimed && text_equal(now->stored_head, state->stored_head);
+	return now != NULL;
+}
+
+/* What the source shows of a target that no applier holds. It is newer than a stored failure. */
+static bool
+add_problem(const void *ctx, const Reporting *reporting, Source *source, const SlotState *slot,
+			Error *error)
+{
+	const char *notice;
+	Break found;
+	bool at_rest = false;
+
+	if (!failure_notice_read(ctx, reporting->pipeline->scope, &notice, error) ||
+		!continuity_inspect(reporting->state, source, slot, true, &found, error) ||
+		(found != BREAK_NONE && !is_at_rest(ctx, reporting->state, &at_rest, error)))
+		return false;
+	if (notice)
+		set_failed(reporting->report, notice);
+	if (!at_rest || continuity_require(reporting->pipeline, found, error))
+		return true;
+
+	const char *problem = text_format(ctx, "%s. %s", error->message, error->hint);
+
+	/* That only "apply" can feed a target is no failure. */
+	if (found == BREAK_FED)
+		document_set_text(reporting->report, "problem", problem);
+	else
+		set_failed(reporting->report, problem);
+	return true;
+}
+
 static bool
 add_source(const void *ctx, Reporting *reporting, Error *error)
 {
@@ -161,7 +212,6 @@ add_source(const void *ctx, Reporting *reporting, Error *error)
 	Source *source = pipeline_open_source(ctx, reporting->pipeline, error);
 	json_t *report = reporting->report;
 	SlotState slot;
-	Break found = BREAK_NONE;
 
 	if (source == NULL || !mode->inspect_slot(source, &slot, error))
 		return false;
@@ -169,12 +219,8 @@ add_source(const void *ctx, Reporting *reporting, Error *error)
 		pause_report_add_wal(report, &slot);
 
 	/* A running applier has checked this, and moves the slot on while we look. */
-	if (!document_flag(report, "running") &&
-		!continuity_inspect(reporting->state, source, &slot, true, &found, error))
+	if (!document_flag(report, "running") && !add_problem(ctx, reporting, source, &slot, error))
 		return false;
-	if (!continuity_require(reporting->pipeline, found, error))
-		document_set_text(report, "problem",
-						  text_format(ctx, "%s. %s", error->message, error->hint));
 	add_lag(report, head, &slot);
 	return (!document_flag(report, "running") || add_copy(reporting, source, error)) &&
 		   mode->describe(source, NULL, add_unmatched, reporting, error) &&
@@ -202,12 +248,13 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	Target *target = pipeline_open_target(ctx, reporting->pipeline, error);
 	const State *state = reporting->state = target ? state_fetch(ctx, target, true, error) : NULL;
 	json_t *history = state ? state_fetch_documents(ctx, target, KEY_HISTORY, error) : NULL;
+	const json_t *failure = history ? failure_fetch(ctx, target, error) : NULL;
 	json_t *report = reporting->report;
 	Activity activity;
 	const char *key;
 	json_t *entry;
 
-	if (history == NULL || !target->driver->activity(target, ctx, &activity, error))
+	if (failure == NULL || !target->driver->activity(target, ctx, &activity, error))
 		return false;
 	pause_report_add(report, reporting->pipeline, state);
 	add_tables(ctx, reporting);
@@ -216,6 +263,11 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	json_object_foreach(history, key, entry)
 		document_append(report, "history", json_incref(entry));
 	document_set_text(report, "state", state_name(state, report, &activity));
+	if (!activity.claimed && document_text(json_object_get(failure, "error"), "message"))
+	{
+		set_failed(report, failure_print(ctx, json_object_get(failure, "error")));
+		document_set_text(report, "failed_since", document_text(failure, "since"));
+	}
 	json_object_set_new(report, "running", json_boolean(activity.claimed));
 	document_set_text(report, "waiting_for", activity.waiting);
 	document_set_integer(report, "copies", state->head.copies);

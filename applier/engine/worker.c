@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "engine/gauge.h"
+#include "engine/failure.h"
 
 #define CHORES_MS 1000
 #define PAUSED_POLL_MS 250
@@ -12,6 +12,14 @@
 
 /* How long --until-caught-up bears with a server that stays unreachable. */
 #define GIVE_UP_MS 20000
+
+/* A cut link that is soon back is not worth publishing, and a restart is not worth the hook. */
+#define PUBLISH_MS 2000
+#define OUTAGE_MS 20000
+
+/* A failed target waits for its operator, and an attempt may repeat a long copy. */
+#define FIRST_SLOW_RETRY_MS 5000
+#define LAST_SLOW_RETRY_MS 60000
 
 static bool
 do_chores(Worker *worker, Error *error)
@@ -28,6 +36,16 @@ do_chores(Worker *worker, Error *error)
 		   attach_source(worker, error) && resync_take_requests(worker, error);
 }
 
+/* To connect is not enough, since the cause of a failure may lie in the stream or in a copy. */
+static bool
+is_replicating(Worker *worker)
+{
+	const Session *session = worker->session;
+
+	return (worker->made_progress || (session->pump && session->landmark.time == 0)) &&
+		   !copy_is_wanted(worker);
+}
+
 static bool
 advance(Worker *worker, bool *finished, Error *error)
 {
@@ -37,6 +55,8 @@ advance(Worker *worker, bool *finished, Error *error)
 	if (!clock_check_stop(error) || !do_chores(worker, error))
 		return false;
 	watch_worker(worker);
+	if ((state->pause || is_replicating(worker)) && !failure_end(worker, error))
+		return false;
 	if (state->pause)
 	{
 		if (!pause_attend(worker, error))
@@ -59,59 +79,145 @@ run_session(Worker *worker, Error *error)
 {
 	bool finished = false;
 
-	if (!attach_session(worker, error) ||
+	if (!attach_session(worker, error) || !failure_load(worker, error) ||
 		(worker->until_caught_up && worker->goal == 0 &&
 		 !worker->pipeline->mode->mark(worker->session->source, &worker->goal, error)))
 		return OUTCOME_FAILED;
 	while (!finished)
 		if (!advance(worker, &finished, error))
 			return OUTCOME_FAILED;
+	if (!failure_end(worker, error))
+		return OUTCOME_FAILED;
 	return worker->session->state->pause ? OUTCOME_PAUSED : OUTCOME_DONE;
 }
 
-Outcome
-worker_run(const Pipeline *pipeline, bool until_caught_up, Error *error)
+/*
+ * A server that has once let us in and now refuses is being switched over or repaired, however
+ * final its answer sounds.
+ */
+static bool
+is_refused_again(Worker *worker, const Error *error)
 {
-	Worker *worker = NEW(NULL, Worker);
+	const Session *session = worker->session;
+	bool is_connecting = text_equal(error->code, CODE_NO_CONNECTION);
+
+	worker->has_reached_source |= session->source != NULL;
+	worker->has_reached_target |= session->target != NULL;
+	worker->lacks_target = is_connecting && session->source && !session->target;
+	return is_connecting && error->kind != ERROR_TRANSIENT && error->kind != ERROR_STOPPED &&
+		   (worker->lacks_target ? worker->has_reached_target : worker->has_reached_source);
+}
+
+static void
+log_retry(const Error *error)
+{
+	Error warning = *error;
+
+	error_format_part(warning.message, sizeof(warning.message), "%s; will try again",
+					  error->message);
+	log_error_as_warning(&warning);
+}
+
+/* Runs sessions for as long as they end in errors that pass by themselves. */
+static Outcome
+run_sessions(Worker *worker, Error *error)
+{
 	int64_t delay = FIRST_RETRY_MS;
 	int64_t failing_since = 0;
 	Error reported = {0};
-	Outcome outcome;
 
-	*worker = (Worker){pipeline, until_caught_up};
 	for (;;)
 	{
 		int64_t started = clock_ms();
 
 		worker->session = NEW(worker, Session);
 		worker->made_progress = false;
-		outcome = run_session(worker, error);
+
+		Outcome outcome = run_session(worker, error);
+		bool is_refused = outcome == OUTCOME_FAILED && is_refused_again(worker, error);
+
 		TALLOC_FREE(worker->session->pump);
 		TALLOC_FREE(worker->session);
-		if (outcome != OUTCOME_FAILED || error->kind != ERROR_TRANSIENT)
-			break;
-		gauge_note_failure(pipeline->gauge, PHASE_RETRYING, error);
+		if (outcome != OUTCOME_FAILED || (error->kind != ERROR_TRANSIENT && !is_refused))
+			return outcome;
+		gauge_note_failure(worker->pipeline->gauge, PHASE_RETRYING, error);
 		if (failing_since == 0 || worker->made_progress || clock_ms() - started > GIVE_UP_MS)
 		{
 			failing_since = clock_ms();
 			delay = FIRST_RETRY_MS;
 			reported.message[0] = '\0';
 		}
-		if (until_caught_up && clock_ms() - failing_since > GIVE_UP_MS)
-			break;
+		if (worker->until_caught_up && clock_ms() - failing_since > GIVE_UP_MS)
+			return outcome;
 		if (!text_equal(reported.message, error->message))
-		{
-			reported = *error;
-			error_format_part(error->message, sizeof(error->message), "%s; will try again",
-							  reported.message);
-			log_error_as_warning(error);
-		}
+			log_retry(error);
+		reported = *error;
+
+		int64_t lasted = failure_note(worker);
+
+		if (lasted >= PUBLISH_MS && !worker->until_caught_up)
+			failure_publish(worker, PHASE_RETRYING, error, is_refused || lasted >= OUTAGE_MS);
 		if (!clock_sleep(delay, error))
-			break;
+			return outcome;
 		delay = delay * 2 < LAST_RETRY_MS ? delay * 2 : LAST_RETRY_MS;
 	}
-	if (outcome == OUTCOME_FAILED && error->kind != ERROR_STOPPED)
+}
+
+static bool
+has_stopped(const Worker *worker)
+{
+	return worker->failure && worker->failure->has_stopped;
+}
+
+/* Returns false once no other target is working either, or on a stop. */
+static bool
+await_retry(atomic_int *working, int64_t delay)
+{
+	Error stopped;
+
+	--*working;
+	for (int64_t end = clock_ms() + delay; *working > 0 && clock_ms() < end;)
+		if (!clock_sleep(CLOCK_TICK_MS, &stopped))
+			return false;
+
+	/* The others leave when they see 0, so it must never rise from there. */
+	for (int count = *working; count > 0;)
+		if (atomic_compare_exchange_weak(working, &count, count + 1))
+			return true;
+	return false;
+}
+
+Outcome
+worker_run(const Pipeline *pipeline, bool until_caught_up, Error *error)
+{
+	Worker *worker = NEW(NULL, Worker);
+	int64_t delay = FIRST_SLOW_RETRY_MS;
+	Error reported = {0};
+	Outcome outcome;
+
+	*worker = (Worker){pipeline, until_caught_up};
+	while ((outcome = run_sessions(worker, error)) == OUTCOME_FAILED &&
+		   error->kind != ERROR_STOPPED)
+	{
+		bool is_first = !has_stopped(worker);
+
+		delay = is_first ? FIRST_SLOW_RETRY_MS : delay;
 		gauge_note_failure(pipeline->gauge, PHASE_FAILED, error);
+		if (pipeline->working && *pipeline->working > 1 &&
+			(is_first || !text_equal(reported.message, error->message)))
+			log_error(error);
+		reported = *error;
+		failure_note(worker);
+		worker->failure->has_stopped = true;
+		failure_publish(worker, PHASE_FAILED, error, true);
+		if (pipeline->working == NULL || !await_retry(pipeline->working, delay))
+			break;
+		delay = delay * 2 < LAST_SLOW_RETRY_MS ? delay * 2 : LAST_SLOW_RETRY_MS;
+	}
+
+	/* A stop in the middle of a slow retry leaves the target failed. */
+	if (outcome == OUTCOME_FAILED && error->kind == ERROR_STOPPED && has_stopped(worker))
+		*error = reported;
 	talloc_free(worker);
 	return outcome;
 }

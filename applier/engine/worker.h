@@ -42,6 +42,7 @@ typedef struct Session
 	bool mappings_changed;
 	bool copy_wanted;
 	bool inspection_due;
+	bool has_stored_failure;
 	int64_t next_chores;
 	int64_t next_attach;
 	Landmark landmark;
@@ -56,7 +57,12 @@ typedef struct Worker
 	Session *session;
 
 	Position goal;
+	bool has_reached_source;
+	bool has_reached_target;
+	bool lacks_target; /* the last session could not connect to it */
 	bool has_claimed;
+	bool has_begun; /* the target has been seen to have state or a slot */
+	struct Failure *failure;
 	bool made_progress;
 	int64_t next_copy;			 /* no copy before this time */
 	int64_t next_throttled_copy; /* nor one for keyless updates before this */

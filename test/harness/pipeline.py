@@ -92,10 +92,11 @@ class Pipeline:
     def status(self, target: str | None = None) -> dict[str, Any]:
         """One target's part of `status --json`. With only one target, no name is needed."""
         process = self.command("status", "--json", expect=None)
-        if process.returncode not in (OK, PAUSED):
+        if not process.stdout:
             process.wait(OK)
         states: dict[str, dict[str, Any]] = json.loads(process.stdout)["targets"]
-        process.wait(PAUSED if any(s["state"] == "paused" for s in states.values()) else OK)
+        names = {each["state"] for each in states.values()}
+        process.wait(FAILED if "failed" in names else PAUSED if "paused" in names else OK)
         if target is None:
             (target,) = self.config["targets"]
         return states[target]
