@@ -67,6 +67,7 @@ typedef struct Worker
 	int64_t next_copy;			 /* no copy before this time */
 	int64_t next_throttled_copy; /* nor one for keyless updates before this */
 	int64_t copy_delay;
+	struct Rounds *rounds; /* under a read mode that polls */
 	int64_t next_poll;
 	int64_t next_refresh; /* of the tables that have no cursor */
 	int64_t gave_way;	  /* the mapping whose copy last did */
