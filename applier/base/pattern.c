@@ -44,26 +44,28 @@ pattern_compile(const void *ctx, const char *text, Error *error)
 	return pattern;
 }
 
-static pcre2_match_data *
-match(const Pattern *pattern, const char *subject)
+/* The caller frees *data. */
+static Match
+match(const Pattern *pattern, const char *subject, pcre2_match_data **data)
 {
-	pcre2_match_data *data =
-		memory_check(pcre2_match_data_create_from_pattern(pattern->code, NULL));
+	*data = memory_check(pcre2_match_data_create_from_pattern(pattern->code, NULL));
 
-	if (pcre2_match(pattern->code, (PCRE2_SPTR) subject, strlen(subject), 0, 0, data, NULL) > 0)
-		return data;
-	pcre2_match_data_free(data);
-	return NULL;
+	int result =
+		pcre2_match(pattern->code, (PCRE2_SPTR) subject, strlen(subject), 0, 0, *data, NULL);
+
+	if (result == PCRE2_ERROR_NOMATCH)
+		return MATCH_NO;
+	return result > 0 ? MATCH_YES : MATCH_UNKNOWN;
 }
 
-bool
+Match
 pattern_matches(const Pattern *pattern, const char *subject)
 {
-	pcre2_match_data *data = match(pattern, subject);
-	bool matched = data != NULL;
+	pcre2_match_data *data;
+	Match result = match(pattern, subject, &data);
 
 	pcre2_match_data_free(data);
-	return matched;
+	return result;
 }
 
 int
@@ -78,11 +80,14 @@ pattern_count_captures(const Pattern *pattern)
 char *
 pattern_expand(const void *ctx, const Pattern *pattern, const char *subject, const char *template)
 {
-	pcre2_match_data *data = match(pattern, subject);
+	pcre2_match_data *data;
 	Buffer out = buffer_make(ctx);
 
-	if (data == NULL)
+	if (match(pattern, subject, &data) != MATCH_YES)
+	{
+		pcre2_match_data_free(data);
 		return NULL;
+	}
 	for (const char *at = template; *at; at++)
 	{
 		if (at[0] == '$' && isdigit((unsigned char) at[1]))

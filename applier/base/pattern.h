@@ -8,7 +8,15 @@ typedef struct Pattern Pattern;
 
 /* Returns NULL, with ERROR_USAGE, for a malformed pattern. */
 Pattern *pattern_compile(const void *ctx, const char *text, Error *error);
-bool pattern_matches(const Pattern *pattern, const char *subject);
+
+typedef enum Match
+{
+	MATCH_NO,
+	MATCH_YES,
+	MATCH_UNKNOWN, /* PCRE2 reached one of its limits; as a condition, this counts as a match */
+} Match;
+
+Match pattern_matches(const Pattern *pattern, const char *subject);
 int pattern_count_captures(const Pattern *pattern);
 
 /* Fills $0 to $9 in the template from a match; $$ is a dollar sign. NULL if there is no match. */

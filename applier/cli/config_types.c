@@ -23,7 +23,7 @@ static bool
 check_type(Reader *reader, int line, const char *type, const char *what)
 {
 	Pattern *grammar = memory_check(pattern_compile(reader->scratch, type_grammar, reader->error));
-	bool valid = strlen(type) <= LONGEST_TYPE && pattern_matches(grammar, type);
+	bool valid = strlen(type) <= LONGEST_TYPE && pattern_matches(grammar, type) == MATCH_YES;
 
 	talloc_free(grammar);
 	return valid || reader_fail(reader, line, "%s is not a type name", what) ||

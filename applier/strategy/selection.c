@@ -152,9 +152,16 @@ selection_of(const void *ctx, Scope scope, const Description *table)
 	for (int i = 0; i < scope.config->nrules; i++)
 	{
 		const Rule *rule = &scope.config->rules[i];
+		Match match = pattern_matches(rule->pattern, table->qualified);
 
-		if (!pattern_matches(rule->pattern, table->qualified))
+		if (match == MATCH_NO)
 			continue;
+		if (match == MATCH_UNKNOWN)
+			selection.conflict = text_format(
+				ctx,
+				"The pattern at %s:%d backtracks too much to tell whether it matches. Simplify it: "
+				"a repeat inside a repeat, as in (\\w+)+, is the usual cause.",
+				scope.config->path, rule->line);
 		if (merged == NULL)
 		{
 			merged = NEW(ctx, Rule);
