@@ -1,4 +1,4 @@
-/* A rule's "columns": exclusions, new names and masks. */
+/* A rule's "columns": exclusions, new names and masks, or a list of the only ones to replicate. */
 #include <strings.h>
 
 #include "cli/config_parts.h"
@@ -130,19 +130,20 @@ check_names(Reader *reader, int line, const Rule *rule)
 		return reader_fail(reader, line, "column \"%s\" is computed by the script", column->name) ||
 			   error_hint(reader->error, "A rule's \"columns\" are the source's. Give a computed "
 										 "column a name of its own.");
-	for (const ColumnRule *earlier = rule->columns; name && earlier < column; earlier++)
-		if (text_equal(target_name(earlier), name))
+	for (const ColumnRule *earlier = rule->columns; earlier < column; earlier++)
+		if (text_equal(earlier->name, column->name))
+			return reader_fail(reader, line, "column \"%s\" is listed twice",
+							   reader_show(reader, column->name));
+		else if (name && text_equal(target_name(earlier), name))
 			namesake = earlier->name;
 	return namesake == NULL ||
 		   reader_fail(reader, line, "columns \"%s\" and \"%s\" would have one name at the target",
 					   namesake, column->name);
 }
 
-bool
-config_columns_read(Reader *reader, const Node *node, Rule *rule)
+static bool
+read_map(Reader *reader, const Node *node, Rule *rule)
 {
-	if (node == NULL)
-		return true;
 	if (!node_map(reader, node, "column names to what happens to each"))
 		return false;
 	for (int i = 0; i < node->count; i++)
@@ -153,5 +154,36 @@ config_columns_read(Reader *reader, const Node *node, Rule *rule)
 			!check_names(reader, node->children[i].line, rule))
 			return false;
 	}
+	return true;
+}
+
+static bool
+read_listed(Reader *reader, const Node *item, Rule *rule)
+{
+	if (item->kind == NODE_MAP)
+		return read_map(reader, item, rule);
+	if (item->kind != NODE_TEXT || item->text[0] == '\0')
+		return reader_fail(reader, item->line, "an item of \"columns\" names no column") ||
+			   error_hint(reader->error, "Write a name, or NAME: {mask: hash, key: KEY}.");
+	*APPEND(reader->ctx, rule->columns, rule->ncolumns) =
+		(ColumnRule){.name = text_copy(reader->ctx, item->text)};
+	return check_names(reader, item->line, rule);
+}
+
+bool
+config_columns_read(Reader *reader, const Node *node, Rule *rule)
+{
+	if (node == NULL)
+		return true;
+	if (node->kind != NODE_LIST)
+		return read_map(reader, node, rule);
+	for (int i = 0; i < node->count; i++)
+		if (!read_listed(reader, &node->children[i], rule))
+			return false;
+	if (rule->ncolumns == 0)
+		return reader_fail(reader, node->line, "\"columns\" lists no column") ||
+			   error_hint(reader->error, "List those to replicate, or leave the key out for all.");
+	*APPEND(reader->ctx, rule->columns, rule->ncolumns) =
+		(ColumnRule){.name = UNLISTED_COLUMNS, .mask = MASK_EXCLUDE};
 	return true;
 }

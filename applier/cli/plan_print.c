@@ -14,9 +14,18 @@ print_effects(const char *indent, const json_t *owner)
 }
 
 static void
+print_choice(const char *event, const json_t *choice)
+{
+	command_print("      %s=%s: %s", event, document_text(choice, "option"),
+				  document_text(choice, "effect"));
+	print_effects("          ", choice);
+}
+
+static void
 print_change(const json_t *change)
 {
 	const char *event = document_text(change, "event");
+	const json_t *instead = json_object_get(change, "instead");
 	bool pauses = document_is(change, "option", "pause");
 
 	command_print("    %s: %s", event, document_text(change, "what"));
@@ -29,12 +38,10 @@ print_change(const json_t *change)
 	if (document_text(change, "hint"))
 		command_print("      hint: %s", document_text(change, "hint"));
 	print_effects("          ", change);
+	if (instead)
+		print_choice(document_text(instead, "event"), instead);
 	DOCUMENT_EACH(choice, change, "options")
-	{
-		command_print("      %s=%s: %s", event, document_text(choice, "option"),
-					  document_text(choice, "effect"));
-		print_effects("          ", choice);
-	}
+		print_choice(event, choice);
 	if (document_flag(change, "rewrites"))
 		puts("      the rewritten rows follow, in the same transaction");
 	if (document_text(change, "copies"))
@@ -102,7 +109,11 @@ print_approving_command(const void *ctx, const Arguments *arguments, const json_
 
 	json_object_foreach(json_object_get(report, "targets"), key, value)
 		DOCUMENT_EACH(pending, value, "pending")
-			document_set_text(answers, document_text(pending, "event"), suggest(pending));
+			if (json_object_get(pending, "instead"))
+				document_set_text(answers, event_name(EVENT_RENAME_TABLE),
+								  option_name(OPTION_RENAME));
+			else
+				document_set_text(answers, document_text(pending, "event"), suggest(pending));
 	if (json_object_size(answers) == 0)
 		return;
 	add_option(&command, "-c", arguments->config_path);

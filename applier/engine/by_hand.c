@@ -153,7 +153,9 @@ project_column(TargetTable *table, const TargetColumn *final)
 	column->not_null = final->not_null;
 	column->default_sql = final->default_sql;
 	column->default_value = final->default_value;
-	column->retyped = column->cleared = false;
+
+	/* No look at a table shows that its values were cleared, so that is done in any case. */
+	column->retyped = false;
 }
 
 TargetTable *

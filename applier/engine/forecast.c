@@ -114,9 +114,8 @@ use_answers(const Forecast *forecast, const json_t *found, json_t *decision, jso
 			Topic topic = {answer.event, document_text(pending, "table"),
 						   document_text(pending, "column")};
 
-			if (!document_is(pending, "event", event_name(answer.event)) ||
-				!resume_covers(asked, pending) ||
-				!(pause_report_options(pending) & 1U << answer.option))
+			if (!resume_covers(asked, pending) ||
+				!pause_report_offers(pending, answer.event, answer.option))
 				continue;
 
 			json_t *added = decision_add(decision, topic, answer.option, false);
@@ -155,9 +154,11 @@ report_attempt(const Forecast *forecast, const Attempt *attempt, const char *pat
 		json_object_del(change, "column_id");
 
 		/* Planning went on as if the mask were given up, so a hidden default may be in the SQL. */
-		json_array_clear(is_bare ? json_object_get(change, "sql") : NULL);
-		DOCUMENT_EACH(choice, is_bare ? change : NULL, "options")
-			json_array_clear(json_object_get(choice, "sql"));
+		if (is_bare)
+		{
+			json_array_clear(json_object_get(change, "sql"));
+			pause_report_withhold_sql(change);
+		}
 	}
 	for (size_t i = 0; i < LENGTH_OF(lists); i++)
 		json_array_extend(json_object_get(forecast->report, lists[i]),

@@ -153,21 +153,24 @@ reduce(Pass *pass, const void *ctx, Step *step, bool *remains, Error *error)
 
 /* A column that was there before we first tried to add it is someone else's. */
 static bool
-is_obstructed(Pass *pass, const void *ctx, const Step *step)
+find_obstruction(Pass *pass, const void *ctx, const Step *step, bool *obstructed, Error *error)
 {
 	Target *target = pass->state->target;
 	TargetTable *actual = NULL;
 	bool has_rows;
-	Error ignored;
 
-	if ((step->kind != STEP_ALTER && step->kind != STEP_CREATE) ||
-		!target->driver->inspect(target, ctx, step->after, &actual, &has_rows, &ignored) || !actual)
+	if (step->kind != STEP_ALTER && step->kind != STEP_CREATE)
+		return true;
+
+	/* A table that cannot be looked at may hold anything. */
+	*obstructed = true;
+	if (!target->driver->inspect(target, ctx, step->after, &actual, &has_rows, error))
 		return false;
-	for (int i = 0; step->before && i < step->after->ncolumns; i++)
-		if (!find_named(pass, step->before, step->after->columns[i].name) &&
-			find_named(pass, actual, step->after->columns[i].name))
-			return true;
-	return step->kind == STEP_CREATE;
+	*obstructed = actual && step->kind == STEP_CREATE;
+	for (int i = 0; actual && step->before && i < step->after->ncolumns; i++)
+		*obstructed |= !find_named(pass, step->before, step->after->columns[i].name) &&
+					   find_named(pass, actual, step->after->columns[i].name);
+	return true;
 }
 
 /* The operator's answer to a refused ALTER. The copy is on record before any row goes. */
@@ -194,11 +197,12 @@ run_step(Pass *pass, const void *ctx, Step *step, bool may_be_done, Error *error
 	json_t *journal = pass->state->journal;
 	bool by_hand = json_object_get(pass->planner->decision, "by_hand") != NULL;
 	bool trusted = may_be_done && (by_hand || !document_flag(journal, "obstructed"));
-	bool obstructed = !trusted && is_obstructed(pass, ctx, step);
+	bool obstructed = false;
 	bool remains = true;
 	Error later;
 
-	if ((!trusted || reduce(pass, ctx, step, &remains, error)) &&
+	if ((trusted ? reduce(pass, ctx, step, &remains, error)
+				 : find_obstruction(pass, ctx, step, &obstructed, error)) &&
 		(!remains || pass_execute(pass, step, error)))
 	{
 		json_object_del(journal, "refused");
@@ -240,9 +244,13 @@ abandon(Pass *pass, const Steps *steps, int done)
 		{
 			TargetColumn *column = &mapping->table->columns[c];
 			bool is_bound = column->origin != ORIGIN_SOURCE;
+			const TargetColumn *wanted =
+				step->kind == STEP_ALTER ? table_find(step->after, column->id) : NULL;
 
 			for (int b = 0; b < mapping->source->ncolumns; b++)
 				is_bound |= mapping->bindings[b].id == column->id;
+			if (wanted && wanted->cleared)
+				mapping_forget_mask(mapping, column->id);
 			column->origin = is_bound ? column->origin : ORIGIN_KEPT;
 		}
 	}

@@ -1,13 +1,16 @@
 /* The document that stands for a pause in the target's state. */
 #include "base/clock.h"
+#include "engine/pause_report.h"
+#include "engine/redact.h"
 #include "engine/work.h"
+#include "strategy/mask.h"
 
 static json_t *
-describe_choice(const void *ctx, const Driver *driver, const Ruling *ruling, const Choice *choice)
+describe_choice(const void *ctx, const Driver *driver, Event event, const Choice *choice)
 {
 	json_t *item = json_pack("{sss[]}", "option", option_name(choice->option), "sql");
 
-	for (const EventOption *each = event_info(ruling->event)->options; each->option; each++)
+	for (const EventOption *each = event_info(event)->options; each->option; each++)
 		if (each->option == choice->option)
 			document_set_text(item, "effect", each->effect);
 	for (int i = 0; i < choice->steps.count; i++)
@@ -36,7 +39,15 @@ pause_describe_pending(const Driver *driver, const Ruling *ruling)
 	document_set_integer(item, "column_id", ruling->column_id);
 	json_object_set_new(item, "options", json_array());
 	for (int i = 0; i < ruling->nchoices; i++)
-		document_append(item, "options", describe_choice(ctx, driver, ruling, &ruling->choices[i]));
+		document_append(item, "options",
+						describe_choice(ctx, driver, ruling->event, &ruling->choices[i]));
+	if (ruling->renaming)
+	{
+		json_t *instead = describe_choice(ctx, driver, EVENT_RENAME_TABLE, ruling->renaming);
+
+		document_set_text(instead, "event", event_name(EVENT_RENAME_TABLE));
+		json_object_set_new(item, "instead", instead);
+	}
 	talloc_free(ctx);
 	return item;
 }
@@ -83,8 +94,11 @@ add_by_hand_sql(const void *ctx, json_t *item, const Driver *driver, CatalogChan
 	{
 		TargetColumn *column = &after->columns[i];
 		const TargetColumn *was = table_find(before, column->id);
+		const Binding *old = mapping_find_binding(change.before, column->id);
+		const Binding *new = mapping_find_binding(change.after, column->id);
 
 		column->retyped = was && !type_same(was->type, column->type);
+		column->cleared = was && old && new && !column->not_null &&mask_supersedes(old, new);
 	}
 	if (step_alters(before, after))
 		add_sql(ctx, item, driver, (Step){STEP_ALTER, 0, before, after});
@@ -114,23 +128,34 @@ add_refused(json_t *item, const Pass *pass, const Mapping *mapping)
 }
 
 static json_t *
-describe_rejection(const Pass *pass, Error rejection, Fault fault)
+describe_error(Error error, Fault fault, const char *table)
+{
+	if (fault.label)
+		error_format_outer(&error, "could not apply row %s of table \"%s\"", fault.label,
+						   table ? table : "");
+	return document_error(&error);
+}
+
+/* The row's values go into a document of their own, which only "status --show-values" shows. */
+static void
+add_rejection(json_t *pause, const Pass *pass, Error rejection, Fault fault)
 {
 	const Mapping *mapping = find_mapping(pass->state->catalog, fault.mapping_id);
 	const char *table = mapping ? mapping->source->qualified : NULL;
+	json_t *with_values = describe_error(rejection, fault, table);
 
-	if (fault.label)
-		error_format_outer(&rejection, "could not apply row %s of table \"%s\"", fault.label,
-						   table ? table : "");
+	document_set_text(with_values, "values", fault.contents);
+	json_object_set_new(pause, "error_with_values", with_values);
+	redact_error(&rejection, &fault.values);
 
-	json_t *item = document_error(&rejection);
+	json_t *item = describe_error(rejection, fault, table);
 
 	document_set_text(item, "table", table);
 	document_set_text(item, "row", fault.label);
 	document_set_text(item, "code", rejection.code[0] ? rejection.code : NULL);
 	if (mapping && !fault.label)
 		add_refused(item, pass, mapping);
-	return item;
+	json_object_set_new(pause, "error", item);
 }
 
 /* The tables as they are and as the work would leave them, for checking changes made by hand. */
@@ -156,8 +181,7 @@ withhold_values(json_t *pause)
 {
 	json_object_del(pause, "expected");
 	DOCUMENT_EACH(pending, pause, "pending")
-		DOCUMENT_EACH(choice, pending, "options")
-			json_array_clear(json_object_get(choice, "sql"));
+		pause_report_withhold_sql(pending);
 }
 
 json_t *
@@ -182,7 +206,7 @@ pause_describe(const void *ctx, const Pass *pass, const Work *work, const Error 
 						pause_describe_pending(pipeline->driver, &pass->planner->pending.items[i]));
 	if (rejection)
 	{
-		json_object_set_new(pause, "error", describe_rejection(pass, *rejection, fault));
+		add_rejection(pause, pass, *rejection, fault);
 		document_set_integer(pause, "rejected_mapping", fault.mapping_id);
 		document_set_text(pause, "rejected_row", fault.token);
 	}

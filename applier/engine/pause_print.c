@@ -20,18 +20,26 @@ print_sql(Buffer *out, const char *lead, const json_t *owner, const char *key)
 }
 
 static void
+print_choice(Buffer *out, const char *event, const json_t *choice)
+{
+	print_line(out, "    ",
+			   text_format(out->ctx, "%s=%s: %s", event, document_text(choice, "option"),
+						   document_text(choice, "effect")));
+	print_sql(out, "        ", choice, "sql");
+	print_line(out, "        DISCARDS ", document_text(choice, "discards"));
+}
+
+static void
 print_options(Buffer *out, const json_t *pending)
 {
+	const json_t *instead = json_object_get(pending, "instead");
+
 	print_line(out, "    paused by ", document_text(pending, "paused_by"));
 	print_line(out, "    hint: ", document_text(pending, "hint"));
+	if (instead)
+		print_choice(out, document_text(instead, "event"), instead);
 	DOCUMENT_EACH(choice, pending, "options")
-	{
-		print_line(out, "    ",
-				   text_format(out->ctx, "%s=%s: %s", document_text(pending, "event"),
-							   document_text(choice, "option"), document_text(choice, "effect")));
-		print_sql(out, "        ", choice, "sql");
-		print_line(out, "        DISCARDS ", document_text(choice, "discards"));
-	}
+		print_choice(out, document_text(pending, "event"), choice);
 }
 
 static void
@@ -78,6 +86,7 @@ print_rejection(Buffer *out, const json_t *rejection)
 
 	print_line(out, "\n  error: ", document_text(rejection, "message"));
 	print_line(out, "  detail: ", document_text(rejection, "detail"));
+	print_line(out, "  values: ", document_text(rejection, "values"));
 	print_line(out, "  hint: ", document_text(rejection, "hint"));
 	if (json_object_get(rejection, "changes"))
 		buffer_add_text(out, "\n  At the source:\n");

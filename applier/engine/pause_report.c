@@ -25,12 +25,37 @@ pause_report_answer(const json_t *decision, const json_t *pending)
 
 	Topic change = {event, document_text(pending, "table"), document_text(pending, "column"),
 					document_integer(pending, "mapping")};
+	const json_t *instead = json_object_get(pending, "instead");
+	Topic rename = {EVENT_RENAME_TABLE, change.table, NULL, change.mapping_id};
+
+	if (instead && decision_find(decision, rename, 1U << OPTION_RENAME, true))
+		return instead;
+
 	Option option = decision_find(decision, change, pause_report_options(pending), true);
 
 	DOCUMENT_EACH(choice, pending, "options")
 		if (document_is(choice, "option", option_name(option)))
 			return choice;
 	return NULL;
+}
+
+bool
+pause_report_offers(const json_t *pending, Event event, Option option)
+{
+	const json_t *instead = json_object_get(pending, "instead");
+
+	if (document_is(pending, "event", event_name(event)))
+		return (pause_report_options(pending) & 1U << option) != 0;
+	return document_is(instead, "event", event_name(event)) &&
+		   document_is(instead, "option", option_name(option));
+}
+
+void
+pause_report_withhold_sql(json_t *pending)
+{
+	DOCUMENT_EACH(choice, pending, "options")
+		json_array_clear(json_object_get(choice, "sql"));
+	json_array_clear(json_object_get(json_object_get(pending, "instead"), "sql"));
 }
 
 /* Planning went on as "follow" would, so it may have met what another answer does not lead to. */
@@ -144,7 +169,13 @@ add_deciding_commands(const void *ctx, json_t *pause, const char *resume, const 
 							  ? ", if no value that should be hidden is left bare"
 							  : "";
 	bool alters = false;
+	bool renames = false;
 
+	DOCUMENT_EACH(pending, report, "pending")
+		renames |= json_object_get(pending, "instead") != NULL;
+	if (renames)
+		add_command(pause, "rename at the target what was renamed at the source",
+					text_format(ctx, "%s --with rename_table=rename", resume));
 	if (careful)
 		add_command(pause, text_format(ctx, "go on and discard nothing%s", caution), careful);
 	if (mirror && !text_equal(mirror, careful))
@@ -237,6 +268,13 @@ pause_report_add(json_t *report, const Pipeline *pipeline, const State *state)
 		json_object_set(report, "pause", pause);
 	}
 	talloc_free(ctx);
+}
+
+void
+pause_report_show_values(json_t *report, const State *state)
+{
+	json_object_update(json_object_get(json_object_get(report, "pause"), "error"),
+					   json_object_get(state->pause, "error_with_values"));
 }
 
 void

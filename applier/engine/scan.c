@@ -30,6 +30,7 @@ find_mapping(const Catalog *catalog, const Description *table, bool by_name)
 	if (found == NULL && by_name)
 		CATALOG_EACH(mapping, catalog)
 			if (mapping->source->oid == 0 && mapping->state != MAPPING_WATCHED &&
+				mapping->state != MAPPING_DEPARTED &&
 				text_equal(mapping->source->qualified, table->qualified))
 				return mapping;
 	return found;

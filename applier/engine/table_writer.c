@@ -18,6 +18,7 @@ table_writer_identifies(const Mapping *mapping, const Row *row)
 bool
 table_writer_flush(TableWriter *writer, Error *error)
 {
+	writer->is_inspected = false;
 	return batch_flush(writer->batch, writer->target, error) &&
 		   (!writer->delivered || batch_flush(writer->delivered, writer->target, error));
 }
@@ -139,7 +140,30 @@ delete_keyless(TableWriter *writer, const Value *source, Error *error)
 	return found || is_lenient(writer) || batch_missed(error);
 }
 
-/* Unchanged TOAST values are only in the target's row, so that very row has to be updated. */
+static bool
+look_for_own_columns(TableWriter *writer, Error *error)
+{
+	const Driver *driver = writer->target->driver;
+
+	if (writer->is_inspected || driver->capabilities->rollback == ROLLBACK_WRITES)
+		return true;
+
+	void *ctx = memory_context(NULL);
+	TargetTable *real = NULL;
+	bool has_rows;
+
+	writer->is_inspected =
+		driver->inspect(writer->target, ctx, writer->table, &real, &has_rows, error);
+	writer->has_own_columns =
+		mapping_finds_own_column(writer->table, real, driver->capabilities->names_ignore_case);
+	talloc_free(ctx);
+	return writer->is_inspected;
+}
+
+/*
+ * Unchanged TOAST values, and those of the user's own columns, are only in the target's row, so
+ * that very row has to be updated.
+ */
 static bool
 update_in_place(TableWriter *writer, const Value *key, const Value *row, bool moves, Error *error)
 {
@@ -152,6 +176,8 @@ update_in_place(TableWriter *writer, const Value *key, const Value *row, bool mo
 		return false;
 	if (found || !is_lenient(writer))
 		return found || batch_missed(error);
+	if (is_complete(writer, row))
+		return insert(writer, row, error);
 	error_format(
 		error, ERROR_REJECTED,
 		"an update brings a row into the target, but the WAL lacks its unchanged TOAST values");
@@ -176,7 +202,9 @@ change_keyed(TableWriter *writer, const Row *source, Error *error)
 
 	bool moves = key && !is_same_key(writer, key, row);
 
-	if (!is_complete(writer, row))
+	if (moves && !look_for_own_columns(writer, error))
+		return false;
+	if (!is_complete(writer, row) || (moves && writer->has_own_columns))
 		return update_in_place(writer, key ? key : row, row, moves, error);
 	if (moves)
 		return add(writer, removal, key, error) && insert(writer, row, error);

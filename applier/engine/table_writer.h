@@ -16,6 +16,10 @@ typedef struct TableWriter
 	Batch *batch;
 	Batch *delivered; /* the keys of a copy, where those must be noted; or NULL */
 	Value *spare;	  /* a source row */
+
+	/* Whether the user has added a column. It is looked up at most once for each batch. */
+	bool is_inspected;
+	bool has_own_columns;
 } TableWriter;
 
 /* Whether an update or delete says which of the table's rows it changed. */

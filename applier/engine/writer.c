@@ -226,6 +226,7 @@ typedef struct Arrival
 	Cached *cached;
 	const Value *values; /* that identify it */
 	int64_t number;		 /* in its table and transaction; 0 in a copy */
+	const Value *new;	 /* NULL for a delete */
 	bool alone;			 /* it is being written by itself */
 } Arrival;
 
@@ -291,6 +292,22 @@ admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
 	return true;
 }
 
+static void
+blame(Writer *writer, const Arrival *arrival)
+{
+	const TableWriter *table = &arrival->cached->table;
+	void *ctx = writer->fault_context;
+	Fault *fault = &writer->fault;
+
+	fault->label =
+		table->table->nkey > 0 ? row_map_label(ctx, table->map, arrival->values) : "(no key)";
+	fault->token = token_of(ctx, arrival);
+	fault->contents = row_map_print(ctx, table->map, arrival->new ? arrival->new : arrival->values);
+	row_map_list_values(ctx, table->map, arrival->values, &fault->values);
+	if (arrival->new && arrival->new != arrival->values)
+		row_map_list_values(ctx, table->map, arrival->new, &fault->values);
+}
+
 static bool
 settle(Writer *writer, const Arrival *arrival, bool added, Error *error)
 {
@@ -305,18 +322,14 @@ settle(Writer *writer, const Arrival *arrival, bool added, Error *error)
 	if (!added)
 		fail_batch(writer, arrival->cached->mapping_id);
 	if (arrival->alone)
-	{
-		writer->fault.label =
-			row_map_label(writer->fault_context, arrival->cached->table.map, arrival->values);
-		writer->fault.token = token_of(writer->fault_context, arrival);
-	}
+		blame(writer, arrival);
 	return false;
 }
 
 bool
 writer_change(Writer *writer, const Mapping *mapping, const Row *row, int64_t number, Error *error)
 {
-	Arrival arrival = {.values = row->old ? row->old : row->new, .number = number};
+	Arrival arrival = {.values = row->old ? row->old : row->new, .number = number, .new = row->new};
 
 	if (!admit(writer, mapping, &arrival, error))
 		return false;

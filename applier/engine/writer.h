@@ -23,6 +23,10 @@ typedef struct Fault
 	int64_t mapping_id;
 	const char *label; /* of the one row at fault, if that is known */
 	const char *token; /* names that row in a decision to skip it */
+
+	/* That row as the target was to have it, and what no message may repeat of it. */
+	const char *contents;
+	TextList values;
 } Fault;
 
 Writer *writer_new(const void *ctx, Scope scope, Target *target, bool check_text);

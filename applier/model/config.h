@@ -31,6 +31,9 @@ typedef enum Mask
 	MASK_EXCLUDE,
 } Mask;
 
+/* A list of columns ends with an exclusion under this name, which covers all that it lacks. */
+#define UNLISTED_COLUMNS ""
+
 typedef struct ColumnRule
 {
 	const char *name;

@@ -1,10 +1,9 @@
 #include "model/mapping.h"
 
 static const char *const state_names[] = {
-	[MAPPING_ACTIVE] = "active",
-	[MAPPING_IGNORED] = "ignored",
-	[MAPPING_WATCHED] = "watched",
-	[MAPPING_DESELECTED] = "deselected",
+	[MAPPING_ACTIVE] = "active",	 [MAPPING_IGNORED] = "ignored",
+	[MAPPING_WATCHED] = "watched",	 [MAPPING_DESELECTED] = "deselected",
+	[MAPPING_DEPARTED] = "departed",
 };
 
 static const char *const mask_names[] = {
@@ -23,38 +22,37 @@ find_name(const char *const *names, size_t count, const char *name)
 	return -1;
 }
 
-static bool
-load_bindings(Mapping *mapping, const json_t *saved)
+static Binding *
+load_bindings(Mapping *mapping, const json_t *saved, const char *key, int *count)
 {
-	int count = mapping->source->ncolumns;
+	Binding *bindings = NEW_ARRAY(mapping, Binding, json_array_size(json_object_get(saved, key)));
 
-	if (json_array_size(json_object_get(saved, "bindings")) != (size_t) count)
-		return false;
-	mapping->bindings = NEW_ARRAY(mapping, Binding, count);
-	DOCUMENT_EACH(item, saved, "bindings")
+	*count = 0;
+	DOCUMENT_EACH(item, saved, key)
 	{
-		const void *ctx = mapping->bindings;
 		int mask = find_name(mask_names, LENGTH_OF(mask_names), document_text(item, "mask"));
 
 		if (mask < 0 || !document_text(item, "name"))
-			return false;
-		mapping->bindings[item_at] = (Binding){
+			return NULL;
+		bindings[(*count)++] = (Binding){
 			.id = (int) document_integer(item, "id"),
-			.name = text_copy(ctx, document_text(item, "name")),
-			.rule_name = text_copy(ctx, document_text(item, "rule_name")),
+			.name = text_copy(bindings, document_text(item, "name")),
+			.rule_name = text_copy(bindings, document_text(item, "rule_name")),
 			.mask = (Mask) mask,
-			.mask_digest = text_copy(ctx, document_text(item, "mask_digest")),
+			.mask_digest = text_copy(bindings, document_text(item, "mask_digest")),
 			.ignored = document_flag(item, "ignored"),
 			.no_default = document_flag(item, "no_default"),
+			.reveals = document_texts(bindings, item, "reveals"),
 		};
 	}
-	return true;
+	return bindings;
 }
 
 static bool
 load_fields(Mapping *mapping, const json_t *saved, Error *error)
 {
 	int state = find_name(state_names, LENGTH_OF(state_names), document_text(saved, "state"));
+	int nbindings;
 
 	mapping->id = document_integer(saved, "id");
 	mapping->state = (MappingState) state;
@@ -63,6 +61,8 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->transform_digest = text_copy(mapping, document_text(saved, "transform_digest"));
 	mapping->waived_masks = document_texts(mapping, saved, "waived_masks");
 	mapping->preserved_rows = document_flag(saved, "preserved_rows");
+	mapping->own_columns = document_flag(saved, "own_columns");
+	mapping->former_oid = (uint32_t) document_integer(saved, "former_oid");
 	mapping->missed_updates = document_flag(saved, "missed_updates");
 	mapping->inherited_key = document_flag(saved, "inherited_key");
 	mapping->cursor = text_copy(mapping, document_text(saved, "cursor"));
@@ -79,7 +79,10 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	if (mapping->state == MAPPING_IGNORED)
 		return true;
 	mapping->table = table_load(mapping, json_object_get(saved, "table"));
-	return mapping->table && load_bindings(mapping, saved);
+	mapping->bindings = load_bindings(mapping, saved, "bindings", &nbindings);
+	mapping->kept = load_bindings(mapping, saved, "kept", &mapping->nkept);
+	return (mapping->table != NULL) == (mapping->state != MAPPING_DEPARTED) && mapping->bindings &&
+		   mapping->kept && nbindings == mapping->source->ncolumns;
 }
 
 Mapping *
@@ -106,6 +109,7 @@ save_binding(const Binding *binding)
 	document_set_text(item, "mask_digest", binding->mask_digest);
 	document_set_flag(item, "ignored", binding->ignored);
 	document_set_flag(item, "no_default", binding->no_default);
+	document_set_texts(item, "reveals", &binding->reveals);
 	return item;
 }
 
@@ -119,12 +123,17 @@ mapping_save(const Mapping *mapping)
 	json_object_set_new(saved, "source", description_save(mapping->source));
 	if (mapping->table)
 		json_object_set_new(saved, "table", table_save(mapping->table));
-	for (int i = 0; mapping->table && i < mapping->source->ncolumns; i++)
+	for (int i = 0; mapping->bindings && i < mapping->source->ncolumns; i++)
 		document_append(saved, "bindings", save_binding(&mapping->bindings[i]));
+	for (int i = 0; i < mapping->nkept; i++)
+		document_append(saved, "kept", save_binding(&mapping->kept[i]));
+	if (mapping->former_oid)
+		document_set_integer(saved, "former_oid", mapping->former_oid);
 	document_set_integer(saved, "last_column_id", mapping->last_column_id);
 	document_set_text(saved, "transform_digest", mapping->transform_digest);
 	document_set_texts(saved, "waived_masks", &mapping->waived_masks);
 	document_set_flag(saved, "preserved_rows", mapping->preserved_rows);
+	document_set_flag(saved, "own_columns", mapping->own_columns);
 	document_set_flag(saved, "missed_updates", mapping->missed_updates);
 	document_set_flag(saved, "inherited_key", mapping->inherited_key);
 	document_set_text(saved, "cursor", mapping->cursor);
@@ -147,6 +156,36 @@ mapping_copy(const void *ctx, const Mapping *mapping)
 
 	json_decref(saved);
 	return copy;
+}
+
+Binding *
+mapping_find_binding(const Mapping *mapping, int column_id)
+{
+	for (int i = 0; i < mapping->source->ncolumns; i++)
+		if (mapping->bindings[i].id == column_id)
+			return &mapping->bindings[i];
+	for (int i = 0; i < mapping->nkept; i++)
+		if (mapping->kept[i].id == column_id)
+			return &mapping->kept[i];
+	return NULL;
+}
+
+void
+mapping_forget_mask(Mapping *mapping, int column_id)
+{
+	Binding *binding = mapping_find_binding(mapping, column_id);
+
+	if (binding)
+		binding->mask_digest = "";
+}
+
+bool
+mapping_finds_own_column(const TargetTable *shape, const TargetTable *real, bool ignore_case)
+{
+	for (int i = 0; real && i < real->ncolumns; i++)
+		if (!table_find_name(shape, real->columns[i].name, ignore_case))
+			return true;
+	return false;
 }
 
 const char *
@@ -173,5 +212,6 @@ mapping_skips_rows(const Mapping *mapping, uint32_t partition)
 bool
 mapping_preserves(const Mapping *mapping)
 {
-	return mapping->preserved_rows || table_has_origin(mapping->table, ORIGIN_KEPT);
+	return mapping->preserved_rows || mapping->own_columns ||
+		   table_has_origin(mapping->table, ORIGIN_KEPT);
 }

@@ -12,6 +12,12 @@ typedef enum MappingState
 	MAPPING_IGNORED,	/* by create_table; it has no target table */
 	MAPPING_WATCHED,	/* dropped at the source; a table of that name takes over */
 	MAPPING_DESELECTED, /* the configuration no longer has a rule for it */
+
+	/*
+	 * The table is no longer replicated, but may still exist. This holds only its bindings, so that
+	 * what was hidden stays so if it returns. It has no target table, and its OID is in former_oid.
+	 */
+	MAPPING_DEPARTED,
 } MappingState;
 
 /* One source column's part in a mapping. */
@@ -24,6 +30,7 @@ typedef struct Binding
 	const char *mask_digest; /* tells a changed key or constant */
 	bool ignored;
 	bool no_default;
+	TextList reveals; /* the ids of the hidden columns that the user has let it be generated from */
 } Binding;
 
 /* What becomes of the rows that a rewrite or a copy delivers. */
@@ -42,12 +49,16 @@ typedef struct Mapping
 	MappingState state;
 	Description *source; /* as last seen, less the defaults and labels that masks hide */
 	Binding *bindings;	 /* one for each of its columns */
+	Binding *kept;		 /* those that the kept columns had, under their last names at the source */
+	int nkept;
 	TargetTable *table;
+	uint32_t former_oid;
 	int last_column_id;
 	const char *transform_digest;
 	TextList waived_masks;
 
 	bool preserved_rows; /* the target may hold rows that the source lacks */
+	bool own_columns;	 /* when last looked at, it had rows and a column that someone else added */
 	bool missed_updates; /* keyless updates were ignored */
 	bool inherited_key;	 /* the key is that of a watched predecessor */
 
@@ -72,13 +83,22 @@ Mapping *mapping_load(const void *ctx, const json_t *saved, Error *error);
 json_t *mapping_save(const Mapping *mapping);
 Mapping *mapping_copy(const void *ctx, const Mapping *mapping);
 
+/* The binding of a target column, kept or not; NULL if it has none. */
+Binding *mapping_find_binding(const Mapping *mapping, int column_id);
+
+/* The column's old values were not cleared after all, so its mask counts as new again. */
+void mapping_forget_mask(Mapping *mapping, int column_id);
+
+/* Whether the real table has a column that is not in the shape that driftline gave it. */
+bool mapping_finds_own_column(const TargetTable *shape, const TargetTable *real, bool ignore_case);
+
 const char *mapping_state_name(MappingState state);
 bool mapping_awaits_copy(const Mapping *mapping);
 
 /* Whether a copy to come will bring the rows of this partition (0 for a plain table). */
 bool mapping_skips_rows(const Mapping *mapping, uint32_t partition);
 
-/* Whether replacing all rows would lose something that a strategy preserved. */
+/* Whether replacing all rows would lose something that a strategy preserved, or a user added. */
 bool mapping_preserves(const Mapping *mapping);
 
 #endif

@@ -6,10 +6,32 @@
 const ColumnRule *
 mask_rule(const Selection *selection, const Binding *binding, const char *name)
 {
-	const ColumnRule *met = selection_column(selection, binding->rule_name);
+	const ColumnRule *met =
+		mask_is_unlisted(binding) ? NULL : selection_column(selection, binding->rule_name);
 	const ColumnRule *named = selection_column(selection, name);
 
-	return met && (!named || named->mask <= met->mask) ? met : named;
+	if (met && (!named || named->mask <= met->mask))
+		return met;
+	return named ? named : selection_column(selection, UNLISTED_COLUMNS);
+}
+
+bool
+mask_is_unlisted(const Binding *binding)
+{
+	return text_equal(binding->rule_name, UNLISTED_COLUMNS);
+}
+
+bool
+mask_is_settled(const Selection *selection, const Binding *binding)
+{
+	return binding->mask != MASK_NONE || selection_column(selection, UNLISTED_COLUMNS);
+}
+
+bool
+mask_supersedes(const Binding *old, const Binding *new)
+{
+	return new->mask != MASK_NONE &&
+		   (old->mask != new->mask || !text_equal(old->mask_digest, new->mask_digest));
 }
 
 void

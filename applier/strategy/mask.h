@@ -7,8 +7,21 @@
 #include "strategy/selection.h"
 #include "strategy/type_rules.h"
 
-/* Of the rule that the column has met before and the rule for its name, the one that hides more. */
+/*
+ * Of the rule that the column has met before and the rule for its name, the one that hides more.
+ * With neither, a list of columns excludes it.
+ */
 const ColumnRule *mask_rule(const Selection *selection, const Binding *binding, const char *name);
+
+/* Whether the column is excluded only because a list of columns lacks it. */
+bool mask_is_unlisted(const Binding *binding);
+
+/* Whether the user has said what the target may see of the column: with a mask, or by listing it.
+ */
+bool mask_is_settled(const Selection *selection, const Binding *binding);
+
+/* Whether what the target holds under the first binding has to go under the second. */
+bool mask_supersedes(const Binding *old, const Binding *new);
 
 /* Records the rule, which may be NULL, in the binding. */
 void mask_bind(const void *ctx, Binding *binding, const ColumnRule *rule);

@@ -61,6 +61,7 @@ choose(const void *ctx, const Strategy *strategy, Event event, const char *level
 	else if (strategy->preset)
 	{
 		choice->option = preset_option(strategy->preset, event);
+		choice->preset = strategy->preset;
 		choice->origin = text_format(ctx, "preset \"%s\" of %s \"%s\"",
 									 offer_preset_name(strategy->preset), level, name);
 	}
@@ -79,6 +80,7 @@ offer_in_force(const void *ctx, Scope scope, Event event)
 		!choose(ctx, &scope.target->strategy, event, "target", scope.target->name, &choice))
 	{
 		choice.option = preset_option(PRESET_SAFE, event);
+		choice.preset = PRESET_SAFE;
 		choice.origin = "default preset \"safe\"";
 	}
 	if (offer_refusal(scope, event, choice.option))

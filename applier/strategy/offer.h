@@ -20,6 +20,7 @@ typedef struct InForce
 	Option option;		/* never the "ignore" that stands for another option */
 	const char *origin; /* such as: preset "safe" of target "reports" */
 	Option wanted;		/* what a preset would have taken, if it had to fall back; else unset */
+	Preset preset;		/* that chose it; unset if the option was named */
 } InForce;
 
 /* The rule's options win, then its preset, the target's options, its preset, and "safe". */

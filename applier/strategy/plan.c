@@ -62,7 +62,7 @@ plan_reconfigure(Planner *planner, Mapping *mapping)
 		.reconfiguring = true,
 	};
 
-	if (mapping->state == MAPPING_ACTIVE)
+	if (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_WATCHED)
 		preview_sighting(planner, &sighting);
 }
 

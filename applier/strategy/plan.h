@@ -50,6 +50,9 @@ typedef struct Ruling
 	int column_id;
 	Choice *choices; /* if it is pending */
 	int nchoices;
+
+	/* For a drop_table that stands for a rename: rename_table=rename answers it too. Or NULL. */
+	Choice *renaming;
 } Ruling;
 
 typedef struct Rulings

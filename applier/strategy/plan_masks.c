@@ -1,17 +1,17 @@
-/* Finds the masks that a change would leave without effect. */
+/* Keeps masks with their tables, and finds those that a change would leave without effect. */
 #include "strategy/mask.h"
 #include "strategy/planner.h"
 
-/* The rule that will cover the values of a column, once they are in the other table. */
-static const ColumnRule *
-future_rule(const Selection *to, const Mapping *root, const Binding *binding, const char *name)
+/* Whether the values of a column will be less hidden, once they are in the other table. */
+static bool
+hides_less(const Selection *to, const Mapping *root, const Binding *from, const char *name)
 {
-	if (root == NULL)
-		return mask_rule(to, binding, name);
+	int index = root ? description_find_name(root->source, name) : -1;
+	const Binding *binding = index >= 0 ? &root->bindings[index] : root ? &(Binding){0} : from;
+	const ColumnRule *rule = mask_rule(to, binding, name);
+	Mask mask = rule ? rule->mask : MASK_NONE;
 
-	int index = description_find_name(root->source, name);
-
-	return index < 0 ? selection_column(to, name) : mask_rule(to, &root->bindings[index], name);
+	return !binding->ignored && mask < (from->ignored ? MASK_EXCLUDE : from->mask);
 }
 
 void
@@ -21,12 +21,11 @@ plan_masks_follow(Planner *planner, const Mapping *from, const Description *tabl
 	void *ctx = planner->private->scratch;
 	Selection to = selection_of(ctx, planner->scope, table);
 
-	for (int i = 0; from && from->table && to.scope.rule && i < from->source->ncolumns; i++)
+	for (int i = 0; from && from->bindings && to.scope.rule && i < from->source->ncolumns; i++)
 	{
 		const char *name = from->source->columns[i].name;
-		const ColumnRule *rule = future_rule(&to, root, &from->bindings[i], name);
 
-		if (from->bindings[i].mask > (rule ? rule->mask : MASK_NONE))
+		if (hides_less(&to, root, &from->bindings[i], name))
 			planner_ask(
 				planner, to.scope,
 				(Question){EVENT_MASK_LOST, table->qualified, name,
@@ -58,7 +57,8 @@ plan_masks_met(Planner *planner, Scope scope, Mapping *mapping, const Descriptio
 	{
 		const char *name = scope.rule->columns[i].name;
 
-		if (scope.rule->columns[i].mask == MASK_NONE || is_met(table, bindings, name))
+		if (scope.rule->columns[i].mask == MASK_NONE || text_equal(name, UNLISTED_COLUMNS) ||
+			is_met(table, bindings, name))
 			continue;
 		if (!text_list_has(&mapping->waived_masks, name))
 			planner_ask(
@@ -77,4 +77,53 @@ plan_masks_met(Planner *planner, Scope scope, Mapping *mapping, const Descriptio
 		talloc_free(mapping->waived_masks.items[i]);
 	talloc_free(mapping->waived_masks.items);
 	mapping->waived_masks = waived;
+}
+
+void
+plan_masks_remember(Planner *planner, const Mapping *mapping, const Description *table)
+{
+	void *ctx = planner->private->scratch;
+	Selection selection = selection_of(ctx, planner->scope, table);
+	Mapping departed = {
+		.state = MAPPING_DEPARTED,
+		.source = description_copy(ctx, table),
+		.bindings = NEW_ARRAY(ctx, Binding, table->ncolumns),
+		.former_oid = table->oid,
+		.transform_digest = mapping ? mapping->transform_digest : NULL,
+	};
+	bool hides = false;
+
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		Binding *binding = &departed.bindings[i];
+
+		binding->name = table->columns[i].name;
+		if (mapping)
+			*binding = mapping->bindings[i];
+		else
+			mask_bind(ctx, binding, mask_rule(&selection, binding, binding->name));
+		hides |= binding->mask != MASK_NONE || binding->ignored;
+	}
+	if (!hides)
+		return;
+	mask_description(departed.source, departed.bindings);
+	departed.source->oid = 0;
+	catalog_add(planner->catalog, mapping_copy(ctx, &departed));
+}
+
+Mapping *
+plan_masks_recall(const Planner *planner, const Sighting *sighting)
+{
+	CATALOG_EACH(mapping, planner->catalog)
+	{
+		if (mapping->state != MAPPING_DEPARTED)
+			continue;
+
+		/* After a restore of the source, only the name is left to go by. */
+		if (mapping->former_oid ? mapping->former_oid == sighting->oid
+								: sighting->table && text_equal(mapping->source->qualified,
+																sighting->table->qualified))
+			return mapping;
+	}
+	return NULL;
 }

@@ -24,25 +24,41 @@ planner_note_empty(Planner *planner, Mapping *mapping)
 {
 	catalog_edit(planner->catalog, mapping);
 	mapping->preserved_rows = mapping->missed_updates = mapping->copy_unsure = false;
+	mapping->own_columns = false;
 	for (int i = 0; i < mapping->table->ncolumns; i++)
 		mapping->table->columns[i].diverged = false;
+}
+
+static Question
+preserved_question(const Planner *planner, const Mapping *mapping, const char *why)
+{
+	const char *table = mapping->source->qualified;
+
+	return (Question){
+		.event = EVENT_PRESERVED_DATA,
+		.table = table,
+		.what = text_format(planner->private->scratch,
+							"The target of \"%s\" holds %s that the source lacks, and cannot be "
+							"brought up to date around it: %s.",
+							table, mapping->own_columns ? "a column of yours" : "data", why),
+		.mapping_id = mapping->id,
+	};
 }
 
 bool
 planner_keeps_rows(Planner *planner, Scope scope, const Mapping *mapping, const char *why)
 {
-	const char *table = mapping->source->qualified;
-	Question question = {
-		.event = EVENT_PRESERVED_DATA,
-		.table = table,
-		.what = text_format(planner->private->scratch,
-							"The target of \"%s\" holds data that the source lacks, and cannot be "
-							"brought up to date around it: %s.",
-							table, why),
-		.mapping_id = mapping->id,
-	};
+	return planner_ask(planner, scope, preserved_question(planner, mapping, why)) == OPTION_KEEP;
+}
 
-	return planner_ask(planner, scope, question) == OPTION_KEEP;
+void
+planner_discards_rows(Planner *planner, Scope scope, const Mapping *mapping, const char *why)
+{
+	Question question = preserved_question(planner, mapping, why);
+
+	question.unavailable = 1U << OPTION_KEEP;
+	question.hint = "Save what you need of it first.";
+	planner_ask(planner, scope, question);
 }
 
 bool
@@ -232,6 +248,7 @@ plan_load(Planner *planner, Mapping *mapping)
 	void *ctx = planner_begin(planner);
 
 	catalog_edit(planner->catalog, mapping);
+	planner_inspect(planner, mapping);
 
 	Refill refill = choose_refill(planner, mapping);
 	bool whole = mapping->needs_copy;

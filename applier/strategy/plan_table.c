@@ -85,6 +85,24 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 	catalog_remove(planner->catalog, mapping);
 }
 
+/* Whether the table has gone for good, and so cannot bring hidden values back. */
+static bool
+is_dropped(const Sighting *sighting)
+{
+	return text_equal(cause_of(sighting, "drop_table"), "dropped") &&
+		   !sighting->record->is_inferred;
+}
+
+static void
+depart(Planner *planner, Mapping *mapping, const Sighting *sighting)
+{
+	const Mapping *last = mapping_copy(planner->private->scratch, mapping);
+
+	leave(planner, mapping, sighting);
+	if (!sighting->root && !is_dropped(sighting))
+		plan_masks_remember(planner, last, last->source);
+}
+
 /* Whether a selected table first shows in the stream, with no source to fetch its rows from. */
 static bool
 is_older(const Planner *planner, const Sighting *sighting)
@@ -123,12 +141,15 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 		revision.mapping = NEW(ctx, Mapping);
 		revision.mapping->source = name_only(revision.mapping, table);
 		catalog_add(planner->catalog, revision.mapping);
+		document_set_flag(planner->private->inspected, text_of_number(revision.mapping->id).text,
+						  true);
 		question.mapping_id = revision.mapping->id;
 		if (older)
 			planner_note_older(planner, revision.mapping);
 		else if (sighting->ask && planner_ask(planner, selection->scope, question) == OPTION_IGNORE)
 		{
 			revision.mapping->state = MAPPING_IGNORED;
+			plan_masks_remember(planner, predecessor, predecessor ? predecessor->source : table);
 			return;
 		}
 	}
@@ -137,6 +158,17 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	revision.mapping->state = MAPPING_ACTIVE;
 	revision.mapping->needs_copy = creation ? document_flag(creation, "existing_rows") : !older;
 	revision_plan(&revision);
+}
+
+/* Under as_drop a rename pauses as a drop, which "rename" is the obvious answer to. */
+static bool
+pauses_as_drop(const Planner *planner, Scope scope)
+{
+	void *ctx = planner->private->scratch;
+
+	return offer_in_force(ctx, scope, EVENT_RENAME_TABLE).option == OPTION_AS_DROP &&
+		   offer_in_force(ctx, scope, EVENT_DROP_TABLE).option == OPTION_PAUSE &&
+		   !offer_refusal(scope, EVENT_RENAME_TABLE, OPTION_RENAME);
 }
 
 /* Returns false if the mapping has gone, or been replaced. */
@@ -150,14 +182,21 @@ follow_name(Planner *planner, Mapping *mapping, const Sighting *sighting,
 						 .what = text_format(ctx, "Table \"%s\" was renamed to \"%s\".", old,
 											 sighting->table->qualified)};
 	Scope scope = selection_of(ctx, planner->scope, mapping->source).scope;
+	bool is_taken = find_watched(planner, sighting->table) != NULL;
 
-	if (planner_ask(planner, scope, question) == OPTION_RENAME &&
-		!find_watched(planner, sighting->table))
+	question.leads_to_pause = !is_taken && pauses_as_drop(planner, scope);
+	if (planner_ask(planner, scope, question) == OPTION_RENAME && !is_taken)
 		return true;
 
 	const Mapping *predecessor = mapping_copy(ctx, mapping);
+	int npending = planner->pending.count;
 
 	leave(planner, mapping, sighting);
+	if (question.leads_to_pause && planner->pending.count > npending)
+	{
+		planner->pending.items[npending].renaming = NEW(planner, Choice);
+		planner->pending.items[npending].renaming->option = OPTION_RENAME;
+	}
 	arrive(planner, sighting, selection, predecessor);
 	return false;
 }
@@ -208,30 +247,41 @@ plan_dormant(Planner *planner, Mapping *mapping, const Sighting *sighting)
 {
 	const char *cause = cause_of(sighting, "drop_table");
 
+	if (mapping->state == MAPPING_DEPARTED)
+		return;
 	if (sighting->table && mapping->state == MAPPING_IGNORED)
 		catalog_describe(planner->catalog, mapping, name_only(mapping, sighting->table));
 	else if (!sighting->table && (!cause || text_equal(cause, "dropped")))
 		catalog_remove(planner->catalog, mapping);
 }
 
-static Mapping *
-find_mapping(Planner *planner, const Sighting *sighting)
+/* Nothing can refill a table that is gone, but a new mask must still clear what it left. */
+static void
+plan_watched(Planner *planner, Mapping *mapping, const Sighting *sighting,
+			 const Selection *selection)
+{
+	Revision revision = {planner, mapping, selection, sighting};
+
+	if (!selection->scope.rule || selection->conflict || !revision_changes_masks(&revision))
+		return;
+	catalog_edit(planner->catalog, mapping);
+	revision_plan(&revision);
+	mapping->needs_copy = mapping->copy_unsure = false;
+	mapping->preserved_rows = true;
+}
+
+Mapping *
+plan_find_mapping(const Planner *planner, const Sighting *sighting)
 {
 	if (sighting->mapping_id)
 		return catalog_get(planner->catalog, sighting->mapping_id);
 
 	Mapping *mapping = catalog_find(planner->catalog, sighting->oid);
 
-	/* The table that had this OID before went while no rule selected it. */
-	if (mapping && mapping->state != MAPPING_ACTIVE &&
-		text_equal(cause_of(sighting, "create_table"), "created"))
-	{
-		catalog_remove(planner->catalog, mapping);
-		return NULL;
-	}
 	if (mapping == NULL && sighting->table && !sighting->record)
 		CATALOG_EACH(each, planner->catalog)
 			if (each->source->oid == 0 && each->state != MAPPING_WATCHED &&
+				each->state != MAPPING_DEPARTED &&
 				text_equal(each->source->qualified, sighting->table->qualified))
 				return each;
 	return mapping;
@@ -246,15 +296,41 @@ is_announced(const Planner *planner, const TableRecord *record)
 		   record_find_change(record, "rename_table", 0);
 }
 
+/* A table with no mapping. */
+static void
+plan_unmapped(Planner *planner, const Sighting *sighting, const Selection *selection)
+{
+	bool arrives = selection->scope.rule && is_announced(planner, sighting->record);
+	Mapping *departed =
+		arrives || is_dropped(sighting) ? plan_masks_recall(planner, sighting) : NULL;
+	const Mapping *predecessor = departed;
+
+	if (departed)
+	{
+		catalog_remove(planner->catalog, departed);
+		departed->source->oid = departed->former_oid;
+	}
+	else if (text_equal(cause_of(sighting, "create_table"), "detached"))
+		predecessor = catalog_get(planner->catalog, planner->private->detached_from);
+	if (arrives)
+		arrive(planner, sighting, selection, predecessor);
+}
+
 void
 plan_sighting(Planner *planner, const Sighting *sighting)
 {
 	void *ctx = planner->private->scratch;
-	Mapping *mapping = find_mapping(planner, sighting);
+	Mapping *mapping = plan_find_mapping(planner, sighting);
 	const TableRecord *record = sighting->record;
 	bool active = mapping && mapping->state == MAPPING_ACTIVE;
 	Selection selection = {0};
 
+	/* The table that had this OID before went while no rule selected it. */
+	if (mapping && !active && text_equal(cause_of(sighting, "create_table"), "created"))
+	{
+		catalog_remove(planner->catalog, mapping);
+		mapping = NULL;
+	}
 	if (record && record->op == TABLE_TRUNCATED)
 	{
 		if (active)
@@ -270,7 +346,9 @@ plan_sighting(Planner *planner, const Sighting *sighting)
 	}
 	if (sighting->table)
 		selection = selection_of(ctx, planner->scope, sighting->table);
-	if (mapping && !active && (mapping->state == MAPPING_IGNORED || !selection.scope.rule))
+	if (mapping && mapping->state == MAPPING_WATCHED)
+		plan_watched(planner, mapping, sighting, &selection);
+	else if (mapping && !active && (mapping->state == MAPPING_IGNORED || !selection.scope.rule))
 		plan_dormant(planner, mapping, sighting);
 	else if (selection.conflict)
 		planner_conflict(planner, sighting->table->qualified, selection.conflict);
@@ -280,12 +358,9 @@ plan_sighting(Planner *planner, const Sighting *sighting)
 		mapping->state = MAPPING_DESELECTED;
 	}
 	else if (active && !selection.scope.rule)
-		leave(planner, mapping, sighting);
+		depart(planner, mapping, sighting);
 	else if (mapping)
 		plan_mapped(planner, mapping, sighting, &selection);
-	else if (selection.scope.rule && is_announced(planner, record))
-		arrive(planner, sighting, &selection,
-			   text_equal(cause_of(sighting, "create_table"), "detached")
-				   ? catalog_get(planner->catalog, planner->private->detached_from)
-				   : NULL);
+	else
+		plan_unmapped(planner, sighting, &selection);
 }

@@ -11,6 +11,7 @@ planner_new(const void *ctx, Scope scope, Catalog *catalog)
 	planner->catalog = catalog;
 	planner->private = NEW(planner, PlannerPrivate);
 	planner->private->scratch = memory_context(planner);
+	planner->private->inspected = document_object(planner);
 	return planner;
 }
 
@@ -118,10 +119,12 @@ planner_ask(Planner *planner, Scope scope, Question question)
 						 ? offer_in_force(planner->private->scratch, scope, question.event)
 						 : (InForce){.option = OPTION_PAUSE};
 
-	if (question.unsound && choice.option == question.unsound)
+	if ((question.unsound && choice.option == question.unsound) ||
+		(question.may_reveal && choice.preset == PRESET_SAFE))
 		choice.option = OPTION_PAUSE;
 
-	Option answer = planner_answer(planner, scope, &question, choice.option == OPTION_PAUSE);
+	Option answer = planner_answer(planner, scope, &question,
+								   choice.option == OPTION_PAUSE || question.leads_to_pause);
 
 	if (forced && concerns(forced, &question))
 		return forced->option;
@@ -137,6 +140,12 @@ planner_ask(Planner *planner, Scope scope, Question question)
 	add_ruling(planner, &planner->decided, &question, choice.option, choice.origin)->discards =
 		choice.option == OPTION_AS_DROP ? NULL : discards(planner, &question, choice.option);
 	return choice.option;
+}
+
+void
+planner_note(Planner *planner, Question question, Option option, const char *origin)
+{
+	add_ruling(planner, &planner->decided, &question, option, origin);
 }
 
 /* A pause that no answer settles. */
@@ -184,7 +193,7 @@ planner_note_older(Planner *planner, const Mapping *mapping)
 		.mapping_id = mapping->id,
 	};
 
-	add_ruling(planner, &planner->decided, &question, OPTION_CREATE, "apply");
+	planner_note(planner, question, OPTION_CREATE, "apply");
 }
 
 void
@@ -194,6 +203,7 @@ planner_forget_oid(Planner *planner, Mapping *mapping)
 
 	table->oid = 0;
 	catalog_describe(planner->catalog, mapping, table);
+	mapping->former_oid = 0;
 }
 
 Step *
@@ -233,4 +243,32 @@ planner_look(Planner *planner, const TargetTable *name)
 		if (table_same_name(private->names[i].name, name, ignore_case))
 			return private->names[i].occupant;
 	return planner->look(planner->look_argument, name);
+}
+
+void
+planner_inspect(Planner *planner, Mapping *mapping)
+{
+	const Capabilities *can = planner->scope.target->capabilities;
+	NumberText id = text_of_number(mapping->id);
+
+	/* Where there is no DDL to roll back, there are no columns for anyone to add. */
+	if (document_flag(planner->private->inspected, id.text) || mapping->table == NULL ||
+		can->rollback == ROLLBACK_WRITES)
+		return;
+	document_set_flag(planner->private->inspected, id.text, true);
+
+	Occupant real = planner->look(planner->look_argument, mapping->table);
+	const TargetTable *by_hand =
+		table_load(planner->private->scratch,
+				   json_object_get(decision_by_hand(planner->decision, mapping->id), "after"));
+	bool found =
+		real.has_rows &&
+		mapping_finds_own_column(mapping->table, real.table, can->names_ignore_case) &&
+		(!by_hand || mapping_finds_own_column(by_hand, real.table, can->names_ignore_case));
+
+	if (found != mapping->own_columns)
+	{
+		catalog_edit(planner->catalog, mapping);
+		mapping->own_columns = found;
+	}
 }

@@ -19,7 +19,8 @@ typedef struct PlannerPrivate
 	int64_t detached_from; /* the mapping that last lost a partition */
 	int64_t *attached;	   /* mappings whose tables have become partitions, of a root yet unknown */
 	int nattached;
-	Ruling *forced; /* in a preview, the answer to try */
+	Ruling *forced;	   /* in a preview, the answer to try */
+	json_t *inspected; /* the ids of the mappings whose own_columns are up to date */
 } PlannerPrivate;
 
 typedef struct Question
@@ -33,6 +34,8 @@ typedef struct Question
 	int column_id;
 	unsigned unavailable; /* a bit for each option that does not suit the case */
 	Option unsound;		  /* an option that, this once, only an answer may take */
+	bool may_reveal;	  /* the change could carry hidden values out, so "safe" pauses */
+	bool leads_to_pause;  /* the option in force raises a pause that an answer to this settles */
 } Question;
 
 /* Starts a public call, and returns its scratch context. */
@@ -43,6 +46,9 @@ Option planner_answer(const Planner *planner, Scope scope, const Question *quest
 
 /* Never returns "pause". */
 Option planner_ask(Planner *planner, Scope scope, Question question);
+
+/* Records a decision that the rule itself has made. */
+void planner_note(Planner *planner, Question question, Option option, const char *origin);
 void planner_conflict(Planner *planner, const char *table, const char *what);
 
 /* Where there is no source: a pause before a copy, and a word on a table that starts without. */
@@ -54,6 +60,9 @@ Step *planner_step(Planner *planner, StepKind kind, int64_t mapping_id, const Ta
 				   const TargetTable *after);
 
 Occupant planner_look(Planner *planner, const TargetTable *name);
+
+/* Updates own_columns, once: later, a pass that only plans would find the table out of date. */
+void planner_inspect(Planner *planner, Mapping *mapping);
 
 /* Notes that the name is now free, or holds this table, which no mapping owns. */
 void planner_note_name(Planner *planner, const TargetTable *name, const TargetTable *holder);
@@ -73,6 +82,9 @@ typedef struct Sighting
 
 void plan_sighting(Planner *planner, const Sighting *sighting);
 
+/* The mapping that the sighting is about, or NULL. */
+Mapping *plan_find_mapping(const Planner *planner, const Sighting *sighting);
+
 /* The same, and gives the changes that it leaves pending their previews. */
 void preview_sighting(Planner *planner, const Sighting *sighting);
 
@@ -88,11 +100,20 @@ void plan_masks_follow(Planner *planner, const Mapping *from, const Description 
 void plan_masks_met(Planner *planner, Scope scope, Mapping *mapping, const Description *table,
 					const Binding *bindings);
 
+/* Leaves a departed mapping for the table, if the mapping or else the rule hides any column. */
+void plan_masks_remember(Planner *planner, const Mapping *mapping, const Description *table);
+
+/* The departed mapping of the table that is sighted, or NULL. */
+Mapping *plan_masks_recall(const Planner *planner, const Sighting *sighting);
+
 /* Empties the target table, after which it preserves no rows. */
 void planner_empty(Planner *planner, Mapping *mapping);
 
 /* Asks whether to keep every row, where a merge is unsound for this reason. */
 bool planner_keeps_rows(Planner *planner, Scope scope, const Mapping *mapping, const char *why);
+
+/* Asks for leave to discard them, where keeping them is not possible. */
+void planner_discards_rows(Planner *planner, Scope scope, const Mapping *mapping, const char *why);
 
 /*
  * Clears the way for the mapping's table to have this name. Returns the table that has it and is to

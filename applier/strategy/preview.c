@@ -14,12 +14,13 @@ static Catalog *
 copy_mappings(const void *ctx, const Planner *planner, const Sighting *sighting)
 {
 	Catalog *catalog = catalog_new(ctx);
-	const Mapping *own = sighting->mapping_id ? catalog_get(planner->catalog, sighting->mapping_id)
-											  : catalog_find(planner->catalog, sighting->oid);
+	const Mapping *own = plan_find_mapping(planner, sighting);
+	const Mapping *departed = own ? NULL : plan_masks_recall(planner, sighting);
 
 	CATALOG_EACH(mapping, planner->catalog)
-		if (mapping == own || (sighting->table && mapping->state == MAPPING_WATCHED &&
-							   text_equal(mapping->source->qualified, sighting->table->qualified)))
+		if (mapping == own || mapping == departed ||
+			(sighting->table && mapping->state == MAPPING_WATCHED &&
+			 text_equal(mapping->source->qualified, sighting->table->qualified)))
 			catalog_add(catalog, mapping_copy(catalog, mapping));
 	catalog_commit(catalog);
 	return catalog;
@@ -44,12 +45,13 @@ steps_for(const void *ctx, const Ruling *ruling, const Steps *all)
 }
 
 static void
-preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting, Ruling *ruling,
-		Choice *choice)
+preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting,
+		const Ruling *ruling, Event event, Choice *choice)
 {
 	Planner *trial = planner_new(planner, planner->scope, catalog);
 	Ruling forced = *ruling;
 
+	forced.event = event;
 	forced.option = choice->option;
 	trial->decision = planner->decision;
 	trial->look = look_through;
@@ -67,6 +69,11 @@ preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting
 void
 preview_sighting(Planner *planner, const Sighting *sighting)
 {
+	Mapping *mapping = plan_find_mapping(planner, sighting);
+
+	/* A mere description comes for every table, and replaces no rows. */
+	if (mapping && !(sighting->record && sighting->record->op == TABLE_DESCRIBED))
+		planner_inspect(planner, mapping);
 	if (!planner->previews)
 	{
 		plan_sighting(planner, sighting);
@@ -83,7 +90,10 @@ preview_sighting(Planner *planner, const Sighting *sighting)
 		Ruling *ruling = &planner->pending.items[i];
 
 		for (int c = 0; c < ruling->nchoices; c++)
-			preview(planner, before, nnames, sighting, ruling, &ruling->choices[c]);
+			preview(planner, before, nnames, sighting, ruling, ruling->event, &ruling->choices[c]);
+		if (ruling->renaming)
+			preview(planner, before, nnames, sighting, ruling, EVENT_RENAME_TABLE,
+					ruling->renaming);
 	}
 	talloc_free(before);
 }

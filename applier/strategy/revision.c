@@ -16,6 +16,17 @@ revision_ask(Revision *revision, Event event, const char *column, int column_id,
 		.column_id = column_id,
 	};
 
+	int index = description_find_name(revision->new, column);
+
+	/* A migration can fill a new column from any other, and so can USING. */
+	if (event == EVENT_ADD_COLUMN ||
+		(event == EVENT_CHANGE_TYPE &&
+		 document_flag(revision_change(revision, "change_type", index), "using")))
+		question.may_reveal = revision_may_reveal(revision, index);
+	if (question.may_reveal)
+		question.hint = "The table has hidden columns. If this one is derived from them, give it a "
+						"mask or exclude it, and start \"driftline run\" again.";
+
 	/* The read mode cannot tell whether rows were updated before the drop or after it. */
 	if (event == EVENT_DROP_COLUMN && revision->sighting->record)
 		DOCUMENT_EACH(change, revision->sighting->record->document, "changes")
@@ -140,6 +151,9 @@ store(Revision *revision)
 	mapping->table = table_copy(mapping, after);
 	talloc_free(mapping->bindings);
 	mapping->bindings = talloc_steal(mapping, revision->bindings);
+	talloc_free(mapping->kept);
+	mapping->kept = talloc_steal(mapping, revision->kept);
+	mapping->nkept = revision->nkept;
 	catalog_describe(revision->planner->catalog, mapping, revision->new);
 }
 
@@ -162,6 +176,7 @@ revision_plan(Revision *revision)
 		revision->after->columns[i].stale = false;
 
 	revision_bind(revision);
+	revision_masks(revision);
 	revision_columns(revision);
 	revision_transform(revision);
 	revision_names(revision);

@@ -20,6 +20,8 @@ typedef struct Revision
 	Description *new;
 	int *pairs; /* for each new column, the index of the old one, or -1 */
 	Binding *bindings;
+	Binding *kept; /* as Mapping has them */
+	int nkept;
 	TargetTable *after;
 	Steps relabels;
 
@@ -28,11 +30,15 @@ typedef struct Revision
 	bool copy_needed;
 	bool copy_unless_empty;
 	bool key_changed_values;
+	bool key_newly_masked;
 	bool script_input_changed;
 } Revision;
 
 /* The caller fills the first group of fields. */
 void revision_plan(Revision *revision);
+
+/* Whether the rule hides more, or otherwise, than the mapping does. It needs only that group. */
+bool revision_changes_masks(const Revision *revision);
 
 Option revision_ask(Revision *revision, Event event, const char *column, int column_id,
 					const char *what);
@@ -42,8 +48,12 @@ void revision_set_type(TargetColumn *column, TypeChoice choice);
 /* The record's change of this kind to a column of the new description, or NULL. */
 const json_t *revision_change(const Revision *revision, const char *event, int column);
 
+/* Whether the source could have derived the column from one that is hidden. */
+bool revision_may_reveal(const Revision *revision, int column);
+
 /* The stages, in order. */
 void revision_bind(Revision *revision);
+void revision_masks(Revision *revision);
 void revision_columns(Revision *revision);
 void revision_transform(Revision *revision);
 void revision_names(Revision *revision);

@@ -40,29 +40,59 @@ is_rule_taken(const Revision *revision, const char *rule_name)
 	return false;
 }
 
+/* The column's binding in the mapping that the table had before this one, or NULL. */
+static const Binding *
+find_former(const Revision *revision, int index)
+{
+	const Mapping *predecessor = revision->predecessor;
+	const Column *column = &revision->new->columns[index];
+
+	if (predecessor == NULL || predecessor->bindings == NULL)
+		return NULL;
+
+	int former = predecessor->source->oid == revision->new->oid
+					 ? description_find_attnum(predecessor->source, column->attnum)
+					 : description_find_name(predecessor->source, column->name);
+
+	return former < 0 ? NULL : &predecessor->bindings[former];
+}
+
+static int
+find_pair(const Revision *revision, int index)
+{
+	const Column *column = &revision->new->columns[index];
+	const Binding *former = find_former(revision, index);
+	int old = revision->by_name ? description_find_name(revision->old, column->name)
+								: description_find_attnum(revision->old, column->attnum);
+
+	/* An ignored column does not take over its namesake in a watched table. */
+	if (old >= 0 && former && former->ignored && !revision->mapping->bindings[old].ignored)
+		return -1;
+	return old;
+}
+
 /* Starts from what the column's earlier self had. */
 static Binding
 inherit(Revision *revision, int index)
 {
-	const Mapping *predecessor = revision->predecessor;
-	const char *name = revision->new->columns[index].name;
+	const Binding *former = find_former(revision, index);
 	int old = revision->pairs[index];
-	int former =
-		predecessor && predecessor->table ? description_find_name(predecessor->source, name) : -1;
-	Binding binding = {.name = name};
+	Binding binding = {.name = revision->new->columns[index].name};
 
 	/* Even an ignored column takes an id, so that ids do not depend on decisions. */
 	if (old >= 0)
 		binding = revision->mapping->bindings[old];
 	else
 		binding.id = ++revision->mapping->last_column_id;
-	if (former >= 0 && (old < 0 || predecessor->bindings[former].mask > binding.mask))
-		binding.rule_name = predecessor->bindings[former].rule_name;
+	if (former && (old < 0 || former->mask > binding.mask))
+		binding.rule_name = former->rule_name;
+	if (former && old < 0)
+		binding.ignored = former->ignored;
 
 	/* A script would read nil under the name that it knows. */
-	if (former >= 0 && old < 0 && predecessor->transform_digest &&
+	if (former && old < 0 && revision->predecessor->transform_digest &&
 		revision->selection->scope.rule->transform)
-		binding.name = predecessor->bindings[former].name;
+		binding.name = former->name;
 	binding.name = text_copy(revision->bindings, binding.name);
 	return binding;
 }
@@ -75,8 +105,8 @@ bind_rule(Revision *revision, int index)
 		mask_rule(revision->selection, binding, revision->new->columns[index].name);
 
 	/* A mask covers every column that has had the name, but a target name suits only one. */
-	if (rule && rule->mask == MASK_NONE && !text_equal(rule->name, binding->rule_name) &&
-		is_rule_taken(revision, rule->name))
+	if (rule && rule->mask == MASK_NONE && rule->rename &&
+		!text_equal(rule->name, binding->rule_name) && is_rule_taken(revision, rule->name))
 		rule = NULL;
 	mask_bind(revision->bindings, binding, rule);
 }
@@ -86,9 +116,21 @@ plan_added(Revision *revision, int index)
 {
 	Binding *binding = &revision->bindings[index];
 	const Column *column = &revision->new->columns[index];
+	const char *table = revision->new->qualified;
+	bool has_history = revision->predecessor && revision->predecessor->bindings;
 
 	revision->script_input_changed = true;
-	if (revision->creating || binding->mask == MASK_EXCLUDE)
+	if (binding->ignored || (revision->creating && (!has_history || find_former(revision, index))))
+		return;
+	if (mask_is_unlisted(binding))
+		planner_note(
+			revision->planner,
+			(Question){EVENT_ADD_COLUMN, table, column->name,
+					   text_format(revision->ctx, "Column \"%s\" of \"%s\" was added, as %s.",
+								   column->name, table, column->type.sql),
+					   .mapping_id = revision->mapping->id, .column_id = binding->id},
+			OPTION_IGNORE, "the rule's list of columns");
+	if (binding->mask == MASK_EXCLUDE)
 		return;
 
 	Option option = revision_ask(revision, EVENT_ADD_COLUMN, column->name, binding->id,
@@ -125,25 +167,17 @@ revision_bind(Revision *revision)
 	revision->bindings = NEW_ARRAY(revision->ctx, Binding, count);
 	for (int i = 0; i < count; i++)
 	{
-		const Column *column = &revision->new->columns[i];
-
-		revision->pairs[i] = revision->by_name
-								 ? description_find_name(revision->old, column->name)
-								 : description_find_attnum(revision->old, column->attnum);
+		revision->pairs[i] = find_pair(revision, i);
 		revision->bindings[i] = inherit(revision, i);
 	}
 	for (int old = 0; old < revision->old->ncolumns; old++)
 		if (!is_paired(revision, old))
 			plan_dropped(revision, old);
 	for (int i = 0; i < count; i++)
-	{
 		bind_rule(revision, i);
+	for (int i = 0; i < count; i++)
 		if (revision->pairs[i] < 0)
 			plan_added(revision, i);
 		else
 			plan_renamed(revision, i);
-	}
-	plan_masks_met(revision->planner, revision->selection->scope, revision->mapping, revision->new,
-				   revision->bindings);
-	mask_description(revision->new, revision->bindings);
 }

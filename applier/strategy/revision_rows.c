@@ -82,8 +82,8 @@ rows_stay(Revision *revision, bool refilled)
 {
 	Mapping *mapping = revision->mapping;
 	const TargetTable *after = revision->after;
-	bool preserves = mapping->preserved_rows || table_has_origin(after, ORIGIN_KEPT) ||
-					 has_diverged(after, true);
+	bool preserves = mapping->preserved_rows || mapping->own_columns ||
+					 table_has_origin(after, ORIGIN_KEPT) || has_diverged(after, true);
 	bool rekeyed = revision->key_changed_values || has_new_key_values(after, mapping->table);
 
 	if (mapping->preserved_rows && step_alters(mapping->table, after) &&
@@ -91,6 +91,13 @@ rows_stay(Revision *revision, bool refilled)
 	{
 		if (!revision->rewrite_needed)
 			planner_want_copy(revision->planner, mapping, false);
+		return false;
+	}
+	if (revision->key_newly_masked)
+	{
+		if (preserves)
+			planner_discards_rows(revision->planner, revision->selection->scope, mapping,
+								  "its key has a new mask, and a key cannot be cleared");
 		return false;
 	}
 	if (!refilled)

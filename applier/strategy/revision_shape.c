@@ -1,4 +1,5 @@
 /* What concerns the target columns together: their names must differ, and some form the key. */
+#include "strategy/mask.h"
 #include "strategy/revision.h"
 
 static Binding *
@@ -129,11 +130,12 @@ revision_key(Revision *revision)
 		const TargetColumn *column = table_find(after, binding->id);
 
 		if (binding->mask > MASK_HASH)
-			planner_conflict(revision->planner, revision->new->qualified,
-							 text_format(revision->ctx,
-										 "Column \"%s\" is part of its key, and so takes no mask "
-										 "but the keyed hash.",
-										 revision->new->columns[index].name));
+			planner_conflict(
+				revision->planner, revision->new->qualified,
+				text_format(revision->ctx, "Column \"%s\" is part of its key, and so %s.",
+							revision->new->columns[index].name,
+							mask_is_unlisted(binding) ? "must be in the rule's list of columns"
+													  : "takes no mask but the keyed hash"));
 
 		/* Values that the target lacks cannot find its rows. */
 		usable &= column && (!column->diverged || column->stale);

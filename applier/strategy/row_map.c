@@ -8,6 +8,9 @@
 #define LABEL_COLUMNS 4
 #define LABEL_VALUE_BYTES 80
 
+/* No error has room for more of a value than this. */
+#define LISTED_VALUE_BYTES 2048
+
 typedef struct MappedColumn
 {
 	const TargetColumn *column;
@@ -263,8 +266,8 @@ row_map_same_key(RowMap *map, const Value *a, const Value *b)
 	return true;
 }
 
-char *
-row_map_label(const void *ctx, RowMap *map, const Value *source)
+static char *
+print_columns(const void *ctx, const RowMap *map, const Value *source, bool all)
 {
 	TextList names = {0};
 	TextList values = {0};
@@ -274,9 +277,10 @@ row_map_label(const void *ctx, RowMap *map, const Value *source)
 		const MappedColumn *mapped = &map->columns[i];
 		Digest space;
 
-		if (map->table->nkey > 0 ? !mapped->is_key : names.count == LABEL_COLUMNS)
+		if (!all && (map->table->nkey > 0 ? !mapped->is_key : names.count == LABEL_COLUMNS))
 			continue;
-		if (mapped->column->origin != ORIGIN_SOURCE || mapped->input < 0)
+		if (mapped->column->origin != ORIGIN_SOURCE || mapped->input < 0 ||
+			(all && source[mapped->input].length < VALUE_NULL))
 			continue;
 
 		Value value = mask_apply(mapped->mask, source[mapped->input], &space);
@@ -290,4 +294,41 @@ row_map_label(const void *ctx, RowMap *map, const Value *source)
 	}
 	return text_format(ctx, "(%s)=(%s)", text_list_join(ctx, &names, ", "),
 					   text_list_join(ctx, &values, ", "));
+}
+
+char *
+row_map_label(const void *ctx, RowMap *map, const Value *source)
+{
+	return print_columns(ctx, map, source, false);
+}
+
+char *
+row_map_print(const void *ctx, RowMap *map, const Value *source)
+{
+	return print_columns(ctx, map, source, true);
+}
+
+static void
+list_value(const void *ctx, Value value, TextList *values)
+{
+	size_t length = value.length < LISTED_VALUE_BYTES ? (size_t) value.length : LISTED_VALUE_BYTES;
+
+	if (value.length > 0)
+		*APPEND(ctx, values->items, values->count) = text_slice(ctx, value.data, length);
+}
+
+void
+row_map_list_values(const void *ctx, RowMap *map, const Value *source, TextList *values)
+{
+	Value *row = NULL;
+	Error again; /* the one that is being reported */
+
+	for (int i = 0; i < map->mapping->source->ncolumns; i++)
+		if (!table_in_key(map->table, map->mapping->bindings[i].id))
+			list_value(ctx, source[i], values);
+	if (!row_map_row(map, source, &row, &again))
+		return;
+	for (int i = 0; row && i < map->table->ncolumns; i++)
+		if (!map->columns[i].is_key)
+			list_value(ctx, row[i], values);
 }

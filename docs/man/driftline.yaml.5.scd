@@ -98,6 +98,9 @@ several gets what each sets, and pauses the target if two disagree.
 	- *{mask: hash, key:* _KEY_*}*, for the value's HMAC-SHA-256 in hex
 	- *{mask: constant, value:* _VALUE_*}*
 
+	Or a list of the only columns to replicate, whose items are names or such
+	maps. Every other column is excluded, also one that is added later.
+
 *transform*
 	A Lua script that changes or filters rows. _transforms.md_ in the manual
 	describes it.
@@ -125,14 +128,16 @@ which pauses on everything.
 	pauses and *follow* drops.
 
 *add_column*
-	*ignore*, *add* or *add_without_default*. Both presets add.
+	*ignore*, *add* or *add_without_default*. Both presets add, but *safe*
+	pauses in a table with masked or excluded columns.
 
 *drop_column*
 	*drop*; or *keep*, under which later writes set the column to NULL, and
 	which is what *ignore* means. *safe* pauses and *follow* drops.
 
 *change_type*
-	*ignore*; or *remap*, which alters the column. Both presets remap.
+	*ignore*; or *remap*, which alters the column. Both presets remap, but
+	*safe* pauses for USING in a table with masked or excluded columns.
 
 *rename_column*
 	*ignore* or *rename*. Both presets rename.
@@ -143,6 +148,7 @@ which pauses on everything.
 *rename_table*
 	*rename*; or *as_drop*, which is *drop_table* and then *create_table*, and
 	is what *ignore* means. *safe* takes *as_drop* and *follow* renames.
+	*resume --with rename_table=rename* answers the pause that *safe* leads to.
 
 *keyless_update*
 	An UPDATE or DELETE on a table with no replica identity: *ignore* or

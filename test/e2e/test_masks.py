@@ -93,7 +93,8 @@ def test_what_a_pause_stores(source, target, started):
     settle(pipeline, rename_column="rename", add_column="add")
     target.query("CREATE UNIQUE INDEX mine ON people (email)")
     source.execute("INSERT INTO people TABLE people")
-    assert hashed("SECRET 1") in run_to_rejection(pipeline)["row"]
+    assert run_to_rejection(pipeline)["row"] == "(no key)"
+    assert hashed("SECRET 1") in pipeline.command("status", "--show-values", expect=3).stdout
     assert_hidden(pipeline)
     settle(pipeline, "--skip-row")
     assert_hidden(pipeline)
