@@ -43,6 +43,8 @@ static const EventInfo events[ALL_EVENTS] = {
 		{OPTION_DISCARD, "replace all rows by the source's"}}},
 	[EVENT_MASK_LOST] = {"mask_lost", OPTION_ACCEPT, OPTION_PAUSE, OPTION_UNSET, {
 		{OPTION_ACCEPT, "go on; whatever no mask covers reaches the target as it is"}}},
+	[EVENT_PARTIAL_TABLE] = {"partial_table", OPTION_ACCEPT, OPTION_PAUSE, OPTION_UNSET, {
+		{OPTION_ACCEPT, "go on without the rows of those partitions"}}},
 	[EVENT_CONFLICT] = {"conflict", OPTION_PAUSE, OPTION_PAUSE, OPTION_UNSET, {{OPTION_UNSET, NULL}}},
 };
 /* clang-format on */

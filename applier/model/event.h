@@ -20,6 +20,7 @@ typedef enum Event
 	EVENT_IN_THE_WAY,	  /* a table or kept column has the name that a new one needs */
 	EVENT_PRESERVED_DATA, /* a rewrite or copy cannot be merged with preserved data */
 	EVENT_MASK_LOST,	  /* a mask or exclusion would no longer apply */
+	EVENT_PARTIAL_TABLE,  /* a table has a partition that no stream carries */
 	EVENT_CONFLICT,		  /* only a change of configuration helps */
 } Event;
 

@@ -1,4 +1,5 @@
 /* The planner's entry points for changes to tables. */
+#include "strategy/plan_review.h"
 #include "strategy/planner.h"
 
 /* What becomes of an attached table depends on its root, whose record comes next. */
@@ -72,6 +73,7 @@ plan_finish(Planner *planner)
 	void *ctx = planner_begin(planner);
 
 	settle_attached(planner, NULL);
+	plan_partial_tables(planner);
 	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
 	{
 		const Mapping *before = catalog_change(planner->catalog, i).before;

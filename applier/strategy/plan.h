@@ -68,9 +68,11 @@ typedef struct Planner
 	const json_t *decision; /* or NULL */
 	Occupant (*look)(void *argument, const TargetTable *name);
 	void *look_argument;
-	bool scan_pending; /* tables that were there before are left to plan_found */
-	bool lacks_source; /* there is only a stream, so nothing can be copied */
-	bool previews;	   /* give pending choices their steps */
+	bool scan_pending;		  /* tables that were there before are left to plan_found */
+	bool lacks_source;		  /* there is only a stream, so nothing can be copied */
+	bool previews;			  /* give pending choices their steps */
+	Currency source_currency; /* these two, where the servers are at hand */
+	Currency target_currency;
 
 	Steps steps; /* of the last call, and valid until the next */
 	Rulings pending;

@@ -54,6 +54,8 @@ preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting
 	forced.event = event;
 	forced.option = choice->option;
 	trial->decision = planner->decision;
+	trial->source_currency = planner->source_currency;
+	trial->target_currency = planner->target_currency;
 	trial->look = look_through;
 	trial->look_argument = planner;
 	trial->private->forced = &forced;

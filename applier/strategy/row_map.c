@@ -1,6 +1,7 @@
 #include "strategy/row_map.h"
 
 #include "model/fit.h"
+#include "model/money.h"
 #include "model/user_type.h"
 #include "strategy/mask.h"
 #include "strategy/script.h"
@@ -32,6 +33,7 @@ struct RowMap
 	const Mapping *mapping;
 	const TargetTable *table;
 	MappedColumn *columns;
+	MoneyMap *money; /* NULL if no amount is respelled */
 	Script *script;
 	Value *fields; /* what the script works on */
 	int nfields;
@@ -128,6 +130,7 @@ row_map_open(const void *ctx, Scope scope, const Mapping *mapping, const TargetT
 	map->mapping = mapping;
 	map->table = table;
 	map->check_text = check_text;
+	map->money = money_map_open(map, scope.target->capabilities, mapping);
 	map->forms[0] = map->forms[1] = buffer_make(map);
 	map->columns = NEW_ARRAY(map, MappedColumn, table->ncolumns);
 	map->row.values = NEW_ARRAY(map, Value, table->ncolumns);
@@ -192,13 +195,13 @@ hide_masked(const RowMap *map, const Value *source, Error *error)
 bool
 row_map_row(RowMap *map, const Value *source, Value **row, Error *error)
 {
-	const Value *input = source;
+	const Value *input = map->money ? money_map_row(map->money, 0, source) : source;
 	bool keep = true;
 
 	if (map->script)
 	{
 		for (int i = 0; i < map->nfields; i++)
-			map->fields[i] = i < map->mapping->source->ncolumns ? source[i] : value_of_text(NULL);
+			map->fields[i] = i < map->mapping->source->ncolumns ? input[i] : value_of_text(NULL);
 		if (!script_run(map->script, map->fields, &keep, error))
 		{
 			if (script_may_have_told(map->script))
@@ -220,7 +223,8 @@ bool
 row_map_key(RowMap *map, const Value *source, Value **row, Error *error)
 {
 	*row = map->key.values;
-	return map_values(map, source, true, &map->key, error);
+	return map_values(map, map->money ? money_map_row(map->money, 1, source) : source, true,
+					  &map->key, error);
 }
 
 static bool
