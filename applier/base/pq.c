@@ -1,5 +1,3 @@
-#include "base/pq.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -7,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/pq_parts.h"
 #include "base/text.h"
 
 /* Sent in pieces, so that libpq's buffer does not grow to the size of a huge value. */
@@ -21,6 +20,15 @@
 static const char *const transient_codes[] = {
 	"08", "25006", "25P03", "40", "53100", "53300", "53400", "55006", "55P03", "57", "58030",
 };
+
+bool
+pq_is_transient(const char *code)
+{
+	for (size_t i = 0; i < LENGTH_OF(transient_codes); i++)
+		if (text_starts_with(code, transient_codes[i]))
+			return true;
+	return false;
+}
 
 static bool
 connection_lost(const Pq *pq, Error *error)
@@ -46,24 +54,12 @@ result_error(const Pq *pq, const PGresult *result, Error *error)
 
 	if (code == NULL)
 		return connection_lost(pq, error);
-	for (size_t i = 0; i < LENGTH_OF(transient_codes); i++)
-		transient |= text_starts_with(code, transient_codes[i]);
+	transient |= pq_is_transient(code);
 	error_format(error, transient ? ERROR_TRANSIENT : pq->refusal, "%s",
 				 PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 	snprintf(error->code, sizeof(error->code), "%s", code);
 	error_format_part(error->detail, sizeof(error->detail), "%s", detail ? detail : "");
 	return error_hint(error, "%s", hint ? hint : "");
-}
-
-static void
-cancel(const Pq *pq)
-{
-	PGcancel *request = PQgetCancel(pq->conn);
-	char unused[256];
-
-	if (request)
-		PQcancel(request, unused, sizeof(unused));
-	PQfreeCancel(request);
 }
 
 static bool
@@ -74,7 +70,8 @@ await(Pq *pq, short events, int wait_ms, Error *error)
 	if (socket.fd < 0)
 		return connection_lost(pq, error);
 	if (poll(&socket, 1, wait_ms) <= 0)
-		return clock_check_stop(error);
+		return clock_check_stop(error) && pq_note_silence(pq, wait_ms, error);
+	pq->silent_ms = 0;
 	return PQconsumeInput(pq->conn) || connection_lost(pq, error);
 }
 
@@ -110,7 +107,7 @@ await_result(Pq *pq, int64_t slow_from, Error *error)
 		if (!await(pq, POLLIN, CLOCK_TICK_MS, error))
 		{
 			if (error->kind == ERROR_STOPPED)
-				cancel(pq);
+				pq_cancel(pq);
 			return false;
 		}
 	}

@@ -15,6 +15,14 @@ typedef struct Pq
 	ErrorKind refusal;	   /* the kind of an error that a retry would not cure */
 	const char *slow_note; /* logged if the next statement takes long */
 
+	const char *url;	  /* as it was connected to */
+	int64_t backend;	  /* its process ID, which behind a pooler is not the one that libpq has */
+	const char *instance; /* when the server started; NULL if it is not PostgreSQL itself */
+	bool is_pooled;
+
+	int patience_ms; /* if not 0, a wait fails once the server has been silent for that long */
+	int silent_ms;	 /* spent waiting since the server was last heard from */
+
 	/* Statements to go before the next, in the same round trip. The list ends with NULL. */
 	const char *const *preamble;
 
@@ -34,11 +42,29 @@ const char *pq_identify(const void *ctx, const char *url, Error *error);
  */
 char *pq_conninfo(const void *ctx, const char *url, const char *database, const char **password);
 
-/* Values have the same text on every connection, whatever the server's settings. */
+/* The SQLSTATE of every failure to connect. */
+#define PQ_NOT_CONNECTED "08001"
+
+/*
+ * Values have the same text on every connection, whatever the server's settings. A pooler that does
+ * not keep sessions apart is refused before anything is set.
+ */
 Pq *pq_connect(const void *ctx, const char *url, const char *side, bool replication, Error *error);
 
 /* The same with no settings, for a server that speaks the protocol but may lack them. */
 Pq *pq_connect_plain(const void *ctx, const char *url, const char *side, Error *error);
+
+/*
+ * For a plain connection, before anything is set: fails if a pooler shares its session with other
+ * clients. The query yields a number that tells the server's sessions apart.
+ */
+MUST_CHECK bool pq_require_session(Pq *pq, const char *query, Error *error);
+
+/* Tells one database of one running server from all others, by whatever route it is reached. */
+const char *pq_locate(const void *ctx, Pq *pq, Error *error);
+
+/* Asks the server to cancel the running statement, and does not wait long for a frozen one. */
+void pq_cancel(const Pq *pq);
 
 /* The server's version, the role, and whether the connection is encrypted, for people. */
 char *pq_describe(const void *ctx, const Pq *pq);

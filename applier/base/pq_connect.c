@@ -1,7 +1,25 @@
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/pq.h"
+#include "base/clock.h"
+#include "base/pq_parts.h"
 #include "base/text.h"
+
+#define CONNECT_SECONDS "10"
+
+/* libpq's shortest connect_timeout. A failure that took longer may have been one. */
+#define SLOW_FAILURE_MS 2000
+
+#define SQLSTATE_LENGTH 5
+#define MAX_PARAMETERS 16
+
+/* Each overrides those before it. The lists end with NULL. */
+typedef struct Parameters
+{
+	const char *keywords[MAX_PARAMETERS];
+	const char *values[MAX_PARAMETERS];
+	int count;
+} Parameters;
 
 /* Only settings that the server has are set. */
 static const char session_settings[] =
@@ -12,7 +30,7 @@ static const char session_settings[] =
 	" ('standard_conforming_strings', 'on'), ('quote_all_identifiers', 'off'),"
 	" ('row_security', 'off'), ('jit', 'off'), ('statement_timeout', '0'), ('lock_timeout', '0'),"
 	" ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),"
-	" ('transaction_timeout', '0'),"
+	" ('transaction_timeout', '0'), ('client_min_messages', 'warning'),"
 	" ('tcp_keepalives_idle', '20'), ('tcp_keepalives_interval', '5'), ('tcp_keepalives_count', '4')"
 	") AS wanted (name, value) WHERE pg_catalog.current_setting(name, true) IS NOT NULL";
 
@@ -121,74 +139,131 @@ ignore_notice(void *argument, const char *message)
 }
 
 static void
-connect_error(Pq *pq, bool server_is_up, Error *error)
+set_parameter(Parameters *parameters, const char *keyword, const char *value)
 {
-	static const char *const passing[] = {
-		"too many",
-		"slots are reserved",
-		"max_wal_senders",
-		"database system is",
-		"closed the connection",
-		"administrator command",
-		"Connection re",
-		"timeout expired",
-		"No such file",
-		"could not send",
-		"could not receive",
-		"SYSCALL",
-		"could not fork",
-		"could not translate",
-		"No space left",
-		"not currently accepting",
-	};
-	char *cause = text_copy(pq, PQerrorMessage(pq->conn));
-	bool transient = !server_is_up;
+	parameters->keywords[parameters->count] = keyword;
+	parameters->values[parameters->count++] = value;
+}
 
-	for (size_t i = 0; i < LENGTH_OF(passing); i++)
-		transient |= strstr(cause, passing[i]) != NULL;
-	cause[strcspn(cause, "\n")] = '\0';
-	error_format(error, transient ? ERROR_TRANSIENT : ERROR_FAILED, "%s", cause);
+static bool
+asks_for_replication(const char *url)
+{
+	PQconninfoOption *options = PQconninfoParse(url, NULL);
+	bool asks = false;
+
+	for (const PQconninfoOption *option = options; option && option->keyword; option++)
+		asks |= text_equal(option->keyword, "replication") && option->val;
+	PQconninfoFree(options);
+	return asks;
+}
+
+static Parameters
+parameters_for(const char *url, bool replication)
+{
+	Parameters parameters = {0};
+
+	set_parameter(&parameters, "fallback_application_name", "driftline");
+	set_parameter(&parameters, "connect_timeout", CONNECT_SECONDS);
+
+	/* Keepalives notice a dead link only while nothing awaits an acknowledgement. */
+	set_parameter(&parameters, "keepalives_idle", "20");
+	set_parameter(&parameters, "keepalives_interval", "5");
+	set_parameter(&parameters, "keepalives_count", "4");
+	set_parameter(&parameters, "tcp_user_timeout", "40000");
+	set_parameter(&parameters, "dbname", url);
+	set_parameter(&parameters, "client_encoding", "UTF8");
+
+	/* PgBouncer before 1.23 refuses this parameter, whatever its value. */
+	if (replication || asks_for_replication(url))
+		set_parameter(&parameters, "replication", replication ? "database" : "false");
+	return parameters;
+}
+
+static Parameters
+parameters_beside(const Pq *pq)
+{
+	Parameters parameters = parameters_for(pq->url, false);
+
+	set_parameter(&parameters, "host", PQhost(pq->conn));
+	set_parameter(&parameters, "hostaddr", PQhostaddr(pq->conn));
+	set_parameter(&parameters, "port", PQport(pq->conn));
+	set_parameter(&parameters, "connect_timeout", CONNECT_SECONDS);
+	set_parameter(&parameters, "target_session_attrs", "any");
+	return parameters;
+}
+
+/* At the verbosity PQERRORS_SQLSTATE, a server's error is its severity, ":  " and the code. */
+static bool
+find_sqlstate(const char *message, char *code)
+{
+	for (const char *at = message; (at = strstr(at, ":  ")); at++)
+		if (strspn(at + 3, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == SQLSTATE_LENGTH)
+			return snprintf(code, SQLSTATE_LENGTH + 1, "%s", at + 3) > 0;
+	return false;
+}
+
+/*
+ * Whether a failure to connect may pass by itself. libpq keeps no SQLSTATE of one, and shows it
+ * only if told so beforehand, so this tries once more. If that works, either the trouble is over,
+ * or no server has the role that target_session_attrs asks for, as during a switchover.
+ */
+static bool
+may_pass(Parameters parameters)
+{
+	char code[SQLSTATE_LENGTH + 1];
+
+	set_parameter(&parameters, "target_session_attrs", "any");
+
+	PGconn *conn = memory_check(PQconnectStartParams(parameters.keywords, parameters.values, true));
+
+	PQsetErrorVerbosity(conn, PQERRORS_SQLSTATE);
+	PQreset(conn);
+
+	bool connected = PQstatus(conn) == CONNECTION_OK;
+	bool refused = !connected && find_sqlstate(PQerrorMessage(conn), code);
+
+	PQfinish(conn);
+	if (connected)
+		return true;
+
+	/* A database can be closed for a while. PgBouncer has one code for all, bad passwords too. */
+	if (refused)
+		return text_equal(code, "55000") || (pq_is_transient(code) && !text_equal(code, "08P01"));
+
+	PGPing ping = PQpingParams(parameters.keywords, parameters.values, true);
+
+	return ping == PQPING_NO_RESPONSE || ping == PQPING_REJECT;
+}
+
+static void
+connect_error(const Pq *pq, bool transient, Error *error)
+{
+	const char *cause = PQerrorMessage(pq->conn);
+
+	error_format(error, transient ? ERROR_TRANSIENT : ERROR_FAILED, "%.*s",
+				 (int) strcspn(cause, "\n"), cause);
 	error_format_outer(error, "could not connect to the %s", pq->side);
+	snprintf(error->code, sizeof(error->code), PQ_NOT_CONNECTED);
 	if (strstr(cause, "pg_hba.conf"))
 		error_format_part(error->hint, sizeof(error->hint),
 						  "Allow this role, database and host in the server's pg_hba.conf.");
 }
 
 static Pq *
-open_connection(const void *ctx, const char *url, const char *side, const char *replication,
+open_connection(const void *ctx, const char *url, const char *side, Parameters parameters,
 				Error *error)
 {
-	/*
-	 * The URL overrides what comes before it, and not what comes after. Keepalives notice a dead
-	 * link only while nothing awaits an acknowledgement; the user timeout covers the rest.
-	 */
-	const char *const keywords[] = {
-		"fallback_application_name",
-		"connect_timeout",
-		"keepalives_idle",
-		"keepalives_interval",
-		"keepalives_count",
-		"tcp_user_timeout",
-		"dbname",
-		"client_encoding",
-		"replication",
-		NULL,
-	};
-	const char *const values[] = {
-		"driftline", "10", "20", "5", "4", "40000", url, "UTF8", replication, NULL,
-	};
 	Pq *pq = NEW(ctx, Pq);
+	int64_t started = clock_ms();
 
 	pq->side = side;
+	pq->url = text_copy(pq, url);
 	pq->refusal = ERROR_FAILED;
-	pq->conn = memory_check(PQconnectdbParams(keywords, values, true));
+	pq->conn = memory_check(PQconnectdbParams(parameters.keywords, parameters.values, true));
 	talloc_set_destructor(pq, pq_close);
 	if (PQstatus(pq->conn) != CONNECTION_OK)
 	{
-		bool timed_out = strstr(PQerrorMessage(pq->conn), "timeout expired") != NULL;
-		PGPing ping = timed_out ? PQPING_NO_RESPONSE : PQpingParams(keywords, values, true);
-
-		connect_error(pq, ping == PQPING_OK || ping == PQPING_NO_ATTEMPT, error);
+		connect_error(pq, clock_ms() - started >= SLOW_FAILURE_MS || may_pass(parameters), error);
 		TALLOC_FREE(pq);
 		return NULL;
 	}
@@ -197,21 +272,60 @@ open_connection(const void *ctx, const char *url, const char *side, const char *
 	return pq;
 }
 
+bool
+pq_ping(const Pq *pq)
+{
+	Parameters parameters = parameters_beside(pq);
+
+	return PQpingParams(parameters.keywords, parameters.values, true) != PQPING_NO_RESPONSE;
+}
+
+Pq *
+pq_connect_beside(const Pq *pq, Error *error)
+{
+	return open_connection(NULL, pq->url, pq->side, parameters_beside(pq), error);
+}
+
 Pq *
 pq_connect_plain(const void *ctx, const char *url, const char *side, Error *error)
 {
-	return open_connection(ctx, url, side, NULL, error);
+	return open_connection(ctx, url, side, parameters_for(url, false), error);
+}
+
+/* No pooler shares a replication connection, but one may quietly make it an ordinary one. */
+static bool
+set_up_session(Pq *pq, bool replication, Error *error)
+{
+	static const char identify[] = "SELECT pg_catalog.pg_backend_pid(), " PQ_INSTANCE;
+
+	if (replication ? !pq_run(pq, identify, error) : !pq_require_session(pq, identify, error))
+		return false;
+	pq->backend = pq_integer(pq, 0, 0);
+	pq->instance = text_copy(pq, pq_text(pq, 0, 1));
+	pq->is_pooled = pq->backend != PQbackendPID(pq->conn);
+	if (replication && pq->is_pooled && !pq_require_replication(pq, error))
+		return false;
+	return pq_run(pq, session_settings, error) &&
+		   (pq_run(pq, watch_client, error) || error->kind == ERROR_FAILED);
 }
 
 Pq *
 pq_connect(const void *ctx, const char *url, const char *side, bool replication, Error *error)
 {
-	Pq *pq = open_connection(ctx, url, side, replication ? "database" : "false", error);
+	Pq *pq = open_connection(ctx, url, side, parameters_for(url, replication), error);
 
-	if (pq && (!pq_run(pq, session_settings, error) ||
-			   (!pq_run(pq, watch_client, error) && error->kind != ERROR_FAILED)))
+	if (pq && !set_up_session(pq, replication, error))
 		TALLOC_FREE(pq);
 	return pq;
+}
+
+/* A clone has the same system identifier and OIDs, but has started at another time. */
+const char *
+pq_locate(const void *ctx, Pq *pq, Error *error)
+{
+	return pq_run(pq, "SELECT oid FROM pg_database WHERE datname = current_database()", error)
+			   ? text_format(ctx, "postgresql %s %s", pq->instance, pq_text(pq, 0, 0))
+			   : NULL;
 }
 
 char *

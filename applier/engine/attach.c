@@ -3,6 +3,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/continuity.h"
+#include "engine/failure.h"
 #include "engine/work.h"
 
 /* A killed applier's connection lingers for a moment. */
@@ -183,6 +184,19 @@ attach_source(Worker *worker, Error *error)
 	return true;
 }
 
+/* A source that has served us and is now a standby is in the middle of a switchover. */
+static bool
+check_source(const Worker *worker, Error *error)
+{
+	Source *source = worker->session->source;
+
+	if (source->mode->check(source, error))
+		return true;
+	if (error->kind == ERROR_FAILED && worker->has_claimed && source->is_standby)
+		error->kind = ERROR_TRANSIENT;
+	return false;
+}
+
 bool
 attach_session(Worker *worker, Error *error)
 {
@@ -192,7 +206,7 @@ attach_session(Worker *worker, Error *error)
 	SlotState slot;
 
 	if (!(session->source = pipeline_open_source(session, pipeline, error)) ||
-		!pipeline->mode->check(session->source, error) ||
+		!check_source(worker, error) ||
 		!(session->target = pipeline_open_target(session, pipeline, error)) ||
 		!(session->state = state_fetch(session, session->target, false, error)))
 		return false;
@@ -207,7 +221,8 @@ attach_session(Worker *worker, Error *error)
 	if (!claim(worker, error) ||
 		!(session->state = state_fetch(session, session->target, true, error)) ||
 		!pipeline->mode->inspect_slot(session->source, &slot, error) ||
-		!attach_slot(worker, &slot, error) || !attach_source(worker, error))
+		!failure_check_dropped(worker, &slot, error) || !attach_slot(worker, &slot, error) ||
+		!attach_source(worker, error))
 		return false;
 	if (is_first && slot.limit < 0)
 		log_warning(

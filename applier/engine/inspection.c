@@ -46,7 +46,8 @@ plan_difference(Inspection *inspection, const Description *old, const Descriptio
 				const char *cause, Error *error)
 {
 	json_t *document = inspection->worker->pipeline->mode->compare(old, new, cause);
-	TableRecord record = {TABLE_CHANGED, old ? old->oid : new->oid, new, document};
+	TableRecord record = {TABLE_CHANGED, old ? old->oid : new->oid, new, document,
+						  .is_inferred = true};
 
 	inspection->any_change |= document != NULL;
 	if (document == NULL || inspection->pass == NULL)

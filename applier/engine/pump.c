@@ -22,6 +22,7 @@ typedef struct Pump
 	bool is_open;
 	Position heard; /* everything that committed before it is spooled or applied */
 	int64_t next_checkpoint;
+	bool wants_restart;
 } Pump;
 
 static bool
@@ -133,6 +134,7 @@ fill(Worker *worker, Position limit, bool *reply_wanted, Error *error)
 			!take(pump, &delivery, limit, &at_limit, error))
 			return false;
 		*reply_wanted |= delivery.reply_wanted;
+		pump->wants_restart = delivery.wants_restart;
 		worker->session->inspection_due |= delivery.wants_scan;
 		if (at_limit || (limit && pump->heard >= limit))
 		{
@@ -188,7 +190,7 @@ pump_run(Worker *worker, Position limit, Error *error)
 		spool_clear(pump->spool);
 	worker->made_progress |= head->position > before;
 	session->reached = session->state->pause ? head->position : pump->heard;
-	if (session->state->pause)
+	if (session->state->pause || (pump->wants_restart && !pump->is_open))
 		return pump_close(worker, error);
 	if (reply_wanted || clock_ms() >= pump->next_checkpoint ||
 		(was_idle && session->durable < head->position && clock_ms() >= session->defer_until))
@@ -206,8 +208,11 @@ pump_run(Worker *worker, Position limit, Error *error)
 bool
 pump_close(Worker *worker, Error *error)
 {
+	Session *session = worker->session;
+	bool was_open = session->pump != NULL;
 	bool ok = pump_checkpoint(worker, error);
 
-	TALLOC_FREE(worker->session->pump);
-	return ok;
+	TALLOC_FREE(session->pump);
+	return ok && (!was_open || worker->pipeline->mode->advance_slot(
+								   session->source, session->state->head.position, error));
 }

@@ -220,7 +220,7 @@ capture_withdraw(Source *source, Error *error)
 	bool installed;
 
 	return (is_installed(server, &installed, error) &&
-			(!installed || server->is_standby ||
+			(!installed || server->source.is_standby ||
 			 pq_query(server->pq, error, "SELECT driftline.withdraw($1)", server->slot))) ||
 		   error_wrap(error, "could not remove the objects of read mode pgoutput from the source");
 }

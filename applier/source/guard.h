@@ -1,5 +1,5 @@
 /*
- * Ends a backend of ours as soon as it blocks another. A thread watches, since the one that owns
+ * Ends a backend of ours as soon as it harms another. A thread watches, since the one that owns
  * the backend may itself be waiting for the target. Freeing the guard stops it.
  */
 #ifndef SOURCE_GUARD_H
@@ -9,7 +9,7 @@
 
 typedef struct Guard Guard;
 
-Guard *guard_start(const void *ctx, const char *url, const Pq *guarded, Error *error);
+Guard *guard_start(const void *ctx, const char *target, const Pq *guarded, Error *error);
 bool guard_fired(const Guard *guard);
 
 #endif

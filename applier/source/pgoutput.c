@@ -19,7 +19,7 @@ pgoutput_open(const void *ctx, const Config *config, const char *slot, Error *er
 static bool
 require_primary(const Server *server, Error *error)
 {
-	return !server->is_standby ||
+	return !server->source.is_standby ||
 		   error_set(error, ERROR_FAILED, "read mode pgoutput cannot read from a standby") ||
 		   error_hint(error, "It writes to the source. Read from the primary.");
 }

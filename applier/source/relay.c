@@ -69,7 +69,9 @@ relay_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 		taken += message.length;
 	} while (message.data && !relay->ended && taken < DELIVERY_BYTES);
 
-	*delivery = (Delivery){.reply_wanted = message.reply_wanted, .wants_scan = relay->wants_scan};
+	*delivery = (Delivery){.reply_wanted = message.reply_wanted,
+						   .wants_scan = relay->wants_scan,
+						   .wants_restart = message.wants_restart};
 	relay->wants_scan = false;
 	if (relay->out.length > 0 || (message.data && !relay->ended))
 	{

@@ -7,6 +7,8 @@
 
 #define FAILOVER_SLOTS_SINCE 17
 #define RELOAD_POLL_MS 5
+#define SLOT_WAIT_MS 5000
+#define SLOT_POLL_MS 20
 
 typedef struct Describing
 {
@@ -21,7 +23,7 @@ server_open(const void *ctx, const ReadMode *mode, const Config *config, const c
 	Server *server = NEW(ctx, Server);
 	Pq *pq = pq_connect(server, config->source_url, "source", false, error);
 
-	if (pq == NULL ||
+	if (pq == NULL || !currency_read(pq, &server->source.currency, error) ||
 		!pq_run(pq,
 				"SET synchronous_commit = local; SET default_transaction_read_only = off;"
 				"SELECT s.system_identifier, d.oid, pg_is_in_recovery(), "
@@ -40,7 +42,7 @@ server_open(const void *ctx, const ReadMode *mode, const Config *config, const c
 						 PQserverVersion(pq->conn) / 10000, pq_integer(pq, 0, 4)};
 	server->source.unchecked_text = !text_equal(pq_text(pq, 0, 3), "UTF8");
 	server->is_sql_ascii = text_equal(pq_text(pq, 0, 3), "SQL_ASCII");
-	server->is_standby = pq_flag(pq, 0, 2);
+	server->source.is_standby = pq_flag(pq, 0, 2);
 	server->config = config;
 	server->slot = slot;
 	server->pq = pq;
@@ -129,10 +131,25 @@ server_explain(Error *error)
 	return false;
 }
 
+bool
+server_take_slot(Pq *pq, const char *command, Error *error)
+{
+	int64_t deadline = clock_ms() + SLOT_WAIT_MS;
+
+	while (!pq_run(pq, command, error))
+	{
+		if (!text_equal(error->code, "55006") || clock_ms() > deadline)
+			return server_explain(error);
+		if (!clock_sleep(SLOT_POLL_MS, error))
+			return false;
+	}
+	return true;
+}
+
 char *
 server_scratch_slot(const Pq *pq)
 {
-	return text_format(pq, "driftline_scratch_%d", PQbackendPID(pq->conn));
+	return text_format(pq, "driftline_scratch_%" PRId64, pq->backend);
 }
 
 bool
@@ -147,12 +164,14 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 				  "s.database IS DISTINCT FROM current_database() OR s.plugin <> $2, "
 				  "s.confirmed_flush_lsn, head, head - s.restart_lsn, s.safe_wal_size, "
 				  "pg_size_bytes(current_setting('max_slot_wal_keep_size')), s.datoid, "
-				  "(extract(epoch FROM clock_timestamp()) * 1000000)::int8 "
+				  "(extract(epoch FROM clock_timestamp()) * 1000000)::int8, pg_is_in_recovery() "
 				  "FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() "
 				  "ELSE pg_current_wal_lsn() END) AS wal (head) "
 				  "LEFT JOIN pg_replication_slots s ON s.slot_name = $1",
 				  server->slot, server->plugin))
 		return false;
+	if (pq_flag(pq, 0, 10) != server->source.is_standby)
+		return error_set(error, ERROR_TRANSIENT, "the source has been promoted");
 	*state = (SlotState){
 		.exists = pq_flag(pq, 0, 0),
 		.lost = pq_flag(pq, 0, 1),
@@ -165,6 +184,7 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 		.database = pq_integer(pq, 0, 8),
 		.time = pq_integer(pq, 0, 9),
 	};
+	server->confirmed = state->confirmed;
 	return true;
 }
 
@@ -172,7 +192,8 @@ bool
 server_create_slot(Source *source, Position *start, Error *error)
 {
 	Server *server = (Server *) source;
-	bool failover = source->identity.major_version >= FAILOVER_SLOTS_SINCE && !server->is_standby;
+	bool failover =
+		source->identity.major_version >= FAILOVER_SLOTS_SINCE && !server->source.is_standby;
 
 	server->pq->slow_note = SERVER_SLOT_NOTE;
 	if (!pq_query(
@@ -185,7 +206,7 @@ server_create_slot(Source *source, Position *start, Error *error)
 		server_explain(error);
 		return error_wrap(error, "could not create replication slot \"%s\"", server->slot);
 	}
-	*start = position_parse(pq_text(server->pq, 0, 0));
+	*start = server->confirmed = position_parse(pq_text(server->pq, 0, 0));
 	return true;
 }
 
@@ -199,6 +220,28 @@ server_drop_slot(Source *source, Error *error)
 					"WHERE slot_name = $1",
 					server->slot) ||
 		   error_wrap(error, "could not drop replication slot \"%s\"", server->slot);
+}
+
+bool
+server_advance_slot(Source *source, Position durable, Error *error)
+{
+	Server *server = (Server *) source;
+	int64_t started = clock_ms();
+
+	if (durable <= server->confirmed)
+		return true;
+
+	char *command =
+		text_format(server, "SELECT pg_replication_slot_advance('%s', '" POSITION_FORMAT "')",
+					server->slot, POSITION_PARTS(durable));
+	bool ok = server_take_slot(server->pq, command, error);
+
+	talloc_free(command);
+	if (!ok)
+		return error_wrap(error, "could not advance replication slot \"%s\"", server->slot);
+	server->confirmed = durable;
+	server->advance_ms = clock_ms() - started;
+	return true;
 }
 
 bool
@@ -232,8 +275,9 @@ server_mark(Source *source, Position *position, Error *error)
 
 	/* The write position can trail an asynchronous commit. A commit of our own flushes it. */
 	if (!pq_run(server->pq,
-				server->is_standby ? "SELECT pg_last_wal_replay_lsn()"
-								   : "SELECT pg_logical_emit_message(true, 'driftline.mark', '')",
+				server->source.is_standby
+					? "SELECT pg_last_wal_replay_lsn()"
+					: "SELECT pg_logical_emit_message(true, 'driftline.mark', '')",
 				error))
 		return false;
 	*position = position_parse(pq_text(server->pq, 0, 0));

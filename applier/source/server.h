@@ -34,8 +34,9 @@ typedef struct Server
 	const char *plugin_options;	 /* for START_REPLICATION, in parentheses */
 	const char *unchanged_query; /* whether table $1 is still as the snapshot has it */
 	bool may_lack_plugin;		 /* and nothing but a try would show it */
-	bool is_standby;
 	bool is_sql_ascii;
+	Position confirmed; /* the slot's position, as last seen or set */
+	int64_t advance_ms; /* how long it last took to advance the slot with no stream */
 	Pq *pq;
 } Server;
 
@@ -70,12 +71,16 @@ MUST_CHECK bool server_read_descriptions(Pq *pq, const char *query, DescriptionV
 /* Adds the cure to an error from a slot or a copy. Returns false. */
 bool server_explain(Error *error);
 
+/* Runs a command that takes the slot, for which a connection on its way out may keep it waiting. */
+MUST_CHECK bool server_take_slot(Pq *pq, const char *command, Error *error);
+
 /* The name of a temporary slot for this connection. */
 char *server_scratch_slot(const Pq *pq);
 
 bool server_inspect_slot(Source *source, SlotState *state, Error *error);
 bool server_create_slot(Source *source, Position *start, Error *error);
 bool server_drop_slot(Source *source, Error *error);
+bool server_advance_slot(Source *source, Position durable, Error *error);
 bool server_find_fork(Source *source, int64_t timeline, Position *fork, Error *error);
 bool server_mark(Source *source, Position *position, Error *error);
 bool server_list_unsupported(Source *source, json_t *tables, Error *error);
@@ -111,6 +116,7 @@ bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion
 #define SERVER_SLOT_ENTRIES \
 	SERVER_ENTRIES, \
 	.drop_slot = server_drop_slot, \
+	.advance_slot = server_advance_slot, \
 	.find_fork = server_find_fork, \
 	.mark = server_mark, \
 	.open_snapshot = snapshot_open

@@ -2,6 +2,17 @@
 #include "source/guard.h"
 #include "source/server.h"
 
+static const char *
+target_name(const Server *server)
+{
+	const Config *config = server->config;
+
+	for (int i = 0; i < config->ntargets; i++)
+		if (text_equal(config->targets[i].slot, server->slot))
+			return config->targets[i].name;
+	return NULL;
+}
+
 /* Rows must come in the same order each time, for a rejected one to be found again. */
 Snapshot *
 snapshot_begin(Server *server, const void *ctx, const char *name, Error *error)
@@ -20,7 +31,7 @@ snapshot_begin(Server *server, const void *ctx, const char *name, Error *error)
 	snapshot->server = server;
 	if (!(snapshot->pq = pq_connect(snapshot, url, "source", false, error)) ||
 		!pq_run(snapshot->pq, begin, error) ||
-		!(snapshot->guard = guard_start(snapshot, url, snapshot->pq, error)))
+		!(snapshot->guard = guard_start(snapshot, target_name(server), snapshot->pq, error)))
 		TALLOC_FREE(snapshot);
 	return snapshot;
 }

@@ -224,14 +224,11 @@ read_leaves(Scan *scan, Error *error)
 static void
 abandon_copy(Scan *scan)
 {
-	PGcancel *cancel = PQgetCancel(scan->pq->conn);
-	char unused[256];
 	Error ignored;
 	int length = 0;
 
-	if (PQtransactionStatus(scan->pq->conn) == PQTRANS_ACTIVE && cancel)
-		PQcancel(cancel, unused, sizeof(unused));
-	PQfreeCancel(cancel);
+	if (PQtransactionStatus(scan->pq->conn) == PQTRANS_ACTIVE)
+		pq_cancel(scan->pq);
 	for (bool ok = true;
 		 ok && length >= 0 && PQtransactionStatus(scan->pq->conn) == PQTRANS_ACTIVE;)
 	{

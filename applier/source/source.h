@@ -2,6 +2,7 @@
 #ifndef SOURCE_SOURCE_H
 #define SOURCE_SOURCE_H
 
+#include "base/currency.h"
 #include "model/cursor.h"
 #include "model/record.h"
 
@@ -21,6 +22,8 @@ typedef struct Source
 {
 	const ReadMode *mode;
 	SourceIdentity identity;
+	Currency currency; /* of its type money */
+	bool is_standby;
 	bool unchecked_text; /* its encoding does not promise that text is valid */
 } Source;
 
@@ -59,6 +62,7 @@ typedef struct Delivery
 	Position position; /* if not 0, every transaction that committed before it has been sent */
 	bool reply_wanted;
 	bool wants_scan;	 /* the catalog has changed in a way that the stream cannot tell */
+	bool wants_restart;	 /* the slot can be advanced only while the stream is closed */
 	Position written_at; /* of the WAL record that the data comes from, if that is known */
 } Delivery;
 
@@ -164,6 +168,9 @@ struct ReadMode
 	bool (*start)(Stream *stream, Position from, Error *error);
 	bool (*read)(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
 	bool (*confirm)(Stream *stream, Position durable, bool ask_position, Error *error);
+
+	/* Once the stream is closed: moves the slot there, unless "confirm" was able to. */
+	bool (*advance_slot)(Source *source, Position durable, Error *error);
 
 	/* The snapshot sees exactly the transactions that committed before *position. */
 	Snapshot *(*open_snapshot)(Source *source, const void *ctx, Position *position, Error *error);

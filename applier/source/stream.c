@@ -1,4 +1,11 @@
-/* PostgreSQL's streaming replication protocol. */
+/*
+ * PostgreSQL's streaming replication protocol.
+ *
+ * The server takes any stream whose name matches synchronous_standby_names for a synchronous
+ * standby, unless its flush position is invalid. But only a flush position moves the slot. So we
+ * report one just after we have seen that our name does not match, and withdraw it at once. Where
+ * the name does match, the stream is closed now and then, and the slot is advanced with SQL.
+ */
 #include <endian.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,9 +20,14 @@
 #define DATA_HEADER 25
 #define KEEPALIVE_SIZE 18
 
-/* How long a slot may stay in use by a connection that is on its way out. */
-#define SLOT_WAIT_MS 5000
 #define CLOSE_WAIT_MS 500
+
+/* Each report of a flush position costs a query. */
+#define REPORT_MS 200
+
+/* A restart decodes some WAL again, so the time that an advance takes puts off the next. */
+#define RESTART_MS 10000
+#define RESTART_FACTOR 20
 
 /* This much between two looks is a backlog, for that long. So is the start. */
 #define BACKLOG_BYTES ((size_t) 1024 * 1024)
@@ -26,11 +38,14 @@
 
 struct Stream
 {
-	const Server *server;
+	Server *server;
 	Pq *pq;
 	const char *slot;
 	char *message;
 	bool started;
+	bool name_matches;
+	int64_t next_report;
+	int64_t next_restart;
 
 	/* For the thread that answers the source while the worker waits for the target. */
 	Ticker *ticker;
@@ -44,11 +59,17 @@ struct Stream
 	int control_socket;
 };
 
+/* It errs on the side of a match, which costs only restarts. */
+static const char name_matches_query[] =
+	"SELECT names <> '' AND (strpos(names, '*') > 0 "
+	"OR strpos(names, replace(lower(current_setting('application_name')), '\"', '\"\"')) > 0) "
+	"FROM lower(current_setting('synchronous_standby_names')) AS names";
+
 static bool
-send_status(Stream *stream, bool ask_position, Error *error)
+send_status(Stream *stream, Position flushed, bool ask_position, Error *error)
 {
 	uint64_t position = htobe64(stream->confirmed);
-	uint64_t fields[] = {position, position, position, htobe64(clock_now() - SERVER_EPOCH)};
+	uint64_t fields[] = {position, htobe64(flushed), position, htobe64(clock_now() - SERVER_EPOCH)};
 	char update[1 + sizeof(fields) + 1] = {'r'};
 
 	memcpy(update + 1, fields, sizeof(fields));
@@ -67,7 +88,7 @@ keep_alive(Stream *stream)
 	Error ignored; /* the worker will meet it too */
 
 	if (poll(&control, 1, 0) <= 0)
-		return send_status(stream, false, &ignored);
+		return send_status(stream, 0, false, &ignored);
 	shutdown(PQsocket(stream->pq->conn), SHUT_RDWR);
 	return false;
 }
@@ -127,7 +148,7 @@ Stream *
 stream_open(Source *source, const void *ctx, bool scratch, Error *error)
 {
 	Stream *stream = NEW(ctx, Stream);
-	const Server *server = (Server *) source;
+	Server *server = (Server *) source;
 
 	stream->server = server;
 	stream->slot = server->slot;
@@ -158,18 +179,10 @@ stream_start(Stream *stream, Position from, Error *error)
 	const char *command =
 		text_format(stream, "START_REPLICATION SLOT \"%s\" LOGICAL " POSITION_FORMAT " %s",
 					stream->slot, POSITION_PARTS(from), stream->server->plugin_options);
-	int64_t deadline = clock_ms() + SLOT_WAIT_MS;
 
-	while (!pq_run(stream->pq, command, error))
-	{
-		if (!text_equal(error->code, "55006") || clock_ms() > deadline)
-		{
-			server_explain(error);
-			return error_wrap(error, "could not read replication slot \"%s\"", stream->slot);
-		}
-		if (!clock_sleep(20, error))
-			return false;
-	}
+	if (!server_take_slot(stream->pq, command, error))
+		return error_wrap(error, "could not read replication slot \"%s\"", stream->slot);
+	stream->next_restart = clock_ms() + RESTART_MS + RESTART_FACTOR * stream->server->advance_ms;
 	stream->started = true;
 	stream->inbox = inbox_new(stream, stream->pq);
 	stream->next_look = clock_ms() + TICKER_MS;
@@ -223,17 +236,35 @@ stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 		delivery->position = record_read_64(stream->message + 1);
 		delivery->reply_wanted = stream->message[KEEPALIVE_SIZE - 1] != 0;
 	}
+	delivery->wants_restart = stream->name_matches &&
+							  stream->confirmed > stream->server->confirmed &&
+							  clock_ms() >= stream->next_restart;
 	return true;
 }
 
 bool
 stream_confirm(Stream *stream, Position durable, bool ask_position, Error *error)
 {
+	Server *server = stream->server;
+	bool reports = stream->slot == server->slot && durable > server->confirmed &&
+				   (ask_position || clock_ms() >= stream->next_report);
+
+	if (reports)
+	{
+		if (!pq_run(server->pq, name_matches_query, error))
+			return false;
+		stream->name_matches = pq_flag(server->pq, 0, 0);
+		stream->next_report = clock_ms() + REPORT_MS;
+		reports = !stream->name_matches;
+	}
 	pthread_mutex_lock(&stream->lock);
 	stream->confirmed = durable;
 
-	bool ok = send_status(stream, ask_position, error);
+	bool ok = (!reports || send_status(stream, durable, false, error)) &&
+			  send_status(stream, 0, ask_position, error);
 
 	pthread_mutex_unlock(&stream->lock);
+	if (ok && reports)
+		server->confirmed = durable;
 	return ok;
 }

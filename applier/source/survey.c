@@ -23,17 +23,36 @@ survey_plugin(Server *server, json_t *problems, Error *error)
 	return true;
 }
 
+static bool
+survey_pooler(const Server *server, json_t *problems, Error *error)
+{
+	Pq *pq = pq_connect(NULL, server->config->source_url, "source", true, error);
+	bool connected = pq != NULL;
+
+	talloc_free(pq);
+	if (connected || error->kind != ERROR_FAILED)
+		return connected;
+	error_format_outer(error,
+					   "could not make a replication connection through the source's pooler");
+	error_format_part(error->hint, sizeof(error->hint),
+					  "Connect to the server itself, or through PgBouncer 1.23 or later in session "
+					  "mode. Read mode poll needs no replication connection.");
+	problem_add_error(problems, SEVERITY_ERROR, error);
+	return true;
+}
+
 bool
 server_survey_needs(Server *server, json_t *problems, Error *error)
 {
 	Pq *pq = server->pq;
-	int oldest = server->is_standby ? STANDBY_DECODES_SINCE : OLDEST_VERSION;
+	int oldest = server->source.is_standby ? STANDBY_DECODES_SINCE : OLDEST_VERSION;
 
 	if (server->source.identity.major_version < oldest)
-		problem_hint(problem_add(problems, SEVERITY_ERROR, "%s must be PostgreSQL %d or later",
-								 server->is_standby ? "a source that is a standby" : "the source",
-								 oldest),
-					 "Upgrade it%s.", server->is_standby ? ", or read from the primary" : "");
+		problem_hint(
+			problem_add(problems, SEVERITY_ERROR, "%s must be PostgreSQL %d or later",
+						server->source.is_standby ? "a source that is a standby" : "the source",
+						oldest),
+			"Upgrade it%s.", server->source.is_standby ? ", or read from the primary" : "");
 	if (!pq_run(
 			pq,
 			"SELECT current_setting('wal_level'), rolsuper OR rolreplication OR EXISTS ("
@@ -52,7 +71,8 @@ server_survey_needs(Server *server, json_t *problems, Error *error)
 								 "role %s lacks the REPLICATION privilege at the source",
 								 pq_text(pq, 0, 2)),
 					 "As a superuser, run: ALTER ROLE %s REPLICATION;", pq_text(pq, 0, 2));
-	return survey_plugin(server, problems, error);
+	return (!pq->is_pooled || survey_pooler(server, problems, error)) &&
+		   survey_plugin(server, problems, error);
 }
 
 bool
@@ -175,7 +195,7 @@ try_plugin(const Server *server, Pq *pq, Error *error)
 		   text_equal(error->code, "55P03") || server_explain(error);
 }
 
-/* A pooler, say, lets the one kind of connection through and not the other. */
+/* A proxy, say, lets the one kind of connection through and not the other. */
 static void
 survey_replication(const Server *server, const void *ctx, json_t *problems)
 {

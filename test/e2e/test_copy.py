@@ -1,9 +1,8 @@
 """A copy is exact whatever happens to its table meanwhile, and never holds up the application."""
 
-from contextlib import contextmanager
-
 import pytest
 
+from harness.copies import copy_held_at
 from harness.waiting import wait_until
 
 # Only a PostgreSQL target can be made to wait at a chosen table.
@@ -32,21 +31,6 @@ CHANGES = {
                         CREATE TABLE other (LIKE days); INSERT INTO other VALUES (12);
                         ALTER TABLE days ATTACH PARTITION other FOR VALUES FROM (10) TO (20)""",
 }
-
-
-@contextmanager
-def copy_held_at(pipeline, target, table):
-    """A resync, which for the length of the block is stuck on its first write to the table."""
-    target.query(f"""CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql
-                         AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
-                     CREATE TRIGGER hold BEFORE INSERT ON {table} EXECUTE FUNCTION hold();
-                     ALTER TABLE {table} ENABLE ALWAYS TRIGGER hold""")
-    with target.database.session() as holder:
-        holder.execute("SELECT pg_advisory_lock(1)")
-        resync = pipeline.start("resync")
-        resync.wait_until(lambda: pipeline.status()["state"] == "waiting", "the copy")
-        yield resync
-    resync.wait()
 
 
 @pytest.mark.parametrize("change", CHANGES)
