@@ -1,18 +1,37 @@
 #include "source/capture.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
 #include "base/embed.h"
 #include "base/log.h"
 #include "model/problem.h"
 #include "source/outline.h"
 
-#define VERSION_COMMENT "driftline capture, version 1"
+#define VERSION_COMMENT "driftline capture, version "
+#define VERSION 2
+
+typedef struct Installed
+{
+	int version; /* 0 if this role has none to use */
+	bool may_replace;
+} Installed;
 
 extern const char capture_sql[];
 EMBED_TEXT(capture_sql, "source/capture.sql");
 
-static const char read_committed[] = "SET default_transaction_isolation = 'read committed'";
+/* The next statement waits for any other applier's, which may be about to do the same. */
+static bool
+take_turn(const Server *server, Error *error)
+{
+	static const char *const lock[] = {
+		"SELECT pg_advisory_xact_lock(hashtext('driftline.capture'))", NULL};
+
+	if (!pq_run(server->pq, "SET default_transaction_isolation = 'read committed'", error))
+		return false;
+	server->pq->preamble = lock;
+	return true;
+}
 
 const char *
 capture_script(Source *source)
@@ -34,22 +53,29 @@ capture_script(Source *source)
 
 /* Reads the catalog, since the role may have no right to the schema. */
 static bool
-is_installed(Server *server, bool *installed, Error *error)
+find_installed(Server *server, Installed *installed, Error *error)
 {
 	Pq *pq = server->pq;
 
 	/* The schema's owner could run code as this role, so it must be one that can already. */
 	if (!pq_run(pq,
 				"SELECT obj_description(p.oid, 'pg_proc'), has_schema_privilege(n.oid, 'USAGE') "
-				"AND has_function_privilege(p.oid, 'EXECUTE') FROM pg_proc p "
+				"AND has_function_privilege(p.oid, 'EXECUTE'), pg_has_role(p.proowner, 'USAGE') "
+				"FROM pg_proc p "
 				"JOIN pg_namespace n ON n.oid = p.pronamespace, pg_roles r "
 				"WHERE n.nspname = 'driftline' AND p.proname = 'withdraw' AND p.prosecdef "
 				"AND r.oid = n.nspowner AND (r.rolsuper OR r.rolname = current_user "
 				"OR r.oid IN (SELECT evtowner FROM pg_event_trigger))",
 				error))
 		return false;
-	*installed = pq_flag(pq, 0, 1);
-	if (pq_rows(pq) == 0 || text_equal(pq_text(pq, 0, 0), VERSION_COMMENT))
+
+	const char *comment = pq_text(pq, 0, 0);
+	long version = comment && text_starts_with(comment, VERSION_COMMENT)
+					   ? strtol(comment + strlen(VERSION_COMMENT), NULL, 10)
+					   : 0;
+
+	*installed = (Installed){pq_flag(pq, 0, 1) ? (int) version : 0, pq_flag(pq, 0, 2)};
+	if (pq_rows(pq) == 0 || (version >= 1 && version <= VERSION))
 		return true;
 	return error_set(error, ERROR_FAILED,
 					 "the objects in the source's schema \"driftline\" are of another release") ||
@@ -59,11 +85,25 @@ is_installed(Server *server, bool *installed, Error *error)
 bool
 capture_is_intact(Server *server, bool for_slot, bool *intact, Error *error)
 {
-	if (!is_installed(server, intact, error) ||
-		(*intact && !pq_query(server->pq, error, "SELECT driftline.is_intact($1)",
-							  for_slot ? server->slot : NULL)))
+	Installed installed;
+
+	if (!find_installed(server, &installed, error) ||
+		(installed.version && !pq_query(server->pq, error, "SELECT driftline.is_intact($1)",
+										for_slot ? server->slot : NULL)))
 		return false;
-	*intact = *intact && pq_flag(server->pq, 0, 0);
+	*intact = installed.version && pq_flag(server->pq, 0, 0);
+	return true;
+}
+
+bool
+capture_read_key(Server *server, const void *ctx, const char **key, Error *error)
+{
+	Installed installed;
+
+	if (!find_installed(server, &installed, error) ||
+		(installed.version > 1 && !pq_run(server->pq, "SELECT driftline.key()", error)))
+		return false;
+	*key = installed.version > 1 ? text_copy(ctx, pq_text(server->pq, 0, 0)) : NULL;
 	return true;
 }
 
@@ -76,11 +116,30 @@ ask_dba(const Server *server)
 					   text_shell_word(server, server->config->path ? server->config->path : ""));
 }
 
+static void
+explain_outdated(const Server *server, Error *error)
+{
+	error_format(error, ERROR_FAILED,
+				 "the objects in the source's schema \"driftline\" are of an earlier release, and "
+				 "this role may not replace them");
+	error_format_part(error->detail, sizeof(error->detail),
+					  "They work, but stop the subscribers of any publication of all tables.");
+	error_format_part(error->hint, sizeof(error->hint), "%s", ask_dba(server));
+}
+
 bool
 capture_survey(Server *server, json_t *problems, Error *error)
 {
+	Installed installed;
 	bool intact;
 
+	if (!find_installed(server, &installed, error))
+		return false;
+	if (installed.version && installed.version < VERSION && !installed.may_replace)
+	{
+		explain_outdated(server, error);
+		problem_add_error(problems, SEVERITY_WARNING, error);
+	}
 	if (!capture_is_intact(server, false, &intact, error) ||
 		!pq_run(server->pq,
 				"SELECT quote_ident(current_user), bool_or(rolsuper AND rolname = current_user), "
@@ -153,6 +212,37 @@ capture_install(Server *server, Error *error)
 	return error_wrap(error, "could not set up the source for read mode pgoutput");
 }
 
+/* The earlier objects go on working, so a lock or a lack of rights only puts this off. */
+static bool
+upgrade(Server *server, Error *error)
+{
+	Installed installed;
+
+	if (server->is_upgrade_settled)
+		return true;
+	if (!find_installed(server, &installed, error))
+		return false;
+	server->is_upgrade_settled = true;
+	if (installed.version == VERSION)
+		return true;
+	if (installed.may_replace && pq_run(server->pq, capture_script(&server->source), error))
+	{
+		log_info("upgraded the objects in the source's schema \"driftline\"");
+		return true;
+	}
+	if (installed.may_replace &&
+		(text_equal(error->code, "55P03") || text_equal(error->code, "40P01")))
+		server->is_upgrade_settled = false;
+	else if (installed.may_replace && error->kind != ERROR_FAILED)
+		return false;
+	else
+	{
+		explain_outdated(server, error);
+		log_error_as_warning(error);
+	}
+	return pq_run(server->pq, "ROLLBACK", error);
+}
+
 /* Whether PostgreSQL's regular expressions match at least what PCRE2 does with this pattern. */
 static bool
 is_portable(const char *pattern)
@@ -175,7 +265,7 @@ is_portable(const char *pattern)
 bool
 capture_look(Server *server, const char *tables, Error *error)
 {
-	return (pq_run(server->pq, read_committed, error) &&
+	return (take_turn(server, error) &&
 			pq_query(server->pq, error, "SELECT driftline.look($1)", tables)) ||
 		   error_wrap(error, "could not publish or describe a table at the source");
 }
@@ -198,7 +288,7 @@ capture_enrol(Source *source, Error *error)
 	void *ctx = memory_context(server);
 	TextList tables = {0};
 	bool ok =
-		pq_run(server->pq, read_committed, error) &&
+		upgrade(server, error) && take_turn(server, error) &&
 		pq_query(server->pq, error,
 				 "SELECT ARRAY[driftline.enrol($1, ARRAY(SELECT json_array_elements_text($2)))]",
 				 server->slot, list_patterns(ctx, server->config));
@@ -217,10 +307,11 @@ bool
 capture_withdraw(Source *source, Error *error)
 {
 	Server *server = (Server *) source;
-	bool installed;
+	Installed installed;
 
-	return (is_installed(server, &installed, error) &&
-			(!installed || server->source.is_standby ||
-			 pq_query(server->pq, error, "SELECT driftline.withdraw($1)", server->slot))) ||
+	return (find_installed(server, &installed, error) &&
+			(!installed.version || server->source.is_standby ||
+			 (take_turn(server, error) &&
+			  pq_query(server->pq, error, "SELECT driftline.withdraw($1)", server->slot)))) ||
 		   error_wrap(error, "could not remove the objects of read mode pgoutput from the source");
 }

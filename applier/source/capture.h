@@ -12,12 +12,18 @@ const char *capture_script(Source *source);
 /* Whether they are all in place and, if for_slot is set, have been since the slot was made. */
 MUST_CHECK bool capture_is_intact(Server *server, bool for_slot, bool *intact, Error *error);
 
+/* Sets *key to the one that signals are signed with, or to NULL if version 1 is installed. */
+MUST_CHECK bool capture_read_key(Server *server, const void *ctx, const char **key, Error *error);
+
 MUST_CHECK bool capture_survey(Server *server, json_t *problems, Error *error);
 MUST_CHECK bool capture_survey_table(Server *server, const Description *table, json_t *problems,
 									 Error *error);
 MUST_CHECK bool capture_install(Server *server, Error *error);
 
-/* Has the selected tables published, now and as they appear. A later call mends any that is not. */
+/*
+ * Has the selected tables published, now and as they appear. A later call mends any that is not.
+ * It first upgrades the objects of an earlier release, if the role may.
+ */
 bool capture_enrol(Source *source, Error *error);
 
 /* Has tables, or for NULL all of them, described in the stream. The list is an array's text. */

@@ -1,16 +1,23 @@
 -- What driftline's read mode pgoutput keeps in the source database. It takes a superuser, or the
 -- nearest that a managed service has. It may be run again; "driftline drop" removes it all.
-BEGIN;
+BEGIN ISOLATION LEVEL READ COMMITTED;
 SET LOCAL search_path = pg_catalog;
 SET LOCAL client_min_messages = warning;
 SET LOCAL standard_conforming_strings = on;
 DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('driftline.capture')); END $$;
+SET LOCAL lock_timeout = '500ms';
 
 CREATE SCHEMA IF NOT EXISTS driftline;
 
--- Each row is deleted as soon as it is written: it is only wanted in the WAL.
-CREATE TABLE IF NOT EXISTS driftline.signals (body text NOT NULL);
-CREATE TABLE IF NOT EXISTS driftline.readers (slot text PRIMARY KEY, patterns text[], seal text);
+-- Nothing here is an ordinary table. Someone else's publication of all tables would include it, and
+-- stop each subscriber that lacks it.
+
+-- A trigger turns each row into a logical message, and the row is then deleted.
+CREATE UNLOGGED TABLE IF NOT EXISTS driftline.signals (body text NOT NULL);
+
+-- Any role can emit a message, so ours are signed. A sequence is durable, and can be kept private.
+CREATE SEQUENCE IF NOT EXISTS driftline.key_1 MINVALUE -9223372036854775808;
+CREATE SEQUENCE IF NOT EXISTS driftline.key_2 MINVALUE -9223372036854775808;
 
 DO $$
 DECLARE
@@ -18,7 +25,7 @@ DECLARE
 BEGIN
   IF EXISTS (
     SELECT FROM pg_roles r, pg_namespace n LEFT JOIN pg_class c ON c.relnamespace = n.oid
-      AND c.relname IN ('signals', 'readers')
+      AND c.relname IN ('signals', 'key_1', 'key_2', 'readers')
     WHERE n.nspname = 'driftline' AND r.oid IN (n.nspowner, c.relowner)
       AND NOT r.rolsuper AND r.rolname <> current_user)
   THEN
@@ -28,11 +35,20 @@ BEGIN
   FOR stranger IN
     SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
     FROM pg_class, aclexplode(relacl)
-    WHERE oid IN ('driftline.signals'::regclass, 'driftline.readers'::regclass)
+    WHERE oid IN ('driftline.signals'::regclass, 'driftline.key_1'::regclass, 'driftline.key_2'::regclass)
       AND grantee <> relowner
   LOOP
-    EXECUTE 'REVOKE ALL ON driftline.signals, driftline.readers FROM ' || stranger;
+    EXECUTE 'REVOKE ALL ON driftline.signals, driftline.key_1, driftline.key_2 FROM ' || stranger;
   END LOOP;
+  PERFORM setval(tableoid, ('x' || encode(sha256(uuid_send(gen_random_uuid())), 'hex'))::bit(64)::int8)
+  FROM (SELECT tableoid, is_called FROM driftline.key_1
+        UNION ALL SELECT tableoid, is_called FROM driftline.key_2) AS halves WHERE NOT is_called;
+
+  -- Version 1 had a table of readers. Only its own functions can tell whose seal is unbroken.
+  IF to_regclass('driftline.readers') IS NOT NULL THEN
+    PERFORM set_config('driftline.inherited', jsonb_agg(r)::text, true)
+    FROM (SELECT slot, patterns, driftline.is_intact(slot) AS is_sealed FROM driftline.readers) AS r;
+  END IF;
 
   -- A table is in one of the two. PostgreSQL refuses an UPDATE that it cannot publish.
   IF NOT EXISTS (SELECT FROM pg_publication WHERE pubname = 'driftline_keyed') THEN
@@ -41,16 +57,47 @@ BEGIN
   IF NOT EXISTS (SELECT FROM pg_publication WHERE pubname = 'driftline_keyless') THEN
     CREATE PUBLICATION driftline_keyless WITH (publish = 'insert, truncate');
   END IF;
-  IF current_setting('server_version_num')::int >= 180000 THEN
+  IF EXISTS (SELECT FROM pg_publication p
+             WHERE pubname ~ '^driftline_key(ed|less)$' AND to_jsonb(p) ->> 'pubgencols' <> 's') THEN
     ALTER PUBLICATION driftline_keyed SET (publish_generated_columns = stored);
     ALTER PUBLICATION driftline_keyless SET (publish_generated_columns = stored);
   END IF;
-  IF NOT EXISTS (SELECT FROM pg_publication_tables WHERE pubname = 'driftline_keyless'
-                 AND schemaname = 'driftline' AND tablename = 'signals') THEN
-    -- Someone else's publication of all tables must not make the DELETE fail.
-    ALTER TABLE driftline.signals REPLICA IDENTITY FULL;
-    ALTER PUBLICATION driftline_keyless ADD TABLE driftline.signals;
-  END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION driftline.key() RETURNS text
+LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+  SELECT concat(a.last_value, ' ', b.last_value) FROM driftline.key_1 a, driftline.key_2 b
+$$;
+
+-- The signature covers the transaction, so that no message can be replayed in another.
+CREATE OR REPLACE FUNCTION driftline.on_signal() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE
+  key text := driftline.key();
+  body bytea := convert_to(NEW.body, 'UTF8');
+  signed text := concat_ws(' ', key, pg_current_xact_id()::xid, encode(sha256(body), 'hex'));
+BEGIN
+  PERFORM pg_logical_emit_message(true, 'driftline.signal',
+    convert_to(encode(sha256(convert_to(signed, 'UTF8')), 'hex'), 'UTF8') || body);
+  RETURN NEW;
+END $$;
+
+-- The rules of each slot are in this function's comment.
+CREATE OR REPLACE FUNCTION driftline.readers() RETURNS TABLE (slot text, patterns text[], seal text)
+LANGUAGE plpgsql STABLE ROWS 5 AS $$
+BEGIN RETURN QUERY
+  SELECT * FROM jsonb_to_recordset(obj_description('driftline.readers()'::regprocedure, 'pg_proc')::jsonb)
+    AS r (slot text, patterns text[], seal text);
+END $$;
+
+-- With no rules, it removes the reader.
+CREATE OR REPLACE FUNCTION driftline.set_reader(slot_name text, rules text[], its_seal text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM pg_advisory_xact_lock(hashtext('driftline.capture'));
+  EXECUTE format('COMMENT ON FUNCTION driftline.readers IS %L', (
+    SELECT jsonb_agg(r) FROM (
+      SELECT * FROM driftline.readers() WHERE slot <> slot_name
+      UNION ALL SELECT slot_name, rules, its_seal WHERE rules IS NOT NULL) AS r));
 END $$;
 
 -- Returns the number of the command, within its transaction, that wrote the signal.
@@ -94,7 +141,7 @@ BEGIN RETURN ARRAY(
       WHEN 'pg_class'::regclass THEN (SELECT reltype FROM pg_class WHERE oid = d.objid) END
     FROM used JOIN pg_depend d ON d.refclassid = 'pg_type'::regclass AND d.refobjid = used.type)
   SELECT c.oid FROM used JOIN pg_type t ON t.oid = used.type JOIN pg_class c ON c.oid = t.typrelid
-  WHERE c.relkind IN ('r', 'p') AND c.relpersistence <> 't');
+  WHERE c.relkind IN ('r', 'p', 'f') AND c.relpersistence <> 't');
 END $$;
 
 -- Those of the relations that are not published as they should be, and where each belongs.
@@ -106,12 +153,15 @@ DECLARE
 BEGIN RETURN QUERY
   SELECT c.oid, w.name FROM pg_class c, LATERAL (SELECT CASE
     WHEN c.relpersistence <> 'p' OR NOT EXISTS (
-      SELECT FROM pg_class r, pg_namespace n, driftline.readers, unnest(patterns) AS pattern
+      SELECT FROM pg_class r, pg_namespace n, driftline.readers(), unnest(patterns) AS pattern
       WHERE r.oid = (SELECT driftline.root(c.oid)) AND n.oid = r.relnamespace
         AND n.nspname !~ '^(pg_|information_schema$|driftline$)'
         AND (n.nspname || '.' || r.relname) ~ ('^(?:' || pattern || ')$')
         AND NOT EXISTS (SELECT FROM pg_depend
-                        WHERE classid = 'pg_class'::regclass AND objid = r.oid AND deptype = 'e'))
+                        WHERE classid = 'pg_class'::regclass AND objid = r.oid AND deptype = 'e')
+        AND NOT EXISTS (SELECT FROM pg_depend JOIN pg_extension x ON x.oid = refobjid
+                        WHERE classid = 'pg_namespace'::regclass AND objid = n.oid AND deptype = 'e'
+                          AND x.extname = 'pg_repack'))
     THEN NULL
     WHEN CASE
       WHEN c.relreplident = 'f'
@@ -363,20 +413,22 @@ CREATE OR REPLACE FUNCTION driftline.is_intact(slot text) RETURNS bool
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
   RETURN (SELECT count(*) = 4 FROM pg_event_trigger WHERE evtname ~ '^driftline_signal_' AND evtenabled = 'A')
-    AND EXISTS (SELECT FROM pg_publication WHERE pubname = 'driftline_keyed' AND pubupdate AND pubdelete)
-    AND EXISTS (SELECT FROM pg_publication p JOIN pg_publication_rel ON prpubid = p.oid
-                WHERE pubname = 'driftline_keyless' AND prrelid = 'driftline.signals'::regclass)
-    AND (EXISTS (SELECT FROM driftline.readers r WHERE r.slot = is_intact.slot AND seal = driftline.seal())
+    AND (SELECT count(*) = 2 FROM pg_publication WHERE pubinsert AND pubtruncate AND NOT pubviaroot
+         AND (pubname = 'driftline_keyed' AND pubupdate AND pubdelete OR pubname = 'driftline_keyless'))
+    AND EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'driftline.signals'::regclass AND tgenabled = 'A')
+    AND (EXISTS (SELECT FROM driftline.readers() r WHERE r.slot = is_intact.slot AND seal = driftline.seal())
          OR slot IS NULL);
 EXCEPTION WHEN undefined_table OR undefined_function THEN
   RETURN false;
 END $$;
 
--- Changes if a trigger has been disabled or a publication replaced, even for a moment.
+-- Changes if a trigger has been disabled, a publication altered or the key replaced, even for a moment.
 CREATE OR REPLACE FUNCTION driftline.seal() RETURNS text LANGUAGE sql STABLE AS $$
   SELECT concat_ws(' ',
     (SELECT string_agg(xmin::text, ' ' ORDER BY evtname) FROM pg_event_trigger WHERE evtname ~ '^driftline_signal_'),
-    (SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM pg_publication WHERE pubname ~ '^driftline_key(ed|less)$'))
+    (SELECT string_agg(xmin::text, ' ' ORDER BY oid) FROM pg_publication WHERE pubname ~ '^driftline_key(ed|less)$'),
+    (SELECT string_agg(xmin::text, ' ' ORDER BY oid) FROM pg_trigger WHERE tgrelid = 'driftline.signals'::regclass),
+    left(encode(sha256(convert_to(driftline.key(), 'UTF8')), 'hex'), 8))
 $$;
 
 -- Notes which tables a slot's pipeline may select, and returns those that need a look. It is
@@ -390,10 +442,10 @@ BEGIN
     rules := '{.*}';
   END;
   IF EXISTS (SELECT FROM pg_replication_slots s WHERE s.slot_name = enrol.slot_name) THEN
-    UPDATE driftline.readers SET patterns = rules WHERE slot = slot_name AND patterns <> rules;
+    PERFORM driftline.set_reader(slot, rules, seal) FROM driftline.readers()
+    WHERE slot = slot_name AND patterns <> rules;
   ELSE
-    INSERT INTO driftline.readers VALUES (slot_name, rules, driftline.seal())
-    ON CONFLICT (slot) DO UPDATE SET patterns = excluded.patterns, seal = excluded.seal;
+    PERFORM driftline.set_reader(slot_name, rules, driftline.seal());
   END IF;
   RETURN QUERY SELECT DISTINCT driftline.root(relation)
   FROM driftline.misplaced(ARRAY(SELECT oid FROM pg_class WHERE oid >= 16384 AND relpersistence <> 't'));
@@ -404,39 +456,59 @@ CREATE OR REPLACE FUNCTION driftline.withdraw(slot_name text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '2s' AS $$
 BEGIN
   PERFORM pg_advisory_xact_lock(hashtext('driftline.capture'));
-  IF to_regclass('driftline.readers') IS NOT NULL THEN
-    DELETE FROM driftline.readers WHERE slot = slot_name;
-    IF EXISTS (SELECT FROM driftline.readers) THEN
-      PERFORM driftline.publish(relation, wanted)
-      FROM driftline.misplaced(ARRAY(SELECT prrelid FROM pg_publication_rel)) WHERE wanted IS NULL;
-      RETURN;
-    END IF;
+  PERFORM driftline.set_reader(slot, NULL, NULL) FROM driftline.readers() WHERE slot = slot_name;
+  IF EXISTS (SELECT FROM driftline.readers()) THEN
+    PERFORM driftline.publish(relation, wanted)
+    FROM driftline.misplaced(ARRAY(SELECT prrelid FROM pg_publication_rel)) WHERE wanted IS NULL;
+    RETURN;
   END IF;
   DROP FUNCTION IF EXISTS driftline.on_command, driftline.on_alter, driftline.on_rewrite,
-    driftline.on_keyless CASCADE;
+    driftline.on_keyless, driftline.on_signal CASCADE;
   DROP PUBLICATION IF EXISTS driftline_keyed, driftline_keyless;
-  DROP TABLE IF EXISTS driftline.signals, driftline.readers;
+  DROP TABLE IF EXISTS driftline.signals;
+  DROP SEQUENCE IF EXISTS driftline.key_1, driftline.key_2;
   DROP FUNCTION IF EXISTS driftline.signal, driftline.root, driftline.outline, driftline.dependents,
     driftline.misplaced, driftline.unpublish, driftline.publish, driftline.report, driftline.look,
-    driftline.is_intact, driftline.seal, driftline.enrol, driftline.withdraw;
+    driftline.is_intact, driftline.seal, driftline.enrol, driftline.withdraw, driftline.key,
+    driftline.readers, driftline.set_reader;
   BEGIN
     DROP SCHEMA driftline;
   EXCEPTION WHEN dependent_objects_still_exist THEN -- this database is also a target
   END;
 END $$;
 
-COMMENT ON FUNCTION driftline.withdraw IS 'driftline capture, version 1';
+COMMENT ON FUNCTION driftline.withdraw IS 'driftline capture, version 2';
 REVOKE ALL ON FUNCTION driftline.on_command, driftline.on_alter, driftline.on_rewrite,
   driftline.on_keyless, driftline.signal, driftline.root, driftline.outline, driftline.dependents,
     driftline.misplaced, driftline.unpublish, driftline.publish, driftline.report, driftline.look,
-    driftline.is_intact, driftline.seal, driftline.enrol, driftline.withdraw FROM PUBLIC;
+    driftline.is_intact, driftline.seal, driftline.enrol, driftline.withdraw, driftline.key,
+    driftline.on_signal, driftline.readers, driftline.set_reader FROM PUBLIC;
 GRANT USAGE ON SCHEMA driftline TO @role@;
 GRANT EXECUTE ON FUNCTION driftline.look, driftline.is_intact, driftline.enrol, driftline.withdraw TO @role@;
 
 DO $$
 DECLARE
   wanted record;
+  reader text;
 BEGIN
+  -- The key is for the roles that may read the stream, whatever default privileges have granted.
+  FOR reader IN SELECT grantee::regrole FROM pg_proc, aclexplode(proacl)
+    WHERE oid = 'driftline.key'::regproc AND grantee <> proowner
+  LOOP
+    EXECUTE 'REVOKE ALL ON FUNCTION driftline.key FROM ' || reader;
+  END LOOP;
+  FOR reader IN SELECT grantee::regrole FROM pg_proc, aclexplode(proacl)
+    WHERE oid = 'driftline.look'::regproc AND has_schema_privilege(grantee, 'driftline', 'USAGE')
+  LOOP
+    EXECUTE 'GRANT EXECUTE ON FUNCTION driftline.key TO ' || reader;
+  END LOOP;
+
+  IF NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = 'driftline.signals'::regclass AND tgenabled = 'A') THEN
+    CREATE OR REPLACE TRIGGER emit BEFORE INSERT ON driftline.signals
+      FOR EACH ROW EXECUTE FUNCTION driftline.on_signal();
+    ALTER TABLE driftline.signals ENABLE ALWAYS TRIGGER emit;
+  END IF;
+
   FOR wanted IN SELECT * FROM (VALUES
     ('driftline_signal_start', 'ddl_command_start WHEN TAG IN (''ALTER TABLE'')', 'on_alter'),
     ('driftline_signal_end', 'ddl_command_end', 'on_command'),
@@ -448,5 +520,15 @@ BEGIN
                    'CREATE EVENT TRIGGER %1$I ON %2$s EXECUTE FUNCTION driftline.%3$I(); '
                    'ALTER EVENT TRIGGER %1$I ENABLE ALWAYS', wanted.name, wanted.event, wanted.function);
   END LOOP;
+
+  -- Version 1 published the rows of driftline.signals themselves.
+  IF to_regclass('driftline.readers') IS NOT NULL THEN
+    PERFORM driftline.unpublish('driftline.signals');
+    ALTER TABLE driftline.signals SET UNLOGGED;
+    DROP TABLE driftline.readers;
+    PERFORM driftline.set_reader(slot, patterns, CASE WHEN is_sealed THEN driftline.seal() END)
+    FROM jsonb_to_recordset(nullif(current_setting('driftline.inherited'), '')::jsonb)
+      AS r (slot text, patterns text[], is_sealed bool);
+  END IF;
 END $$;
 COMMIT;

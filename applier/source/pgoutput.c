@@ -12,7 +12,8 @@ pgoutput_open(const void *ctx, const Config *config, const char *slot, Error *er
 	if (server == NULL)
 		return NULL;
 	server->plugin = "pgoutput";
-	server->plugin_options = "(proto_version '1', publication_names '" CAPTURE_PUBLICATIONS "')";
+	server->plugin_options =
+		"(proto_version '1', messages 'true', publication_names '" CAPTURE_PUBLICATIONS "')";
 	return &server->source;
 }
 

@@ -10,6 +10,7 @@ typedef struct Pgoutput
 	struct Published *relations;
 	Position first_write; /* of the open transaction */
 	Value *space;
+	const char *key; /* that signals are signed with, once one has come */
 
 	json_t *rewrites; /* by table: what the statement that is under way has said of itself */
 	json_t *doubted;  /* the tables to ask the source about, once the transaction has ended */
@@ -20,7 +21,10 @@ typedef struct Pgoutput
 
 Stream *pgoutput_open_stream(Source *source, const void *ctx, bool scratch, Error *error);
 
-/* Takes the body of a row of driftline.signals. */
+/* Takes the content of a logical message that claims to be a signal, and ignores a forged one. */
+MUST_CHECK bool pgoutput_message(Pgoutput *pgoutput, Value content, Error *error);
+
+/* Takes the body of a signal. */
 MUST_CHECK bool pgoutput_signal(Pgoutput *pgoutput, Value body, Error *error);
 
 /* Whether the signal's view of the catalog includes that transaction, or that description. */
@@ -30,6 +34,9 @@ bool pgoutput_is_fresh(const json_t *signal, const Description *known);
 /* The first has the table described again; the second, also copied. */
 void pgoutput_want_look(Pgoutput *pgoutput, uint32_t oid);
 void pgoutput_doubt(Pgoutput *pgoutput, uint32_t oid);
+
+/* A commit is in the WAL a moment before other sessions see it. */
+MUST_CHECK bool pgoutput_await_commit(const Relay *relay, Error *error);
 
 /* Asks the source about the tables that the transaction has left in doubt. */
 MUST_CHECK bool pgoutput_ask(Pgoutput *pgoutput, Error *error);

@@ -60,9 +60,8 @@ pgoutput_doubt(Pgoutput *pgoutput, uint32_t oid)
 	pgoutput_want_look(pgoutput, oid);
 }
 
-/* A commit is in the WAL a moment before other sessions see it. */
-static bool
-await_commit(const Relay *relay, Error *error)
+bool
+pgoutput_await_commit(const Relay *relay, Error *error)
 {
 	Pq *pq = relay->server->pq;
 
@@ -86,7 +85,7 @@ pgoutput_ask(Pgoutput *pgoutput, Error *error)
 	json_t *flag;
 
 	if (pgoutput->doubts_all && !relay->is_scratch)
-		ok = await_commit(relay, error) && capture_look(relay->server, NULL, error);
+		ok = pgoutput_await_commit(relay, error) && capture_look(relay->server, NULL, error);
 	json_object_foreach(pgoutput->doubted, key, flag)
 	{
 		char list[sizeof(NumberText) + 2];
@@ -96,7 +95,7 @@ pgoutput_ask(Pgoutput *pgoutput, Error *error)
 			(Position) document_integer(pgoutput->asked_at, key) > relay->begin.position)
 			continue;
 		snprintf(list, sizeof(list), "{%s}", key);
-		ok = await_commit(relay, error) &&
+		ok = pgoutput_await_commit(relay, error) &&
 			 pq_run(relay->server->pq, "SELECT pg_current_wal_insert_lsn() - '0/0'", error);
 		document_set_integer(pgoutput->asked_at, key, pq_integer(relay->server->pq, 0, 0));
 		ok = ok && capture_look(relay->server, list, error);

@@ -13,8 +13,8 @@ typedef struct Field
 typedef struct Published
 {
 	uint32_t oid;
-	bool is_signals;
-	bool is_full; /* its replica identity */
+	bool is_signals; /* version 1 of the capture published them as rows */
+	bool is_full;	 /* its replica identity */
 	Field *fields;
 	int nfields;
 
@@ -277,6 +277,20 @@ read_truncate(Relay *relay, Input *input)
 }
 
 static bool
+read_message(Pgoutput *pgoutput, Input *input, Error *error)
+{
+	bool is_transactional = take_number(input, 1) & 1;
+	const char *prefix = take(input, sizeof(Position)) ? take_text(input) : "";
+	int32_t length = (int32_t) take_number(input, 4);
+	Value content = {take(input, (uint32_t) length), length};
+
+	if (input->overran)
+		return malformed(error);
+	return !is_transactional || !text_equal(prefix, "driftline.signal") ||
+		   pgoutput_message(pgoutput, content, error);
+}
+
+static bool
 translate(Relay *relay, const Delivery *message, Error *error)
 {
 	Pgoutput *pgoutput = (Pgoutput *) relay;
@@ -298,6 +312,8 @@ translate(Relay *relay, const Delivery *message, Error *error)
 			take(&input, 1 + 8);
 			relay_commit(relay, take_number(&input, 8));
 			break;
+		case 'M':
+			return read_message(pgoutput, &input, error);
 		case 'R':
 			read_relation(pgoutput, &input);
 			break;

@@ -4,7 +4,9 @@
  */
 #include <stdlib.h>
 
+#include "base/digest.h"
 #include "model/user_type.h"
+#include "source/capture.h"
 #include "source/pgoutput.h"
 
 #define SIGNAL_VERSION 1
@@ -263,9 +265,36 @@ pgoutput_signal(Pgoutput *pgoutput, Value body, Error *error)
 	bool ok =
 		document_integer(signal, "version") == SIGNAL_VERSION
 			? take_signal(pgoutput, ctx, signal, error)
-			: error_set(error, ERROR_FAILED, "driftline.signals has a row of unknown format") ||
+			: error_set(error, ERROR_FAILED, "the source has sent a signal of unknown format") ||
 				  error_hint(error, "Use the release of driftline that set up the source.");
 
 	talloc_free(ctx);
 	return ok;
+}
+
+/* The content is a signature and then the body, as driftline.on_signal makes them. */
+bool
+pgoutput_message(Pgoutput *pgoutput, Value content, Error *error)
+{
+	const Relay *relay = &pgoutput->relay;
+
+	if (content.length < DIGEST_LENGTH)
+		return true;
+
+	/* This may be the very transaction that made the key. */
+	if (pgoutput->key == NULL &&
+		(!pgoutput_await_commit(relay, error) ||
+		 !capture_read_key(relay->server, pgoutput, &pgoutput->key, error)))
+		return false;
+	if (pgoutput->key == NULL)
+		return true;
+
+	Value body = {content.data + DIGEST_LENGTH, content.length - DIGEST_LENGTH};
+	char *text = text_format(pgoutput, "%s %" PRIu32 " %s", pgoutput->key, relay->begin.xid,
+							 digest_of(body.data, (size_t) body.length).hex);
+	Digest signature = digest_of(text, strlen(text));
+
+	talloc_free(text);
+	return memcmp(signature.hex, content.data, DIGEST_LENGTH) != 0 ||
+		   pgoutput_signal(pgoutput, body, error);
 }

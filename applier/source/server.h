@@ -35,8 +35,9 @@ typedef struct Server
 	const char *unchanged_query; /* whether table $1 is still as the snapshot has it */
 	bool may_lack_plugin;		 /* and nothing but a try would show it */
 	bool is_sql_ascii;
-	Position confirmed; /* the slot's position, as last seen or set */
-	int64_t advance_ms; /* how long it last took to advance the slot with no stream */
+	bool is_upgrade_settled; /* of the objects that the mode keeps at the source */
+	Position confirmed;		 /* the slot's position, as last seen or set */
+	int64_t advance_ms;		 /* how long it last took to advance the slot with no stream */
 	Pq *pq;
 } Server;
 

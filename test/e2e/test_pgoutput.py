@@ -4,6 +4,7 @@ import pytest
 
 from harness.pipeline import FAILED, PAUSED
 
+KEYLESS = "SELECT tgrelid::regclass::text FROM pg_trigger WHERE tgname = 'driftline_keyless'"
 OBJECTS = """
     SELECT (SELECT count(*) FROM pg_event_trigger) + (SELECT count(*) FROM pg_publication)
          + (SELECT count(*) FROM pg_namespace WHERE nspname = 'driftline')
@@ -154,7 +155,7 @@ def test_a_dba_installs_it_for_a_plain_role_and_drop_removes_it(source, pipeline
     source.script(pipeline.command("check", "--sql").stdout)
     assert "driftline_keyless" in pipeline.command("check").stdout
     pipeline.catch_up()
-    assert source.query("SELECT tgrelid::regclass::text FROM pg_trigger") == [("t",)]
+    assert source.query(KEYLESS) == [("t",)]
     with pytest.raises(Exception, match="permission denied"):
         source.as_role(role).execute("INSERT INTO driftline.signals VALUES ('{}')")
 
