@@ -40,6 +40,7 @@ load_bindings(Mapping *mapping, const json_t *saved, const char *key, int *count
 			.rule_name = text_copy(bindings, document_text(item, "rule_name")),
 			.mask = (Mask) mask,
 			.mask_digest = text_copy(bindings, document_text(item, "mask_digest")),
+			.replacements = document_texts(bindings, item, "replacements"),
 			.ignored = document_flag(item, "ignored"),
 			.no_default = document_flag(item, "no_default"),
 			.reveals = document_texts(bindings, item, "reveals"),
@@ -107,6 +108,7 @@ save_binding(const Binding *binding)
 	document_set_text(item, "rule_name", binding->rule_name);
 	document_set_text(item, "mask", mask_names[binding->mask]);
 	document_set_text(item, "mask_digest", binding->mask_digest);
+	document_set_texts(item, "replacements", &binding->replacements);
 	document_set_flag(item, "ignored", binding->ignored);
 	document_set_flag(item, "no_default", binding->no_default);
 	document_set_texts(item, "reveals", &binding->reveals);

@@ -28,6 +28,7 @@ typedef struct Binding
 	const char *rule_name; /* the column rule that it has met, which follows it through renames */
 	Mask mask;
 	const char *mask_digest; /* tells a changed key or constant */
+	TextList replacements;	 /* a digest of each that a type rule makes in it */
 	bool ignored;
 	bool no_default;
 	TextList reveals; /* the ids of the hidden columns that the user has let it be generated from */

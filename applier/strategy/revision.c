@@ -178,6 +178,7 @@ revision_plan(Revision *revision)
 	revision_bind(revision);
 	revision_masks(revision);
 	revision_columns(revision);
+	revision_replacements(revision);
 	revision_transform(revision);
 	revision_names(revision);
 	revision_key(revision);

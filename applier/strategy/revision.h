@@ -55,6 +55,7 @@ bool revision_may_reveal(const Revision *revision, int column);
 void revision_bind(Revision *revision);
 void revision_masks(Revision *revision);
 void revision_columns(Revision *revision);
+void revision_replacements(Revision *revision);
 void revision_transform(Revision *revision);
 void revision_names(Revision *revision);
 void revision_key(Revision *revision);

@@ -1,6 +1,62 @@
-/* The columns that a script computes, and whether the script has changed. */
+/* The values that a script computes or a type rule replaces, and whether either has changed. */
 #include "base/buffer.h"
+#include "model/fit.h"
+#include "strategy/mask.h"
 #include "strategy/revision.h"
+
+static const char *
+digest_replacement(const void *ctx, Replacement replacement)
+{
+	const char *text =
+		document_print(ctx, document_own(ctx, json_pack("[oo]", document_string(replacement.value),
+														document_string(replacement.by))));
+
+	return text_slice(ctx, digest_of(text, strlen(text)).hex, 16);
+}
+
+/* Records the column's replacements. Returns whether the rows that are there could need others. */
+static bool
+follow_replacements(Revision *revision, int index, const TargetColumn *column)
+{
+	Scope scope = revision->selection->scope;
+	Binding *binding = &revision->bindings[index];
+	const TypeRule *rule = mask_type(revision->ctx, scope, NULL, revision->new, index).replacing;
+	const TextList old = binding->replacements;
+	int unchanged = 0;
+	bool replaces_more = false;
+
+	binding->replacements = (TextList){0};
+	for (int i = 0; rule && i < rule->nreplacements; i++)
+	{
+		const char *digest = digest_replacement(revision->ctx, rule->replacements[i]);
+		Type type = scope.target->capabilities->parse_type(column->type);
+		Value value = value_of_text(rule->replacements[i].value);
+
+		text_list_add(revision->bindings, &binding->replacements, digest);
+		if (text_list_has(&old, digest))
+			unchanged++;
+		else /* no row can have a value that does not fit */
+			replaces_more |= column->native || !fit_value(&value, column->holds, &type);
+	}
+	return replaces_more || unchanged < old.count;
+}
+
+void
+revision_replacements(Revision *revision)
+{
+	for (int i = 0; i < revision->new->ncolumns; i++)
+	{
+		TargetColumn *column = table_find(revision->after, revision->bindings[i].id);
+
+		if (column == NULL || revision->bindings[i].mask != MASK_NONE)
+			revision->bindings[i].replacements = (TextList){0};
+		else if (follow_replacements(revision, i, column) && revision->sighting->reconfiguring)
+		{
+			column->stale = revision->copy_needed = true;
+			revision->key_changed_values |= table_in_key(revision->mapping->table, column->id);
+		}
+	}
+}
 
 static bool
 declares(const Transform *transform, const char *name)

@@ -309,7 +309,7 @@ row_map_label(const void *ctx, RowMap *map, const Value *source)
 char *
 row_map_print(const void *ctx, RowMap *map, const Value *source)
 {
-	return print_columns(ctx, map, source, true);
+	return map->script ? NULL : print_columns(ctx, map, source, true);
 }
 
 static void

@@ -30,7 +30,7 @@ bool row_map_same_key(RowMap *map, const Value *a, const Value *b);
 /* As "(id)=(7)", with no value that a mask hides; for a table with no key, the first columns. */
 char *row_map_label(const void *ctx, RowMap *map, const Value *source);
 
-/* The same for every column. */
+/* The same for every column; or NULL if there is a script, which may be there to hide values. */
 char *row_map_print(const void *ctx, RowMap *map, const Value *source);
 
 /* Adds the start of each value outside the key, as the source has it and as a script leaves it. */

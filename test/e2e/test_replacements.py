@@ -50,6 +50,23 @@ def test_a_replacement_merges_no_keys(source, target, make_pipeline, copied):
     assert target.is_log or "(d)=(" in output
 
 
+@pytest.mark.parametrize("engine", ["mariadb"])
+def test_a_changed_replacement_reaches_the_rows_that_are_there(source, target, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, f float8); INSERT INTO t VALUES (1, 2)")
+    pipeline.catch_up()
+    source.execute("INSERT INTO t VALUES (2, 'NaN')")
+    pipeline.catch_up(expect=PAUSED)
+    for replace, values, copies in [
+        ({"NaN": 0}, [2, 0], 1),
+        ({"NaN": -1}, [2, -1], 2),
+        ({"NaN": -1, "2": 3}, [3, -1], 3),
+    ]:
+        pipeline.config["types"] = {"float8": {"replace": replace}}
+        pipeline.catch_up()
+        assert [f for _, f in target.rows("t")] == values
+        assert pipeline.status()["copies"] == copies
+
+
 @pytest.mark.parametrize("engine", ["sqlite"])
 @pytest.mark.parametrize(
     ("rule", "cause"),
