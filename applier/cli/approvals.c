@@ -19,6 +19,8 @@
 #define SUFFIX ".approvals.yaml"
 #define FORMAT_VERSION "1"
 #define DATE_LENGTH 10
+#define MOST_APPROVALS 10000
+#define LONGEST_VALUE 1000
 #define VALID_US (INT64_C(60) * 24 * 3600 * 1000000)
 
 static const char *const entry_keys[] = {"target", "event", "table", "column", "option", "expires"};
@@ -27,18 +29,14 @@ bool
 approvals_read_places(Reader *reader, const Node *node, Config *config)
 {
 	bool is_list = node && node->kind == NODE_LIST;
-	const char *slash = strrchr(reader->path, '/');
 
 	for (int i = 0; node && i < (is_list ? node->count : 1); i++)
 	{
 		const char *place;
 
-		if (!node_text(reader, is_list ? &node->children[i] : node, &place))
+		if (!node_path(reader, is_list ? &node->children[i] : node, &place))
 			return false;
-		text_list_add(config, &config->approvals,
-					  text_format(reader->scratch, "%.*s%s",
-								  slash && place[0] != '/' ? (int) (slash + 1 - reader->path) : 0,
-								  reader->path, place));
+		text_list_add(config, &config->approvals, place);
 	}
 	return true;
 }
@@ -67,6 +65,7 @@ read_entry(Reader *reader, const Node *node, json_t *entry)
 {
 	const Node *nodes[LENGTH_OF(entry_keys)];
 	Field fields[LENGTH_OF(entry_keys) + 1] = {0};
+	const char *written_table = NULL;
 	Answer answer;
 
 	for (size_t i = 0; i < LENGTH_OF(entry_keys); i++)
@@ -79,6 +78,12 @@ read_entry(Reader *reader, const Node *node, json_t *entry)
 
 		if (!node_text(reader, nodes[i], &text))
 			return false;
+		if (text && strlen(text) > LONGEST_VALUE)
+			return reader_fail(reader, nodes[i]->line,
+							   "\"%s\" is longer than the limit of %d bytes", entry_keys[i],
+							   LONGEST_VALUE);
+		if (text_equal(entry_keys[i], "table"))
+			written_table = nodes[i]->written;
 		document_set_text(entry, entry_keys[i], text);
 	}
 	if (!resume_parse_answer(reader->scratch, document_text(entry, "event"),
@@ -88,7 +93,7 @@ read_entry(Reader *reader, const Node *node, json_t *entry)
 	document_set_text(entry, "option", option_name(answer.option));
 	if (!strchr(document_text(entry, "table"), '.'))
 		return reader_fail(reader, node->line, "the table's name lacks its schema") ||
-			   error_hint(reader->error, "Write public.%s, say.", document_text(entry, "table"));
+			   error_hint(reader->error, "Write public.%s, say.", written_table);
 	return !document_text(entry, "expires") || is_date(document_text(entry, "expires")) ||
 		   reader_fail(reader, node->line, "\"expires\" must be a date, such as 2030-01-31");
 }
@@ -151,6 +156,11 @@ approvals_read_file(const char *path, json_t *approvals, Error *error)
 	json_t *entries = document_array(ctx);
 	bool ok = text && read_text(&(Reader){ctx, ctx, path, .error = error}, text, entries);
 
+	if (ok && json_array_size(approvals) + json_array_size(entries) > MOST_APPROVALS)
+		ok = error_set(error, ERROR_USAGE,
+					   "with \"%s\" there are more than the limit of %d approvals", path,
+					   MOST_APPROVALS) ||
+			 error_hint(error, "Delete the files of migrations that every target has had.");
 	for (size_t i = 0; ok && i < json_array_size(entries); i++)
 		add_entry(ctx, approvals, json_array_get(entries, i), path, real);
 	talloc_free(ctx);

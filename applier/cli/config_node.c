@@ -9,6 +9,7 @@
 #include "base/suggest.h"
 
 #define SHORT_VALUE 4
+#define LARGEST_EXPANSION_MB 64
 
 void
 reader_format(Reader *reader, int line, const char *format, ...)
@@ -19,6 +20,20 @@ reader_format(Reader *reader, int line, const char *format, ...)
 	char *cause = memory_check(talloc_vasprintf(reader->scratch, format, args));
 	va_end(args);
 	error_format(reader->error, ERROR_USAGE, "%s:%d: %s", reader->path, line, cause);
+}
+
+bool
+reader_charge(Reader *reader, int line, size_t size)
+{
+	reader->size += size;
+	return reader->size <= (size_t) LARGEST_EXPANSION_MB * 1024 * 1024 ||
+		   reader_fail(reader, line, "the file passes the limit of %d MB here",
+					   LARGEST_EXPANSION_MB) ||
+		   error_detail(
+			   reader->error,
+			   "An alias, a variable, a pattern or a script counts in full each time that it is used.") ||
+		   error_hint(reader->error,
+					  "Let one rule's pattern match many tables, or split the pipeline.");
 }
 
 /* A short value counts only as a whole word, or "a" would be found all over a message. */
@@ -145,6 +160,19 @@ node_text(Reader *reader, const Node *node, const char **text)
 	if (node->text[0] == '\0')
 		return reader_fail(reader, node->line, "\"%s\" is empty", node->key);
 	*text = text_copy(reader->ctx, node->text);
+	return true;
+}
+
+bool
+node_path(Reader *reader, const Node *node, const char **path)
+{
+	const char *slash = strrchr(reader->path, '/');
+
+	if (!node_text(reader, node, path))
+		return false;
+	if (*path && slash && **path != '/')
+		*path = text_format(reader->ctx, "%.*s%s", (int) (slash + 1 - reader->path), reader->path,
+							*path);
 	return true;
 }
 

@@ -26,6 +26,7 @@ typedef struct Node
 
 	struct Node *children;
 	int count;
+	size_t size; /* what reader_charge has counted for it, and counts again for each alias */
 } Node;
 
 typedef struct Reader
@@ -35,11 +36,15 @@ typedef struct Reader
 	const char *path;
 	TextList variables; /* the names of those that were expanded */
 	Error *error;
+	size_t size;
 } Reader;
 
 /* Sets the error, as "FILE:LINE: cause", and yields false. */
 #define reader_fail(reader, line, ...) (reader_format(reader, line, __VA_ARGS__), error_false())
 void reader_format(Reader *reader, int line, const char *format, ...) PRINTF_LIKE(3);
+
+/* Counts memory that the file asks for beyond its own text, and fails past the limit on that. */
+MUST_CHECK bool reader_charge(Reader *reader, int line, size_t size);
 
 /* Makes another module's error a usage error, and takes the values of variables out of it. */
 void reader_adopt_error(Reader *reader);
@@ -56,6 +61,10 @@ const char *reader_show(const Reader *reader, const char *text);
 
 /* Requires text that is not empty, and copies it for the configuration. NULL reads as NULL. */
 MUST_CHECK bool node_text(Reader *reader, const Node *node, const char **text);
+
+/* The same for a file's name. One that is relative starts at the configuration's folder. */
+MUST_CHECK bool node_path(Reader *reader, const Node *node, const char **path);
+
 MUST_CHECK bool node_flag(Reader *reader, const Node *node, bool *flag);
 
 /* Requires a whole number from 1 to the limit. NULL leaves *count as it is. */

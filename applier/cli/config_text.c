@@ -6,7 +6,8 @@
 #include "base/buffer.h"
 #include "cli/config_parts.h"
 
-#define LARGEST_FILE ((size_t) 16 * 1024 * 1024)
+#define LARGEST_FILE_MB 16
+#define LARGEST_FILE ((size_t) LARGEST_FILE_MB * 1024 * 1024)
 #define UTF8_BOM "\xEF\xBB\xBF"
 
 static bool
@@ -19,9 +20,13 @@ read_bytes(const char *path, Buffer *bytes, Error *error)
 	while (!feof(file) && !ferror(file) && bytes->length <= LARGEST_FILE)
 		bytes->length += fread(buffer_reserve(bytes, BUFSIZ), 1, BUFSIZ, file);
 
-	int failure = ferror(file) ? errno : bytes->length > LARGEST_FILE ? EFBIG : 0;
+	int failure = ferror(file) ? errno : 0;
 
 	fclose(file);
+	if (bytes->length > LARGEST_FILE)
+		return error_set(error, ERROR_USAGE, "\"%s\" is too large: the limit is %d MB", path,
+						 LARGEST_FILE_MB) ||
+			   error_hint(error, "Check that this is the file that you meant.");
 	return failure == 0 ||
 		   error_set(error, ERROR_USAGE, "could not read \"%s\": %s", path, strerror(failure));
 }

@@ -5,20 +5,14 @@
 static bool
 read_script_file(Reader *reader, const Node *node, Transform *transform)
 {
-	const char *slash = strrchr(reader->path, '/');
-	const char *name;
-
-	if (!node_text(reader, node, &name))
+	if (!node_path(reader, node, &transform->origin))
 		return false;
-	if (strstr(name, "function transform"))
+	if (strstr(node->text, "function transform"))
 		return reader_fail(reader, node->line, "\"script\" takes the name of a file") ||
 			   error_hint(reader->error, "Put code under the key \"lua\".");
-
-	int folder_length = slash && name[0] != '/' ? (int) (slash + 1 - reader->path) : 0;
-
-	transform->origin = text_format(reader->ctx, "%.*s%s", folder_length, reader->path, name);
 	transform->code = config_text_read(reader->ctx, transform->origin, reader->error);
-	return transform->code || reader_locate_error(reader, node->line);
+	return transform->code ? reader_charge(reader, node->line, strlen(transform->code))
+						   : reader_locate_error(reader, node->line);
 }
 
 static bool

@@ -23,6 +23,8 @@ add_variable(Reader *reader, int line, const char *name, Buffer *out)
 	if (value == NULL)
 		return reader_fail(reader, line, "environment variable \"%s\" is not set", name) ||
 			   error_hint(reader->error, "Export it, or write $${ for a literal ${.");
+	if (!reader_charge(reader, line, strlen(value)))
+		return false;
 	if (text_valid_length(value, strlen(value)) != strlen(value))
 		return reader_fail(reader, line, "environment variable \"%s\" is not UTF-8 text", name);
 	if (!text_list_has(&reader->variables, name))
@@ -37,6 +39,9 @@ config_variables_expand(Reader *reader, Node *node)
 	Buffer out = buffer_make(reader->scratch);
 	int line = node->text_line;
 
+	node->text = node->written;
+	if (strstr(node->written, "${") == NULL)
+		return true;
 	for (const char *at = node->written; *at;)
 	{
 		if (text_starts_with(at, "$${"))

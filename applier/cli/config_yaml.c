@@ -5,6 +5,11 @@
 #include "cli/config_parts.h"
 
 #define DEEPEST_NESTING 32
+#define MOST_ENTRIES 20000
+
+/* About what a value takes in memory, apart from its text. */
+#define NODE_SIZE 128
+
 #define NO_BREAK_SPACE "\xC2\xA0"
 
 typedef struct Parser
@@ -13,8 +18,9 @@ typedef struct Parser
 	const char *text;
 	yaml_parser_t yaml;
 	yaml_event_t event; /* the current one */
-	Node *anchors;		/* by key; only finished nodes, so no alias can make a cycle */
+	Node *anchors;		/* only finished nodes, so no alias can make a cycle */
 	int nanchors;
+	json_t *anchor_places; /* the index of the latest of each name */
 } Parser;
 
 static bool parse_node(Parser *parser, int depth, Node *node);
@@ -100,7 +106,8 @@ scalar_text(const Parser *parser, const char **text)
 		return reader_fail(reader, line, "unquoted text has a no-break space") ||
 			   error_hint(reader->error, "Use ordinary spaces, or put the text in single quotes.");
 	*text = text_copy(reader->scratch, value);
-	return check_tag(parser, event->data.scalar.tag, YAML_STR_TAG);
+	return reader_charge(reader, line, strlen(value)) &&
+		   check_tag(parser, event->data.scalar.tag, YAML_STR_TAG);
 }
 
 static bool
@@ -121,41 +128,44 @@ parse_scalar(Parser *parser, Node *node)
 	return config_variables_expand(parser->reader, node);
 }
 
+/* The nodes are shared, but whoever reads the alias makes a copy of them. */
 static bool
 parse_alias(const Parser *parser, Node *node)
 {
+	const json_t *place =
+		json_object_get(parser->anchor_places, (const char *) parser->event.data.alias.anchor);
 	int line = node->line;
 
-	for (int i = parser->nanchors - 1; i >= 0; i--)
-		if (text_equal(parser->anchors[i].key, (const char *) parser->event.data.alias.anchor))
-		{
-			*node = parser->anchors[i];
-			node->key = NULL;
-			node->line = line;
-			return true;
-		}
-	return reader_fail(parser->reader, line, "the alias refers to no anchor before it") ||
-		   error_hint(parser->reader->error, "Put text that begins with * in single quotes.");
+	if (place == NULL)
+		return reader_fail(parser->reader, line, "the alias refers to no anchor before it") ||
+			   error_hint(parser->reader->error, "Put text that begins with * in single quotes.");
+	*node = parser->anchors[json_integer_value(place)];
+	node->line = line;
+	return reader_charge(parser->reader, line, node->size);
 }
 
-static void
+static bool
 add_child(const Parser *parser, Node *parent, Node child)
 {
+	if (parent->count == MOST_ENTRIES)
+		return reader_fail(parser->reader, parent->line,
+						   "this has more than the limit of %d entries", MOST_ENTRIES) ||
+			   error_hint(parser->reader->error, "Split it over several files or pipelines.");
 	*APPEND(parser->reader->scratch, parent->children, parent->count) = child;
+	return true;
 }
 
-static const Node *
-find_child(const Node *map, const char *key)
+/* The lines are those of the map's keys. */
+static bool
+add_entry(const Parser *parser, Node *map, json_t *lines, Node entry)
 {
-	for (int i = 0; i < map->count; i++)
-		if (text_equal(map->children[i].key, key))
-			return &map->children[i];
-	return NULL;
+	json_object_set_new_nocheck(lines, entry.key, json_integer(entry.line));
+	return add_child(parser, map, entry);
 }
 
 /* A map's own keys win, then those of the earliest map that it merges. */
 static bool
-merge_into(const Parser *parser, Node *map, const Node *merge)
+merge_into(const Parser *parser, Node *map, json_t *lines, const Node *merge)
 {
 	const Node *sources = merge->kind == NODE_LIST ? merge->children : merge;
 	int count = merge->kind == NODE_LIST ? merge->count : 1;
@@ -169,8 +179,8 @@ merge_into(const Parser *parser, Node *map, const Node *merge)
 			Node child = sources[i].children[j];
 
 			child.merged = true;
-			if (find_child(map, child.key) == NULL)
-				add_child(parser, map, child);
+			if (!json_object_get(lines, child.key) && !add_entry(parser, map, lines, child))
+				return false;
 		}
 	}
 	return true;
@@ -192,32 +202,44 @@ parse_entry(Parser *parser, int depth, Node *entry)
 }
 
 static bool
-parse_map(Parser *parser, int depth, Node *map)
+parse_entries(Parser *parser, int depth, Node *map, json_t *lines)
 {
 	Node merge = {0};
 
-	map->kind = NODE_MAP;
 	while (advance(parser))
 	{
 		Node entry;
 
 		if (parser->event.type == YAML_MAPPING_END_EVENT)
-			return merge.key == NULL || merge_into(parser, map, &merge);
+			return merge.key == NULL || merge_into(parser, map, lines, &merge);
 		if (!parse_entry(parser, depth + 1, &entry))
 			return false;
 
 		bool is_merge = text_equal(entry.key, "<<");
-		const Node *earlier = is_merge && merge.key ? &merge : find_child(map, entry.key);
+		int earlier = is_merge ? merge.line : (int) document_integer(lines, entry.key);
 
 		if (earlier)
 			return reader_fail(parser->reader, entry.line, "key \"%s\" is already set on line %d",
-							   reader_show(parser->reader, entry.key), earlier->line);
+							   reader_show(parser->reader, entry.key), earlier);
 		if (is_merge)
 			merge = entry;
-		else
-			add_child(parser, map, entry);
+		else if (!add_entry(parser, map, lines, entry))
+			return false;
 	}
 	return false;
+}
+
+static bool
+parse_map(Parser *parser, int depth, Node *map)
+{
+	json_t *lines = memory_check(json_object());
+
+	map->kind = NODE_MAP;
+
+	bool parsed = parse_entries(parser, depth, map, lines);
+
+	json_decref(lines);
+	return parsed;
 }
 
 static bool
@@ -230,9 +252,8 @@ parse_list(Parser *parser, int depth, Node *list)
 
 		if (parser->event.type == YAML_SEQUENCE_END_EVENT)
 			return true;
-		if (!parse_node(parser, depth + 1, &item))
+		if (!parse_node(parser, depth + 1, &item) || !add_child(parser, list, item))
 			return false;
-		add_child(parser, list, item);
 	}
 	return false;
 }
@@ -243,12 +264,17 @@ parse_node(Parser *parser, int depth, Node *node)
 {
 	const yaml_event_t *event = &parser->event;
 	const void *scratch = parser->reader->scratch;
+	size_t size_before = parser->reader->size;
 	const char *anchor;
 	bool parsed;
 
 	*node = (Node){.line = current_line(parser)};
 	if (depth > DEEPEST_NESTING)
-		return reader_fail(parser->reader, node->line, "the file is nested too deeply");
+		return reader_fail(parser->reader, node->line,
+						   "the file is nested too deeply: the limit is %d levels",
+						   DEEPEST_NESTING);
+	if (!reader_charge(parser->reader, node->line, NODE_SIZE))
+		return false;
 	switch (event->type)
 	{
 		case YAML_SCALAR_EVENT:
@@ -268,12 +294,11 @@ parse_node(Parser *parser, int depth, Node *node)
 		default:
 			return parse_alias(parser, node);
 	}
+	node->size = parser->reader->size - size_before;
 	if (anchor)
 	{
-		Node *anchored = APPEND(scratch, parser->anchors, parser->nanchors);
-
-		*anchored = *node;
-		anchored->key = anchor;
+		document_set_integer(parser->anchor_places, anchor, parser->nanchors);
+		*APPEND(scratch, parser->anchors, parser->nanchors) = *node;
 	}
 	return parsed;
 }
@@ -305,7 +330,8 @@ parse_stream(Parser *parser, Node *root)
 bool
 config_yaml_parse(Reader *reader, const char *text, Node *root)
 {
-	Parser parser = {.reader = reader, .text = text};
+	Parser parser = {
+		.reader = reader, .text = text, .anchor_places = document_object(reader->scratch)};
 
 	*root = (Node){.kind = NODE_NULL};
 	memory_check(yaml_parser_initialize(&parser.yaml) ? &parser : NULL);
