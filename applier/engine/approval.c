@@ -6,6 +6,10 @@
 #include "engine/work.h"
 #include "model/decision.h"
 
+/* How far ahead an approval that discards data may expire. */
+#define LONGEST_LIFE_DAYS 90
+#define DAY_US (INT64_C(24) * 3600 * 1000000)
+
 typedef struct Spending
 {
 	const char *subject;
@@ -24,22 +28,104 @@ static Option
 option_for(Approving approving, const json_t *approval, const json_t *pending)
 {
 	const char *expires = document_text(approval, "expires");
+	Event event;
 	Option option;
 
 	if (json_object_get(approving.spent, document_text(approval, "id")) ||
 		(expires && strncmp(approving.time, expires, strlen(expires)) > 0) ||
 		!agrees(approval, "target", approving.target) ||
-		!agrees(approval, "event", document_text(pending, "event")) ||
+		!event_parse(document_text(approval, "event"), &event) ||
 		!agrees(approval, "table", document_text(pending, "table")) ||
 		!agrees(approval, "column", document_text(pending, "column")) ||
 		!option_parse(document_text(approval, "option"), &option))
 		return OPTION_UNSET;
-	return pause_report_options(pending) & 1U << option ? option : OPTION_UNSET;
+	return pause_report_offers(pending, event, option) ? option : OPTION_UNSET;
+}
+
+static bool
+discards(const json_t *pending, const json_t *approval)
+{
+	DOCUMENT_EACH(choice, pending, "options")
+		if (document_is(choice, "option", document_text(approval, "option")))
+			return document_text(choice, "discards") != NULL;
+	return false;
+}
+
+static bool
+is_listed(const json_t *approvals, const char *id)
+{
+	for (size_t i = 0; i < json_array_size(approvals); i++)
+		if (document_is(json_array_get(approvals, i), "id", id))
+			return true;
+	return false;
+}
+
+/* A file that is renamed gives its entries new ids. */
+static bool
+was_spent_under_another_name(Approving approving, const json_t *approval)
+{
+	static const char *const keys[] = {"event", "table", "column", "option", "expires"};
+	const char *id;
+	json_t *spent;
+
+	json_object_foreach((json_t *) approving.spent, id, spent)
+	{
+		bool is_same = true;
+
+		for (size_t i = 0; i < LENGTH_OF(keys); i++)
+			is_same &= document_is(spent, keys[i], document_text(approval, keys[i]));
+		if (is_same && !is_listed(approving.approvals, id))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An approval that no change has used lies in wait for the next one like it, which nobody may have
+ * looked at. So one that discards data must end, and soon.
+ */
+static bool
+ends_soon(const void *ctx, const json_t *approval)
+{
+	const char *expires = document_text(approval, "expires");
+
+	return expires &&
+		   strcmp(expires, clock_format(ctx, clock_now() + LONGEST_LIFE_DAYS * DAY_US)) < 0;
+}
+
+static void
+explain_disuse(const void *ctx, json_t *pending, const json_t *approval)
+{
+	const char *hint = document_text(pending, "hint");
+	const char *why = text_format(
+		ctx,
+		"The approval in %s is not used: one that discards data needs \"expires\", with a date "
+		"at most %d days ahead.",
+		document_text(approval, "file"), LONGEST_LIFE_DAYS);
+
+	if (hint && strstr(hint, why))
+		return;
+	log_warning("the approval of %s=%s for \"%s\" in %s needs \"expires\", at most %d days ahead",
+				document_text(approval, "event"), document_text(approval, "option"),
+				document_text(approval, "table"), document_text(approval, "file"),
+				LONGEST_LIFE_DAYS);
+	document_set_text(pending, "hint", hint ? text_format(ctx, "%s %s", hint, why) : why);
+}
+
+static bool
+may_use(const void *ctx, Approving approving, const json_t *approval, json_t *pending)
+{
+	if (!discards(pending, approval))
+		return true;
+	if (ends_soon(ctx, approval))
+		return !was_spent_under_another_name(approving, approval);
+	explain_disuse(ctx, pending, approval);
+	return false;
 }
 
 /* The narrowest, and of those the first. */
 static json_t *
-find_approval(Approving approving, const json_t *pending)
+find_approval(const void *ctx, Approving approving, json_t *pending)
 {
 	json_t *found = NULL;
 	int best = -1;
@@ -50,7 +136,8 @@ find_approval(Approving approving, const json_t *pending)
 		int rank = 2 * (document_text(approval, "column") != NULL) +
 				   (document_text(approval, "target") != NULL);
 
-		if (rank > best && option_for(approving, approval, pending))
+		if (rank > best && option_for(approving, approval, pending) &&
+			may_use(ctx, approving, approval, pending))
 		{
 			found = approval;
 			best = rank;
@@ -67,11 +154,11 @@ approval_answer(const void *ctx, Approving approving, const json_t *document, js
 	DOCUMENT_EACH(pending, document, "pending")
 	{
 		json_t *approval =
-			pause_report_answer(decision, pending) ? NULL : find_approval(approving, pending);
+			pause_report_answer(decision, pending) ? NULL : find_approval(ctx, approving, pending);
 		Topic topic = {.table = document_text(pending, "table"),
 					   .column = document_text(pending, "column")};
 
-		if (approval == NULL || !event_parse(document_text(pending, "event"), &topic.event))
+		if (approval == NULL || !event_parse(document_text(approval, "event"), &topic.event))
 			continue;
 		document_set_text(
 			decision_add(decision, topic, option_for(approving, approval, pending), false), "by",

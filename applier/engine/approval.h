@@ -17,7 +17,8 @@ typedef struct Approving
 
 /*
  * Adds to the decision the answers that it lacks for the changes in the document's "pending".
- * Returns the approvals that gave them, by id.
+ * Returns the approvals that gave them, by id. A change whose approval may not be used gets a
+ * "hint" that says why.
  */
 json_t *approval_answer(const void *ctx, Approving approving, const json_t *document,
 						json_t *decision);
