@@ -6,7 +6,8 @@ _driftline_answers() {
 		add_column={ignore,add,add_without_default} drop_column={drop,keep} \
 		change_type={ignore,remap} rename_column={ignore,rename} truncate={ignore,truncate} \
 		rename_table={as_drop,rename} keyless_update={ignore,recopy} \
-		in_the_way={set_aside,merge,replace} preserved_data={keep,discard} mask_lost=accept
+		in_the_way={set_aside,merge,replace} preserved_data={keep,discard} \
+		mask_lost=accept partial_table=accept
 }
 
 # Offers those of the lines on standard input that go on from $1, less their first $2 characters.

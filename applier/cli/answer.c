@@ -12,6 +12,7 @@ answer_read_arguments(const void *ctx, const Arguments *arguments, Resumption *r
 		.by_hand = arguments->by_hand,
 		.skip_row = arguments->skip_row,
 		.dry_run = arguments->dry_run,
+		.force = arguments->force,
 	};
 	for (int i = 0; i < resumption->nanswers; i++)
 	{

@@ -32,6 +32,7 @@ typedef struct Arguments
 	const char *log_format;
 	bool until_caught_up;
 	bool json;
+	bool show_values;
 	bool sql;
 	bool dry_run;
 	bool by_hand;

@@ -1,4 +1,4 @@
-/* "listen": an address, or a map of that and the console's token. */
+/* "listen": an address, or a map of that, the console's token and how the port is encrypted. */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -47,6 +47,8 @@ read_address(Reader *reader, const Node *node, Listen *listen)
 		return false;
 	if (strncasecmp(text, "http://", strlen("http://")) == 0)
 		text += strlen("http://");
+	else if (listen->certificate && strncasecmp(text, "https://", strlen("https://")) == 0)
+		text += strlen("https://");
 
 	const char *colon = strrchr(text, ':');
 
@@ -57,7 +59,7 @@ read_address(Reader *reader, const Node *node, Listen *listen)
 					   "\"%s\" must be PORT or HOST:PORT, with a port up to 65535", node->key) ||
 		   error_hint(
 			   reader->error,
-			   "For example: 8432, which is on loopback; 0.0.0.0:8432; or '[::1]:8432'. It is plain HTTP.");
+			   "For example: 8432, which is on loopback; 0.0.0.0:8432; or '[::1]:8432'. It is plain HTTP unless it has a \"certificate\".");
 }
 
 static bool
@@ -80,12 +82,36 @@ read_token(Reader *reader, const Node *node, Listen *listen)
 					  "\"openssl rand -hex 16\" makes one. Without the key, driftline does.");
 }
 
+static bool
+read_tls(Reader *reader, const Node *certificate, const Node *key, const Node *plain_http,
+		 Listen *listen)
+{
+	if (!node_path(reader, certificate, &listen->certificate) ||
+		!node_path(reader, key, &listen->key) ||
+		!node_flag(reader, plain_http, &listen->plain_http))
+		return false;
+	if ((certificate == NULL) != (key == NULL))
+		return reader_fail(reader, (key ? key : certificate)->line,
+						   "\"certificate\" and \"key\" go together") ||
+			   error_hint(reader->error, "Give both. They may name the same file.");
+	return !certificate || !listen->plain_http ||
+		   reader_fail(reader, plain_http->line, "a port with a certificate speaks only HTTPS") ||
+		   error_hint(reader->error, "Leave out \"plain_http\", or the certificate and its key.");
+}
+
 bool
 config_listen_read(Reader *reader, const Node *node, Config *config)
 {
 	const Node *address = node;
 	const Node *token = NULL;
-	const Field fields[] = {{"address", &address, true}, {"token", &token, false}, {0}};
+	const Node *certificate = NULL;
+	const Node *key = NULL;
+	const Node *plain_http = NULL;
+	const Field fields[] = {
+		{"address", &address, true},		  {"token", &token, false},
+		{"certificate", &certificate, false}, {"key", &key, false},
+		{"plain_http", &plain_http, false},	  {0},
+	};
 
 	if (node == NULL)
 		return true;
@@ -94,5 +120,6 @@ config_listen_read(Reader *reader, const Node *node, Config *config)
 
 	config->listen = listen;
 	return (node->kind != NODE_MAP || node_fields(reader, node, "\"listen\"", fields)) &&
+		   read_tls(reader, certificate, key, plain_http, listen) &&
 		   read_address(reader, address, listen) && read_token(reader, token, listen);
 }

@@ -8,9 +8,10 @@ print_result(const char *name, const json_t *result, const Resumption *resumptio
 	DOCUMENT_EACH(change, result, "settled")
 	{
 		const json_t *answer = json_object_get(change, "answer");
+		const json_t *answered = document_text(answer, "event") ? answer : change;
 
 		command_print("%s: %s %s=%s", name, document_text(change, "what"),
-					  document_text(change, "event"), document_text(answer, "option"));
+					  document_text(answered, "event"), document_text(answer, "option"));
 		if (resumption->by_hand || !resumption->dry_run)
 			continue;
 		DOCUMENT_EACH(statement, answer, "sql")

@@ -113,11 +113,14 @@ print_lists(const void *ctx, const json_t *report)
 static void
 print_report(const void *ctx, const char *name, const json_t *report)
 {
-	bool is_paused = document_is(report, "state", "paused");
+	bool is_running = document_flag(report, "running");
+	const char *but = "";
 
-	command_print("%s: %s%s", name, document_text(report, "state"),
-				  is_paused && !document_flag(report, "running") ? ", and no applier is running"
-																 : "");
+	if (is_running && document_text(report, "source_error"))
+		but = ", but the source does not answer";
+	else if (!is_running && document_is(report, "state", "paused"))
+		but = ", and no applier is running";
+	command_print("%s: %s%s", name, document_text(report, "state"), but);
 	print_facts(ctx, report);
 	print_lists(ctx, report);
 	if (json_object_get(report, "pause"))
@@ -135,7 +138,8 @@ command_status(const void *ctx, const Arguments *arguments)
 		const char *name = arguments->targets[i].name;
 		Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[i]);
 		Error error;
-		json_t *report = status_read(ctx, &pipeline, &error);
+		json_t *report = status_read(ctx, &pipeline,
+									 arguments->show_values ? STATUS_VALUES : STATUS_PLAIN, &error);
 
 		log_set_target(name);
 		if (report == NULL)

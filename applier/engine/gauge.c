@@ -82,9 +82,10 @@ const char *
 gauge_phase_name(Phase phase)
 {
 	static const char *const names[ALL_PHASES] = {
-		[PHASE_STARTING] = "starting", [PHASE_COPYING] = "copying", [PHASE_STREAMING] = "streaming",
-		[PHASE_WAITING] = "waiting",   [PHASE_PAUSED] = "paused",	[PHASE_RETRYING] = "retrying",
-		[PHASE_FAILED] = "failed",
+		[PHASE_STARTING] = "starting",	 [PHASE_COPYING] = "copying",
+		[PHASE_STREAMING] = "streaming", [PHASE_WAITING] = "waiting",
+		[PHASE_PAUSED] = "paused",		 [PHASE_RETRYING] = "retrying",
+		[PHASE_FAILED] = "failed",		 [PHASE_UNREACHABLE] = "unreachable",
 	};
 
 	return names[phase];

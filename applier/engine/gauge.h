@@ -12,6 +12,7 @@ typedef enum Phase
 
 	/* From here on the target is not replicating. */
 	PHASE_WAITING,
+	PHASE_UNREACHABLE,
 	PHASE_PAUSED,
 	PHASE_RETRYING,
 	PHASE_FAILED,
@@ -32,11 +33,13 @@ typedef struct Counts
 typedef struct Reading
 {
 	int64_t taken_ms; /* when the worker last wrote to it */
+	int64_t heard_ms; /* and when the source last answered the worker */
 	Phase phase;
 	Error problem; /* while retrying, and once failed */
 	int64_t retries;
 	Counts counts;
 
+	bool has_state; /* until then, the rest is not known */
 	Position reached;
 	int64_t complete_at;
 	int64_t tables;

@@ -1,5 +1,5 @@
 /*
- * Watches one target from a thread and a connection of its own, so that lag and retained WAL are
+ * Watches one target from threads and connections of its own, so that lag and retained WAL are
  * known even while the worker is stuck, which is when they matter.
  */
 #ifndef ENGINE_MONITOR_H

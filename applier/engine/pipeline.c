@@ -1,5 +1,6 @@
 #include "engine/pipeline.h"
 
+#include "base/pq.h"
 #include "base/shell.h"
 #include "base/suggest.h"
 #include "engine/source_lock.h"
@@ -9,7 +10,7 @@
 static void
 mark_no_connection(Error *error)
 {
-	snprintf(error->code, sizeof(error->code), CODE_NO_CONNECTION);
+	snprintf(error->code, sizeof(error->code), PQ_NOT_CONNECTED);
 }
 
 Source *

@@ -29,9 +29,7 @@ typedef enum Outcome
 	OUTCOME_FAILED, /* see the error, which may be ERROR_STOPPED */
 } Outcome;
 
-/* The SQLSTATE of any failure to connect, whatever the server or its library calls it. */
-#define CODE_NO_CONNECTION "08001"
-
+/* When these fail the error has the code PQ_NOT_CONNECTED, whatever the driver calls it. */
 Source *pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error);
 Target *pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error);
 
@@ -54,11 +52,15 @@ Outcome worker_run(const Pipeline *pipeline, bool until_caught_up, Error *error)
 /* Has the tables, or with none named all, copied again: by the running applier, or else by us. */
 Outcome resync_run(const Pipeline *pipeline, const TextList *tables, bool all, Error *error);
 
-/* What docs/commands.md gives for one target under "status --json". */
-json_t *status_read(const void *ctx, const Pipeline *pipeline, Error *error);
+typedef enum StatusExtra
+{
+	STATUS_PLAIN,
+	STATUS_SHAPES, /* each table's columns, and the tables that a pause would change */
+	STATUS_VALUES, /* those of a rejected row */
+} StatusExtra;
 
-/* The same, with each table's columns, and the tables that a pause would change. */
-json_t *status_read_detailed(const void *ctx, const Pipeline *pipeline, Error *error);
+/* What docs/commands.md gives for one target under "status --json". */
+json_t *status_read(const void *ctx, const Pipeline *pipeline, StatusExtra extra, Error *error);
 
 typedef struct Answer
 {
@@ -78,7 +80,11 @@ typedef struct Resumption
 	bool by_hand;
 	bool skip_row;
 	bool dry_run;
-	int64_t serial; /* if not 0, of the only pause that this is meant for */
+	bool force; /* an answer that discards data may replace an earlier one */
+
+	/* What the operator was shown, where that is known; otherwise 0. */
+	int64_t serial;
+	int64_t pending;
 } Resumption;
 
 /* Returns {"paused", "settled", "remaining", "running"}; the two lists hold pending changes. */

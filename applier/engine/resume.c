@@ -33,11 +33,11 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 	bool accepted = false;
 
 	DOCUMENT_EACH(pending, pause, "pending")
-		if (document_is(pending, "event", event_name(answer.event)) &&
-			resume_covers(asked, pending))
+		if (resume_covers(asked, pending))
 		{
-			accepted |= (pause_report_options(pending) & 1U << answer.option) != 0;
-			refusing = pending;
+			accepted |= pause_report_offers(pending, answer.event, answer.option);
+			if (document_is(pending, "event", event_name(answer.event)))
+				refusing = pending;
 		}
 	if (refusing && !accepted)
 	{
@@ -111,18 +111,58 @@ skip_row(const Resuming *resuming, Error *error)
 }
 
 static bool
-decide(Resuming *resuming, json_t *result, Error *error)
+check_up_to_date(const Resumption *asked, const State *state, Error *error)
 {
-	const Resumption *asked = resuming->asked;
-	const State *state = resuming->state;
+	int64_t pending = 0;
 
 	if (asked->serial && asked->serial != document_integer(state->pause, "serial"))
 	{
 		error_format(error, ERROR_USAGE, "that pause has ended, and the target is in another");
 		return error_hint(error, "Look at the new one before you answer.");
 	}
-	resuming->decision = state_decision(state) ? state_decision(state) : document_object(state);
-	if (!add_answers(resuming, error) || (asked->skip_row && !skip_row(resuming, error)) ||
+	DOCUMENT_EACH(stored, state->pause, "pending")
+		pending += pause_report_answer(state_decision(state), stored) == NULL;
+	if ((asked->serial && state_is_released(state)) ||
+		(asked->pending && asked->pending != pending))
+	{
+		error_format(error, ERROR_USAGE, "someone else has answered in the meantime");
+		return error_hint(error, "Their answer stands. Look at what is left before you answer.");
+	}
+	return true;
+}
+
+/* The earlier answer may be another operator's, whose data must not go on an outdated report. */
+static bool
+check_replacements(const Resuming *resuming, const json_t *earlier, Error *error)
+{
+	DOCUMENT_EACH(pending, resuming->state->pause, "pending")
+	{
+		const json_t *old = pause_report_answer(earlier, pending);
+		const json_t *new = pause_report_answer(resuming->decision, pending);
+
+		if (old == NULL || old == new || !document_text(new, "discards") || resuming->asked->force)
+			continue;
+		error_format(error, ERROR_USAGE, "that change already has the answer %s=%s",
+					 document_text(pending, "event"), document_text(old, "option"));
+		error_format_part(error->detail, sizeof(error->detail), "%s",
+						  document_text(pending, "what"));
+		return error_hint(error, "To replace it with %s, which discards %s, add --force.",
+						  document_text(new, "option"), document_text(new, "discards"));
+	}
+	return true;
+}
+
+static bool
+decide(Resuming *resuming, json_t *result, Error *error)
+{
+	const Resumption *asked = resuming->asked;
+	const State *state = resuming->state;
+	const json_t *earlier = state_decision(state);
+
+	resuming->decision = document_own(state, earlier ? json_deep_copy(earlier) : json_object());
+	if (!check_up_to_date(asked, state, error) || !add_answers(resuming, error) ||
+		!check_replacements(resuming, earlier, error) ||
+		(asked->skip_row && !skip_row(resuming, error)) ||
 		(asked->by_hand && !resume_by_hand(resuming, error)))
 		return false;
 	if (!asked->by_hand && asked->nanswers == 0 && !resume_notice_by_hand(resuming, error))
@@ -149,6 +189,18 @@ decide(Resuming *resuming, json_t *result, Error *error)
 					   resuming->decision, error);
 }
 
+/* Writes the head as it is, so that a second "resume" waits, and then sees our answers. */
+static bool
+take_turn(const State *state, Error *error)
+{
+	Target *target = state->target;
+	const char *head = state->stored_head;
+	bool found;
+
+	return !head || !target->driver->replace_state ||
+		   target->driver->replace_state(target, KEY_HEAD, head, head, &found, error);
+}
+
 json_t *
 resume_run(const void *ctx, const Pipeline *pipeline, const Resumption *resumption, Error *error)
 {
@@ -162,6 +214,7 @@ resume_run(const void *ctx, const Pipeline *pipeline, const Resumption *resumpti
 	/* Read twice, so as not to wait for the write lock of a target that is busy replicating. */
 	if (ok && resuming.state->pause)
 		ok = driver->begin(target, resumption->dry_run, error) &&
+			 (resumption->dry_run || take_turn(resuming.state, error)) &&
 			 (resuming.state = state_load(target, target, false, error)) &&
 			 (!resuming.state->pause || decide(&resuming, result, error)) &&
 			 driver->commit(target, error);

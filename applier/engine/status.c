@@ -11,7 +11,7 @@
 typedef struct Reporting
 {
 	const Pipeline *pipeline;
-	bool detailed;
+	StatusExtra extra;
 	const State *state;
 	json_t *report;
 } Reporting;
@@ -103,10 +103,13 @@ add_tables(const void *ctx, const Reporting *reporting)
 
 	CATALOG_EACH(mapping, reporting->state->catalog)
 	{
+		if (mapping->state == MAPPING_DEPARTED)
+			continue;
 		if (mapping->state != MAPPING_ACTIVE)
 			add_unreplicated(report, mapping->source->qualified, reasons[mapping->state]);
 		else
-			document_append(report, "tables", describe_table(ctx, mapping, reporting->detailed));
+			document_append(report, "tables",
+							describe_table(ctx, mapping, reporting->extra == STATUS_SHAPES));
 		if (mapping_awaits_copy(mapping))
 			document_append(report, "awaiting_copy", document_string(mapping->source->qualified));
 	}
@@ -127,12 +130,12 @@ add_unmatched(void *argument, const Description *table, Error *error)
 }
 
 static void
-add_lag(json_t *report, const Head *head, const SlotState *slot)
+add_lag(json_t *report, const Head *head, const SlotState *slot, bool polls)
 {
 	if (head->position == 0 || slot->head < head->position)
 		return;
 	document_set_integer(report, "lag_bytes", (int64_t) (slot->head - head->position));
-	if (slot->head == head->position)
+	if (slot->head == head->position && !polls)
 		status_set_lag(report, 0);
 	else if (status_complete_at(head) > 0)
 		status_set_lag(report, slot->time - status_complete_at(head));
@@ -221,7 +224,7 @@ add_source(const void *ctx, Reporting *reporting, Error *error)
 	/* A running applier has checked this, and moves the slot on while we look. */
 	if (!document_flag(report, "running") && !add_problem(ctx, reporting, source, &slot, error))
 		return false;
-	add_lag(report, head, &slot);
+	add_lag(report, head, &slot, mode->capabilities.polls);
 	return (!document_flag(report, "running") || add_copy(reporting, source, error)) &&
 		   mode->describe(source, NULL, add_unmatched, reporting, error) &&
 		   mode->list_unsupported(source, json_object_get(report, "not_replicated"), error);
@@ -258,7 +261,9 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 		return false;
 	pause_report_add(report, reporting->pipeline, state);
 	add_tables(ctx, reporting);
-	if (reporting->detailed)
+	if (reporting->extra == STATUS_VALUES)
+		pause_report_show_values(report, state);
+	if (reporting->extra == STATUS_SHAPES)
 		status_add_changed_tables(report, state);
 	json_object_foreach(history, key, entry)
 		document_append(report, "history", json_incref(entry));
@@ -278,13 +283,13 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	return true;
 }
 
-static json_t *
-read_report(const void *ctx, const Pipeline *pipeline, bool detailed, Error *error)
+json_t *
+status_read(const void *ctx, const Pipeline *pipeline, StatusExtra extra, Error *error)
 {
 	void *connections = memory_context(ctx);
 	Reporting reporting = {
 		.pipeline = pipeline,
-		.detailed = detailed,
+		.extra = extra,
 		.report = document_own(ctx, json_pack("{ss ss s[] s[] s[] s[]}", "state", "", "slot",
 											  pipeline->scope.target->slot, "tables",
 											  "awaiting_copy", "not_replicated", "history")),
@@ -297,16 +302,4 @@ read_report(const void *ctx, const Pipeline *pipeline, bool detailed, Error *err
 									  error->detail[0] ? ": " : "", error->detail));
 	talloc_free(connections);
 	return ok ? reporting.report : NULL;
-}
-
-json_t *
-status_read(const void *ctx, const Pipeline *pipeline, Error *error)
-{
-	return read_report(ctx, pipeline, false, error);
-}
-
-json_t *
-status_read_detailed(const void *ctx, const Pipeline *pipeline, Error *error)
-{
-	return read_report(ctx, pipeline, true, error);
 }

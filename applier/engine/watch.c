@@ -18,7 +18,17 @@ watch_source(Worker *worker, const SlotState *slot, Error *error)
 	Session *session = worker->session;
 	const State *state = session->state;
 	Landmark *landmark = &session->landmark;
+	Gauge *gauge = worker->pipeline->gauge;
 
+	if (gauge)
+	{
+		gauge_open(gauge)->heard_ms = clock_ms();
+		gauge_close(gauge);
+	}
+
+	/* Only a round shows when a polled target was complete, and it stores that. */
+	if (worker->pipeline->mode->capabilities.polls)
+		return true;
 	if (landmark->time == 0)
 	{
 		landmark->position = slot->head;
@@ -57,6 +67,7 @@ show_state(Reading *reading, Worker *worker)
 	reading->phase = state->pause			  ? PHASE_PAUSED
 					 : copy_is_wanted(worker) ? PHASE_COPYING
 											  : PHASE_STREAMING;
+	reading->has_state = true;
 	reading->reached = session->reached;
 	reading->complete_at = status_complete_at(&state->head);
 	reading->pending = 0;

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/pq.h"
 #include "engine/failure.h"
 
 #define CHORES_MS 1000
@@ -99,7 +100,7 @@ static bool
 is_refused_again(Worker *worker, const Error *error)
 {
 	const Session *session = worker->session;
-	bool is_connecting = text_equal(error->code, CODE_NO_CONNECTION);
+	bool is_connecting = text_equal(error->code, PQ_NOT_CONNECTED);
 
 	worker->has_reached_source |= session->source != NULL;
 	worker->has_reached_target |= session->target != NULL;

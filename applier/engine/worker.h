@@ -42,6 +42,7 @@ typedef struct Session
 	bool mappings_changed;
 	bool copy_wanted;
 	bool inspection_due;
+	bool is_reviewed; /* see review.h */
 	bool has_stored_failure;
 	int64_t next_chores;
 	int64_t next_attach;

@@ -15,7 +15,8 @@
 struct Access
 {
 	const char *host;
-	bool is_loopback;
+	bool checks_host; /* under TLS, the browser checks the name against the certificate */
+	bool has_console;
 	Digest token; /* digests have one length, so comparing two gives nothing away */
 	char *token_file;
 };
@@ -65,13 +66,31 @@ write_token_file(Access *access, const char *token, Error *error)
 	return ok;
 }
 
+bool
+access_has_console(const Access *access)
+{
+	return access->has_console;
+}
+
+void
+access_explain_plain_http(Error *error)
+{
+	error_format(
+		error, ERROR_USAGE,
+		"the console is off, because other machines can reach this port and it has no TLS");
+	error_format_part(error->detail, sizeof(error->detail), "/metrics and /health are served.");
+	error_format_part(error->hint, sizeof(error->hint),
+					  "Set listen.certificate and listen.key. If a proxy adds TLS, or you trust "
+					  "the network, set listen.plain_http to true.");
+}
+
 /* Logs are kept and passed around, so only a terminal is shown a token. */
 static void
 announce(Access *access, const char *url, const char *made_up)
 {
 	Error error;
 
-	if (made_up == NULL)
+	if (made_up == NULL || !access->has_console)
 		log_info("listening on %s", url);
 	else if (log_is_terminal())
 		log_info("listening on %s?token=%s", url, made_up);
@@ -82,9 +101,11 @@ announce(Access *access, const char *url, const char *made_up)
 		log_info("listening on %s", url);
 		log_error_as_warning(&error);
 	}
-	if (!access->is_loopback)
-		log_warning(
-			"other machines can reach this port, and its traffic, the token included, is not encrypted");
+	if (!access->has_console)
+	{
+		access_explain_plain_http(&error);
+		log_error_as_warning(&error);
+	}
 }
 
 Access *
@@ -105,9 +126,12 @@ access_new(const void *ctx, const Listen *listen, const Http *http, Error *error
 
 	const char *token = listen->token ? listen->token : buffer_text(&made_up);
 
-	*access = (Access){listen->host, http->is_loopback, digest_of(token, strlen(token))};
+	*access = (Access){listen->host, http->is_loopback && !listen->certificate,
+					   http->is_loopback || listen->certificate || listen->plain_http,
+					   digest_of(token, strlen(token))};
 	announce(access,
-			 text_format(access, "http://%s/", http_authority(access, listen->host, http->port)),
+			 text_format(access, "%s://%s/", listen->certificate ? "https" : "http",
+						 http_authority(access, listen->host, http->port)),
 			 listen->token ? NULL : token);
 	return access;
 }
@@ -149,7 +173,7 @@ access_is_rebound(const Access *access, const Request *request)
 	const char *host = http_header(request, "Host");
 	struct in_addr unused;
 
-	if (!access->is_loopback || host == NULL || host[0] == '[')
+	if (!access->checks_host || host == NULL || host[0] == '[')
 		return false;
 
 	const char *name = text_slice(request, host, strcspn(host, ":"));

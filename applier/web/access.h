@@ -12,6 +12,10 @@ typedef struct Access Access;
  */
 Access *access_new(const void *ctx, const Listen *listen, const Http *http, Error *error);
 
+/* False where the token would cross a network in the clear, and nobody has said that it may. */
+bool access_has_console(const Access *access);
+void access_explain_plain_http(Error *error);
+
 bool access_has_token(const Access *access, const Request *request);
 
 /* Whether another site's page made the browser send this. */

@@ -5,6 +5,9 @@
 #include "base/log.h"
 #include "web/routes.h"
 
+/* Each takes connections at the source, which the application may need. */
+#define MOST_STATUSES 8
+
 json_t *
 api_reports(const void *ctx, const Web *web)
 {
@@ -67,6 +70,7 @@ api_overview(const Web *web, Request *request)
 	}
 	document_set_text(overview, "pipeline", web->config->name);
 	document_set_text(overview, "version", DRIFTLINE_VERSION);
+	document_set_integer(overview, "started", web->started);
 	document_set_integer(overview, "time", clock_now() / 1000);
 	json_object_set(overview, "targets", reports);
 	return http_json(request, MHD_HTTP_OK, overview);
@@ -99,8 +103,15 @@ api_status(const Web *web, Request *request)
 	if (pipeline == NULL)
 		return http_fail(request, MHD_HTTP_NOT_FOUND, &error);
 
-	const json_t *report = status_read_detailed(request, pipeline, &error);
+	static atomic_int under_way;
+	bool has_room = ++under_way <= MOST_STATUSES;
+	const json_t *report = has_room ? status_read(request, pipeline, STATUS_SHAPES, &error) : NULL;
 
+	--under_way;
+	if (!has_room)
+		return http_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+						   "the limit of %d status requests at a time is reached; try again",
+						   MOST_STATUSES);
 	return report ? http_json(request, MHD_HTTP_OK, report)
 				  : http_fail(request, MHD_HTTP_BAD_GATEWAY, &error);
 }
@@ -138,21 +149,26 @@ read_resumption(Request *request, const char **target, Resumption *resumption, E
 										 JSON_REJECT_DUPLICATES, &problem));
 	json_t *with = NULL;
 	json_int_t serial = 0;
+	json_int_t pending = 0;
+	int force = false;
 	int by_hand = false;
 	int skip_row = false;
 	int dry_run = false;
 
 	if (body == NULL ||
-		json_unpack_ex(body, &problem, JSON_STRICT, "{s?s s?I s?o s?s s?s s?b s?b s?b}", "target",
-					   target, "serial", &serial, "with", &with, "table", &resumption->table,
-					   "column", &resumption->column, "by_hand", &by_hand, "skip_row", &skip_row,
-					   "dry_run", &dry_run) != 0)
+		json_unpack_ex(body, &problem, JSON_STRICT, "{s?s s?I s?o s?s s?s s?b s?b s?b s?b s?I}",
+					   "target", target, "serial", &serial, "with", &with, "table",
+					   &resumption->table, "column", &resumption->column, "by_hand", &by_hand,
+					   "skip_row", &skip_row, "dry_run", &dry_run, "force", &force, "pending",
+					   &pending) != 0)
 	{
 		error_format(error, ERROR_USAGE, "malformed request: %s", problem.text);
 		return error_hint(
 			error, "For example: {\"target\": \"reports\", \"with\": {\"drop_column\": \"keep\"}}");
 	}
 	resumption->serial = serial;
+	resumption->pending = pending;
+	resumption->force = force;
 	resumption->by_hand = by_hand;
 	resumption->skip_row = skip_row;
 	resumption->dry_run = dry_run;
@@ -174,8 +190,13 @@ api_resume(const Web *web, Request *request)
 	if (pipeline == NULL)
 		return http_fail(request, MHD_HTTP_NOT_FOUND, &error);
 
+	pthread_mutex_t *turn = &web->turns[pipeline - web->pipelines];
+
+	pthread_mutex_lock(turn);
+
 	const json_t *result = resume_run(request, pipeline, &resumption, &error);
 
+	pthread_mutex_unlock(turn);
 	if (result == NULL)
 		return http_fail(
 			request, error.kind == ERROR_USAGE ? MHD_HTTP_CONFLICT : MHD_HTTP_BAD_GATEWAY, &error);

@@ -3,12 +3,19 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <openssl/pem.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define MAX_BODY ((size_t) 64 * 1024)
+#define MAX_HEADERS ((size_t) 32 * 1024)
+#define MAX_PEM ((size_t) 1024 * 1024)
 #define MAX_CONNECTIONS 128U
 #define IDLE_SECONDS 20U
+#define TLS_VERSIONS "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
+
+/* A client that is cut off while it sends may miss the refusal, so this much is read first. */
+#define MAX_DRAINED ((size_t) 1024 * 1024)
 
 /* Were a name ever taken for markup, it could still run and load nothing. */
 static const char *const headers[][2] = {
@@ -103,6 +110,63 @@ http_listen(const void *ctx, const char *host, int port, Error *error)
 	return NULL;
 }
 
+static const char *
+read_pem(Http *http, const char *path, Error *error)
+{
+	FILE *file = fopen(path, "rbe");
+	char *text = NEW_ARRAY(http, char, MAX_PEM + 2);
+	size_t length = file ? fread(text, 1, MAX_PEM + 1, file) : 0;
+	bool ok =
+		(file && !ferror(file)) || error_set(error, ERROR_USAGE, "could not read \"%s\": %m", path);
+
+	if (file)
+		fclose(file);
+	if (ok && length > MAX_PEM)
+		ok = error_set(error, ERROR_USAGE, "\"%s\" is larger than the limit of 1 MB", path);
+	return ok ? text : NULL;
+}
+
+/* The server's library would not say what is wrong with the two. */
+static bool
+check_pems(const Http *http, const char *certificate_path, const char *key_path, Error *error)
+{
+	BIO *certificate_text = memory_check(BIO_new_mem_buf(http->certificate, -1));
+	BIO *key_text = memory_check(BIO_new_mem_buf(http->key, -1));
+	X509 *certificate = PEM_read_bio_X509(certificate_text, NULL, NULL, NULL);
+
+	/* With an empty passphrase, nobody is asked for one. */
+	EVP_PKEY *key = PEM_read_bio_PrivateKey(key_text, NULL, NULL, (char[]){""});
+	bool ok =
+		(certificate || error_set(error, ERROR_USAGE, "\"%s\" holds no certificate in PEM format",
+								  certificate_path)) &&
+		(key || error_set(error, ERROR_USAGE,
+						  "\"%s\" holds no unencrypted private key in PEM format", key_path)) &&
+		(X509_check_private_key(certificate, key) ||
+		 error_set(error, ERROR_USAGE,
+				   "the key in \"%s\" is not that of the first certificate in \"%s\"", key_path,
+				   certificate_path));
+
+	EVP_PKEY_free(key);
+	X509_free(certificate);
+	BIO_free(key_text);
+	BIO_free(certificate_text);
+	return ok;
+}
+
+bool
+http_use_tls(Http *http, const char *certificate, const char *key, Error *error)
+{
+	if (MHD_is_feature_supported(MHD_FEATURE_TLS) != MHD_YES)
+		return error_set(error, ERROR_USAGE,
+						 "this machine's libmicrohttpd was built without TLS") ||
+			   error_hint(error, "Listen on loopback, behind a proxy that adds TLS.");
+	return ((http->certificate = read_pem(http, certificate, error)) &&
+			(http->key = read_pem(http, key, error)) &&
+			check_pems(http, certificate, key, error)) ||
+		   error_hint(error, "listen.certificate names the server's certificate, followed by its "
+							 "chain, and listen.key names its key.");
+}
+
 static enum MHD_Result
 respond(struct MHD_Connection *connection, Response response)
 {
@@ -125,6 +189,13 @@ respond(struct MHD_Connection *connection, Response response)
 	return result;
 }
 
+static Response
+refuse_size(const Request *request)
+{
+	return http_refuse(request, MHD_HTTP_CONTENT_TOO_LARGE,
+					   "the request is too large: the limit is %zu kB", MAX_BODY / 1024);
+}
+
 /* Called once the headers are in, then for each piece of the body, and then to answer. */
 static enum MHD_Result
 receive(void *argument, struct MHD_Connection *connection, const char *path, const char *method,
@@ -138,20 +209,25 @@ receive(void *argument, struct MHD_Connection *connection, const char *path, con
 	{
 		*state = request = NEW(NULL, Request);
 		*request = (Request){connection, method, path, buffer_make(request)};
-		return MHD_YES;
+
+		const char *announced = http_header(request, "Content-Length");
+
+		return announced && strtoull(announced, NULL, 10) > MAX_DRAINED
+				   ? respond(connection, refuse_size(request))
+				   : MHD_YES;
 	}
-
-	bool is_too_large = request->body.length > MAX_BODY;
-
 	if (*length > 0)
 	{
-		buffer_add(&request->body, piece, is_too_large ? 0 : *length);
+		request->received += *length;
+		buffer_add(&request->body, piece, request->received > MAX_BODY ? 0 : *length);
 		*length = 0;
-		return MHD_YES;
+
+		/* No answer can be sent in the middle of a body. */
+		return request->received > MAX_DRAINED ? MHD_NO : MHD_YES;
 	}
-	return respond(connection, is_too_large ? http_refuse(request, MHD_HTTP_CONTENT_TOO_LARGE,
-														  "the request is too large")
-											: http->handle(http->argument, request));
+	return respond(connection, request->received > MAX_BODY
+								   ? refuse_size(request)
+								   : http->handle(http->argument, request));
 }
 
 static void
@@ -167,13 +243,22 @@ finish(void *argument, struct MHD_Connection *connection, void **state,
 bool
 http_serve(Http *http, Handler handle, void *argument, Error *error)
 {
+	struct MHD_OptionItem tls[] = {
+		{MHD_OPTION_HTTPS_MEM_CERT, 0, (void *) http->certificate},
+		{MHD_OPTION_HTTPS_MEM_KEY, 0, (void *) http->key},
+		{MHD_OPTION_HTTPS_PRIORITIES, 0, (void *) TLS_VERSIONS},
+		{MHD_OPTION_END},
+	};
+
 	http->handle = handle;
 	http->argument = argument;
 	http->daemon = MHD_start_daemon(
-		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
-		receive, http, MHD_OPTION_LISTEN_SOCKET, http->socket, MHD_OPTION_CONNECTION_LIMIT,
-		MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_NOTIFY_COMPLETED,
-		finish, NULL, MHD_OPTION_END);
+		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
+			(http->key ? MHD_USE_TLS : 0),
+		0, NULL, NULL, receive, http, MHD_OPTION_LISTEN_SOCKET, http->socket,
+		MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS,
+		MHD_OPTION_NOTIFY_COMPLETED, finish, NULL, MHD_OPTION_CONNECTION_MEMORY_LIMIT, MAX_HEADERS,
+		MHD_OPTION_ARRAY, http->key ? tls : &tls[LENGTH_OF(tls) - 1], MHD_OPTION_END);
 	return http->daemon ||
 		   error_set(error, ERROR_FAILED, "could not start the web server: %s", strerror(errno));
 }

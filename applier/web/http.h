@@ -14,6 +14,7 @@ typedef struct Request
 	const char *method;
 	const char *path;
 	Buffer body;
+	size_t received; /* which may be more than the body has kept */
 } Request;
 
 typedef struct Response
@@ -33,12 +34,19 @@ typedef struct Http
 	bool is_loopback;
 
 	int socket;
+	const char *certificate; /* these two are PEM text, or NULL */
+	const char *key;
 	struct MHD_Daemon *daemon;
 	Handler handle;
 	void *argument;
 } Http;
 
 Http *http_listen(const void *ctx, const char *host, int port, Error *error);
+
+/* Reads a certificate with its chain, and its key, from PEM files. The port then speaks only TLS.
+ */
+MUST_CHECK bool http_use_tls(Http *http, const char *certificate, const char *key, Error *error);
+
 MUST_CHECK bool http_serve(Http *http, Handler handle, void *argument, Error *error);
 
 /* As "host:port", or "[::1]:port". */

@@ -82,7 +82,8 @@ flatten(json_t *report)
 {
 	json_object_update(report, json_object_get(report, "wal"));
 	json_object_update(report, json_object_get(report, "copy"));
-	json_object_set_new(report, "paused", json_boolean(document_is(report, "state", "paused")));
+	if (json_object_get(report, "pending"))
+		json_object_set_new(report, "paused", json_boolean(document_is(report, "state", "paused")));
 }
 
 Response

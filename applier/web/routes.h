@@ -2,6 +2,8 @@
 #ifndef WEB_ROUTES_H
 #define WEB_ROUTES_H
 
+#include <pthread.h>
+
 #include "engine/monitor.h"
 #include "web/access.h"
 #include "web/web.h"
@@ -14,6 +16,8 @@ struct Web
 	Monitor **monitors;
 	int count;
 	const char *strategies;
+	int64_t started;		/* in milliseconds since 1970 */
+	pthread_mutex_t *turns; /* for answering each target, since not all can lock their state */
 	Http *http;
 	Access *access;
 };

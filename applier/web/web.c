@@ -33,8 +33,19 @@ wrong_method(const Request *request, const char *method)
 }
 
 static Response
+refuse_plain_http(const Request *request)
+{
+	Error error;
+
+	access_explain_plain_http(&error);
+	return http_fail(request, MHD_HTTP_FORBIDDEN, &error);
+}
+
+static Response
 serve_route(const Web *web, Request *request, const Route *route)
 {
+	if (!route->is_open && !access_has_console(web->access))
+		return refuse_plain_http(request);
 	if (!route->is_open && !access_has_token(web->access, request))
 		return http_refuse(request, MHD_HTTP_UNAUTHORIZED, "the token is missing or wrong");
 	return has_method(request, route->method) ? route->serve(web, request)
@@ -51,6 +62,8 @@ serve_page(const Web *web, const Request *request)
 	if (response.body == NULL)
 		return http_refuse(request, MHD_HTTP_NOT_FOUND,
 						   "there is no such route; try /, /metrics or /health");
+	if (!access_has_console(web->access))
+		return refuse_plain_http(request);
 	if (text_starts_with(response.type, "text/html") && !access_has_token(web->access, request))
 		response.status = MHD_HTTP_UNAUTHORIZED;
 	return has_method(request, "GET") ? response : wrong_method(request, "GET");
@@ -93,14 +106,24 @@ Web *
 web_start(const void *ctx, Pipeline *pipelines, int count, const json_t *strategies, Error *error)
 {
 	const Config *config = pipelines[0].scope.config;
+	const Listen *listen = config->listen;
 	Web *web = NEW(ctx, Web);
 
-	*web = (Web){config, pipelines, NEW_ARRAY(web, Monitor *, count), count,
-				 document_print(web, strategies)};
+	*web = (Web){config,
+				 pipelines,
+				 NEW_ARRAY(web, Monitor *, count),
+				 count,
+				 document_print(web, strategies),
+				 clock_now() / 1000,
+				 NEW_ARRAY(web, pthread_mutex_t, count)};
+	for (int i = 0; i < count; i++)
+		pthread_mutex_init(&web->turns[i], NULL);
 	talloc_set_destructor(web, web_stop);
 
-	bool ok = (web->http = http_listen(web, config->listen->host, config->listen->port, error)) &&
-			  (web->access = access_new(web, config->listen, web->http, error));
+	bool ok = (web->http = http_listen(web, listen->host, listen->port, error)) &&
+			  (!listen->certificate ||
+			   http_use_tls(web->http, listen->certificate, listen->key, error)) &&
+			  (web->access = access_new(web, listen, web->http, error));
 
 	for (int i = 0; ok && i < count; i++)
 		ok = (web->monitors[i] = monitor_start(web, &pipelines[i], error)) != NULL;

@@ -82,10 +82,14 @@ at _/metrics_ and a health check at _/health_.
 ## status
 
 Show each target's state and, for a pause, the SQL that each option would run
-and the command to type. It works whether or not *run* is running.
+and the command to type. It works whether or not *run* is running. Exit 1 if a
+target has failed or cannot be reached, and otherwise 3 if one is paused.
 
 *--json*
 	Print JSON.
+
+*--show-values*
+	Show the values of a row that the target rejected.
 
 ## resume
 
@@ -105,6 +109,9 @@ Record a one-time decision for a pause or, with none, have the target try again.
 
 *--dry-run*
 	Show what would run, and record nothing.
+
+*--force*
+	Let an answer that discards data replace one that is already recorded.
 
 ## plan _migration_...
 

@@ -101,7 +101,7 @@ def test_a_failure_that_the_target_cannot_store_is_told_through_the_source(
     assert [(each["target"], each["state"]) for each in told(pipeline)] == [("late", "failed")]
 
 
-@on_sqlite
+@pytest.mark.every_engine
 def test_the_failure_outlasts_the_run_and_is_told_once(source, source_cluster, pipeline):
     pipeline.config["on_pause"] = "cat >> told"
     pipeline.sync()

@@ -8,6 +8,8 @@ import signal
 import socket
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -87,6 +89,21 @@ class Cluster:
         self.stop()
         self._configure(settings)
         self.start()
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Its connections stay open and new ones are accepted, but nothing is answered."""
+        assert self._server is not None
+        pid = self._server.pid
+        os.kill(pid, signal.SIGSTOP)
+        children = [int(n) for n in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        try:
+            for child in children:
+                os.kill(child, signal.SIGSTOP)
+            yield
+        finally:
+            for each in (*children, pid):
+                os.kill(each, signal.SIGCONT)
 
     def log(self) -> str:
         return (self.folder / "log").read_text(errors="replace")

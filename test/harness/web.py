@@ -2,11 +2,12 @@
 
 import json
 import re
+import ssl
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from email.message import Message
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPSConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from harness.process import Process
 
-LISTENING = re.compile(r"listening on (http://\S+/)(?: with the console's token in ([^\s\"]+))?")
+LISTENING = re.compile(r"listening on (https?://\S+/)(?: with the console's token in ([^\s\"]+))?")
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,13 @@ class Reply:
 class Web:
     """Finds the address in the run's log, and the token too unless it is given."""
 
-    def __init__(self, run: Process, token: str | None = None) -> None:
+    def __init__(
+        self, run: Process, token: str | None = None, tls: ssl.SSLContext | None = None
+    ) -> None:
         run.wait_until(lambda: LISTENING.search(run.stderr), "the port to open")
         url, token_file = LISTENING.findall(run.stderr)[0]
         self.run = run
+        self.tls = tls
         self.url: str = url
         self.token_file = Path(token_file)
         self.token = token or self.token_file.read_text().strip()
@@ -48,7 +52,13 @@ class Web:
         body: str | None = None,
     ) -> Reply:
         """Sends no token."""
-        with closing(HTTPConnection(urlsplit(self.url).netloc, timeout=60)) as connection:
+        place = urlsplit(self.url).netloc
+        connection = (
+            HTTPSConnection(place, timeout=60, context=self.tls)
+            if self.tls
+            else HTTPConnection(place, timeout=60)
+        )
+        with closing(connection):
             connection.request(method, path, body and body.encode(), dict(headers or {}))
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read().decode())

@@ -1,5 +1,6 @@
 /* The forms of "listen". */
 #include "config_fixture.h"
+#include "web/access.h"
 
 static void
 test_addresses(void **state)
@@ -54,6 +55,10 @@ test_mistakes(void **state)
 		{"{address: 8432, token: hunter2}", "16 or more"},
 		{"{address: 8432, token: hunter2 hunter2 hunter2}", "no spaces"},
 		{"{address: 8432, token: ''}", "token"},
+		{"{address: 8432, certificate: a.pem}", "go together"},
+		{"{address: 8432, key: a.pem}", "go together"},
+		{"{address: 8432, certificate: a.pem, key: a.pem, plain_http: true}", "only HTTPS"},
+		{"{address: 8432, plain_http: maybe}", "true or false"},
 	};
 
 	(void) state;
@@ -68,12 +73,41 @@ test_mistakes(void **state)
 	}
 }
 
+static void
+test_off_loopback_the_console_needs_tls_or_leave(void **state)
+{
+	static const struct
+	{
+		const char *keys;
+		bool is_loopback;
+		bool has_console;
+	} cases[] = {
+		{"", true, true},
+		{"", false, false},
+		{"plain_http: false", false, false},
+		{"plain_http: true", false, true},
+		{"certificate: a.pem, key: a.pem", false, true},
+	};
+
+	(void) state;
+	for (size_t i = 0; i < LENGTH_OF(cases); i++)
+	{
+		const Config *config = read_config(text_format(
+			ctx, MINIMAL "listen: {address: 1, token: 0123456789abcdef, %s}", cases[i].keys));
+		const Http http = {1, cases[i].is_loopback};
+
+		assert_int_equal(access_has_console(access_new(ctx, config->listen, &http, &error)),
+						 cases[i].has_console);
+	}
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_addresses),
 		cmocka_unit_test(test_mistakes),
+		cmocka_unit_test(test_off_loopback_the_console_needs_tls_or_leave),
 	};
 
 	return cmocka_run_group_tests_name("listen", tests, enter_folder, remove_folder);

@@ -32,9 +32,9 @@ export function takeTokenFromLink() {
 	}
 }
 
-async function call(path, options) {
+async function call(path, options, timeout = TIMEOUT_MS) {
 	const abort = new AbortController();
-	const timer = setTimeout(() => abort.abort(), TIMEOUT_MS);
+	const timer = setTimeout(() => abort.abort(), timeout);
 	const headers = {Authorization: `Bearer ${sessionStorage.getItem(STORED)}`};
 
 	try {
@@ -49,8 +49,8 @@ async function call(path, options) {
 	}
 }
 
-export function get(route, parameters = {}) {
-	return call(`${route}?${new URLSearchParams(parameters)}`, {});
+export function get(route, parameters = {}, timeout = TIMEOUT_MS) {
+	return call(`${route}?${new URLSearchParams(parameters)}`, {}, timeout);
 }
 
 export function post(route, body) {

@@ -1,7 +1,7 @@
 // Polls driftline, keeps what it said, and shows the target and tab that the address names.
 
 import * as api from "./api.js";
-import {byId, el, update} from "./elements.js";
+import {byId, el, notice, update} from "./elements.js";
 import {historyView} from "./history.js";
 import * as view from "./overview.js";
 import {pausePanel} from "./pause.js";
@@ -9,6 +9,9 @@ import {strategiesView} from "./strategies.js";
 import {tablesView} from "./tables.js";
 
 const POLL_MS = 1000;
+
+// The overview waits for no database, so a program that is slow to give it is stuck or cut off.
+const OVERVIEW_TIMEOUT_MS = 4000;
 
 // A status costs connections and a read of the catalog, so it is otherwise fetched only on a change.
 const STATUS_MS = 30000;
@@ -20,7 +23,8 @@ let strategies;
 let chosen;
 let timer;
 
-// By target: its samples, its last status or the error in reading that, and when that was asked for.
+// By target: its samples, its last status or the error in reading that, when that was asked for, and
+// why its last answer was refused.
 const known = new Map();
 
 function knownOf(name) {
@@ -53,8 +57,8 @@ async function fetchStatus(name) {
 }
 
 function refreshStatus(name) {
-	const {state, pauses, pending, copies, history, tables, awaiting_copy} = overview.targets[name];
-	const revision = [state, pauses, pending, copies, history, tables, awaiting_copy].join();
+	const {state, pauses, pending, copies, history, tables, awaiting_copy, source_up} = overview.targets[name];
+	const revision = [state, pauses, pending, copies, history, tables, awaiting_copy, source_up].join();
 	const target = knownOf(name);
 	const patience = target.error ? RETRY_MS : STATUS_MS;
 
@@ -65,19 +69,41 @@ function refreshStatus(name) {
 }
 
 async function resume(name, request) {
+	knownOf(name).refusal = undefined;
 	try {
 		await api.post("resume", {target: name, ...request});
-	} finally {
-		await fetchStatus(name);
+	} catch ({status, message, detail, hint}) {
+		// Without a refusal from driftline itself, the answer may have been recorded all the same.
+		const outcome = status < 500 ? "Your answer was not recorded" : "Your answer may not have been recorded";
+
+		knownOf(name).refusal = {message: `${outcome}: ${message}`, detail, hint};
+		show();
+		byId("unanswered").scrollIntoView({block: "nearest"});
 	}
+	await fetchStatus(name);
+}
+
+// A refusal outlasts the pause, which is often gone by the time that it arrives.
+function showPause(name, status) {
+	const {refusal} = knownOf(name);
+
+	function dismiss() {
+		knownOf(name).refusal = undefined;
+		show();
+	}
+
+	update(byId("unanswered"), [name, refusal], () =>
+		refusal && notice("bad", refusal, el("button", {click: dismiss}, "Dismiss")));
+	update(byId("decisions"), [overview.started, name, status?.pause, status?.pending], () =>
+		status?.pause && pausePanel(status, strategies.targets[name], (request) => resume(name, request)));
 }
 
 function showDetails(name, tab, status) {
 	const filter = byId("filter").value.trim().toLowerCase();
 	const matches = (...texts) => texts.some((text) => text?.toLowerCase().includes(filter));
-	const {tables, awaiting_copy, not_replicated, history} = status ?? {};
+	const {tables, awaiting_copy, not_replicated, history, source_error} = status ?? {};
 
-	update(byId("details"), [name, tab, filter, tables, awaiting_copy, not_replicated, history], () => {
+	update(byId("details"), [overview.started, name, tab, filter, tables, awaiting_copy, not_replicated, history, !source_error], () => {
 		if (tab === "strategies")
 			return strategiesView(strategies.targets[name], matches);
 		if (!status)
@@ -90,6 +116,7 @@ function show() {
 	const {name, tab} = place();
 	const live = overview.targets[name];
 	const {samples, status, error} = knownOf(name);
+	const isOnline = byId("offline").hidden;
 	const link = (target, to) => `#${new URLSearchParams({target, tab: to})}`;
 	const troubled = Object.values(overview.targets).find(({healthy}) => !healthy);
 
@@ -98,15 +125,15 @@ function show() {
 		update(byId(fact), overview[fact], () => overview[fact]);
 	view.showTargets(overview.targets, name, (target) => link(target, tab));
 	view.showHeading(name, live, status);
-	view.showProblems(live, status, error);
-	update(byId("pause"), [name, status?.pause, status?.pending], () =>
-		status?.pause && pausePanel(status, strategies.targets[name], (request) => resume(name, request)));
+	view.showProblems(live, isOnline && status, isOnline && error);
+	showPause(name, isOnline && !error ? status : undefined);
 	view.showFigures(live, samples);
 	view.showCharts(samples, overview.time);
 	update(byId("tabs"), [name, tab], () => Object.entries(TABS).map(([each, title]) =>
 		el("a", {href: link(name, each), "aria-current": each === tab && "page"}, title)));
 	showDetails(name, tab, status);
-	refreshStatus(name);
+	if (isOnline)
+		refreshStatus(name);
 }
 
 function keepSamples() {
@@ -119,7 +146,17 @@ function keepSamples() {
 	}
 }
 
+// All that is still known of a target once driftline has gone silent.
+function forgetFigures() {
+	for (const [name, {driver}] of Object.entries(overview.targets)) {
+		overview.targets[name] = {driver, state: "unknown", healthy: false, samples: []};
+		knownOf(name).revision = undefined;
+	}
+}
+
 function askForToken() {
+	document.title = "driftline";
+	byId("confirm").close();
 	byId("console").hidden = true;
 	byId("sign-in").hidden = false;
 	byId("refusal").hidden = !api.hasToken();
@@ -130,11 +167,14 @@ async function poll() {
 	clearTimeout(timer);
 	try {
 		// The polls overlap, since a sample may be stored just after the time that it bears.
-		const latest = await api.get("overview", {after: overview ? overview.time - POLL_MS : 0});
+		const latest = await api.get("overview", {after: overview ? overview.time - POLL_MS : 0}, OVERVIEW_TIMEOUT_MS);
 
-		// A run that has been away may be back with another configuration.
-		if (!strategies || !byId("offline").hidden || Object.keys(latest.targets).some((name) => !(name in strategies.targets)))
-			strategies = await api.get("strategies");
+		// A restart may bring another configuration, and may be over between two polls.
+		if (latest.started !== overview?.started) {
+			strategies = await api.get("strategies", {}, OVERVIEW_TIMEOUT_MS);
+			for (const [name, {samples, refusal}] of known)
+				known.set(name, {samples, refusal});
+		}
 		overview = latest;
 		byId("offline").hidden = true;
 	} catch (error) {
@@ -143,12 +183,14 @@ async function poll() {
 			return;
 		}
 		byId("offline").hidden = false;
+		if (overview)
+			forgetFigures();
 	}
 	clearTimeout(timer);
 	timer = setTimeout(poll, POLL_MS);
 	byId("sign-in").hidden = true;
 	byId("console").hidden = false;
-	if (byId("offline").hidden) {
+	if (overview) {
 		keepSamples();
 		show();
 	}

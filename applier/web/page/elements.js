@@ -63,6 +63,6 @@ export function tag(text, tone = "plain") {
 	return el(`span.tag.${tone}`, text);
 }
 
-export function notice(tone, {message, detail = undefined, hint = undefined}) {
-	return el(`div.notice.${tone}`, el("strong", message), detail && el("p", detail), hint && el("p", hint));
+export function notice(tone, {message, detail = undefined, hint = undefined}, action = undefined) {
+	return el(`div.notice.${tone}`, el("strong", message), detail && el("p", detail), hint && el("p", hint), action);
 }

@@ -1,10 +1,10 @@
 // Numbers and times, for people.
 
-const UNKNOWN = "–";
+const UNKNOWN = "unknown";
 const compact = new Intl.NumberFormat("en", {notation: "compact", maximumFractionDigits: 1});
 
 export function count(number) {
-	return number.toLocaleString("en");
+	return number === undefined ? UNKNOWN : number.toLocaleString("en");
 }
 
 export function rate(number) {

@@ -10,8 +10,10 @@ const TONES = {
 	streaming: "good",
 	waiting: "warn",
 	paused: "warn",
+	unreachable: "bad",
 	retrying: "bad",
 	failed: "bad",
+	unknown: "bad",
 };
 const SPANS = {"1 min": 60e3, "10 min": 600e3, "1 hour": 3600e3};
 const RATE_SAMPLES = 5;
@@ -69,7 +71,7 @@ export function showHeading(name, {state, driver}, status) {
 }
 
 export function showProblems({state, error, waiting_for}, status, statusError) {
-	const outlook = state === "failed" ? "This target has stopped" : "Trying again";
+	const outlook = {failed: "This target has failed", retrying: "Trying again"}[state] ?? "Not replicating";
 	const problems = [
 		error && ["bad", {...error, message: `${outlook}: ${error.message}`}],
 		waiting_for && ["warn", {message: `Waiting at the target for ${waiting_for}.`}],
@@ -84,9 +86,27 @@ function figure(name, value, note, bar = null) {
 	return el("div.card", el("h3", name), el("p.value", value), el("p.quiet", note), bar);
 }
 
-function walFigure(wal) {
+// Why a figure that comes from the source is missing.
+function silence({state, source_up}) {
+	if (state === "unknown")
+		return "driftline does not answer";
+	return source_up ? "waiting for the source" : "the source does not answer";
+}
+
+function lagFigure(target) {
+	const {lag_seconds, lag_bytes, has_slot} = target;
+	const missing = has_slot === undefined ? silence(target) : "the target has no position yet";
+
+	return figure("Lag", duration(lag_seconds), lag_bytes === undefined ? missing : `${bytes(lag_bytes)} of WAL`);
+}
+
+function walFigure(target) {
+	const {wal, has_slot} = target;
+
+	if (has_slot === false)
+		return figure("WAL retained", "none", "the source has no slot for this target");
 	if (!wal)
-		return figure("WAL retained", bytes(undefined), "the source reports no slot");
+		return figure("WAL retained", bytes(undefined), silence(target));
 	if (wal.headroom_bytes === null)
 		return figure("WAL retained", bytes(wal.retained_bytes), "no limit but the source's disk");
 
@@ -97,7 +117,11 @@ function walFigure(wal) {
 		el("meter", {value: used, low: 0.5, high: 0.8, optimum: 0, "aria-label": "Share of the limit"}));
 }
 
-function tablesFigure({tables, awaiting_copy, copy}) {
+function tablesFigure(target) {
+	const {state, tables, awaiting_copy, copy} = target;
+
+	if (tables === undefined)
+		return figure("Tables", count(tables), state === "unknown" ? silence(target) : "not counted until both servers answer");
 	if (!copy)
 		return figure("Tables", count(tables), awaiting_copy ? `${count(awaiting_copy)} awaiting a copy` : "none awaits a copy");
 	return figure(`Copying table ${copy.number} of ${copy.of}`,
@@ -108,12 +132,12 @@ function tablesFigure({tables, awaiting_copy, copy}) {
 
 export function showFigures(target, samples) {
 	const recent = samples.slice(-RATE_SAMPLES - 1);
-	const speed = recent.length > 1 ? rowsPerSecond(recent[0], recent[recent.length - 1]) : undefined;
+	const speed = recent.length > 1 && target.state !== "unknown" ? rowsPerSecond(recent[0], recent[recent.length - 1]) : undefined;
 	const changed = target.inserts + target.updates + target.deletes;
 
 	replace(byId("figures"),
-		figure("Lag", duration(target.lag_seconds), target.source_up ? `${bytes(target.lag_bytes)} of WAL` : "the source does not answer"),
-		figure("Rows a second", rate(speed), `${rate(changed)} changed, ${rate(target.copied_rows)} copied`),
-		walFigure(target.wal),
+		lagFigure(target),
+		figure("Rows a second", rate(speed), target.state === "unknown" ? silence(target) : `${rate(changed)} changed, ${rate(target.copied_rows)} copied`),
+		walFigure(target),
 		tablesFigure(target));
 }

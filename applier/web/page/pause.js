@@ -52,6 +52,14 @@ function confirmed(question, loss, verb) {
 	return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), {once: true}));
 }
 
+function optionItem({option, effect, sql, discards}, click) {
+	return el("li",
+		el(discards ? "button.danger" : "button.primary", {click}, option),
+		el("div",
+			el("p", effect, discards && [" ", tag(`discards ${discards}`, "bad")]),
+			sql.length > 0 ? statements(sql) : el("p.quiet", "No SQL to show.")));
+}
+
 function changeCard(change, alike, resume) {
 	const all = alike.length > 1 && el("input", {type: "checkbox"});
 
@@ -64,11 +72,12 @@ function changeCard(change, alike, resume) {
 			resume({with: {[change.event]: option}, ...(all.checked ? {} : {table: change.table, column: change.column})});
 	}
 
-	const options = change.options.map(({option, effect, sql, discards}) => el("li",
-		el(discards ? "button.danger" : "button.primary", {click: () => choose(option)}, option),
-		el("div",
-			el("p", effect, discards && [" ", tag(`discards ${discards}`, "bad")]),
-			sql.length > 0 ? statements(sql) : el("p.quiet", "No SQL to show."))));
+	// A table that the strategy takes for dropped may only have been renamed.
+	const {instead} = change;
+	const options = [
+		instead && optionItem(instead, () => resume({with: {[instead.event]: instead.option}, ...(all.checked ? {} : {table: change.table})})),
+		change.options.map((each) => optionItem(each, () => choose(each.option))),
+	];
 
 	return el("div.change",
 		el("p", tag(change.event, "warn"), " ", el("strong", change.what)),
@@ -124,20 +133,15 @@ function position({during, lsn, committed, partial}) {
 		`All earlier ones are applied, and ${partial ? "a first part" : "none"} of this one.`;
 }
 
-/** `send` posts a request to resume, and rejects if that is refused. */
+/** `send` posts a request to resume, and shows it if that is refused. */
 export function pausePanel(status, strategies, send) {
 	const {pause, pending} = status;
-	const refusal = el("div", {role: "alert"});
 	const panel = el("fieldset.card");
 
 	async function resume(request) {
 		panel.disabled = true;
-		replace(refusal);
-		try {
-			await send({serial: pause.serial, ...request});
-		} catch (error) {
-			replace(refusal, notice("bad", error)).scrollIntoView({block: "nearest"});
-		}
+		// With what this panel shows, the answer is refused if someone else's has come first.
+		await send({serial: pause.serial, pending: pending.length, ...request});
 		panel.disabled = false;
 	}
 
@@ -150,7 +154,6 @@ export function pausePanel(status, strategies, send) {
 		el("header",
 			el("h2", pause.error ? "The target refused a change" : `${plural(pending.length, "change")} to decide`),
 			el("p", position(pause))),
-		refusal,
 		pause.error ? rejectionSection(status, strategies, resume) : pendingSections(status, resume),
 		pause.commands.length > 0 && el("footer",
 			el("details", el("summary", "From a shell"),

@@ -48,7 +48,7 @@ function capped(items, build) {
 	return [build(items.slice(0, SHOWN_TABLES)), more > 0 && el("p.more", `And ${more} more. The filter finds them.`)];
 }
 
-export function tablesView({tables, awaiting_copy, not_replicated}, matches) {
+export function tablesView({tables, awaiting_copy, not_replicated, source_error}, matches) {
 	const awaiting = new Set(awaiting_copy);
 	const mapped = tables
 		.filter((entry) => matches(entry.table, entry.target, ...entry.columns.map(({source, target}) => (source ?? target).name)))
@@ -60,5 +60,6 @@ export function tablesView({tables, awaiting_copy, not_replicated}, matches) {
 		capped(mapped, (some) => some.map((entry) => mapping(entry, awaiting.has(entry.table)))),
 		others.length > 0 && capped(others, (some) =>
 			table(["Not replicated", "Why"], some.map((entry) => row(el("code.name", entry.table), entry.reason)))),
+		source_error && el("p.more", "The source does not answer, so which of its tables are not replicated is unknown."),
 	];
 }

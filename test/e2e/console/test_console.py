@@ -111,6 +111,17 @@ def test_many_changes_are_answered_singly_or_alike(shop, source, serve, page):
     assert shop.targets["reports"].rows("orders") == []
 
 
+def test_a_renamed_table_can_be_followed(shop, source, serve, page):
+    serve(shop)
+    source.execute("ALTER TABLE customers RENAME TO clients")
+    page.wait_for(".options pre", 'RENAME TO "clients"')
+    assert page.texts(".options button") == ["rename", "drop", "keep", "watch"]
+    page.photograph("rename")
+    page.click(".options button", "rename")
+    page.wait_for(".mapping summary", "public.clients")
+    assert set(shop.targets["reports"].tables()) == {"clients", "orders"}
+
+
 def test_a_rejection_offers_its_ways_on(shop, source, serve, page):
     serve(shop)
     target = shop.targets["reports"]
