@@ -20,6 +20,9 @@ static const Vendor vendor = {
 	.settings = (const char *const[]){PQ_92_SETTINGS, NULL},
 	.probes = (const Probe[]){PQ_TEMPORARY_PROBE, {0}},
 
+	/* A segment has been lost, or has run out of memory. */
+	.symptoms = (const Symptom[]){{"58M01"}, {"53200"}, {0}},
+
 	/* It has no delete_one, since rows on two segments can have one ctid. */
 	.spelling = &spelling,
 	.distributes = true,

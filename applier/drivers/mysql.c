@@ -4,7 +4,6 @@
 #include <mysqld_error.h>
 #include <stdlib.h>
 
-#include "base/digest.h"
 #include "drivers/drivers.h"
 
 #define COMMON_CAPABILITIES                                                              \
@@ -46,6 +45,7 @@ static const Flavor tidb_flavor = {
 	.key_options = " /*T![clustered_index] NONCLUSTERED */", /* a clustered key cannot be dropped */
 	.one_change = true,
 	.lacks_text_defaults = true,
+	.lacks_triggers = true,
 	.transaction_bytes = (size_t) 16 * 1024 * 1024,
 };
 
@@ -59,42 +59,6 @@ static const Flavor sequoiadb_flavor = {
 	.lacks_exact_collation = true,
 };
 
-static const char session_settings[] =
-	"SET sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_AUTO_VALUE_ON_ZERO', "
-	"time_zone = '+00:00', foreign_key_checks = 0, sql_safe_updates = 0, sql_notes = 1, autocommit = 0, "
-	"sql_select_limit = DEFAULT, wait_timeout = 2000000, net_write_timeout = 3600;"
-	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ;"
-	"SELECT @@max_allowed_packet, DATABASE()";
-
-static bool
-set_up_session(Mydb *mydb, Error *error)
-{
-	MYSQL_ROW row;
-
-	if (!mydb_run(mydb, session_settings, error))
-		return false;
-	if ((row = mydb_next(mydb)) == NULL)
-		return error_set(error, ERROR_FAILED, "the target did not report its settings");
-
-	/* Locks are the whole server's, and their names are short. */
-	const char *owner = text_format(mydb, "%s %s", mydb->target.pipeline, row[1]);
-
-	mydb->claim_name = text_format(mydb, "driftline_%.32s", digest_of(owner, strlen(owner)).hex);
-	mydb->packet_bytes = strtoull(row[0], NULL, 10);
-
-	/*
-	 * It refuses tables whose rows could be too wide, as few real rows are. This takes a privilege.
-	 */
-	if ((!mydb_run(mydb, "SET innodb_strict_mode = 0", error) && error->kind != ERROR_REJECTED) ||
-		!mydb_run(mydb,
-				  "SHOW COLLATION WHERE Collation IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')",
-				  error))
-		return false;
-	if ((row = mydb_next(mydb)) && !mydb->flavor->lacks_exact_collation)
-		mydb->collation = text_copy(mydb, row[0]);
-	return true;
-}
-
 static Target *
 open_flavor(const void *ctx, const Driver *driver, const Flavor *flavor, const char *url,
 			const char *pipeline, Error *error)
@@ -103,7 +67,8 @@ open_flavor(const void *ctx, const Driver *driver, const Flavor *flavor, const c
 
 	mydb->target = (Target){driver, pipeline};
 	mydb->flavor = flavor;
-	if (mydb_connect(mydb, url, error) && set_up_session(mydb, error))
+	mydb->checked = document_object(mydb);
+	if (mydb_connect(mydb, url, error) && mydb_set_up_session(mydb, error))
 		return &mydb->target;
 	talloc_free(mydb);
 	return NULL;
@@ -130,7 +95,8 @@ mydb_claim(Target *target, bool *claimed, Error *error)
 {
 	Mydb *mydb = (Mydb *) target;
 
-	if (!mydb_query(mydb, error, "SELECT 1 FROM DUAL WHERE GET_LOCK(%V, 0)", NULL,
+	if (!mydb_check_primary(mydb, "", error) || !mydb_check_sees_triggers(mydb, error) ||
+		!mydb_query(mydb, error, "SELECT 1 FROM DUAL WHERE GET_LOCK(%V, 0)", NULL,
 					mydb->claim_name))
 		return false;
 	*claimed = mydb_next(mydb) != NULL;
@@ -141,8 +107,9 @@ mydb_claim(Target *target, bool *claimed, Error *error)
 			   (!mydb_next(mydb) ||
 				error_set(error, ERROR_TRANSIENT,
 						  "the target is still running another applier's statement"));
-	if (mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 0; COMMIT", error))
-		return true;
+	if (mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 0", error))
+		return mydb_check_table(mydb, table_own(mydb, false, TABLE_STATE), error) &&
+			   mydb_run(mydb, "COMMIT", error);
 	return (is_error(error, ER_NO_SUCH_TABLE) &&
 			mydb_query(
 				mydb, error,
@@ -192,14 +159,20 @@ mydb_begin(Target *target, bool read_only, Error *error)
 
 	/* After DDL has committed this one, the next begins by itself, since autocommit is off. */
 	mydb->written_bytes = 0;
-	return mydb_run(mydb, read_only ? "START TRANSACTION WITH CONSISTENT SNAPSHOT" : "BEGIN",
-					error);
+	mydb->is_writing = !read_only;
+	json_object_clear(mydb->checked);
+	return read_only ? mydb_run(mydb, "START TRANSACTION WITH CONSISTENT SNAPSHOT", error)
+					 : mydb_check_primary(mydb, "BEGIN; ", error);
 }
 
 static bool
 mydb_commit(Target *target, Error *error)
 {
-	return mydb_run((Mydb *) target, "COMMIT", error);
+	Mydb *mydb = (Mydb *) target;
+
+	/* The server may have been demoted during a long transaction. */
+	return (!mydb->is_writing || mydb_check_primary(mydb, "", error)) &&
+		   mydb_run(mydb, "COMMIT", error);
 }
 
 static bool
@@ -213,22 +186,47 @@ mydb_rollback(Target *target, Error *error)
 	return mydb_run(mydb, "ROLLBACK", error);
 }
 
+/* The result is that of a query of the state's table, which need not exist yet. */
+static bool
+visit_pairs(Mydb *mydb, bool has_result, StateVisitor visit, void *argument, Error *error)
+{
+	if (!has_result)
+		return is_error(error, ER_NO_SUCH_TABLE);
+	for (MYSQL_ROW row; (row = mydb_next(mydb));)
+		if (!visit(argument, row[0], row[1], error))
+			return false;
+	return true;
+}
+
 static bool
 mydb_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
 				Error *error)
 {
 	Mydb *mydb = (Mydb *) target;
 
-	if (!mydb_query(
-			mydb, error,
-			"SELECT `key`, value FROM driftline_state "
-			"WHERE pipeline = %V AND `key` >= %V AND `key` < CONCAT(%V, '~') ORDER BY `key`",
-			NULL, target->pipeline, NULL, prefix, NULL, prefix))
-		return is_error(error, ER_NO_SUCH_TABLE);
-	for (MYSQL_ROW row; (row = mydb_next(mydb));)
-		if (!visit(argument, row[0], row[1], error))
-			return false;
-	return true;
+	bool ok =
+		mydb_query(mydb, error,
+				   "SELECT `key`, value FROM driftline_state "
+				   "WHERE pipeline = %V AND `key` >= %V AND `key` < CONCAT(%V, '~') ORDER BY `key`",
+				   NULL, target->pipeline, NULL, prefix, NULL, prefix);
+
+	return visit_pairs(mydb, ok, visit, argument, error);
+}
+
+/* The state's first row is the lock. Only a locking read sees what is newer than the snapshot. */
+static bool
+mydb_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+	const char *lock = mydb->is_writing ? " FOR UPDATE" : "";
+	bool ok = mydb_query(mydb, error,
+						 "SELECT 1 FROM driftline_state ORDER BY pipeline, `key` LIMIT 1%s; "
+						 "SELECT pipeline, value FROM driftline_state "
+						 "WHERE pipeline <> %V AND `key` >= %V AND `key` < CONCAT(%V, '~')%s",
+						 lock, NULL, target->pipeline, NULL, prefix, NULL, prefix, lock);
+
+	return visit_pairs(mydb, ok, visit, argument, error);
 }
 
 static bool
@@ -283,6 +281,7 @@ mydb_replace_state(Target *target, const char *key, const char *old, const char 
 		.read_state = mydb_read_state,                                                 \
 		.write_state = mydb_write_state,                                               \
 		.replace_state = mydb_replace_state,                                           \
+		.read_neighbors = mydb_read_neighbors,                                         \
 		.inspect = mydb_inspect,                                                       \
 		.render = name##_render,                                                       \
 		.run = mydb_run_step,                                                          \

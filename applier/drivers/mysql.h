@@ -15,6 +15,7 @@ typedef struct Flavor
 	bool lacks_rename_column;
 	bool lacks_text_defaults;
 	bool lacks_exact_collation;
+	bool lacks_triggers;
 	size_t transaction_bytes; /* after which to commit; 0 for no limit */
 } Flavor;
 
@@ -25,9 +26,12 @@ typedef struct Mydb
 	MYSQL *link;
 	MYSQL_RES *result; /* of the last statement that gave rows */
 	const char *user;
+	const char *database;
 	const char *claim_name;
 	const char *collation; /* one that tells "a" from "a ", or NULL if the server has none */
 	size_t packet_bytes;
+	bool is_writing;	  /* the transaction is not read-only */
+	json_t *checked;	  /* names of the tables in which it has found no obstacle */
 	size_t written_bytes; /* in this transaction */
 	size_t affected;	  /* by the last statements, together */
 	bool warned;
@@ -39,6 +43,16 @@ extern const Dialect mydb_dialect;
 
 const char *mydb_identify(const void *ctx, const char *text, Error *error);
 MUST_CHECK bool mydb_connect(Mydb *mydb, const char *text, Error *error);
+MUST_CHECK bool mydb_set_up_session(Mydb *mydb, Error *error);
+
+/* Fails on a server that is read-only. The statements in "first" share the round trip. */
+MUST_CHECK bool mydb_check_primary(Mydb *mydb, const char *first, Error *error);
+
+/* Fails if the server would hide the tables' triggers from the user. */
+MUST_CHECK bool mydb_check_sees_triggers(Mydb *mydb, Error *error);
+
+/* Rejects a table that has an obstacle. None can be added until the transaction ends. */
+MUST_CHECK bool mydb_check_table(Mydb *mydb, const TargetTable *table, Error *error);
 
 /* Runs one or more statements. The error's code is the server's number. */
 MUST_CHECK bool mydb_run(Mydb *mydb, const char *sql, Error *error);

@@ -8,11 +8,15 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/tcp.h"
 #include "base/url.h"
 #include "drivers/mysql.h"
 
 #define DEFAULT_PORT 3306
 #define CONNECT_SECONDS 10
+
+/* The longest row or other packet that is read. No server can be set to take a longer one. */
+#define REPLY_BYTES (1024UL * 1024 * 1024)
 
 /* After these, the same request may succeed. */
 static const unsigned transient_errors[] = {
@@ -32,6 +36,19 @@ static const unsigned transient_errors[] = {
 	ER_OPTION_PREVENTS_STATEMENT,
 	ER_QUERY_INTERRUPTED,
 	ER_TABLE_DEF_CHANGED,
+	ER_OUTOFMEMORY,
+	ER_OUT_OF_RESOURCES,
+	ER_CANT_CREATE_THREAD,
+	ER_USER_LIMIT_REACHED,
+	ER_MAX_PREPARED_STMT_COUNT_REACHED,
+	/* The server is read-only for now, or is a node of Galera that has left its cluster. */
+	ER_OPEN_AS_READONLY,
+	ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION,
+	ER_READ_ONLY_MODE,
+	ER_UNKNOWN_COM_ERROR,
+	/* A statement has run out of time, on MariaDB and on MySQL. */
+	1969,
+	3024,
 	CR_CONNECTION_ERROR,
 	CR_CONN_HOST_ERROR,
 	CR_UNKNOWN_HOST,
@@ -171,6 +188,7 @@ try_connect(Mydb *mydb, const Url *url, TlsMode mode)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const unsigned seconds = CONNECT_SECONDS;
 	const unsigned local_infile = 0;
+	const unsigned long reply_bytes = REPLY_BYTES;
 	const my_bool yes = true;
 
 	pthread_once(&once, start_library);
@@ -180,6 +198,7 @@ try_connect(Mydb *mydb, const Url *url, TlsMode mode)
 	mysql_options(mydb->link, MYSQL_OPT_NONBLOCK, NULL);
 	mysql_options(mydb->link, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
 	mysql_options(mydb->link, MYSQL_OPT_LOCAL_INFILE, &local_infile);
+	mysql_options(mydb->link, MYSQL_OPT_MAX_ALLOWED_PACKET, &reply_bytes);
 	mysql_options(mydb->link, MYSQL_SET_CHARSET_NAME, "utf8mb4");
 	if (mode != TLS_DISABLED)
 		mysql_ssl_set(mydb->link, url_parameter(url, "ssl-key"), url_parameter(url, "ssl-cert"),
@@ -218,6 +237,7 @@ mydb_connect(Mydb *mydb, const char *text, Error *error)
 	if (url == NULL)
 		return false;
 	mydb->user = url->user ? url->user : "";
+	mydb->database = url->path;
 	talloc_set_destructor(mydb, disconnect);
 	if (!try_connect(mydb, url, mode) &&
 		!(mode == TLS_PREFERRED && mysql_errno(mydb->link) == CR_SSL_CONNECTION_ERROR &&
@@ -227,6 +247,7 @@ mydb_connect(Mydb *mydb, const char *text, Error *error)
 		error->kind = error->kind == ERROR_TRANSIENT ? ERROR_TRANSIENT : ERROR_FAILED;
 		return error_wrap(error, "could not connect to the target");
 	}
+	tcp_watch(mysql_get_socket(mydb->link));
 	if (mode >= TLS_REQUIRED && mysql_get_ssl_cipher(mydb->link) == NULL)
 		return error_set(error, ERROR_FAILED,
 						 "the target does not offer TLS, which the URL requires");

@@ -65,7 +65,8 @@ add_match(Writing *writing, Buffer *text, const Value *row)
 		add_value(writing, text, row, column);
 		if (is_text(writing, column) && row[column].length >= 0)
 		{
-			buffer_format(text, " AND CAST(%s AS BINARY) = ", writing->names[column]);
+			buffer_format(
+				text, " AND CAST(CONVERT(%s USING utf8mb4) AS BINARY) = ", writing->names[column]);
 			add_value(writing, text, row, column);
 		}
 	}
@@ -282,7 +283,7 @@ mydb_write(Target *target, const Write *write, size_t *found, Error *error)
 	size_t first = 0;
 	size_t total = 0;
 	size_t count = 0;
-	bool ok = true;
+	bool ok = mydb_check_table(mydb, write->table, error);
 
 	for (size_t i = 0; ok && i < write->nrows; i++)
 	{

@@ -52,6 +52,41 @@ read_grant(const void *ctx, const char *line, const char *database, Grants *gran
 	}
 }
 
+static bool
+read_grants(Mydb *mydb, const void *ctx, Grants *grants, Error *error)
+{
+	if (!mydb_run(mydb, "SHOW GRANTS", error))
+		return false;
+	for (MYSQL_ROW row; (row = mydb_next(mydb));)
+		read_grant(ctx, row[0], mydb->database, grants);
+	return true;
+}
+
+/* MariaDB shows a table's triggers to whoever may write to it, and MySQL does not. */
+bool
+mydb_check_sees_triggers(Mydb *mydb, Error *error)
+{
+	if (mydb->flavor->lacks_triggers || mariadb_connection(mydb->link))
+		return true;
+
+	Sql *sql = sql_new(mydb, &mydb_dialect);
+	Grants grants = {0};
+	bool ok = read_grants(mydb, sql, &grants, error);
+
+	if (ok && !text_list_has(&grants.held, "TRIGGER") &&
+		!text_list_has(&grants.held, "ALL PRIVILEGES"))
+	{
+		error_format(error, ERROR_FAILED,
+					 "user \"%s\" lacks the TRIGGER privilege at the target, and so cannot see "
+					 "whether a trigger would change rows",
+					 mydb->user);
+		ok = error_hint(error, "At the target, grant it TRIGGER ON %s.*.",
+						sql_name(sql, mydb->database));
+	}
+	talloc_free(sql);
+	return ok;
+}
+
 static void
 survey_privileges(const void *ctx, const Grants *grants, const Uses *uses, const char *database,
 				  const char *account, json_t *problems)
@@ -104,22 +139,20 @@ survey_privileges(const void *ctx, const Grants *grants, const Uses *uses, const
 static bool
 survey_settings(Mydb *mydb, json_t *problems, Error *error)
 {
+	Error refusal = {0};
+
+	if (!mydb_check_primary(mydb, "", &refusal) || !mydb_check_sees_triggers(mydb, &refusal))
+		problem_add_error(problems, SEVERITY_ERROR, &refusal);
 	if (!mydb_run(mydb,
-				  "SHOW VARIABLES WHERE (Variable_name = 'read_only' AND Value <> 'OFF') "
-				  "OR (Variable_name = 'innodb_flush_log_at_trx_commit' AND Value = '0') "
-				  "OR (Variable_name = 'innodb_flush_log_at_trx_commit' AND Value = '2')",
+				  "SHOW VARIABLES WHERE Variable_name = 'innodb_flush_log_at_trx_commit' "
+				  "AND Value IN ('0', '2')",
 				  error))
 		return false;
 	for (MYSQL_ROW row; (row = mydb_next(mydb));)
-	{
-		bool is_read_only = text_equal(row[0], "read_only");
-
-		problem_hint(problem_add(problems, SEVERITY_WARNING, "the target's %s is %s, so %s", row[0],
-								 row[1],
-								 is_read_only ? "only an administrator can write to it"
-											  : "a crash can lose what it has committed"),
-					 "At the target, run: SET GLOBAL %s = %d;", row[0], !is_read_only);
-	}
+		problem_hint(problem_add(problems, SEVERITY_WARNING,
+								 "the target's %s is %s, so a crash can lose what it has committed",
+								 row[0], row[1]),
+					 "At the target, run: SET GLOBAL %s = 1;", row[0]);
 	return true;
 }
 
@@ -144,10 +177,8 @@ survey(Mydb *mydb, const void *ctx, const Uses *uses, json_t *problems, Error *e
 
 	problem_add(problems, SEVERITY_NOTE, "connected to version %s as %s, %s TLS", row[2], account,
 				cipher ? "over" : "without");
-	if (!mydb_run(mydb, "SHOW GRANTS", error))
+	if (!read_grants(mydb, ctx, &grants, error))
 		return false;
-	while ((row = mydb_next(mydb)))
-		read_grant(ctx, row[0], database, &grants);
 	survey_privileges(ctx, &grants, uses, database, account, problems);
 	return survey_settings(mydb, problems, error);
 }

@@ -168,8 +168,10 @@ equal(const Sql *sql, const TargetColumn *column, const char *left, const char *
 {
 	if (column->holds != SEMANTIC_TEXT && column->holds != SEMANTIC_ENUM)
 		return NULL;
-	return sql_expand(sql, "$a = $b AND CAST($a AS BINARY) = CAST($b AS BINARY)", "a", left, "b",
-					  right);
+	return sql_expand(sql,
+					  "$a = $b AND CAST(CONVERT($a USING utf8mb4) AS BINARY) = "
+					  "CAST(CONVERT($b USING utf8mb4) AS BINARY)",
+					  "a", left, "b", right);
 }
 
 const Dialect mydb_dialect = {.quote = '`', .literal = add_literal, .equal = equal};

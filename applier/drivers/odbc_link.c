@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/tcp.h"
 #include "drivers/odbc.h"
 
 #define LOGIN_SECONDS 10
@@ -214,6 +215,7 @@ open_connection(Odbc *odbc, const char *url, Error *error)
 
 	const char *text = odbc_connection_string(odbc, odbc, url, error);
 	SQLWCHAR *wide = text ? odbc_string(odbc, odbc, text, error) : NULL;
+	TextList sockets = tcp_list_sockets(odbc);
 
 	if (wide == NULL)
 		return false;
@@ -226,6 +228,7 @@ open_connection(Odbc *odbc, const char *url, Error *error)
 										  odbc_number(SQL_AUTOCOMMIT_OFF), 0))) ||
 		!SQL_SUCCEEDED(SQLAllocHandle(SQL_HANDLE_STMT, odbc->connection, &odbc->statement)))
 		return fail_to_connect(odbc, error);
+	tcp_watch_new_sockets(&sockets);
 
 	/* Braces in a name or a constant are no escape sequence. */
 	SQLSetStmtAttr(odbc->statement, SQL_ATTR_NOSCAN, odbc_number(SQL_NOSCAN_ON), 0);

@@ -34,7 +34,7 @@ static const Probe probes[] = {
 };
 
 static const Symptom symptoms[] = {
-	{"ORA-01950", "Give the user a quota on its tablespace."},
+	{NULL, "ORA-01950", "Give the user a quota on its tablespace."},
 	{0},
 };
 
@@ -90,6 +90,15 @@ static const Dictionary dictionary = {
 		"WHERE table_name = $name AND index_name LIKE 'DRIFTLINE_KEY_%' ORDER BY 2 DESC, 4",
 	.account =
 		"SELECT product || version, USER FROM product_component_version WHERE product LIKE 'Oracle%'",
+	.triggers =
+		"SELECT trigger_name FROM all_triggers WHERE table_owner = USER AND table_name = $name AND status = 'ENABLED'",
+	.obstacles =
+		"SELECT 'cascade', k.constraint_name FROM user_constraints p JOIN all_constraints k "
+		"ON k.r_owner = p.owner AND k.r_constraint_name = p.constraint_name "
+		"WHERE p.table_name = $name AND k.status = 'ENABLED' AND k.delete_rule <> 'NO ACTION' "
+		"UNION ALL SELECT 'default', column_name FROM user_tab_columns WHERE table_name = $name AND default_on_null = 'YES' "
+		"UNION ALL SELECT 'collation', c.column_name FROM user_tab_columns c "
+		"WHERE c.table_name = $name AND c.collation NOT IN ('USING_NLS_COMP', 'BINARY')",
 	.to_create_table =
 		"SELECT 'CREATE TABLE' FROM dual WHERE NOT EXISTS "
 		"(SELECT 1 FROM session_privs WHERE privilege IN ('CREATE TABLE', 'CREATE ANY TABLE'))",

@@ -30,6 +30,7 @@ static const char *const settings[] = {
 	"SET NOCOUNT, NUMERIC_ROUNDABORT OFF",
 	"SET DATEFORMAT ymd",
 	"SET TEXTSIZE 2147483647",
+	"SET ROWCOUNT 0",
 	"SET TRANSACTION ISOLATION LEVEL READ COMMITTED",
 	NULL,
 };
@@ -112,7 +113,12 @@ static const Dictionary dictionary = {
 	.stored =
 		"SELECT s.name, t.name FROM sys.tables t JOIN sys.schemas s ON s.schema_id = t.schema_id "
 		"WHERE t.object_id = " THE_TABLE,
-	.triggers = "SELECT 1 FROM sys.triggers WHERE parent_id = " THE_TABLE,
+	.triggers = "SELECT name FROM sys.triggers WHERE is_disabled = 0 AND parent_id = " THE_TABLE,
+	.obstacles =
+		"SELECT N'cascade', name FROM sys.foreign_keys WHERE is_disabled = 0 "
+		"AND (delete_referential_action > 0 OR update_referential_action > 0) AND referenced_object_id = " THE_TABLE
+		" UNION ALL SELECT N'ignore', name FROM sys.indexes WHERE ignore_dup_key = 1 AND object_id = " THE_TABLE
+		" UNION ALL SELECT N'computed', name FROM sys.columns WHERE is_computed = 1 AND object_id = " THE_TABLE,
 	.to_create_schema = LACKS("DB_NAME()", "DATABASE", "CREATE SCHEMA") " UNION ALL " LACKS(
 		"DB_NAME()", "DATABASE", "CREATE TABLE"),
 	.to_create_table = LACKS("DB_NAME()", "DATABASE", "CREATE TABLE") " UNION ALL " LACKS(

@@ -3,6 +3,9 @@
 
 #define FETCH_BYTES 32768
 
+/* The longest value that is read, as the driver hands it over. */
+#define VALUE_BYTES ((size_t) 1024 * 1024 * 1024)
+
 static bool
 is_binary(const Odbc *odbc, SQLUSMALLINT column)
 {
@@ -31,6 +34,8 @@ read_value(Odbc *odbc, SQLUSMALLINT column, bool binary, Buffer *raw, bool *is_n
 		if (!has_more && !odbc_check(odbc, result, error))
 			return false;
 		raw->length += (size_t) (has_more ? room : left > 0 ? left : 0);
+		if (raw->length >= VALUE_BYTES)
+			return error_set(error, ERROR_FAILED, "a value at the target is longer than 1 GB");
 	}
 	*is_null = left == SQL_NULL_DATA;
 	return true;

@@ -29,10 +29,11 @@ static const Probe probes[] = {
 
 /* libpq takes the request for that login for one of SASL, with a list that makes no sense. */
 static const Symptom symptoms[] = {
-	{"SASL", USE_MD5},
-	{"invalid authentication request", USE_MD5},
-	{"authentication method 1", USE_MD5},
+	{NULL, "SASL", USE_MD5},
+	{NULL, "invalid authentication request", USE_MD5},
+	{NULL, "authentication method 1", USE_MD5},
 	{"YY003"}, /* a lock wait has timed out */
+	{"YY006"}, /* memory is short for now */
 	{0},
 };
 
@@ -49,6 +50,6 @@ static const Spelling spelling = {
 };
 
 static const Vendor vendor = {
-	PQ_92_VENDOR,	  .can = &capabilities, .settings = settings,
-	.probes = probes, .symptoms = symptoms, .spelling = &spelling,
+	PQ_92_VENDOR,		  .can = &capabilities,	 .settings = settings,	.probes = probes,
+	.symptoms = symptoms, .spelling = &spelling, .pools_threads = true,
 };

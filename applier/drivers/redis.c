@@ -7,6 +7,7 @@ static const Capabilities capabilities = {
 	.name = "Redis",
 	.rollback = ROLLBACK_WRITES,
 	.lacks_snapshots = true,
+	.notes_losses = true,
 	.types =
 		{
 			[SEMANTIC_SMALLINT] = "bigint",
@@ -75,8 +76,8 @@ redis_open(const void *ctx, const char *url, const char *pipeline, Error *error)
 	void *opening = memory_context(redis);
 
 	redis->target = (Target){&redis_driver, pipeline};
-	redis->state_key = text_format(redis, "driftline_state_%s", pipeline);
-	redis->notes_key = text_format(redis, "driftline_notes_%s", pipeline);
+	redis->state_key = text_format(redis, REDIS_STATE "%s", pipeline);
+	redis->notes_key = text_format(redis, REDIS_NOTES "%s", pipeline);
 	redis->scratch_key = text_format(redis, "driftline_scratch_%s", pipeline);
 	reset_transaction(redis);
 	if ((redis->address = redis_address_parse(redis, url, error)) &&
@@ -93,16 +94,21 @@ redis_open(const void *ctx, const char *url, const char *pipeline, Error *error)
 static bool
 redis_rollback(Target *target, Error *error)
 {
-	(void) error;
-	reset_transaction((Redis *) target);
-	return true;
+	Redis *redis = (Redis *) target;
+	bool ok = !redis->is_watching || redis_call(redis->link, redis->transaction, error, "UNWATCH");
+
+	redis->is_watching = false;
+	reset_transaction(redis);
+	return ok;
 }
 
 static bool
 redis_begin(Target *target, bool read_only, Error *error)
 {
-	(void) read_only;
-	return redis_rollback(target, error);
+	bool ok = redis_rollback(target, error);
+
+	((Redis *) target)->transaction->is_read_only = read_only;
+	return ok;
 }
 
 static bool
@@ -112,7 +118,7 @@ redis_commit(Target *target, Error *error)
 	RedisTransaction *transaction = redis->transaction;
 	bool ok = transaction->commands.count == 0 ||
 			  ((!redis->has_claim || redis_count_commit(redis, error)) &&
-			   redis_send_atomic(redis->link, transaction, &transaction->commands, error));
+			   redis_execute(redis, transaction, &transaction->commands, error));
 
 	reset_transaction(redis);
 	return ok;
@@ -185,6 +191,7 @@ const Driver redis_driver = {
 	.rollback = redis_rollback,
 	.read_state = redis_read_state,
 	.write_state = redis_write_state,
+	.read_neighbors = redis_read_neighbors,
 	.inspect = redis_inspect,
 	.render = redis_render,
 	.run = redis_run,

@@ -12,6 +12,10 @@
 /* The shapes of all pipelines' tables, by the start of their keys. */
 #define REDIS_SHAPES "driftline_tables"
 
+/* Each is followed by the name of a pipeline. */
+#define REDIS_STATE "driftline_state_"
+#define REDIS_NOTES "driftline_notes_"
+
 typedef struct RedisAddress
 {
 	Url *url;
@@ -30,6 +34,7 @@ typedef struct RedisTransaction
 	Arena *arena;			  /* holds those */
 	json_t *state;			  /* as first read */
 	json_t *state_changes;
+	bool is_read_only;
 } RedisTransaction;
 
 typedef struct Redis
@@ -39,11 +44,13 @@ typedef struct Redis
 	RedisLink *link;
 	RedisTransaction *transaction;
 	bool has_claim;
-	int64_t commits; /* that the notes count, as far as the claim's holder knows */
+	bool is_watching; /* the tables' shapes, for another pipeline's taking a name */
+	int64_t commits;  /* that the notes count, as far as the claim's holder knows */
 
 	/* Keys of the pipeline's own. */
 	const char *state_key;
-	const char *notes_key;	 /* the template, a count of commits, and how far a step has got */
+	const char
+		*notes_key; /* the template, counts of commits and evictions, and how far a step has got */
 	const char *scratch_key; /* a set, which stands for the scratch table */
 } Redis;
 
@@ -69,6 +76,10 @@ bool redis_leave(Target *target, Error *error);
 bool redis_claim(Target *target, bool *claimed, Error *error);
 bool redis_activity(Target *target, const void *ctx, Activity *activity, Error *error);
 bool redis_count_commit(Redis *redis, Error *error);
+
+/* Sends a transaction. If Redis carries out only a part of it, that is noted as a loss. */
+MUST_CHECK bool redis_execute(Redis *redis, const void *ctx, const RedisCommands *commands,
+							  Error *error);
 
 /* redis_names.c */
 RedisAddress *redis_address_parse(const void *ctx, const char *text, Error *error);
@@ -107,6 +118,8 @@ bool redis_walk(RedisWalk *walk, Error *error);
 bool redis_stop_at_a_key(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error);
 bool redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
 				   bool *has_rows, Error *error);
+bool redis_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						  Error *error);
 bool redis_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				Error *error);
 

@@ -8,16 +8,21 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/tcp.h"
 
 #define CONNECT_SECONDS 5
-#define SILENCE_MS 60000
 #define READ_BYTES 16384
+
+/* The first reply, which is to the login, shows whether this is Redis. A later one may be a row. */
+#define FIRST_REPLY_BYTES ((size_t) 64 * 1024)
+#define REPLY_BYTES ((size_t) 1024 * 1024 * 1024)
 
 struct RedisLink
 {
 	redisContext *context;
 	SSL *tls;
-	bool is_broken; /* replies are outstanding, so the next would be taken for another's */
+	size_t reply_bytes; /* the most that the next may have */
+	bool is_broken;		/* replies are outstanding, so the next would be taken for another's */
 };
 
 static void
@@ -61,7 +66,7 @@ redis_add_words(RedisCommands *commands, const char *const *words)
 static bool
 await(const RedisLink *link, short events, Error *error)
 {
-	int64_t deadline = clock_ms() + SILENCE_MS;
+	int64_t deadline = clock_ms() + TCP_SILENCE_MS;
 
 	while (poll(&(struct pollfd){link->context->fd, events}, 1, CLOCK_TICK_MS) <= 0)
 	{
@@ -69,7 +74,7 @@ await(const RedisLink *link, short events, Error *error)
 			return false;
 		if (clock_ms() > deadline)
 			return error_set(error, ERROR_TRANSIENT, "Redis has been silent for %d seconds",
-							 SILENCE_MS / 1000);
+							 TCP_SILENCE_MS / 1000);
 	}
 	return true;
 }
@@ -110,19 +115,31 @@ transmit(const RedisLink *link, const char *data, size_t length, Error *error)
 }
 
 static bool
-receive(const RedisLink *link, redisReply **reply, Error *error)
+receive(RedisLink *link, redisReply **reply, Error *error)
 {
 	redisReader *reader = link->context->reader;
 	char data[READ_BYTES];
+	size_t total = 0;
 
 	while (redisReaderGetReply(reader, (void **) reply) == REDIS_OK)
 	{
 		if (*reply)
+		{
+			link->reply_bytes = REPLY_BYTES;
 			return true;
+		}
+		if (total > link->reply_bytes)
+		{
+			error_format(error, ERROR_FAILED, "a reply from Redis is longer than %zu bytes",
+						 link->reply_bytes);
+			return error_hint(error,
+							  "Check the URL's port, and look for a huge key among the tables'.");
+		}
 
 		int got = link->tls ? SSL_read(link->tls, data, sizeof(data))
 							: (int) recv(link->context->fd, data, sizeof(data), 0);
 
+		total += got > 0 ? (size_t) got : 0;
 		if (got > 0)
 			redisReaderFeed(reader, data, (size_t) got);
 		else if (!await_retry(link, got, POLLIN, error))
@@ -160,8 +177,9 @@ redis_connect(const void *ctx, const Url *url, Error *error)
 	link->context = memory_check(
 		redisConnectWithTimeout(url->host, url->port, (struct timeval){CONNECT_SECONDS, 0}));
 	talloc_set_destructor(link, close_link);
-	if (link->context->err || redisEnableKeepAlive(link->context) != REDIS_OK ||
-		fcntl(link->context->fd, F_SETFL, O_NONBLOCK) != 0)
+	link->reply_bytes = FIRST_REPLY_BYTES;
+	tcp_watch(link->context->fd);
+	if (link->context->err || fcntl(link->context->fd, F_SETFL, O_NONBLOCK) != 0)
 		error_format(error, ERROR_TRANSIENT, "could not connect to Redis at %s, port %d: %s",
 					 url->host, url->port, link->context->errstr);
 	else if (!text_equal(url->scheme, "rediss") || start_tls(link, url, error))
@@ -251,23 +269,21 @@ redis_send(RedisLink *link, const void *ctx, const RedisCommands *commands, Erro
 	return exchange(link, ctx, commands, false, error);
 }
 
-redisReply **
-redis_send_atomic(RedisLink *link, const void *ctx, const RedisCommands *commands, Error *error)
+bool
+redis_send_atomic(RedisLink *link, const void *ctx, const RedisCommands *commands, bool *is_partial,
+				  Error *error)
 {
 	redisReply **replies = exchange(link, ctx, commands, true, error);
 	const redisReply *results = replies ? replies[1] : NULL;
 
-	for (size_t i = 0; results && i < results->elements; i++)
-		if (!check_reply(results->element[i], error))
-		{
-			error_format_outer(error, "Redis carried out only a part of a transaction");
-			error_format_part(error->hint, sizeof(error->hint),
-							  "Something else writes to these keys. Stop it, then run "
-							  "\"driftline resync\".");
-			error->kind = ERROR_FAILED;
-			return NULL;
-		}
-	return results ? results->element : NULL;
+	*is_partial = false;
+	if (results == NULL)
+		return false;
+	for (size_t i = 0; i < results->elements; i++)
+		*is_partial |= results->element[i]->type == REDIS_REPLY_ERROR;
+	return results->type != REDIS_REPLY_NIL ||
+		   error_set(error, ERROR_TRANSIENT,
+					 "another pipeline was naming a table at the same time");
 }
 
 redisReply *

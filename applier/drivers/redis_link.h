@@ -35,9 +35,9 @@ RedisLink *redis_connect(const void *ctx, const Url *url, Error *error);
 redisReply **redis_send(RedisLink *link, const void *ctx, const RedisCommands *commands,
 						Error *error);
 
-/* The same in MULTI and EXEC. */
-redisReply **redis_send_atomic(RedisLink *link, const void *ctx, const RedisCommands *commands,
-							   Error *error);
+/* The same in MULTI and EXEC. Sets *is_partial if some commands failed, which undoes no others. */
+MUST_CHECK bool redis_send_atomic(RedisLink *link, const void *ctx, const RedisCommands *commands,
+								  bool *is_partial, Error *error);
 
 #define redis_call(link, ctx, error, ...) \
 	redis_call_words(link, ctx, REDIS_WORDS(__VA_ARGS__), error)

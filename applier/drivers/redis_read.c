@@ -4,6 +4,7 @@
 
 #define KEYS_PER_SCAN "2000"
 #define KEYS_PER_VISIT 250
+#define NAMING_KEY "driftline_naming"
 
 /* When Redis shrinks its index under a SCAN, it repeats some of the keys that it gave last. */
 static bool
@@ -92,6 +93,62 @@ redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTa
 		*found = table_new(ctx, NULL, name->name);
 	talloc_free(reading);
 	return ok;
+}
+
+typedef struct Neighbors
+{
+	const char *prefix;
+	StateVisitor visit;
+	void *argument;
+} Neighbors;
+
+/* Under another template, a table of the same name has other keys. */
+static bool
+visit_neighbors(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
+{
+	const Neighbors *neighbors = walk->argument;
+	const Redis *redis = walk->redis;
+
+	for (int i = 0; i < keys->count; i++)
+	{
+		const char *pipeline = keys->items[i] + strlen(REDIS_STATE);
+		const redisReply *reply = redis_call(redis->link, ctx, error, "HGET",
+											 text_format(ctx, REDIS_NOTES "%s", pipeline), "key");
+
+		if (reply && (text_equal(pipeline, redis->target.pipeline) ||
+					  !text_equal(reply->str, redis->address->template)))
+			continue;
+		if (!reply || !(reply = redis_call(redis->link, ctx, error, "HGETALL", keys->items[i])))
+			return false;
+		for (size_t at = 0; at + 1 < reply->elements; at += 2)
+			if (text_starts_with(reply->element[at]->str, neighbors->prefix) &&
+				!neighbors->visit(neighbors->argument, pipeline, reply->element[at + 1]->str,
+								  error))
+				return false;
+	}
+	return true;
+}
+
+/* In place of a lock: each such transaction touches one key, and fails if another has meanwhile. */
+bool
+redis_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					 Error *error)
+{
+	Redis *redis = (Redis *) target;
+	RedisTransaction *transaction = redis->transaction;
+
+	if (!transaction->is_read_only)
+	{
+		redis->is_watching = true;
+		redis_add(&transaction->commands, "SET", NAMING_KEY, "");
+		redis_add(&transaction->commands, "DEL", NAMING_KEY);
+		if (!redis_call(redis->link, transaction, error, "WATCH", NAMING_KEY))
+			return false;
+	}
+	return redis_walk(
+		&(RedisWalk){
+			redis, {REDIS_STATE, ""}, visit_neighbors, &(Neighbors){prefix, visit, argument}},
+		error);
 }
 
 typedef struct Scan

@@ -202,7 +202,7 @@ convert_some(const Rewrite *rewrite, const void *ctx, bool *is_done, Error *erro
 	for (size_t i = 0; taken && i < chunk.lookups.count; i++)
 		if (taken[i]->integer > 0)
 			return refuse_duplicate(error);
-	return taken && redis_send_atomic(link, ctx, &chunk.commands, error);
+	return taken && redis_execute(rewrite->redis, ctx, &chunk.commands, error);
 }
 
 static bool

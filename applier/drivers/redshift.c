@@ -26,10 +26,10 @@ static const Probe probes[] = {
 	"Redshift may have chosen that key itself. At the target, run ALTER TABLE with ALTER DISTSTYLE EVEN or ALTER SORTKEY NONE, and resume."
 
 static const Symptom symptoms[] = {
-	{"Serializable isolation violation"},
-	{"concurrent transaction"},
-	{"distkey", FREE_THE_COLUMN},
-	{"sortkey", FREE_THE_COLUMN},
+	{"XX000", "Serializable isolation violation"},
+	{"XX000", "concurrent transaction"},
+	{NULL, "distkey", FREE_THE_COLUMN},
+	{NULL, "sortkey", FREE_THE_COLUMN},
 	{0},
 };
 

@@ -184,6 +184,7 @@ sqlite_open(const void *ctx, const char *url, const char *pipeline, Error *error
 
 	sqlite->target = (Target){&sqlite_driver, pipeline};
 	sqlite->claim = -1;
+	sqlite->checked = document_object(sqlite);
 	sqlite->path = canonical ? canonical + strlen(SCHEME) : NULL;
 	talloc_set_destructor(sqlite, sqlite_close);
 	if (canonical && sqlite_open_file(sqlite, false, error))
@@ -196,9 +197,10 @@ static bool
 sqlite_begin(Target *target, bool read_only, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
-	bool ok = sqlite_open_file(sqlite, false, error) &&
+	bool ok = sqlite_open_file(sqlite, false, error) && sqlite_check_files(sqlite, error) &&
 			  (!sqlite->db || sqlite_exec(sqlite, read_only ? "BEGIN" : "BEGIN IMMEDIATE", error));
 
+	json_object_clear(sqlite->checked);
 	sqlite_say_waiting(sqlite, false);
 	return ok;
 }
@@ -208,7 +210,9 @@ sqlite_commit(Target *target, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
 
-	return !sqlite->db || sqlite_exec(sqlite, "COMMIT", error);
+	/* What has gone into a file without a name must not be confirmed to the source. */
+	return !sqlite->db ||
+		   (sqlite_exec(sqlite, "COMMIT", error) && sqlite_check_files(sqlite, error));
 }
 
 static bool
@@ -235,6 +239,7 @@ const Driver sqlite_driver = {
 	.read_state = sqlite_read_state,
 	.write_state = sqlite_write_state,
 	.replace_state = sqlite_replace_state,
+	.read_neighbors = sqlite_read_neighbors,
 	.inspect = sqlite_inspect,
 	.render = sqlite_render,
 	.run = sqlite_run,

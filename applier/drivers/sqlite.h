@@ -3,8 +3,12 @@
 #define DRIVERS_SQLITE_H
 
 #include <sqlite3.h>
+#include <sys/types.h>
 
 #include "target/sql.h"
+
+/* The database, its -wal and -shm files, and the lock file. */
+#define SQLITE_FILES 4
 
 typedef struct Sqlite
 {
@@ -13,6 +17,8 @@ typedef struct Sqlite
 	sqlite3 *db; /* NULL while there is no file */
 	int claim;	 /* the descriptor of the lock file, or -1 */
 	bool said_waiting;
+	ino_t files[SQLITE_FILES]; /* those that the claim's holder has open; otherwise 0 */
+	json_t *checked; /* names of the tables in which this transaction has found no obstacle */
 } Sqlite;
 
 extern const Dialect sqlite_dialect;
@@ -37,6 +43,9 @@ const char *sqlite_text(sqlite3_stmt *statement, int column);
 
 /* sqlite_claim.c */
 bool sqlite_claim(Target *target, bool *claimed, Error *error);
+
+/* Fails if a file that the claim's holder writes to no longer has its name. */
+MUST_CHECK bool sqlite_check_files(Sqlite *sqlite, Error *error);
 void sqlite_say_waiting(Sqlite *sqlite, bool waiting);
 bool sqlite_activity(Target *target, const void *ctx, Activity *activity, Error *error);
 bool sqlite_leave(Target *target, Error *error);
@@ -44,6 +53,8 @@ bool sqlite_leave(Target *target, Error *error);
 /* sqlite_state.c */
 bool sqlite_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
 					   Error *error);
+bool sqlite_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						   Error *error);
 bool sqlite_write_state(Target *target, const char *key, const char *value, Error *error);
 bool sqlite_replace_state(Target *target, const char *key, const char *old, const char *value,
 						  bool *found, Error *error);
@@ -53,11 +64,20 @@ bool sqlite_survey(Target *target, const Uses *uses, json_t *problems, Error *er
 bool sqlite_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
 					bool *has_rows, Error *error);
 
+/* Rejects a table that has an obstacle. */
+MUST_CHECK bool sqlite_check_table(Sqlite *sqlite, const TargetTable *table, Error *error);
+
+/* sqlite_schema.c: for each column in turn, all that follows its name in the table's definition. */
+MUST_CHECK bool sqlite_read_definitions(Sqlite *sqlite, const void *ctx, const char *table,
+										TextList *definitions, Error *error);
+
 /* sqlite_steps.c */
 TextList sqlite_render(const void *ctx, const Step *step);
 bool sqlite_run(Target *target, const Step *step, Error *error);
 
-/* sqlite_rows.c */
+/* sqlite_rows.c. The first overrides any ON CONFLICT clause of the table that a statement writes.
+ */
+const char *sqlite_or_abort(const void *ctx, const char *statement);
 bool sqlite_write(Target *target, const Write *write, size_t *found, Error *error);
 bool sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				 Error *error);

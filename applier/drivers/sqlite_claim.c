@@ -1,6 +1,7 @@
 /* The SQLite driver: the claim, which is a lock on a file beside the database. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "drivers/sqlite.h"
@@ -20,6 +21,36 @@ open_lock_file(const Sqlite *sqlite, int flags)
 
 	talloc_free(path);
 	return descriptor;
+}
+
+/* While a file is open, no other can have its number. */
+static ino_t
+find_file(const Sqlite *sqlite, int which)
+{
+	static const char *const suffixes[SQLITE_FILES] = {"", "-wal", "-shm"};
+	char *path = suffixes[which] ? text_format(sqlite, "%s%s", sqlite->path, suffixes[which])
+								 : lock_path(sqlite);
+	struct stat facts;
+	ino_t number = stat(path, &facts) == 0 ? facts.st_ino : 0;
+
+	talloc_free(path);
+	return number;
+}
+
+bool
+sqlite_check_files(Sqlite *sqlite, Error *error)
+{
+	for (int i = 0; i < SQLITE_FILES; i++)
+	{
+		if (sqlite->files[i] == 0 || sqlite->files[i] == find_file(sqlite, i))
+			continue;
+
+		/* A -wal file that stays behind would be laid over the database that has the name now. */
+		return sqlite_exec(sqlite, "PRAGMA wal_checkpoint(TRUNCATE)", error) &&
+			   error_set(error, ERROR_TRANSIENT,
+						 "\"%s\", or a file beside it, has been removed or replaced", sqlite->path);
+	}
+	return true;
 }
 
 /* The lock file is one byte long while its holder waits, for "status" to see. */
@@ -52,12 +83,16 @@ sqlite_claim(Target *target, bool *claimed, Error *error)
 	sqlite->claim = descriptor;
 	sqlite->said_waiting = true;
 	sqlite_say_waiting(sqlite, false);
-	return sqlite_open_file(sqlite, true, error) &&
-		   sqlite_exec(sqlite,
-					   "PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS driftline_state "
-					   "(pipeline TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, "
-					   "PRIMARY KEY (pipeline, key))",
-					   error);
+	if (!sqlite_open_file(sqlite, true, error) ||
+		!sqlite_exec(sqlite,
+					 "PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS driftline_state "
+					 "(pipeline TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, "
+					 "PRIMARY KEY (pipeline, key)); SELECT 1 FROM driftline_state LIMIT 1",
+					 error))
+		return false;
+	for (int i = 0; i < SQLITE_FILES; i++)
+		sqlite->files[i] = find_file(sqlite, i);
+	return true;
 }
 
 bool
@@ -94,6 +129,7 @@ sqlite_leave(Target *target, Error *error)
 
 	talloc_free(ctx);
 	unlink(lock_path(sqlite));
+	memset(sqlite->files, 0, sizeof(sqlite->files));
 	return ok && (is_used || sqlite_exec(sqlite, "DROP TABLE driftline_state", error)) &&
 		   target->driver->commit(target, error);
 }

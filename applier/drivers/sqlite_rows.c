@@ -75,8 +75,30 @@ add_literal(Sql *sql, const TargetColumn *column, const char *text)
 		buffer_add_quoted(&sql->text, text, '\'');
 }
 
-const Dialect sqlite_dialect = {
-	.quote = '"', .same = "IS", .row_id = "_rowid_", .literal = add_literal};
+/* A column of an adopted table may have a collation that ignores case. */
+static const char *
+equal(const Sql *sql, const TargetColumn *column, const char *left, const char *right)
+{
+	if (column->holds != SEMANTIC_TEXT && column->holds != SEMANTIC_ENUM)
+		return NULL;
+	return sql_expand(sql, "$a = $b COLLATE BINARY", "a", left, "b", right);
+}
+
+const Dialect sqlite_dialect = {.quote = '"',
+								.same = "COLLATE BINARY IS",
+								.row_id = "_rowid_",
+								.literal = add_literal,
+								.equal = equal};
+
+const char *
+sqlite_or_abort(const void *ctx, const char *statement)
+{
+	int verb = (int) strcspn(statement, " ");
+
+	if (!text_starts_with(statement, "INSERT ") && !text_starts_with(statement, "UPDATE "))
+		return statement;
+	return text_format(ctx, "%.*s OR ABORT%s", verb, statement, statement + verb);
+}
 
 static int
 bind_blob(sqlite3_stmt *statement, int place, Value value)
@@ -130,13 +152,17 @@ bool
 sqlite_write(Target *target, const Write *write, size_t *found, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
+
+	if (!sqlite_check_table(sqlite, write->table, error))
+		return false;
+
 	Sql *sql = sql_new(sqlite, &sqlite_dialect);
 	const Storage *storages = storages_of(sql, write->table);
 
 	sql_write_row(sql, write);
 
-	sqlite3_stmt *statement =
-		sqlite_prepare(sqlite, sql, sql->statements[0].sql, NULL, NULL, error);
+	sqlite3_stmt *statement = sqlite_prepare(
+		sqlite, sql, sqlite_or_abort(sql, sql->statements[0].sql), NULL, NULL, error);
 	bool ok = statement != NULL;
 
 	*found = 0;

@@ -1,9 +1,10 @@
 /* The SQLite driver: state, in the table driftline_state. */
 #include "drivers/sqlite.h"
 
-bool
-sqlite_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
-				  Error *error)
+/* The query's parameters are the pipeline and the prefix. */
+static bool
+visit_pairs(Target *target, const char *query, const char *prefix, StateVisitor visit,
+			void *argument, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
 	bool ok = true;
@@ -18,15 +19,33 @@ sqlite_read_state(Target *target, const char *prefix, StateVisitor visit, void *
 
 	if (sqlite_next(sqlite, rows, &ok, error))
 	{
-		rows = sqlite_prepare(sqlite, ctx,
-							  "SELECT key, value FROM driftline_state "
-							  "WHERE pipeline = ?1 AND key >= ?2 AND key < ?2 || '~' ORDER BY key",
-							  target->pipeline, prefix, error);
+		rows = sqlite_prepare(sqlite, ctx, query, target->pipeline, prefix, error);
 		while (sqlite_next(sqlite, rows, &ok, error))
 			ok = visit(argument, sqlite_text(rows, 0), sqlite_text(rows, 1), error);
 	}
 	talloc_free(ctx);
 	return ok;
+}
+
+bool
+sqlite_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
+				  Error *error)
+{
+	return visit_pairs(target,
+					   "SELECT key, value FROM driftline_state "
+					   "WHERE pipeline = ?1 AND key >= ?2 AND key < ?2 || '~' ORDER BY key",
+					   prefix, visit, argument, error);
+}
+
+/* A transaction that writes has the whole database's lock already. */
+bool
+sqlite_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					  Error *error)
+{
+	return visit_pairs(target,
+					   "SELECT pipeline, value FROM driftline_state "
+					   "WHERE (pipeline < ?1 OR pipeline > ?1) AND key >= ?2 AND key < ?2 || '~'",
+					   prefix, visit, argument, error);
 }
 
 /* The statement's parameters are the pipeline, the key, and those of the values that are given. */

@@ -1,4 +1,5 @@
 /* The SQLite driver: tables. What ALTER TABLE cannot do is done by building the table anew. */
+#include "drivers/obstacle.h"
 #include "drivers/sqlite.h"
 
 static void
@@ -70,6 +71,9 @@ rebuild(Sql *sql, const TargetTable *before, const TargetTable *after)
 	sql_add(sql, "INSERT INTO %T SELECT %s", fresh, after->ncolumns ? "" : "NULL");
 	for (int i = 0; i < after->ncolumns; i++)
 	{
+		/* A generated column of the user's takes no value. */
+		if (after->columns[i].obstacle)
+			continue;
 		sql_add(sql, i ? ", " : "");
 		add_converted(sql, table_find(before, after->columns[i].id), &after->columns[i]);
 	}
@@ -136,7 +140,7 @@ static bool
 run_sql(Sqlite *sqlite, const Sql *sql, Error *error)
 {
 	for (int i = 0; i < sql->count; i++)
-		if (!sqlite_exec(sqlite, sql->statements[i].sql, error))
+		if (!sqlite_exec(sqlite, sqlite_or_abort(sql, sql->statements[i].sql), error))
 			return false;
 	return true;
 }
@@ -158,6 +162,24 @@ keep_foreign_columns(Step *step, const TargetTable *actual)
 		table_add(step->before, &column);
 		table_add(step->after, &column);
 	}
+}
+
+/* After any renames, which SQLite has followed in the expressions of those columns. */
+static bool
+keep_foreign_definitions(Sqlite *sqlite, const Step *step, Error *error)
+{
+	TextList definitions;
+
+	if (!sqlite_read_definitions(sqlite, step->after, step->before->name, &definitions, error))
+		return false;
+	for (int i = 0; i < definitions.count; i++)
+	{
+		TargetColumn *column = table_find(step->after, -1 - i);
+
+		if (column)
+			column->type = definitions.items[i];
+	}
+	return true;
 }
 
 /* Renames in place first, where it can, so that indexes, triggers and views follow. */
@@ -182,18 +204,18 @@ rename_first(Sqlite *sqlite, Step *step, Error *error)
 	return run_sql(sqlite, sql, error);
 }
 
-/* Takes the user's indexes and triggers off the table, and lists what restores them. */
+/* Takes the user's indexes or triggers off the table, and lists what restores them. */
 static bool
-detach_dependents(Sqlite *sqlite, const void *ctx, const char *table, TextList *restore,
-				  Error *error)
+detach(Sqlite *sqlite, const void *ctx, const char *table, const char *kind, TextList *restore,
+	   Error *error)
 {
 	void *reading = memory_context(ctx);
 	Sql *drops = sql_new(ctx, &sqlite_dialect);
 	sqlite3_stmt *rows =
 		sqlite_prepare(sqlite, reading,
 					   "SELECT type, name, sql FROM sqlite_master WHERE tbl_name = ? "
-					   "COLLATE NOCASE AND type IN ('index', 'trigger') AND sql NOT NULL",
-					   table, NULL, error);
+					   "COLLATE NOCASE AND type = ? AND sql NOT NULL",
+					   table, kind, error);
 	bool ok = true;
 
 	while (sqlite_next(sqlite, rows, &ok, error))
@@ -203,6 +225,15 @@ detach_dependents(Sqlite *sqlite, const void *ctx, const char *table, TextList *
 	}
 	talloc_free(reading);
 	return ok && run_sql(sqlite, drops, error);
+}
+
+static bool
+drops_columns(const Step *step)
+{
+	for (int i = 0; i < step->before->ncolumns; i++)
+		if (!table_find(step->after, step->before->columns[i].id))
+			return true;
+	return false;
 }
 
 static bool
@@ -218,17 +249,18 @@ run_rebuild(Sqlite *sqlite, const void *ctx, const Step *planned, Error *error)
 	if (!sqlite_inspect(&sqlite->target, ctx, step.before, &actual, &has_rows, error))
 		return false;
 	keep_foreign_columns(&step, actual);
-	if (!rename_first(sqlite, &step, error) ||
-		!detach_dependents(sqlite, ctx, step.before->name, &restore, error))
+	if (!rename_first(sqlite, &step, error) || !keep_foreign_definitions(sqlite, &step, error) ||
+		!detach(sqlite, ctx, step.before->name, "index", &restore, error) ||
+		!detach(sqlite, ctx, step.before->name, "trigger", &restore, error))
 		return false;
 	rebuild(sql, step.before, step.after);
 	if (!run_sql(sqlite, sql, error))
 		return false;
 
-	/* An index goes with its column, as it would at the source. */
+	/* An index that no longer compiles has lost a column, and goes with it as at the source. */
 	for (int i = 0; i < restore.count; i++)
 		if (!sqlite_exec(sqlite, restore.items[i], error) &&
-			!strstr(error->message, "no such column"))
+			(sqlite3_errcode(sqlite->db) != SQLITE_ERROR || !drops_columns(&step)))
 			return false;
 	return true;
 }
@@ -244,7 +276,12 @@ run_in_place(Sqlite *sqlite, const void *ctx, const Step *step, Error *error)
 		return false;
 	if (run_sql(sqlite, build(ctx, step), error))
 		return sqlite_exec(sqlite, "RELEASE step", error);
-	return strstr(error->message, "error in index") &&
+
+	/* The error's code does not say whether an index is the cause, but a try without them does. */
+	return error->kind == ERROR_REJECTED && drops_columns(step) &&
+		   sqlite_exec(sqlite, "ROLLBACK TO step", error) &&
+		   detach(sqlite, ctx, step->before->name, "index", &(TextList){0}, error) &&
+		   run_sql(sqlite, build(ctx, step), error) &&
 		   sqlite_exec(sqlite, "ROLLBACK TO step; RELEASE step", error) &&
 		   run_rebuild(sqlite, ctx, step, error);
 }
@@ -256,7 +293,9 @@ sqlite_run(Target *target, const Step *step, Error *error)
 	void *ctx = memory_context(sqlite);
 	bool ok;
 
-	if (step->kind != STEP_ALTER)
+	if (obstacle_concerns(step) && !sqlite_check_table(sqlite, step->before, error))
+		ok = false;
+	else if (step->kind != STEP_ALTER)
 		ok = run_sql(sqlite, build(ctx, step), error);
 	else if (needs_rebuild(step->before, step->after))
 		ok = run_rebuild(sqlite, ctx, step, error);

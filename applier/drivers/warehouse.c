@@ -10,11 +10,13 @@ warehouse_sql(const Warehouse *warehouse)
 bool
 warehouse_diagnose(const Vendor *vendor, Error *error)
 {
-	for (const Symptom *symptom = vendor->symptoms; symptom && symptom->text; symptom++)
+	for (const Symptom *symptom = vendor->symptoms; symptom && (symptom->code || symptom->words);
+		 symptom++)
 	{
 		if (error->kind == ERROR_STOPPED ||
-			!(text_equal(error->code, symptom->text) || strstr(error->message, symptom->text) ||
-			  strstr(error->detail, symptom->text)))
+			(symptom->code && !text_equal(error->code, symptom->code)) ||
+			(symptom->words && !strstr(error->message, symptom->words) &&
+			 !strstr(error->detail, symptom->words)))
 			continue;
 		if (symptom->hint)
 			return error_hint(error, "%s", symptom->hint);
@@ -107,6 +109,8 @@ warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, cons
 	Warehouse *warehouse = NEW(ctx, Warehouse);
 
 	*warehouse = (Warehouse){{driver, pipeline}, *vendor};
+	warehouse->checked = document_object(warehouse);
+	warehouse->own_columns = document_object(warehouse);
 	warehouse->link = vendor->protocol->connect(warehouse, vendor, url, error);
 	if (warehouse->link ? set_up_session(warehouse, error) : warehouse_diagnose(vendor, error))
 		return &warehouse->target;
@@ -122,6 +126,8 @@ warehouse_begin(Target *target, bool read_only, Error *error)
 	Warehouse *warehouse = (Warehouse *) target;
 
 	warehouse->in_transaction = !read_only;
+	json_object_clear(warehouse->checked);
+	json_object_clear(warehouse->own_columns);
 	return read_only || !warehouse->vendor.begin ||
 		   warehouse_query(warehouse, warehouse->vendor.begin, NULL, NULL, error);
 }

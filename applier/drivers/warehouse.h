@@ -48,6 +48,10 @@ typedef struct Warehouse
 	const char *token; /* of our claim */
 	bool has_state;
 	bool in_transaction;
+
+	/* By the labels of tables, for this transaction. */
+	json_t *checked;	 /* those in which it has found no obstacle */
+	json_t *own_columns; /* whether they have columns of the user's */
 } Warehouse;
 
 /* A column's type, to both the engine and the vendor. */
@@ -105,6 +109,8 @@ MUST_CHECK bool warehouse_make_state(Warehouse *warehouse, Error *error);
 bool warehouse_leave(Target *target, Error *error);
 bool warehouse_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
 						  Error *error);
+bool warehouse_read_neighbors(Target *target, const char *prefix, StateVisitor visit,
+							  void *argument, Error *error);
 bool warehouse_write_state(Target *target, const char *key, const char *value, Error *error);
 bool warehouse_replace_state(Target *target, const char *key, const char *old, const char *value,
 							 bool *found, Error *error);
@@ -145,6 +151,16 @@ bool warehouse_inspect(Target *target, const void *ctx, const TargetTable *name,
 					   TargetTable **found, bool *has_rows, Error *error);
 bool warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 					Error *error);
+
+/* warehouse_obstacles.c. Fills in those of a table that warehouse_layout has read. */
+MUST_CHECK bool warehouse_read_obstacles(Warehouse *warehouse, TargetTable *actual, Error *error);
+
+/* Rejects a table that has one. */
+MUST_CHECK bool warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *error);
+
+/* Whether the actual table has columns that this one lacks. */
+MUST_CHECK bool warehouse_has_own_columns(Warehouse *warehouse, const TargetTable *table, bool *has,
+										  Error *error);
 
 /* warehouse_ddl.c and warehouse_columns.c: these add statements. */
 void warehouse_build(Sql *sql, const Step *step, const Layout *layout);
@@ -215,6 +231,7 @@ bool warehouse_survey(Target *target, const Uses *uses, json_t *problems, Error 
 		.read_state = warehouse_read_state,                                             \
 		.write_state = warehouse_write_state,                                           \
 		.replace_state = warehouse_replace_state,                                       \
+		.read_neighbors = warehouse_read_neighbors,                                     \
 		.inspect = warehouse_inspect,                                                   \
 		.render = render,                                                               \
 		.run = warehouse_run_step,                                                      \

@@ -295,9 +295,9 @@ warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found, Er
 	Sending sending = {warehouse, write, warehouse_forms(order, &warehouse->vendor, write->table)};
 	bool deletes_twins = write->kind == WRITE_DELETE && write->table->nkey == 0 &&
 						 !warehouse->vendor.spelling->delete_one;
-	const char *triggers = warehouse->vendor.dictionary->triggers;
-	bool ok = !triggers || write->kind == WRITE_INSERT ||
-			  warehouse_has(warehouse, triggers, write->table, &sending.has_triggers, error);
+	bool ok = !warehouse->vendor.spelling->quietly || write->kind == WRITE_INSERT ||
+			  warehouse_has(warehouse, warehouse->vendor.dictionary->triggers, write->table,
+							&sending.has_triggers, error);
 
 	list_slots(order, &sending);
 	for (size_t i = 0; i < write->nrows; i++)

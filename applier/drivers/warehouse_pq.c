@@ -29,13 +29,27 @@ identify(const void *ctx, const Vendor *vendor, const char *url, Error *error)
 	return pq_identify(ctx, as_postgres(ctx, url), error);
 }
 
+/* Before anything is set, since a pooler in transaction mode would pass it on to other clients. */
+static bool
+require_session(Pq *pq, const Vendor *vendor, Error *error)
+{
+	if (vendor->pools_threads &&
+		!pq_run(pq, "SELECT 1 FROM pg_proc WHERE proname = 'pg_current_sessid'", error))
+		return false;
+	return pq_require_session(pq,
+							  vendor->pools_threads && pq_rows(pq) > 0
+								  ? "SELECT pg_current_sessid()"
+								  : "SELECT pg_backend_pid()",
+							  error);
+}
+
 static Link *
 connect_to(const void *ctx, const Vendor *vendor, const char *url, Error *error)
 {
 	PqLink *link = NEW(ctx, PqLink);
 
-	(void) vendor;
-	if ((link->pq = pq_connect_plain(link, as_postgres(link, url), "target", error)) == NULL)
+	if ((link->pq = pq_connect_plain(link, as_postgres(link, url), "target", error)) == NULL ||
+		!require_session(link->pq, vendor, error))
 	{
 		talloc_free(link);
 		return NULL;
@@ -91,6 +105,15 @@ const SizedType pq_92_sized[ALL_SEMANTICS] = {
 
 const Dictionary pq_92_dictionary = {
 	PQ_DICTIONARY,
+	.triggers = "SELECT t.tgname " PQ_TABLE "JOIN pg_trigger t ON t.tgrelid = c.oid " PQ_NAMED
+				" AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A')",
+	.obstacles =
+		"SELECT 'cascade', k.conname " PQ_TABLE
+		"JOIN pg_constraint k ON k.confrelid = c.oid " PQ_NAMED
+		" AND (k.confdeltype IN ('c', 'n', 'd') OR k.confupdtype IN ('c', 'n', 'd')) "
+		"UNION ALL SELECT 'rule', r.rulename " PQ_TABLE
+		"JOIN pg_rewrite r ON r.ev_class = c.oid " PQ_NAMED " AND r.ev_enabled IN ('O', 'A') "
+		"UNION ALL SELECT 'unlogged', c.relname " PQ_TABLE PQ_NAMED " AND c.relpersistence = 'u'",
 	.to_write = PQ_TO_WRITE " UNION ALL " PQ_LACKS("TRUNCATE"),
 	.to_alter =
 		"SELECT 'ALTER and DROP' " PQ_TABLE PQ_NAMED " AND NOT pg_has_role(c.relowner, 'USAGE')",

@@ -57,7 +57,7 @@ extern const Protocol warehouse_pq;
 #define PQ_92_SETTINGS                                                                   \
 	"SET search_path = pg_catalog; SET DateStyle = 'ISO, MDY'; SET TimeZone = 'UTC'; "   \
 	"SET IntervalStyle = postgres; SET bytea_output = hex; SET extra_float_digits = 3; " \
-	"SET standard_conforming_strings = on; SET statement_timeout = 0; SET synchronous_commit = on"
+	"SET array_nulls = on; SET standard_conforming_strings = on; SET statement_timeout = 0; SET synchronous_commit = on"
 
 #define PQ_92_CAPABILITIES                                              \
 	WAREHOUSE_CAPABILITIES, .has_schemas = true, .name_bytes = 63,      \

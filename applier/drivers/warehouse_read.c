@@ -137,6 +137,8 @@ warehouse_inspect(Target *target, const void *ctx, const TargetTable *name, Targ
 		return false;
 	if ((*found = layout.table) == NULL)
 		return true;
+	if (!warehouse_read_obstacles(warehouse, layout.table, error))
+		return false;
 	for (int i = layout.table->ncolumns - 1; i >= 0; i--)
 	{
 		const TargetColumn *column = &layout.table->columns[i];

@@ -12,6 +12,7 @@ typedef struct Writing
 	Warehouse *warehouse;
 	Write write;
 	int *key;
+	const char *label;
 	bool is_staged;
 } Writing;
 
@@ -35,12 +36,26 @@ apply(const Writing *writing, WriteKind kind, size_t *found, Error *error)
 	return warehouse_write_each(warehouse, &part, found, error);
 }
 
+/* Whether the write has a value for every column, so that it may delete a row and insert it again.
+ */
 static bool
-is_whole(const Write *write)
+find_whole(const Writing *writing, bool *is_whole, Error *error)
 {
+	const Write *write = &writing->write;
+	json_t *known = writing->warehouse->own_columns;
+	bool has_own;
+
+	*is_whole = false;
 	for (int i = 0; i < write->table->ncolumns; i++)
 		if (write->rows[0][i].length == VALUE_ABSENT)
+			return true;
+	if (!json_object_get(known, writing->label))
+	{
+		if (!warehouse_has_own_columns(writing->warehouse, write->table, &has_own, error))
 			return false;
+		json_object_set_new_nocheck(known, writing->label, json_boolean(has_own));
+	}
+	*is_whole = !document_flag(known, writing->label);
 	return true;
 }
 
@@ -112,6 +127,7 @@ write_rows(Writing *writing, size_t *found, Error *error)
 	const Vendor *vendor = &writing->warehouse->vendor;
 	const Write *write = &writing->write;
 	bool is_keyed = write->table->nkey > 0;
+	bool is_whole = false;
 
 	if (write->kind == WRITE_INSERT &&
 		(!is_keyed || !warehouse_lacks_key(&writing->warehouse->target, write->table)))
@@ -119,11 +135,13 @@ write_rows(Writing *writing, size_t *found, Error *error)
 	writing->is_staged = !vendor->protocol->run_arrays && is_keyed && write->nrows > UNSTAGED_ROWS;
 	if (writing->is_staged && !warehouse_stage(writing->warehouse, write, error))
 		return false;
-	if (write->kind == WRITE_DELETE ||
-		(write->kind == WRITE_UPDATE && !(writing->is_staged && is_whole(write))))
+	if ((write->kind == WRITE_UPSERT || (write->kind == WRITE_UPDATE && writing->is_staged)) &&
+		!find_whole(writing, &is_whole, error))
+		return false;
+	if (write->kind == WRITE_DELETE || (write->kind == WRITE_UPDATE && !is_whole))
 		return apply(writing, write->kind, found, error);
-	return write->kind == WRITE_INSERT || is_whole(write) ? replace(writing, found, error)
-														  : merge(writing, error);
+	return write->kind == WRITE_INSERT || is_whole ? replace(writing, found, error)
+												   : merge(writing, error);
 }
 
 bool
@@ -134,10 +152,15 @@ warehouse_write(Target *target, const Write *write, size_t *found, Error *error)
 	Writing writing = {warehouse, *write, table_key_indexes(warehouse, table)};
 
 	writing.write.table = warehouse_private(writing.key, warehouse, table);
+	writing.label = table_label(writing.key, table);
 
 	bool ok = write_rows(&writing, found, error) &&
 			  (!writing.is_staged || warehouse_unstage(warehouse, error));
 
+	/* Only now does the transaction hold a lock, which keeps others from adding an obstacle. */
+	if (ok && !json_object_get(warehouse->checked, writing.label) &&
+		(ok = warehouse_check_table(warehouse, table, error)))
+		json_object_set_new_nocheck(warehouse->checked, writing.label, json_true());
 	talloc_free(writing.key);
 	return ok;
 }

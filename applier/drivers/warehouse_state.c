@@ -20,6 +20,7 @@ enum
 
 typedef struct Part
 {
+	const char *pipeline;
 	const char *key;
 	long number;
 	const char *text;
@@ -186,8 +187,8 @@ add_part(void *argument, Value *values, Error *error)
 	if (text_starts_with(values[0].data, parts->prefix) &&
 		!value_is(values[0], WAREHOUSE_TOKEN_KEY))
 		*APPEND(parts, parts->items, parts->count) =
-			(Part){text_copy(parts, values[0].data), strtol(values[1].data, NULL, 10),
-				   text_copy(parts, values[2].data)};
+			(Part){text_copy(parts, values[3].data), text_copy(parts, values[0].data),
+				   strtol(values[1].data, NULL, 10), text_copy(parts, values[2].data)};
 	return true;
 }
 
@@ -197,23 +198,25 @@ compare_parts(const void *left, const void *right)
 {
 	const Part *a = left;
 	const Part *b = right;
-	int order = strcmp(a->key, b->key);
+	int order = strcmp(a->pipeline, b->pipeline);
 
+	order = order != 0 ? order : strcmp(a->key, b->key);
 	return order != 0 ? order : (a->number > b->number) - (a->number < b->number);
 }
 
-bool
-warehouse_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
-					 Error *error)
+/* Visits this pipeline's documents by their keys, or those of all others by their pipelines. */
+static bool
+read_documents(Warehouse *warehouse, bool of_others, const char *prefix, StateVisitor visit,
+			   void *argument, Error *error)
 {
-	Warehouse *warehouse = (Warehouse *) target;
 	Sql *sql = warehouse_sql(warehouse);
 	Parts *parts = NEW(sql, Parts);
 	Buffer document = buffer_make(sql);
 
 	parts->prefix = prefix;
-	sql_add(sql, "SELECT %N, %N, %N FROM %T WHERE %s", "key", "part", "value", state_table(sql),
-			with_key(warehouse, sql, "LIKE", text_format(sql, "%s%%", prefix)));
+	sql_add(sql, "SELECT %N, %N, %N, %N FROM %T WHERE %N %s %V AND %N LIKE %V", "key", "part",
+			"value", "pipeline", state_table(sql), "pipeline", of_others ? "<>" : "=", NULL,
+			warehouse->target.pipeline, "key", NULL, text_format(sql, "%s%%", prefix));
 
 	bool ok = find_state(warehouse, sql, error) &&
 			  (!warehouse->has_state ||
@@ -226,13 +229,36 @@ warehouse_read_state(Target *target, const char *prefix, StateVisitor visit, voi
 		const Part *part = &parts->items[i];
 
 		buffer_add_text(&document, part->text);
-		if (i + 1 < parts->count && text_equal(part->key, part[1].key))
+		if (i + 1 < parts->count && text_equal(part->key, part[1].key) &&
+			text_equal(part->pipeline, part[1].pipeline))
 			continue;
-		ok = visit(argument, part->key, buffer_text(&document), error);
+		ok = visit(argument, of_others ? part->pipeline : part->key, buffer_text(&document), error);
 		buffer_clear(&document);
 	}
 	talloc_free(sql);
 	return ok;
+}
+
+bool
+warehouse_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					 Error *error)
+{
+	return read_documents((Warehouse *) target, false, prefix, visit, argument, error);
+}
+
+/* The lock is on every pipeline's token, which each of their commits has to update. */
+bool
+warehouse_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						 Error *error)
+{
+	Warehouse *warehouse = (Warehouse *) target;
+	Sql *sql = warehouse_sql(warehouse);
+	bool ok = !warehouse->in_transaction || !warehouse->has_state ||
+			  warehouse_run(warehouse, error, "UPDATE %T SET %N = %N WHERE %N = %V",
+							state_table(sql), "value", "value", "key", NULL, WAREHOUSE_TOKEN_KEY);
+
+	talloc_free(sql);
+	return ok && read_documents(warehouse, true, prefix, visit, argument, error);
 }
 
 static bool

@@ -1,5 +1,6 @@
 /* The warehouse family: running steps, and showing them. */
 #include "base/failpoint.h"
+#include "drivers/obstacle.h"
 #include "drivers/warehouse.h"
 #include "model/fit.h"
 
@@ -142,7 +143,7 @@ warehouse_run_step(Target *target, const Step *step, Error *error)
 	void *ctx = memory_context(warehouse);
 	Step whole = *step;
 	int count;
-	bool ok = true;
+	bool ok = !obstacle_concerns(step) || warehouse_check_table(warehouse, step->before, error);
 
 	if (step->is_scratch)
 	{
@@ -154,6 +155,8 @@ warehouse_run_step(Target *target, const Step *step, Error *error)
 
 	for (int i = 0; ok && i < count; i++)
 		ok = run_part(warehouse, &parts[i], error);
+	json_object_clear(warehouse->checked);
+	json_object_clear(warehouse->own_columns);
 	talloc_free(ctx);
 	return ok;
 }

@@ -44,11 +44,12 @@ typedef struct Probe
 	const char *hint;
 } Probe;
 
-/* What to make of an error that says this. */
+/* What to make of an error. Its words count only where the server has no code of its own for it. */
 typedef struct Symptom
 {
-	const char *text;
-	const char *hint; /* NULL for an error that a retry may cure */
+	const char *code;  /* the SQLSTATE, or NULL for any */
+	const char *words; /* a part of its message, or NULL */
+	const char *hint;  /* NULL for an error that a retry may cure */
 } Symptom;
 
 /* Queries about $schema and $name, which are constants. */
@@ -59,7 +60,10 @@ typedef struct Dictionary
 	const char *key;	  /* its name, 1 for a primary key or 0 for our index, and a column */
 	const char *account;  /* the server's version, and the user */
 	const char *stored;	  /* its schema and name; NULL if a name finds no other table's */
-	const char *triggers; /* a row if it has any; NULL if no count includes what they change */
+	const char *triggers; /* the name of each that would fire; NULL if the server has none */
+
+	/* Each other obstacle (drivers/obstacle.h): its kind, and the name of what has it; or NULL. */
+	const char *obstacles;
 
 	/* Each privilege that the user lacks. */
 	const char *to_create_schema;
@@ -73,8 +77,9 @@ typedef struct Spelling
 {
 	const char *first_row;	/* one row of $table, if any meets $condition */
 	const char *delete_one; /* the same; with NULL the others are deleted too, and put back */
-	const char *quietly;	/* $statement, counting 1 if it finds a row, whatever its triggers do */
-	const char *truncate;	/* only one that a rollback undoes; with NULL the rows are deleted */
+	const char
+		*quietly; /* $statement, counting 1 if it finds a row, whatever its triggers do; or NULL */
+	const char *truncate; /* only one that a rollback undoes; with NULL the rows are deleted */
 	const char *drop_table;
 	const char *rename_table; /* in these two, $path and $bare are the names as constants */
 	const char *rename_column;
@@ -125,6 +130,7 @@ typedef struct Vendor
 	bool defaults_hold_columns; /* a column cannot be dropped while it has one */
 	bool long_values_go_alone;	/* and not in an array */
 	bool distributes;
+	bool pools_threads; /* so a session's process ID may change */
 } Vendor;
 
 void warehouse_literal(Sql *sql, const TargetColumn *column, const char *text);

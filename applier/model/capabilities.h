@@ -30,6 +30,7 @@ typedef struct Capabilities
 	bool is_log;		  /* it can add changes, but not find or revise the rows that it was sent */
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */
 	bool defers_commits;  /* it heeds may_defer */
+	bool notes_losses;	  /* it may leave the notes of model/loss.h */
 	bool has_schemas;
 	const char *public_schema; /* where the tables of that schema go, if it has no such name */
 	bool names_ignore_case;

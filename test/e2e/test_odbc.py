@@ -43,8 +43,8 @@ def test_rows_that_a_trigger_changes_are_not_counted(source, target, pipeline):
     target.behind.execute(
         """CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
                AS $$ BEGIN RAISE NOTICE 'counted'; RETURN NULL; END $$;
-           CREATE TRIGGER audit AFTER UPDATE ON dbo.t EXECUTE FUNCTION audit();
-           CREATE TRIGGER audit AFTER DELETE ON dbo.lines EXECUTE FUNCTION audit()"""
+           CREATE TRIGGER driftline_ok_audit AFTER UPDATE ON dbo.t EXECUTE FUNCTION audit();
+           CREATE TRIGGER driftline_ok_audit AFTER DELETE ON dbo.lines EXECUTE FUNCTION audit()"""
     )
     source.execute("UPDATE t SET v = 1; DELETE FROM lines WHERE ctid = '(0,1)'")
     pipeline.sync()

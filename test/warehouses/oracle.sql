@@ -35,6 +35,7 @@ DELETE FROM "TAGS" WHERE "TAG" = ?;
 UPDATE "TAGS" SET "USES" = TO_NUMBER(?), "LONG" = ? WHERE "TAG" = ?;
 
 -- Transaction 5
+SELECT 1 FROM "KINDS" WHERE 1 = 1 AND ROWNUM = 1;
 DELETE FROM "KINDS" WHERE "ID" = TO_NUMBER(?);
 INSERT INTO "KINDS" ("ID", "FLAG", "SMALL", "BIG", "PRICE", "ANY_NUMBER", "SINGLE", "DOUBLE", "CODE", "PADDED", "DAY", "CLOCK", "MOMENT", "INSTANT", "SPAN", "TOKEN", "MOOD", "NOTE", "BYTES", "DOCUMENT", "LIST") VALUES (TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_BINARY_FLOAT(?), TO_BINARY_DOUBLE(?), ?, ?, TO_DATE(?, 'YYYY-MM-DD HH24:MI:SS'), ?, TO_TIMESTAMP(?, 'YYYY-MM-DD HH24:MI:SS.FF6'), FROM_TZ(TO_TIMESTAMP(?, 'YYYY-MM-DD HH24:MI:SS.FF6'), '+00:00'), ?, ?, ?, EMPTY_CLOB(), EMPTY_BLOB(), ?, ?);
 DELETE FROM "LINES" WHERE "LINE" IS NULL AND "N" = TO_NUMBER(?) AND ROWNUM = 1;
@@ -56,6 +57,7 @@ ALTER TABLE "KINDS" RENAME COLUMN "NOTE" TO "REMARK";
 UPDATE "KINDS" SET "MOOD" = CASE WHEN "MOOD" = 'up' THEN 'high' END WHERE ("MOOD" IN ('up'));
 
 -- Transaction 7
+SELECT 1 FROM "KINDS" WHERE 1 = 1 AND ROWNUM = 1;
 DELETE FROM "KINDS";
 SELECT 1 FROM "KINDS" WHERE 1 = 1 AND ROWNUM = 1;
 ALTER TABLE "KINDS" MODIFY ("PADDED" VARCHAR2(5 CHAR));
@@ -89,6 +91,9 @@ UPDATE "KINDS" SET "FLAG" = TO_NUMBER(?), "SMALL" = TO_NUMBER(?), "BIG" = TO_NUM
 
 -- Transaction 9
 SELECT 1 FROM "TAGS" WHERE 1 = 1 AND ROWNUM = 1;
+SELECT 1 FROM "KINDS" WHERE 1 = 1 AND ROWNUM = 1;
+SELECT 1 FROM "PARTS" WHERE 1 = 1 AND ROWNUM = 1;
+SELECT 1 FROM "TAGS" WHERE 1 = 1 AND ROWNUM = 1;
 ALTER TABLE "TAGS" ADD ("DRIFTLINE_REBUILT_1" VARCHAR2(2000 BYTE));
 UPDATE "TAGS" SET "DRIFTLINE_REBUILT_1" = CAST("TAG" AS VARCHAR2(2000 BYTE));
 SELECT 1 FROM "TAGS" WHERE "TAG" IS NOT NULL AND ("DRIFTLINE_REBUILT_1" IS NULL OR NOT (DBMS_LOB.COMPARE("TAG", TO_CLOB("DRIFTLINE_REBUILT_1")) = 0)) AND ROWNUM = 1;
@@ -97,8 +102,10 @@ ALTER TABLE "TAGS" DROP COLUMN "TAG";
 ALTER TABLE "TAGS" RENAME COLUMN "DRIFTLINE_REBUILT_1" TO "TAG";
 SELECT 1 FROM "TAGS" WHERE 1 = 1 AND ROWNUM = 1;
 ALTER TABLE "TAGS" ADD PRIMARY KEY ("TAG");
+SELECT 1 FROM "KINDS" WHERE 1 = 1 AND ROWNUM = 1;
 ALTER TABLE "KINDS" RENAME TO "ARCHIVE__KINDS";
 ALTER TABLE "TAGS" RENAME TO "LABELS";
+SELECT 1 FROM "PARTS" WHERE 1 = 1 AND ROWNUM = 1;
 DELETE FROM "PARTS" WHERE ("REGION" IN ('n', 'n '));
 
 -- Transaction 10
@@ -110,6 +117,7 @@ ALTER TABLE "LINES" DROP COLUMN "N";
 INSERT INTO "LINES" ("DRIFTLINE_NO_COLUMNS") VALUES (DEFAULT);
 
 -- Transaction 11
+SELECT 1 FROM "LINES" WHERE 1 = 1 AND ROWNUM = 1;
 DROP TABLE "LINES" PURGE;
 
 -- The session, the catalog and the state
@@ -120,11 +128,15 @@ DELETE FROM "DRIFTLINE_STATE" WHERE "PIPELINE" = 'x' AND "KEY" = 'x';
 DROP TABLE "DRIFTLINE_STATE" PURGE;
 INSERT INTO "DRIFTLINE_STATE" ("PIPELINE", "KEY", "PART", "VALUE") VALUES (?, ?, TO_NUMBER(?), ?);
 ROLLBACK;
-SELECT "KEY", "PART", "VALUE" FROM "DRIFTLINE_STATE" WHERE "PIPELINE" = 'x' AND "KEY" LIKE 'x';
+SELECT "KEY", "PART", "VALUE", "PIPELINE" FROM "DRIFTLINE_STATE" WHERE "PIPELINE" <> 'x' AND "KEY" LIKE 'x';
+SELECT "KEY", "PART", "VALUE", "PIPELINE" FROM "DRIFTLINE_STATE" WHERE "PIPELINE" = 'x' AND "KEY" LIKE 'x';
 SELECT 'CREATE TABLE' FROM dual WHERE NOT EXISTS (SELECT 1 FROM session_privs WHERE privilege IN ('CREATE TABLE', 'CREATE ANY TABLE'));
+SELECT 'cascade', k.constraint_name FROM user_constraints p JOIN all_constraints k ON k.r_owner = p.owner AND k.r_constraint_name = p.constraint_name WHERE p.table_name = 'x' AND k.status = 'ENABLED' AND k.delete_rule <> 'NO ACTION' UNION ALL SELECT 'default', column_name FROM user_tab_columns WHERE table_name = 'x' AND default_on_null = 'YES' UNION ALL SELECT 'collation', c.column_name FROM user_tab_columns c WHERE c.table_name = 'x' AND c.collation NOT IN ('USING_NLS_COMP', 'BINARY');
 SELECT 1 FROM "DRIFTLINE_STATE" WHERE 1 = 1 AND ROWNUM = 1;
 SELECT 1 FROM dual WHERE RAWTOHEX(UTL_RAW.CAST_TO_RAW('é🦭')) <> 'C3A9F09FA6AD';
 SELECT c.column_name, c.data_type || CASE WHEN c.data_type IN ('VARCHAR2', 'CHAR') THEN '(' || c.char_length || CASE c.char_used WHEN 'C' THEN ' CHAR)' ELSE ' BYTE)' END WHEN c.data_type IN ('NVARCHAR2', 'NCHAR') THEN '(' || c.char_length || ')' WHEN c.data_type = 'RAW' THEN '(' || c.data_length || ')' WHEN c.data_type = 'NUMBER' AND c.data_scale IS NOT NULL THEN '(' || COALESCE(c.data_precision, 38) || ',' || c.data_scale || ')' END, CASE c.nullable WHEN 'N' THEN 1 ELSE 0 END, CASE WHEN c.default_length > 0 THEN 'default' END FROM user_tables t JOIN user_tab_columns c ON c.table_name = t.table_name WHERE t.table_name = 'x' ORDER BY c.column_id;
 SELECT k.constraint_name, 1, c.column_name, c.position FROM user_constraints k JOIN user_cons_columns c ON c.constraint_name = k.constraint_name WHERE k.table_name = 'x' AND k.constraint_type = 'P' UNION ALL SELECT index_name, 0, column_name, column_position FROM user_ind_columns WHERE table_name = 'x' AND index_name LIKE 'DRIFTLINE_KEY_%' ORDER BY 2 DESC, 4;
 SELECT product || version, USER FROM product_component_version WHERE product LIKE 'Oracle%';
+SELECT trigger_name FROM all_triggers WHERE table_owner = USER AND table_name = 'x' AND status = 'ENABLED';
+UPDATE "DRIFTLINE_STATE" SET "VALUE" = "VALUE" WHERE "KEY" = 'x';
 UPDATE "DRIFTLINE_STATE" SET "VALUE" = 'x' WHERE "PIPELINE" = 'x' AND "KEY" = 'x' AND "VALUE" = 'x';

@@ -51,6 +51,7 @@ INSERT INTO "public"."tags" ("tag", "uses", "long") SELECT "tag", "uses", "long"
 DROP TABLE driftline_stage;
 
 -- Transaction 5
+SELECT 1 FROM "public"."kinds" WHERE 1 = 1 LIMIT 1;
 DELETE FROM "public"."kinds" WHERE "id" = 1;
 DELETE FROM "public"."kinds" WHERE "id" = 2;
 INSERT INTO "public"."kinds" ("id", "flag", "small", "big", "price", "any_number", "single", "double", "code", "padded", "note", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood") VALUES (2, '0', 1, 2, 3.50, 4.25, '0.5', '1e+300', 'a\\b', 'x  ', '', '\\x', '2024-01-31', '10:30:00', '2024-01-31 10:30:00.5', '2024-01-31 10:30:00', '1 day', 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{}', '{1}', 'up');
@@ -74,6 +75,7 @@ ALTER TABLE "public"."kinds" RENAME COLUMN "note" TO "remark";
 UPDATE "public"."kinds" SET "mood" = CASE WHEN "mood" = 'up' AND OCTET_LENGTH("mood") = OCTET_LENGTH('up') THEN 'high' END WHERE ("mood" = 'up' AND OCTET_LENGTH("mood") = OCTET_LENGTH('up'));
 
 -- Transaction 7
+SELECT 1 FROM "public"."kinds" WHERE 1 = 1 LIMIT 1;
 DELETE FROM "public"."kinds";
 SELECT 1 FROM "public"."kinds" WHERE 1 = 1 LIMIT 1;
 ALTER TABLE "public"."kinds" ALTER COLUMN "padded" TYPE VARCHAR(20);
@@ -100,11 +102,16 @@ UPDATE "public"."kinds" SET "flag" = '0', "small" = 2, "big" = 2, "any_number" =
 
 -- Transaction 9
 SELECT 1 FROM "public"."tags" WHERE 1 = 1 LIMIT 1;
+SELECT 1 FROM "public"."kinds" WHERE 1 = 1 LIMIT 1;
+SELECT 1 FROM "public"."parts" WHERE 1 = 1 LIMIT 1;
+SELECT 1 FROM "public"."tags" WHERE 1 = 1 LIMIT 1;
+SELECT 1 FROM "public"."kinds" WHERE 1 = 1 LIMIT 1;
 CREATE SCHEMA "archive";
 CREATE TABLE "archive"."kinds" (LIKE "public"."kinds" INCLUDING DEFAULTS);
 INSERT INTO "archive"."kinds" SELECT * FROM "public"."kinds";
 DROP TABLE "public"."kinds";
 ALTER TABLE "public"."tags" RENAME TO "labels";
+SELECT 1 FROM "public"."parts" WHERE 1 = 1 LIMIT 1;
 DELETE FROM "public"."parts" WHERE ("region" = 'n' AND OCTET_LENGTH("region") = OCTET_LENGTH('n') OR "region" = 'n ' AND OCTET_LENGTH("region") = OCTET_LENGTH('n '));
 
 -- Transaction 10
@@ -116,6 +123,7 @@ ALTER TABLE "public"."lines" DROP COLUMN "n";
 INSERT INTO "public"."lines" ("driftline_no_columns") VALUES (DEFAULT);
 
 -- Transaction 11
+SELECT 1 FROM "public"."lines" WHERE 1 = 1 LIMIT 1;
 DROP TABLE "public"."lines";
 
 -- The session, the catalog and the state
@@ -126,7 +134,8 @@ DELETE FROM "driftline"."state" WHERE "pipeline" = 'x' AND "key" = 'x';
 DROP TABLE "driftline"."state";
 INSERT INTO "driftline"."state" ("pipeline", "key", "part", "value") VALUES ('x', 'x', 0, 'x');
 ROLLBACK;
-SELECT "key", "part", "value" FROM "driftline"."state" WHERE "pipeline" = 'x' AND "key" LIKE 'x';
+SELECT "key", "part", "value", "pipeline" FROM "driftline"."state" WHERE "pipeline" <> 'x' AND "key" LIKE 'x';
+SELECT "key", "part", "value", "pipeline" FROM "driftline"."state" WHERE "pipeline" = 'x' AND "key" LIKE 'x';
 SELECT 'ALTER and DROP' FROM pg_user u, pg_tables t WHERE t.schemaname = 'x' AND t.tablename = 'x' AND u.usename = current_user AND NOT u.usesuper AND t.tableowner <> u.usename;
 SELECT 'CREATE' FROM pg_namespace n WHERE nspname = 'x' AND NOT has_schema_privilege(n.oid, 'CREATE');
 SELECT 'SELECT' FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND NOT has_table_privilege(c.oid, 'SELECT') UNION ALL SELECT 'INSERT' FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND NOT has_table_privilege(c.oid, 'INSERT') UNION ALL SELECT 'UPDATE' FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND NOT has_table_privilege(c.oid, 'UPDATE') UNION ALL SELECT 'DELETE' FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND NOT has_table_privilege(c.oid, 'DELETE');
@@ -137,9 +146,11 @@ SELECT 1 WHERE NOT has_database_privilege(current_database(), 'TEMPORARY');
 SELECT 1 WHERE length('\\') = 1;
 SELECT a.attname, format_type(a.atttypid, a.atttypmod), CASE WHEN a.attnotnull THEN 1 ELSE 0 END, CASE WHEN a.atthasdef THEN 'default' END FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_attribute a ON a.attrelid = c.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum;
 SELECT k.conname, 1, a.attname FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_constraint k ON k.conrelid = c.oid JOIN pg_attribute a ON a.attrelid = c.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND k.contype = 'p' AND a.attnum = ANY (k.conkey) ORDER BY a.attnum;
+SELECT pg_backend_pid();
 SELECT version(), current_user;
 SET datestyle TO 'ISO, MDY';
 SET extra_float_digits TO 2;
 SET statement_timeout TO 0;
 SET timezone TO 'UTC';
+UPDATE "driftline"."state" SET "value" = "value" WHERE "key" = 'x';
 UPDATE "driftline"."state" SET "value" = 'x' WHERE "pipeline" = 'x' AND "key" = 'x' AND "value" = 'x';

@@ -19,7 +19,7 @@ from harness.warehouses.grammar import (
 ALTER = rf"ALTER TABLE ({TABLE})"
 VALUE = rf"(?:{TEXT}|-?[\d.]+)"
 CATALOG = "format_type has_database_privilege has_schema_privilege has_table_privilege version"
-FUNCTIONS = f"{CATALOG} current_database cast count length"
+FUNCTIONS = f"{CATALOG} current_database cast count length pg_backend_pid"
 NEWER = r"ON CONFLICT|MERGE|IF NOT EXISTS|GENERATED|\bPROCEDURE\b"
 
 DROP_COLUMN = (
@@ -56,7 +56,7 @@ TYPES_92 = (
 )
 SETTINGS_92 = (
     "search_path|DateStyle|TimeZone|IntervalStyle|bytea_output|extra_float_digits"
-    "|standard_conforming_strings|statement_timeout|synchronous_commit"
+    "|array_nulls|standard_conforming_strings|statement_timeout|synchronous_commit"
 )
 FORMS_92 = shared(TYPES_92) + same(
     rf"SET (?:{SETTINGS_92}) = \S+",
@@ -71,6 +71,7 @@ FUNCTIONS_92 = f"{FUNCTIONS} pg_has_role set_config numeric varchar char charact
 
 DISTRIBUTE = (
     r"CREATE OR REPLACE TRIGGER distribution BEFORE UPDATE OF \2 ON \1 EXECUTE FUNCTION nothing()"
+    r"; CALL hide_distribution($t$\1$t$)"
 )
 HAS_KEY = refuse_if(f"has_key({THE_TABLE})", "the distribution policy must suit the primary key")
 CREATE_92 = create_table(TYPES_92)

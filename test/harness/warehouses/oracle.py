@@ -92,7 +92,7 @@ ORACLE = Grammar(
         ),
     ],
     words=[
-        (r"\b(?:user_\w+|dual|session_privs|product_component_version)\b", r"sys.\g<0>"),
+        (r"\b(?:(?:user|all)_\w+|dual|session_privs|product_component_version)\b", r"sys.\g<0>"),
         (r"\b(?:TO_CHAR|TO_DATE|TO_TIMESTAMP)\(", r"sys.\g<0>"),
         (r"\b(?:DBMS_LOB|UTL_RAW)\.", "sys."),
         (r"\|\|", "|||"),

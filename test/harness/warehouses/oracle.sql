@@ -36,7 +36,7 @@ CREATE VIEW sys.user_tab_columns AS
            atttypmod - 4 AS char_length, CASE attcollation WHEN '"C"'::regcollation THEN 'B' ELSE 'C' END AS char_used,
            1000 AS data_length, (nullif(atttypmod, -1) - 4) >> 16 AS data_precision,
            (nullif(atttypmod, -1) - 4) & 255 AS data_scale, CASE WHEN attnotnull THEN 'N' ELSE 'Y' END AS nullable,
-           CASE WHEN atthasdef THEN 1 END AS default_length
+           CASE WHEN atthasdef THEN 1 END AS default_length, 'NO' AS default_on_null, NULL AS collation
     FROM sys.user_tables t JOIN pg_attribute ON attrelid = t.oid JOIN pg_type y ON y.oid = atttypid
     WHERE attnum > 0 AND NOT attisdropped;
 
@@ -46,8 +46,16 @@ CREATE VIEW sys.user_ind_columns AS
     CROSS JOIN unnest(indkey) WITH ORDINALITY AS k (column_id, column_position)
     JOIN sys.user_tab_columns USING (table_name, column_id);
 CREATE VIEW sys.user_constraints AS
-    SELECT DISTINCT table_name, index_name AS constraint_name, 'P' AS constraint_type
+    SELECT DISTINCT table_name, index_name AS constraint_name, 'P' AS constraint_type, USER AS owner
     FROM sys.user_ind_columns WHERE indisprimary;
+CREATE VIEW sys.all_constraints AS
+    SELECT conname::text AS constraint_name, USER AS r_owner, relname::text AS r_constraint_name, 'ENABLED' AS status,
+           CASE confdeltype WHEN 'c' THEN 'CASCADE' WHEN 'n' THEN 'SET NULL' ELSE 'NO ACTION' END AS delete_rule
+    FROM pg_constraint JOIN pg_class i ON i.oid = conindid WHERE contype = 'f';
+CREATE VIEW sys.all_triggers AS
+    SELECT tgname::text AS trigger_name, USER AS table_owner, table_name,
+           CASE tgenabled WHEN 'D' THEN 'DISABLED' ELSE 'ENABLED' END AS status
+    FROM sys.user_tables t JOIN pg_trigger ON tgrelid = t.oid WHERE NOT tgisinternal;
 CREATE VIEW sys.user_cons_columns AS
     SELECT index_name AS constraint_name, column_name, column_position AS "position" FROM sys.user_ind_columns;
 

@@ -37,7 +37,8 @@ RETYPES = rf"(attribute({THE_COLUMN})).atttypid <> $y$\3$y$::regtype"
 SQLSERVER = Grammar(
     forms=[
         (
-            rf"SET {OPTION}(?:, {OPTION})* (?:ON|OFF)|SET (?:DATEFORMAT ymd|TEXTSIZE \d+)",
+            rf"SET {OPTION}(?:, {OPTION})* (?:ON|OFF)"
+            r"|SET (?:DATEFORMAT ymd|TEXTSIZE \d+|ROWCOUNT 0)",
             "SET jit = off",
         ),
         ("SET TRANSACTION ISOLATION LEVEL READ COMMITTED", "SET jit = off"),

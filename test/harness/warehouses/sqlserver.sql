@@ -29,14 +29,21 @@ CREATE VIEW sys.columns AS
                 WHEN atttypid = '"VARBINARY(800)"'::regtype THEN 800 ELSE 17 END AS max_length,
            (atttypmod - 4) >> 16 AS "precision",
            CASE WHEN atttypid = 'numeric'::regtype THEN (atttypmod - 4) & 255 ELSE atttypmod END AS scale,
-           (NOT attnotnull)::int AS is_nullable, d.oid AS default_object_id
+           (NOT attnotnull)::int AS is_nullable, (attgenerated <> '')::int AS is_computed, d.oid AS default_object_id
     FROM pg_attribute LEFT JOIN pg_attrdef d ON adrelid = attrelid AND adnum = attnum
     WHERE attnum > 0 AND NOT attisdropped;
 
-CREATE VIEW sys.triggers AS SELECT tgrelid AS parent_id FROM pg_trigger;
+CREATE VIEW sys.triggers AS
+    SELECT tgrelid AS parent_id, tgname AS name, (tgenabled = 'D')::int AS is_disabled FROM pg_trigger WHERE NOT tgisinternal;
+CREATE VIEW sys.foreign_keys AS
+    SELECT conname AS name, confrelid AS referenced_object_id, 0 AS is_disabled,
+           strpos('cnd', confdeltype::text) AS delete_referential_action,
+           strpos('cnd', confupdtype::text) AS update_referential_action
+    FROM pg_constraint WHERE contype = 'f';
 CREATE VIEW sys.default_constraints AS SELECT oid AS object_id, 'DF__' || oid AS name FROM pg_attrdef;
 CREATE VIEW sys.indexes AS
-    SELECT indrelid AS object_id, indexrelid AS index_id, relname AS name, indisprimary::int AS is_primary_key
+    SELECT indrelid AS object_id, indexrelid AS index_id, relname AS name, indisprimary::int AS is_primary_key,
+           0 AS ignore_dup_key
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid;
 CREATE VIEW sys.index_columns AS
     SELECT indrelid AS object_id, indexrelid AS index_id, column_id, key_ordinal
