@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/pq.h"
 #include "engine/failure.h"
+#include "engine/loss.h"
 
 #define CHORES_MS 1000
 #define PAUSED_POLL_MS 250
@@ -34,7 +35,8 @@ do_chores(Worker *worker, Error *error)
 	session->mappings_changed = true; /* a throttled copy may be due */
 	return worker->pipeline->mode->inspect_slot(session->source, &slot, error) &&
 		   attach_watch_headroom(worker, &slot, error) && watch_source(worker, &slot, error) &&
-		   attach_source(worker, error) && resync_take_requests(worker, error);
+		   attach_source(worker, error) && resync_take_requests(worker, error) &&
+		   loss_attend(worker, error);
 }
 
 /* To connect is not enough, since the cause of a failure may lie in the stream or in a copy. */
