@@ -1,9 +1,12 @@
 /* The start of a session: the claim on the target, and the slot that goes with its state. */
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/continuity.h"
 #include "engine/failure.h"
+#include "engine/inspection.h"
 #include "engine/work.h"
 
 /* A killed applier's connection lingers for a moment. */
@@ -78,11 +81,12 @@ start_afresh(Pass *pass, void *argument, Error *error)
 	state->head.scan =
 		state->head.exists && state->head.scan != SCAN_FIRST ? SCAN_RECOVERY : SCAN_FIRST;
 	state->head.exists = state->head.creating_slot = true;
-	state->head.position = 0;
+	state->head.position = state->head.commit_position = 0;
+	state->head.commit_time = state->head.written_by = 0;
 	adopt_source(&state->head, identity);
 	snprintf(state->head.read_mode, sizeof(state->head.read_mode), "%s",
 			 pass->worker->pipeline->mode->capabilities.name);
-	return continuity_note(state->target, identity, false, error) &&
+	return continuity_note(state, identity, BREAK_NONE, error) &&
 		   state_write(state->target, KEY_BOOKMARK, "", NULL, error) &&
 		   state_write(state->target, KEY_PAUSE, "", NULL, error);
 }
@@ -120,10 +124,10 @@ wants_fresh_start(Session *session, bool *wanted, Error *error)
 }
 
 static bool
-note_lineage(Pass *pass, void *forked, Error *error)
+note_lineage(Pass *pass, void *found, Error *error)
 {
-	return continuity_note(pass->state->target, &pass->worker->session->source->identity,
-						   *(bool *) forked, error);
+	return continuity_note(pass->state, &pass->worker->session->source->identity, *(Break *) found,
+						   error);
 }
 
 static bool
@@ -142,11 +146,17 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 		state->head.position = slot->confirmed;
 	}
 
-	/* A fork is remembered, since nothing shows it once the source has written past the target. */
-	bool forked = found == BREAK_SOURCE_OLDER;
+	/* Under other rules, the stream may leave out the last transaction that was applied. */
+	if (!state_follows(&state->head, worker->pipeline->scope.target))
+		state->head.commit_position = 0;
+	if (found == BREAK_NONE && !continuity_replay(state, session->source, slot, &found, error))
+		return false;
+	state->trigger_seal = slot->trigger_seal;
 
-	if (state->head.exists && (found == BREAK_NONE || forked) &&
-		!work_do(worker, &(Work){note_lineage, &forked}, error))
+	/* These breaks are remembered, since their evidence can vanish. */
+	if (state->head.exists &&
+		(found == BREAK_NONE || found == BREAK_SOURCE_OLDER || found == BREAK_UNWATCHED) &&
+		!work_do(worker, &(Work){note_lineage, &found}, error))
 		return false;
 	if (found != BREAK_NONE)
 	{
@@ -176,9 +186,10 @@ attach_source(Worker *worker, Error *error)
 	const ReadMode *mode = worker->pipeline->mode;
 	int64_t started = clock_ms();
 
-	if (mode->attach == NULL || started < session->next_attach)
+	if (started < session->next_attach)
 		return true;
-	if (!mode->attach(session->source, error))
+	if ((mode->attach && !mode->attach(session->source, error)) ||
+		!inspection_look_ahead(worker, error))
 		return false;
 	session->next_attach = started + ATTACH_MS + ATTACH_FACTOR * (clock_ms() - started);
 	return true;
@@ -219,10 +230,18 @@ attach_session(Worker *worker, Error *error)
 	session->writer =
 		writer_new(session, pipeline->scope, session->target, session->source->unchecked_text);
 	if (!claim(worker, error) ||
-		!(session->state = state_fetch(session, session->target, true, error)) ||
-		!pipeline->mode->inspect_slot(session->source, &slot, error) ||
-		!failure_check_dropped(worker, &slot, error) || !attach_slot(worker, &slot, error) ||
-		!attach_source(worker, error))
+		!(session->state = state_fetch(session, session->target, true, error)))
+		return false;
+
+	/* Our clock is read first, so that the offset errs on the late side. */
+	int64_t asked = clock_ms();
+
+	if (!pipeline->mode->inspect_slot(session->source, &slot, error) ||
+		!failure_check_dropped(worker, &slot, error) || !attach_slot(worker, &slot, error))
+		return false;
+	session->state->clock_offset = slot.time - asked * 1000;
+	session->inspection_due = pipeline->mode->compare != NULL;
+	if (!attach_source(worker, error))
 		return false;
 	if (is_first && slot.limit < 0)
 		log_warning(
@@ -230,19 +249,23 @@ attach_session(Worker *worker, Error *error)
 			"can fill its disk");
 	session->reached = session->state->head.position;
 	session->mappings_changed = true;
-	session->inspection_due = pipeline->mode->compare != NULL;
 	return true;
 }
 
 bool
 attach_watch_headroom(Worker *worker, const SlotState *slot, Error *error)
 {
+	State *state = worker->session->state;
 	int halvings = 0;
 
 	if (worker->pipeline->mode->capabilities.polls)
 		return true;
 	if (!slot->exists || slot->lost)
 		return error_set(error, ERROR_TRANSIENT, "the replication slot is no longer usable");
+	if (slot->trigger_seal != state->trigger_seal)
+		return error_set(error, ERROR_TRANSIENT,
+						 "driftline's event triggers at the source have been altered");
+	state->clock_offset = MAX(state->clock_offset, slot->time - clock_ms() * 1000);
 	for (int64_t mark = slot->limit / 2; mark > 0 && slot->headroom < mark && halvings < 5;
 		 mark /= 2)
 		halvings++;

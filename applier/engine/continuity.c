@@ -1,5 +1,12 @@
 #include "engine/continuity.h"
 
+typedef struct Replay
+{
+	const Head *head;
+	bool has_last;	 /* the last transaction that the target applied */
+	bool has_others; /* that committed after the target had passed their place */
+} Replay;
+
 static const char *const problems[] = {
 	[BREAK_FOREIGN_SLOT] = "its replication slot belongs to a different source database",
 	[BREAK_NO_STATE] = ("the source has its replication slot, but the target has no state: it was "
@@ -14,7 +21,8 @@ static const char *const problems[] = {
 	[BREAK_TARGET_OLDER] =
 		"the target is older than its replication slot, as after a restore from a backup",
 	[BREAK_SOURCE_OLDER] =
-		"the source is older than the target, as after a failover or a restore from a backup",
+		("the source is older than the target, as after a failover or a restore from a "
+		 "backup or a disk snapshot"),
 };
 
 bool
@@ -62,20 +70,23 @@ find_break(const Head *head, const Source *source, const SlotState *slot)
 
 /* A source that has lost WAL soon writes other WAL in its place, so its position proves little. */
 static bool
-has_forked(const State *state, Source *source, bool *forked, Error *error)
+has_forked(const Head *head, const json_t *lineage, Source *source, bool *forked, Error *error)
 {
-	void *ctx = memory_context(NULL);
-	const json_t *stored = state_fetch_documents(ctx, state->target, KEY_LINEAGE, error);
-	const json_t *lineage = json_object_get(stored, "");
 	int64_t timeline = document_integer(lineage, "timeline");
-	Position shared = state->head.position;
-	bool ok = stored && (timeline == 0 || source->identity.timeline == 0 ||
-						 timeline == source->identity.timeline ||
-						 source->mode->find_fork(source, timeline, &shared, error));
+	Position shared = head->position;
+	bool ok = timeline == 0 || source->identity.timeline == 0 ||
+			  timeline == source->identity.timeline ||
+			  source->mode->find_fork(source, timeline, &shared, error);
 
-	*forked = document_flag(lineage, "forked") || shared < state->head.position;
-	talloc_free(ctx);
+	*forked = document_flag(lineage, "forked") || shared < head->position;
 	return ok;
+}
+
+static bool
+is_seal_broken(const json_t *lineage, int64_t seal)
+{
+	return seal && document_integer(lineage, "triggers") &&
+		   document_integer(lineage, "triggers") != seal;
 }
 
 bool
@@ -84,6 +95,7 @@ continuity_inspect(const State *state, Source *source, const SlotState *slot, bo
 {
 	const Head *head = &state->head;
 	bool forked = false;
+	bool unwatched = false;
 
 	*found = BREAK_NONE;
 	if (continuity_upgraded(head, &source->identity, slot))
@@ -91,9 +103,49 @@ continuity_inspect(const State *state, Source *source, const SlotState *slot, bo
 	*found = find_break(head, source, slot);
 	if (*found != BREAK_NONE || !head->exists || head->creating_slot)
 		return true;
-	if (!has_forked(state, source, &forked, error))
-		return false;
+
+	void *ctx = memory_context(NULL);
+	const json_t *stored = state_fetch_documents(ctx, state->target, KEY_LINEAGE, error);
+	const json_t *lineage = json_object_get(stored, "");
+	bool ok = stored && has_forked(head, lineage, source, &forked, error) &&
+			  (!is_seal_broken(lineage, slot->trigger_seal) ||
+			   source->mode->needed_triggers(source, &unwatched, error));
+
 	if (forked || (at_rest && slot->head < head->position))
+		*found = BREAK_SOURCE_OLDER;
+	else if (unwatched || document_flag(lineage, "unwatched"))
+		*found = BREAK_UNWATCHED;
+	talloc_free(ctx);
+	return ok;
+}
+
+static void
+note_commit(void *argument, Begin transaction)
+{
+	Replay *replay = argument;
+	const Head *head = replay->head;
+
+	replay->has_last |=
+		transaction.position == head->commit_position && transaction.time == head->commit_time;
+	replay->has_others |=
+		transaction.position > head->commit_position && transaction.time > head->written_by;
+}
+
+/* A slot goes back with the files, so all that the target has up to the slot's position is true. */
+bool
+continuity_replay(const State *state, Source *source, const SlotState *slot, Break *found,
+				  Error *error)
+{
+	const Head *head = &state->head;
+	Replay replay = {head, .has_last = head->commit_position < slot->confirmed};
+
+	if (!source->mode->list_commits || !head->written_by || head->creating_slot ||
+		slot->confirmed >= head->position)
+		return true;
+	if (!source->mode->list_commits(source, slot->confirmed, head->position, note_commit, &replay,
+									error))
+		return false;
+	if (!replay.has_last || replay.has_others)
 		*found = BREAK_SOURCE_OLDER;
 	return true;
 }
@@ -137,15 +189,24 @@ continuity_require(const Pipeline *pipeline, Break found, Error *error)
 }
 
 bool
-continuity_note(Target *target, const SourceIdentity *identity, bool forked, Error *error)
+continuity_note(State *state, const SourceIdentity *identity, Break found, Error *error)
 {
-	json_t *lineage = json_object();
+	void *ctx = memory_context(NULL);
+	const json_t *stored = state_read(ctx, state->target, KEY_LINEAGE, error);
+	json_t *lineage = document_object(ctx);
 
+	/* While the triggers were out of action, a table may have left an extension unnoticed. */
+	if (is_seal_broken(json_object_get(stored, ""), state->trigger_seal) &&
+		state->head.scan == SCAN_NONE)
+		state->head.scan = SCAN_RULES;
 	document_set_integer(lineage, "timeline", identity->timeline);
-	document_set_flag(lineage, "forked", forked);
+	document_set_flag(lineage, "forked", found == BREAK_SOURCE_OLDER);
+	document_set_flag(lineage, "unwatched", found == BREAK_UNWATCHED);
+	if (state->trigger_seal)
+		document_set_integer(lineage, "triggers", state->trigger_seal);
 
-	bool ok = state_write(target, KEY_LINEAGE, "", lineage, error);
+	bool ok = stored && state_write(state->target, KEY_LINEAGE, "", lineage, error);
 
-	json_decref(lineage);
+	talloc_free(ctx);
 	return ok;
 }

@@ -5,7 +5,11 @@
 #include "engine/pipeline.h"
 #include "engine/state.h"
 
-/* {"timeline", "forked"}: which history of the source the target's position is a place in. */
+/*
+ * {"timeline", "triggers", "forked", "unwatched"}: which history of the source the target's
+ * position is a place in, the seal of the event triggers that watched it, and any break that has
+ * been found.
+ */
 #define KEY_LINEAGE "lineage"
 
 typedef enum Break
@@ -35,11 +39,18 @@ bool continuity_upgraded(const Head *head, const SourceIdentity *identity, const
 MUST_CHECK bool continuity_inspect(const State *state, Source *source, const SlotState *slot,
 								   bool at_rest, Break *found, Error *error);
 
+/*
+ * For the applier, where that has found no break: reads again what the slot has before the target's
+ * position, which shows whether the source's files have been put back.
+ */
+MUST_CHECK bool continuity_replay(const State *state, Source *source, const SlotState *slot,
+								  Break *found, Error *error);
+
 /* Fails, naming the way out, unless there is no break. */
 MUST_CHECK bool continuity_require(const Pipeline *pipeline, Break found, Error *error);
 
-/* Stores the lineage, inside a transaction of the target. */
-MUST_CHECK bool continuity_note(Target *target, const SourceIdentity *identity, bool forked,
+/* Stores the lineage, inside a transaction of the target. The head must be saved afterwards. */
+MUST_CHECK bool continuity_note(State *state, const SourceIdentity *identity, Break found,
 								Error *error);
 
 #endif

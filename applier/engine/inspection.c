@@ -1,4 +1,5 @@
-/* For a read mode whose stream lacks schema changes: the mappings against the source's catalog. */
+#include "engine/inspection.h"
+
 #include "engine/work.h"
 #include "strategy/selection.h"
 
@@ -37,8 +38,8 @@ read_again(Pass *pass, Mapping *mapping)
 		catalog_edit(pass->state->catalog, mapping);
 		TALLOC_FREE(mapping->cursor_place);
 	}
-	else if (!mapping_preserves(mapping)) /* or each ignored TRUNCATE could end in a pause */
-		planner_want_copy(pass->planner, mapping, false);
+	else
+		planner_want_copy(pass->planner, mapping, true);
 }
 
 static bool
@@ -130,26 +131,52 @@ run_inspection(Pass *pass, void *argument, Error *error)
 	return true;
 }
 
+static Inspection *
+compare(Worker *worker, Snapshot *snapshot, Error *error)
+{
+	Inspection *inspection = NEW(worker->session, Inspection);
+
+	*inspection = (Inspection){worker, .listed = document_object(inspection)};
+	if (!worker->pipeline->mode->describe(worker->session->source, snapshot, collect, inspection,
+										  error) ||
+		!run_inspection(NULL, inspection, error))
+		TALLOC_FREE(inspection);
+	return inspection;
+}
+
 bool
 inspection_run(Worker *worker, Snapshot *snapshot, Error *error)
 {
 	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
 
 	session->inspection_due = false;
-	if (mode->compare == NULL || session->state->head.scan >= SCAN_FIRST)
+	if (worker->pipeline->mode->compare == NULL || session->state->head.scan >= SCAN_FIRST)
 		return true;
 
-	Inspection *inspection = NEW(session, Inspection);
+	Inspection *inspection = compare(worker, snapshot, error);
 	Work work = {run_inspection, inspection, "catalog", true,
 				 .activity = "comparison with the source's catalog"};
-
-	*inspection = (Inspection){worker, .listed = document_object(inspection)};
-
-	bool ok = mode->describe(session->source, snapshot, collect, inspection, error) &&
-			  run_inspection(NULL, inspection, error) &&
-			  (!inspection->any_change || work_do(worker, &work, error));
+	bool ok = inspection && (!inspection->any_change || work_do(worker, &work, error));
 
 	talloc_free(inspection);
 	return ok;
+}
+
+bool
+inspection_look_ahead(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	const ReadMode *mode = worker->pipeline->mode;
+
+	if (mode->compare == NULL || mode->capabilities.polls || session->inspection_due ||
+		session->state->pause)
+		return true;
+
+	Inspection *inspection = compare(worker, NULL, error);
+
+	if (inspection == NULL)
+		return false;
+	session->inspection_due = inspection->any_change;
+	talloc_free(inspection);
+	return true;
 }

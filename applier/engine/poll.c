@@ -1,75 +1,42 @@
 /* For a read mode with no stream: rounds of copies, each from one snapshot of the source. */
 #include "base/clock.h"
-#include "engine/work.h"
-#include "strategy/selection.h"
+#include "engine/increment.h"
 
-/* The rows of one table that its cursor has moved over. */
-typedef struct Increment
+/* Censuses, and the copies that they cause, take at most a tenth of the time between refreshes. */
+#define CENSUS_FACTOR 9
+
+/* When a snapshot was taken. */
+typedef struct Point
 {
+	Position position;
+	int64_t time;
+} Point;
+
+typedef struct Rounds
+{
+	int64_t next;
+	int64_t next_refresh; /* of the tables that have no cursor */
+	int64_t next_census;  /* of those that have one */
+
+	/* When each kind of table was last complete. */
+	Point refreshed;
+	Point counted;
+} Rounds;
+
+typedef struct PollRound
+{
+	Worker *worker;
 	Snapshot *snapshot;
-	int64_t mapping_id;
-	Cursor cursor;
-	const char *name; /* of the cursor, with its column's identity and type */
-	bool moved;
+	bool refreshes;
+	bool takes_census;
 
-	Pass *pass;
-	const Mapping *mapping;
-} Increment;
-
-static bool
-merge_row(void *argument, Value *values, Error *error)
-{
-	const Increment *increment = argument;
-	Pass *pass = increment->pass;
-
-	pass->counts.copied++;
-	return writer_load(pass->worker->session->writer, increment->mapping, REFILL_MERGE, NULL,
-					   values, error) &&
-		   pass_checkpoint_if_full(pass, error);
-}
-
-static bool
-merge(Increment *increment, Portion portion, Error *error)
-{
-	if (!increment->pass->worker->pipeline->mode->scan(
-			increment->snapshot, increment->mapping->source, portion, merge_row, increment,
-			&increment->moved, error))
-		return false;
-	if (increment->moved)
-		return error_set(error, ERROR_TRANSIENT, "the table has changed since the snapshot");
-	return pass_prepare(increment->pass, error);
-}
-
-/* A place that is noted before a copy is one that the copy has reached, whenever it is made. */
-static bool
-run_increment(Pass *pass, void *argument, Error *error)
-{
-	Increment *increment = argument;
-	Mapping *mapping = catalog_get(pass->state->catalog, increment->mapping_id);
-	Cursor *cursor = &increment->cursor;
-
-	if (!pass_prepare(pass, error) || pass->planning)
-		return pass->planning;
-	if (!mapping->needs_copy && !text_equal(mapping->cursor, increment->name))
-		planner_want_copy(pass->planner, mapping, true);
-	increment->pass = pass;
-	increment->mapping = mapping;
-	cursor->from = mapping->cursor_place;
-	cursor->skips_rows = mapping->needs_copy;
-
-	/* The rows of a partition that was attached can lie anywhere behind the cursor. */
-	if ((mapping->npartitions > 0 &&
-		 !merge(increment, (Portion){mapping->partitions, mapping->npartitions}, error)) ||
-		!merge(increment, (Portion){.cursor = cursor}, error))
-		return false;
-	catalog_edit(pass->state->catalog, mapping);
-	mapping->npartitions = 0;
-	talloc_free(mapping->cursor);
-	talloc_free(mapping->cursor_place);
-	mapping->cursor = text_copy(mapping, increment->name);
-	mapping->cursor_place = text_copy(mapping, cursor->next[0] ? cursor->next : NULL);
-	return true;
-}
+	Increment **increments;
+	int nincrements;
+	bool has_cursorless;
+	bool moved; /* a table was locked or altered, so that the round has to be repeated */
+	bool recopies;
+	int64_t census_ms;
+} PollRound;
 
 static bool
 run_refresh(Pass *pass, void *id, Error *error)
@@ -83,42 +50,34 @@ run_refresh(Pass *pass, void *id, Error *error)
 }
 
 static bool
-poll_table(Worker *worker, Snapshot *snapshot, int64_t id, bool refreshes, bool *moved,
-		   Error *error)
+poll_table(PollRound *round, int64_t id, Error *error)
 {
+	Worker *worker = round->worker;
 	const Mapping *mapping = catalog_get(worker->session->state->catalog, id);
-	void *ctx = memory_context(worker->session);
-	const Rule *rule = selection_of(ctx, worker->pipeline->scope, mapping->source).scope.rule;
-	bool ok;
+	Increment *increment = increment_new(round->snapshot, worker, mapping, round->takes_census);
+	int64_t started = clock_ms();
 
-	if (rule && rule->cursor && !cursor_obstacle(rule, mapping))
+	if (increment == NULL)
 	{
-		int index = description_find_name(mapping->source, rule->cursor);
-		const Column *column = &mapping->source->columns[index];
-		Increment increment = {
-			snapshot,
-			id,
-			{index, rule->overlap},
-			text_format(ctx, "%d %s", column->attnum, column->type.sql),
-		};
-		Work work = {run_increment, &increment,
-					 text_format(ctx, "increment of %" PRIu32, mapping->source->oid),
-					 .activity = text_format(ctx, "poll of \"%s\"", mapping->source->qualified)};
-
-		ok = work_do(worker, &work, error) || increment.moved;
-		*moved = increment.moved;
+		round->has_cursorless = true;
+		return !(round->refreshes || mapping->npartitions > 0) || mapping->needs_copy ||
+			   work_do(worker, &(Work){run_refresh, &id}, error);
 	}
-	else
-		ok = !(refreshes || mapping->npartitions > 0) || mapping->needs_copy ||
-			 work_do(worker, &(Work){run_refresh, &id}, error);
-	talloc_free(ctx);
+	*APPEND(round->snapshot, round->increments, round->nincrements) = increment;
+
+	bool ok =
+		increment_merge(increment, round->snapshot, &round->moved, error) &&
+		(worker->session->state->pause || increment_settle(increment, &round->recopies, error));
+
+	round->census_ms += clock_ms() - started;
 	return ok;
 }
 
-/* Sets *moved if a table was locked or altered, so that the round has to be repeated. */
 static bool
-run_round(Worker *worker, Snapshot *snapshot, bool refreshes, bool *moved, Error *error)
+run_round(PollRound *round, Error *error)
 {
+	Worker *worker = round->worker;
+	Snapshot *snapshot = round->snapshot;
 	const State *state = worker->session->state;
 	int64_t *ids = NULL;
 	int count = 0;
@@ -130,50 +89,74 @@ run_round(Worker *worker, Snapshot *snapshot, bool refreshes, bool *moved, Error
 		if (mapping->state == MAPPING_ACTIVE)
 			*APPEND(snapshot, ids, count) = mapping->id;
 	for (int i = 0; i < count && !state->pause; i++)
-	{
-		bool was_moved = false;
-
-		if (!poll_table(worker, snapshot, ids[i], refreshes, &was_moved, error))
+		if (!poll_table(round, ids[i], error))
 			return false;
-		*moved |= was_moved;
-	}
-	return state->pause || copy_load_tables(worker, snapshot, error);
+
+	int64_t started = clock_ms();
+
+	if (!state->pause && !copy_load_tables(worker, snapshot, error))
+		return false;
+	round->census_ms += round->recopies ? clock_ms() - started : 0;
+	for (int i = 0; i < round->nincrements && !state->pause; i++)
+		if (!increment_settle(round->increments[i], &round->recopies, error))
+			return false;
+	return true;
+}
+
+static void
+schedule(Rounds *rounds, const PollRound *round, Point point)
+{
+	const Worker *worker = round->worker;
+	const Config *config = worker->pipeline->scope.config;
+	int64_t now = clock_ms();
+
+	rounds->next = round->moved ? 0 : now + config->poll_interval * INT64_C(1000);
+	if (round->refreshes)
+		rounds->next_refresh =
+			worker->until_caught_up ? INT64_MAX : now + config->refresh_interval * INT64_C(1000);
+	if (round->refreshes || !round->has_cursorless)
+		rounds->refreshed = point;
+	if (round->takes_census)
+		rounds->next_census = round->moved ? 0 : now + CENSUS_FACTOR * round->census_ms;
+	if ((round->takes_census && !round->moved) || round->nincrements == 0)
+		rounds->counted = point;
 }
 
 bool
 poll_advance(Worker *worker, bool *finished, Error *error)
 {
 	Session *session = worker->session;
-	const Config *config = worker->pipeline->scope.config;
 	const ReadMode *mode = worker->pipeline->mode;
+	Rounds *rounds = worker->rounds ? worker->rounds : (worker->rounds = NEW(worker, Rounds));
 	int64_t started = clock_ms();
-	bool refreshes = started >= worker->next_refresh;
-	bool moved = false;
+	PollRound round = {worker, .refreshes = started >= rounds->next_refresh};
 	Position position;
 	SlotState before;
 
-	if (started < worker->next_copy || (started < worker->next_poll && !copy_is_wanted(worker)))
+	if (started < worker->next_copy || (started < rounds->next && !copy_is_wanted(worker)))
 		return clock_sleep(CLOCK_TICK_MS, error);
 	if (!mode->inspect_slot(session->source, &before, error))
 		return false;
+	round.takes_census = round.refreshes || started >= rounds->next_census;
+	round.snapshot = mode->open_snapshot(session->source, session, &position, error);
 
-	Snapshot *snapshot = mode->open_snapshot(session->source, session, &position, error);
-	bool ok = snapshot && run_round(worker, snapshot, refreshes, &moved, error);
+	bool ok = round.snapshot && run_round(&round, error);
 
-	talloc_free(snapshot);
+	talloc_free(round.snapshot);
 	session->mappings_changed = true;
 	if (!ok || session->state->pause)
 		return ok;
-	if (refreshes)
-		worker->next_refresh = worker->until_caught_up
-								   ? INT64_MAX
-								   : clock_ms() + config->refresh_interval * INT64_C(1000);
-	worker->next_poll = moved ? 0 : clock_ms() + config->poll_interval * INT64_C(1000);
-	if (moved || copy_is_wanted(worker))
-		return !moved || clock_sleep(CLOCK_TICK_MS, error);
+	schedule(rounds, &round, (Point){position, before.time});
+	if (round.moved || copy_is_wanted(worker))
+		return !round.moved || clock_sleep(CLOCK_TICK_MS, error);
+
+	/* The target is only as complete as its oldest table. */
+	Point complete =
+		rounds->refreshed.time < rounds->counted.time ? rounds->refreshed : rounds->counted;
+
 	*finished = worker->until_caught_up;
 	worker->made_progress = true;
-	session->state->head.position = session->reached = position;
-	session->state->head.complete_at = before.time;
+	session->state->head.position = session->reached = complete.position;
+	session->state->head.complete_at = complete.time;
 	return work_save_state(worker, error);
 }

@@ -1,6 +1,7 @@
 #include "engine/state.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 
@@ -76,6 +77,8 @@ load_head(Head *head, const json_t *saved, Error *error)
 		.creating_slot = document_flag(saved, "creating_slot"),
 		.position = position_parse(document_text(saved, "position")),
 		.commit_time = document_integer(saved, "commit_time"),
+		.commit_position = position_parse(document_text(saved, "commit_position")),
+		.written_by = document_integer(saved, "written_by"),
 		.complete_at = document_integer(saved, "complete_at"),
 		.database = document_integer(source, "database"),
 		.major_version = document_integer(source, "major_version"),
@@ -105,6 +108,11 @@ save_head(const void *ctx, const Head *head)
 				  "digest", head->digest.hex, "copies", (json_int_t) head->copies, "pauses",
 				  (json_int_t) head->pauses, "history", (json_int_t) head->history));
 
+	if (head->written_by)
+	{
+		document_set_text(saved, "commit_position", position_print(ctx, head->commit_position));
+		document_set_integer(saved, "written_by", head->written_by);
+	}
 	document_set_integer(saved, "complete_at", head->complete_at);
 	document_set_text(saved, "read_mode", head->read_mode[0] ? head->read_mode : NULL);
 	document_set_flag(saved, "creating_slot", head->creating_slot);
@@ -192,6 +200,9 @@ write_head(State *state, Error *error)
 	void *ctx = memory_context(state);
 	bool found = true;
 
+	if (state->clock_offset)
+		state->head.written_by = MAX(MAX(state->head.written_by, state->head.commit_time),
+									 (clock_ms() + 1) * 1000 + state->clock_offset);
 	talloc_free(state->written_head);
 	state->written_head = document_print(state, save_head(ctx, &state->head));
 	talloc_free(ctx);

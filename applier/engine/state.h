@@ -36,8 +36,10 @@ typedef struct Head
 	bool exists;
 	bool creating_slot; /* a slot of our name, if there is one, is ours and of no use */
 	Scan scan;
-	Position position;	 /* every transaction that committed before it is in the target */
-	int64_t commit_time; /* of the last of them */
+	Position position;		  /* every transaction that committed before it is in the target */
+	int64_t commit_time;	  /* of the last of them */
+	Position commit_position; /* of the same; 0 if the stream may not send it again */
+	int64_t written_by;	 /* the source had reached the position by this time, on its own clock */
 	int64_t complete_at; /* the target lacked no transaction at this time, on the source's clock */
 	char system[24];
 	int64_t database;
@@ -58,7 +60,9 @@ typedef struct State
 	json_t *decisions; /* by subject */
 	json_t *journal;   /* these two are empty unless a piece of work is partly done */
 	json_t *bookmark;
-	char *stored_head; /* the head's text as it last committed, and as it was last written */
+	int64_t clock_offset; /* from our steady clock to the source's, in microseconds; 0 if unknown */
+	int64_t trigger_seal; /* as the session found it */
+	char *stored_head;	  /* the head's text as it last committed, and as it was last written */
 	char *written_head;
 } State;
 

@@ -125,6 +125,7 @@ run_transaction(Pass *pass, Group *group, const Transaction *transaction, Error 
 	pass->counts.transactions++;
 	state->head.position = transaction->end;
 	state->head.commit_time = transaction->begin.time;
+	state->head.commit_position = transaction->begin.position;
 	return true;
 }
 

@@ -1,6 +1,41 @@
 #include "model/cursor.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "model/user_type.h"
+
+/* The text is the place, and after any census ";INSTANCE;HORIZON;ROWS;SURPLUS". */
+void
+cursor_load(Cursor *cursor, const char *saved)
+{
+	char *copy = text_copy(NULL, saved ? saved : "");
+	char *rest = copy;
+	const char *fields[5];
+
+	for (size_t i = 0; i < LENGTH_OF(fields); i++)
+		fields[i] = rest ? strsep(&rest, ";") : "";
+	cursor->census = (Census){
+		.horizon = strtoll(fields[2], NULL, 10),
+		.rows = fields[3][0] ? strtoll(fields[3], NULL, 10) : -1,
+		.surplus = strtoll(fields[4], NULL, 10),
+		.knows_surplus = fields[4][0] != '\0',
+	};
+	snprintf(cursor->place, sizeof(cursor->place), "%s", fields[0]);
+	snprintf(cursor->census.instance, sizeof(cursor->census.instance), "%s", fields[1]);
+	talloc_free(copy);
+}
+
+char *
+cursor_save(const void *ctx, const Cursor *cursor)
+{
+	const Census *census = &cursor->census;
+
+	return text_format(ctx, "%s;%s;%" PRId64 ";%" PRId64 ";%s", cursor->place, census->instance,
+					   census->horizon, census->rows,
+					   census->knows_surplus ? text_of_number(census->surplus).text : "");
+}
 
 Semantic
 cursor_semantic(const Description *table, int column)

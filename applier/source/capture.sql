@@ -78,6 +78,9 @@ DECLARE
 BEGIN
   PERFORM pg_logical_emit_message(true, 'driftline.signal',
     convert_to(encode(sha256(convert_to(signed, 'UTF8')), 'hex'), 'UTF8') || body);
+
+  -- Decoding places a message where its record ends, so a row that came next could be sent first.
+  PERFORM pg_logical_emit_message(true, 'driftline.mark', '');
   RETURN NEW;
 END $$;
 

@@ -3,6 +3,20 @@
 #include "source/capture.h"
 #include "source/modes.h"
 
+/* What follows FROM, for the extension's event triggers. */
+#define TRIGGERS "pg_event_trigger WHERE evtfoid = to_regproc('driftline_capture')"
+
+/* The plugin ends a message at each commit, so a begin is the first record of one. */
+static bool
+read_begin(const Delivery *message, Begin *begin, Error *error)
+{
+	const char *at = message->data;
+	Record record;
+
+	return record_next(&at, at + message->length, &record, error) &&
+		   (record.type != RECORD_BEGIN || record_begin(record, begin, error));
+}
+
 static Source *
 driftline_open(const void *ctx, const Config *config, const char *slot, Error *error)
 {
@@ -21,6 +35,8 @@ driftline_open(const void *ctx, const Config *config, const char *slot, Error *e
 	}
 	buffer_add_byte(&options, ')');
 	server->plugin = "driftline";
+	server->has_triggers = true;
+	server->read_begin = read_begin;
 	server->plugin_options = buffer_text(&options);
 	server->unchanged_query =
 		"SELECT (SELECT driftline_describe($1)) = (SELECT driftline_describe($1, true))";
@@ -35,8 +51,8 @@ survey_extension(Pq *pq, json_t *problems, Error *error)
 			"SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'driftline'), "
 			"EXISTS (SELECT FROM pg_available_extensions WHERE name = 'driftline'), "
 			"current_database(), (SELECT string_agg(format('ALTER EVENT TRIGGER %I ENABLE ALWAYS;', "
-			"evtname), ' ') FROM pg_event_trigger WHERE evtfoid = to_regproc('driftline_capture') "
-			"AND evtenabled <> 'A')",
+			"evtname), ' ') FROM " TRIGGERS " AND evtenabled <> 'A'), "
+			"(SELECT count(DISTINCT evtevent) < 3 FROM " TRIGGERS ")",
 			error))
 		return false;
 	if (!pq_flag(pq, 0, 0))
@@ -45,12 +61,17 @@ survey_extension(Pq *pq, json_t *problems, Error *error)
 								 pq_text(pq, 0, 2)),
 					 "%sAs a superuser, run in that database: CREATE EXTENSION driftline;",
 					 pq_flag(pq, 0, 1) ? "" : "Run \"make install\" on the source's machine. ");
-	if (pq_text(pq, 0, 3))
+	else if (pq_flag(pq, 0, 4))
 		problem_hint(
-			problem_add(problems, SEVERITY_WARNING,
-						"driftline's event triggers are not always enabled, so a table rewrite "
-						"can count as a change_type of more columns than it changed"),
-			"As a superuser, run: %s", pq_text(pq, 0, 3));
+			problem_add(problems, SEVERITY_ERROR,
+						"one of driftline's event triggers at the source has been dropped"),
+			"As a superuser, run in that database: DROP EXTENSION driftline; "
+			"CREATE EXTENSION driftline;");
+	else if (pq_text(pq, 0, 3))
+		problem_hint(problem_add(problems, SEVERITY_ERROR,
+								 "driftline's event triggers at the source are disabled, for all "
+								 "sessions or for some, so changes could be missed"),
+					 "As a superuser, run: %s", pq_text(pq, 0, 3));
 	return true;
 }
 
@@ -91,6 +112,39 @@ driftline_stand_in(Source *source, bool owns_server, Error *error)
 }
 
 static bool
+driftline_inspect_slot(Source *source, SlotState *state, Error *error)
+{
+	Pq *pq = ((Server *) source)->pq;
+
+	if (!server_inspect_slot(source, state, error) ||
+		!pq_run(pq, "SELECT 1 + coalesce(sum(xmin::text::int8), 0) FROM " TRIGGERS, error))
+		return false;
+	state->trigger_seal = pq_integer(pq, 0, 0);
+	return true;
+}
+
+/* Without hints the plugin can misread a rewrite, and misses that a table has joined an extension.
+ */
+static bool
+driftline_needed_triggers(Source *source, bool *needed, Error *error)
+{
+	Server *server = (Server *) source;
+
+	if (!pq_query(
+			server->pq, error,
+			"SELECT FROM pg_class c, pg_replication_slots s WHERE s.slot_name = $1 "
+			"AND c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid >= 16384 "
+			"AND (c.relfilenode NOT IN (0, c.oid) AND age(c.xmin) <= age(s.catalog_xmin) "
+			"OR EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass "
+			"AND d.objid = c.oid AND d.deptype = 'e' AND age(d.xmin) <= age(s.catalog_xmin))) "
+			"LIMIT 1",
+			server->slot))
+		return false;
+	*needed = pq_rows(server->pq) > 0;
+	return true;
+}
+
+static bool
 driftline_describe(Source *source, Snapshot *snapshot, DescriptionVisitor visit, void *argument,
 				   Error *error)
 {
@@ -107,7 +161,8 @@ const ReadMode driftline_read_mode = {
 	.survey_table = server_survey_table,
 	.stand_in = driftline_stand_in,
 	.tear_down = capture_withdraw,
-	.inspect_slot = server_inspect_slot,
+	.inspect_slot = driftline_inspect_slot,
+	.needed_triggers = driftline_needed_triggers,
 	.create_slot = server_create_slot,
 	.describe = driftline_describe,
 	.open_stream = stream_open,

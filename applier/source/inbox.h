@@ -3,10 +3,12 @@
 #define SOURCE_INBOX_H
 
 #include "base/pq.h"
+#include "base/text.h"
 
 typedef struct Inbox Inbox;
 
-Inbox *inbox_new(const void *ctx, Pq *pq);
+/* It keeps the warnings that the server raises in that source file, unless that is NULL. */
+Inbox *inbox_new(const void *ctx, Pq *pq, const char *warner);
 
 /*
  * Takes in what has arrived, while there is room. Allocates from no context, for any thread's use.
@@ -15,5 +17,8 @@ void inbox_fill(Inbox *inbox);
 
 /* As pq_copy_get. What inbox_fill met, the COPY's end or an error, comes in its turn. */
 MUST_CHECK bool inbox_get(Inbox *inbox, int wait_ms, char **data, int *length, Error *error);
+
+/* Those that came just before the message last got; NULL if none did. */
+const TextList *inbox_warnings(const Inbox *inbox);
 
 #endif

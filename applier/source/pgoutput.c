@@ -12,6 +12,8 @@ pgoutput_open(const void *ctx, const Config *config, const char *slot, Error *er
 	if (server == NULL)
 		return NULL;
 	server->plugin = "pgoutput";
+	server->has_triggers = true;
+	server->read_begin = pgoutput_read_begin;
 	server->plugin_options =
 		"(proto_version '1', messages 'true', publication_names '" CAPTURE_PUBLICATIONS "')";
 	return &server->source;
@@ -78,7 +80,7 @@ pgoutput_inspect_slot(Source *source, SlotState *state, Error *error)
 	if (!server_inspect_slot(source, state, error) ||
 		(state->exists && !capture_is_intact((Server *) source, true, &intact, error)))
 		return false;
-	state->unwatched = !intact && !state->lost;
+	state->unwatched |= !intact && !state->lost;
 	state->lost |= !intact;
 	return true;
 }

@@ -20,6 +20,7 @@ typedef struct Pgoutput
 } Pgoutput;
 
 Stream *pgoutput_open_stream(Source *source, const void *ctx, bool scratch, Error *error);
+bool pgoutput_read_begin(const Delivery *message, Begin *begin, Error *error);
 
 /* Takes the content of a logical message that claims to be a signal, and ignores a forged one. */
 MUST_CHECK bool pgoutput_message(Pgoutput *pgoutput, Value content, Error *error);

@@ -290,6 +290,19 @@ read_message(Pgoutput *pgoutput, Input *input, Error *error)
 		   pgoutput_message(pgoutput, content, error);
 }
 
+bool
+pgoutput_read_begin(const Delivery *message, Begin *begin, Error *error)
+{
+	Input input = {message->data, message->data + message->length};
+
+	if (take_number(&input, 1) != 'B')
+		return true;
+	begin->position = take_number(&input, 8);
+	begin->time = (int64_t) take_number(&input, 8) + SERVER_EPOCH;
+	begin->xid = (uint32_t) take_number(&input, 4);
+	return !input.overran || malformed(error);
+}
+
 static bool
 translate(Relay *relay, const Delivery *message, Error *error)
 {
@@ -302,10 +315,7 @@ translate(Relay *relay, const Delivery *message, Error *error)
 	switch (type)
 	{
 		case 'B':
-			relay->begin.position = take_number(&input, 8);
-			relay->begin.time = (int64_t) take_number(&input, 8) + SERVER_EPOCH;
-			relay->begin.xid = (uint32_t) take_number(&input, 4);
-			break;
+			return pgoutput_read_begin(message, &relay->begin, error);
 		case 'C':
 			if (!pgoutput_ask(pgoutput, error))
 				return false;

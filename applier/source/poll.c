@@ -34,8 +34,8 @@ poll_survey(Source *source, json_t *problems, Error *error)
 {
 	problem_add(problems, SEVERITY_NOTE, "%s", pq_describe(source, ((Server *) source)->pq));
 	problem_add(problems, SEVERITY_NOTE,
-				"read mode poll copies a table with no cursor whole every %d seconds; a cursor "
-				"does not see deletes",
+				"read mode poll copies a table with no cursor whole every %d seconds, and one "
+				"with a cursor whenever rows have been deleted from it",
 				((Server *) source)->config->refresh_interval);
 	if (!poll_check(source, error))
 		problem_add_error(problems, SEVERITY_ERROR, error);

@@ -64,7 +64,7 @@ relay_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 	do
 	{
 		if (!stream_read(relay->stream, taken ? 0 : wait_ms, &message, error) ||
-			(message.data && !relay->translate(relay, &message, error)))
+			((message.data || message.warnings) && !relay->translate(relay, &message, error)))
 			return false;
 		taken += message.length;
 	} while (message.data && !relay->ended && taken < DELIVERY_BYTES);

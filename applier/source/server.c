@@ -164,7 +164,8 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 				  "s.database IS DISTINCT FROM current_database() OR s.plugin <> $2, "
 				  "s.confirmed_flush_lsn, head, head - s.restart_lsn, s.safe_wal_size, "
 				  "pg_size_bytes(current_setting('max_slot_wal_keep_size')), s.datoid, "
-				  "(extract(epoch FROM clock_timestamp()) * 1000000)::int8, pg_is_in_recovery() "
+				  "(extract(epoch FROM clock_timestamp()) * 1000000)::int8, pg_is_in_recovery(), "
+				  "current_setting('event_triggers', true) = 'off' "
 				  "FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() "
 				  "ELSE pg_current_wal_lsn() END) AS wal (head) "
 				  "LEFT JOIN pg_replication_slots s ON s.slot_name = $1",
@@ -184,8 +185,21 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 		.database = pq_integer(pq, 0, 8),
 		.time = pq_integer(pq, 0, 9),
 	};
+	state->unwatched = state->exists && !state->lost && server->has_triggers && pq_flag(pq, 0, 11);
+	state->lost |= state->unwatched;
 	server->confirmed = state->confirmed;
 	return true;
+}
+
+bool
+server_require_triggers(Server *server, Error *error)
+{
+	if (!pq_run(server->pq, "SELECT current_setting('event_triggers', true) = 'off'", error))
+		return false;
+	return !server->has_triggers || !pq_flag(server->pq, 0, 0) ||
+		   error_set(error, ERROR_FAILED, "the source's event_triggers is off") ||
+		   error_hint(error, "As a superuser, reset it wherever it is set, as in: "
+							 "ALTER SYSTEM RESET event_triggers; SELECT pg_reload_conf();");
 }
 
 bool
@@ -195,6 +209,8 @@ server_create_slot(Source *source, Position *start, Error *error)
 	bool failover =
 		source->identity.major_version >= FAILOVER_SLOTS_SINCE && !server->source.is_standby;
 
+	if (!server_require_triggers(server, error))
+		return false;
 	server->pq->slow_note = SERVER_SLOT_NOTE;
 	if (!pq_query(
 			server->pq, error,

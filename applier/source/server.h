@@ -33,8 +33,14 @@ typedef struct Server
 	const char *plugin;
 	const char *plugin_options;	 /* for START_REPLICATION, in parentheses */
 	const char *unchanged_query; /* whether table $1 is still as the snapshot has it */
-	bool may_lack_plugin;		 /* and nothing but a try would show it */
+	const char *warner;	  /* the source file of a plugin whose warnings are part of its stream */
+	bool may_lack_plugin; /* and nothing but a try would show it */
+	bool has_triggers;	  /* the mode relies on event triggers */
 	bool is_sql_ascii;
+
+	/* Fills in *begin if this message of the plugin's starts a transaction. */
+	bool (*read_begin)(const Delivery *message, Begin *begin, Error *error);
+
 	bool is_upgrade_settled; /* of the objects that the mode keeps at the source */
 	Position confirmed;		 /* the slot's position, as last seen or set */
 	int64_t advance_ms;		 /* how long it last took to advance the slot with no stream */
@@ -58,6 +64,9 @@ bool server_check(Source *source, Error *error);
 bool server_survey_table(Source *source, const Description *table, const char **identity_cure,
 						 json_t *problems, Error *error);
 bool server_sketch(Source *source, DescriptionVisitor visit, void *argument, Error *error);
+
+/* Fails if a setting keeps the mode's event triggers from firing, as PostgreSQL 17 allows. */
+MUST_CHECK bool server_require_triggers(Server *server, Error *error);
 
 /* Sets *list to the output_plugin_libraries that would admit the plugin, or to NULL if it is. */
 MUST_CHECK bool server_missing_plugin(Server *server, const char **list, Error *error);
@@ -94,6 +103,8 @@ Stream *stream_open(Source *source, const void *ctx, bool scratch, Error *error)
 bool stream_start(Stream *stream, Position from, Error *error);
 bool stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
 bool stream_confirm(Stream *stream, Position durable, bool ask_position, Error *error);
+bool stream_list_commits(Source *source, Position from, Position until, CommitVisitor visit,
+						 void *argument, Error *error);
 
 /* Takes on the exported snapshot of that name or, for NULL, one of the present. */
 Snapshot *snapshot_begin(Server *server, const void *ctx, const char *name, Error *error);
@@ -118,6 +129,7 @@ bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion
 	SERVER_ENTRIES, \
 	.drop_slot = server_drop_slot, \
 	.advance_slot = server_advance_slot, \
+	.list_commits = stream_list_commits, \
 	.find_fork = server_find_fork, \
 	.mark = server_mark, \
 	.open_snapshot = snapshot_open

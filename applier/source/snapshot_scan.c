@@ -26,6 +26,9 @@ static const char leaves_query[] =
 	"FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace "
 	"WHERE c.relkind = 'r' AND c.relpersistence = 'p' ORDER BY 1";
 
+/* Transaction IDs can be compared while they are less than twice this far apart. */
+#define XID_REACH (INT64_C(1) << 30)
+
 static const char unlock[] = "ROLLBACK TO scan; RELEASE scan";
 
 typedef struct Scan
@@ -171,7 +174,7 @@ move_cursor(Scan *scan, Cursor *cursor, Error *error)
 	Buffer from = buffer_make(scan);
 
 	buffer_add_quoted(&name, scan->table->columns[cursor->column].name, '"');
-	buffer_add_quoted(&from, cursor->from ? cursor->from : "", '\'');
+	buffer_add_quoted(&from, cursor->place, '\'');
 
 	const char *column = buffer_text(&name);
 	const char *place =
@@ -180,7 +183,7 @@ move_cursor(Scan *scan, Cursor *cursor, Error *error)
 						  cursor->overlap)
 			: text_format(scan, "least(top, now()) - interval '%d s'", cursor->overlap);
 
-	if (cursor->from)
+	if (cursor->place[0])
 		scan->since = text_format(scan, "%s >= %s::%s OR %s IS NULL", column, buffer_text(&from),
 								  type, column);
 	if (!pq_run(scan->pq,
@@ -192,8 +195,44 @@ move_cursor(Scan *scan, Cursor *cursor, Error *error)
 														 : "true"),
 				error))
 		return false;
-	snprintf(cursor->next, sizeof(cursor->next), "%s",
+	snprintf(cursor->place, sizeof(cursor->place), "%s",
 			 pq_rows(scan->pq) ? pq_text(scan->pq, 0, 0) : "");
+	return true;
+}
+
+/*
+ * A snapshot does not list subtransactions, so a row counts as new unless it is older than all that
+ * were running. After a restart, which may be one from other files, the IDs prove nothing.
+ */
+static bool
+take_census(Scan *scan, Cursor *cursor, Error *error)
+{
+	Census *census = &cursor->census;
+	Pq *pq = scan->pq;
+
+	if (!pq_run(pq, "SELECT pg_snapshot_xmin(s), pg_snapshot_xmax(s) FROM pg_current_snapshot() s",
+				error))
+		return false;
+
+	bool continues = text_equal(census->instance, pq->instance) &&
+					 census->horizon <= pq_integer(pq, 0, 0) &&
+					 pq_integer(pq, 0, 1) - census->horizon < XID_REACH;
+
+	scan->since = continues ? text_format(scan, "age(xmin) BETWEEN 0 AND age('%" PRIu32 "'::xid)",
+										  (uint32_t) census->horizon)
+							: "true";
+	census->horizon = pq_integer(pq, 0, 0);
+	snprintf(census->instance, sizeof(census->instance), "%s", pq->instance);
+	if (!pq_run(pq,
+				text_format(scan,
+							"SELECT count(*), count(*) FILTER (WHERE NOT (%s)) FROM %s%s "
+							"WHERE tableoid = ANY ('{%s}'::oid[])",
+							scan->since, scan->only, scan->name,
+							text_list_join(scan, &scan->leaf_oids, ",")),
+				error))
+		return false;
+	cursor->rows = pq_integer(pq, 0, 0);
+	cursor->old_rows = pq_integer(pq, 0, 1);
 	return true;
 }
 
@@ -202,9 +241,11 @@ read_leaves(Scan *scan, Error *error)
 {
 	Cursor *cursor = scan->portion.cursor;
 
-	if (cursor && !move_cursor(scan, cursor, error))
+	if (cursor && (!move_cursor(scan, cursor, error) ||
+				   (cursor->takes_census && !take_census(scan, cursor, error))))
 		return false;
-	if (cursor && cursor->skips_rows)
+	if (cursor &&
+		(cursor->skips_rows || (cursor->takes_census && cursor->old_rows == cursor->rows)))
 		return true;
 
 	/* A grant on the root does not extend to reading its partitions by name. */

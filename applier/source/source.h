@@ -39,7 +39,8 @@ typedef struct SlotState
 	int64_t retained; /* bytes of WAL */
 	int64_t limit;	  /* on those; negative if there is none */
 	int64_t headroom;
-	int64_t time; /* when head was read, on the clock that gives commits their times */
+	int64_t time;		  /* when head was read, on the clock that gives commits their times */
+	int64_t trigger_seal; /* changes with any of the extension's event triggers; 0 in other modes */
 } SlotState;
 
 typedef struct CopyProgress
@@ -61,9 +62,10 @@ typedef struct Delivery
 	size_t length;
 	Position position; /* if not 0, every transaction that committed before it has been sent */
 	bool reply_wanted;
-	bool wants_scan;	 /* the catalog has changed in a way that the stream cannot tell */
-	bool wants_restart;	 /* the slot can be advanced only while the stream is closed */
-	Position written_at; /* of the WAL record that the data comes from, if that is known */
+	bool wants_scan;		  /* the catalog has changed in a way that the stream cannot tell */
+	bool wants_restart;		  /* the slot can be advanced only while the stream is closed */
+	const TextList *warnings; /* from the plugin since the last delivery; NULL if it gave none */
+	Position written_at;	  /* of the WAL record that the data comes from, if that is known */
 } Delivery;
 
 /* A guess at a table's size. Zero where there is none. */
@@ -85,6 +87,7 @@ typedef struct Portion
 } Portion;
 
 typedef bool (*DescriptionVisitor)(void *argument, const Description *description, Error *error);
+typedef void (*CommitVisitor)(void *argument, Begin transaction);
 typedef bool (*SourceRowVisitor)(void *argument, Value *values, Error *error);
 
 struct ReadMode
@@ -139,6 +142,14 @@ struct ReadMode
 
 	/* Where the source's history left that timeline; 0 if it was never on it. */
 	bool (*find_fork)(Source *source, int64_t timeline, Position *fork, Error *error);
+
+	/* Visits the transactions that the slot's stream has in that range, and moves nothing. */
+	bool (*list_commits)(Source *source, Position from, Position until, CommitVisitor visit,
+						 void *argument, Error *error);
+
+	/* With a trigger_seal: whether the slot's backlog may have a change that only a trigger tells.
+	 */
+	bool (*needed_triggers)(Source *source, bool *needed, Error *error);
 
 	/* A position that follows every transaction committed so far, and that a stream will reach. */
 	bool (*mark)(Source *source, Position *position, Error *error);

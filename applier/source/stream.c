@@ -184,7 +184,7 @@ stream_start(Stream *stream, Position from, Error *error)
 		return error_wrap(error, "could not read replication slot \"%s\"", stream->slot);
 	stream->next_restart = clock_ms() + RESTART_MS + RESTART_FACTOR * stream->server->advance_ms;
 	stream->started = true;
-	stream->inbox = inbox_new(stream, stream->pq);
+	stream->inbox = inbox_new(stream, stream->pq, stream->server->warner);
 	stream->next_look = clock_ms() + TICKER_MS;
 	stream->backlog_until = clock_ms() + BACKLOG_MS;
 	stream->ticker = ticker_start(stream, stand_in, stream, error);
@@ -212,6 +212,7 @@ stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 
 	bool ok = inbox_get(stream->inbox, wait_ms, &stream->message, &length, error);
 
+	delivery->warnings = inbox_warnings(stream->inbox);
 	stream->was_used = true;
 	stream->bytes_read += length > 0 ? (size_t) length : 0;
 	pthread_mutex_unlock(&stream->lock);
@@ -266,5 +267,29 @@ stream_confirm(Stream *stream, Position durable, bool ask_position, Error *error
 	pthread_mutex_unlock(&stream->lock);
 	if (ok && reports)
 		server->confirmed = durable;
+	return ok;
+}
+
+bool
+stream_list_commits(Source *source, Position from, Position until, CommitVisitor visit,
+					void *argument, Error *error)
+{
+	Stream *stream = stream_open(source, source, false, error);
+	bool ok = stream && stream_start(stream, from, error);
+
+	for (Position heard = from; ok && heard < until;)
+	{
+		Delivery message = {0};
+		Begin begin = {0};
+
+		ok = clock_check_stop(error) && stream_read(stream, CLOCK_TICK_MS, &message, error) &&
+			 (!message.data || stream->server->read_begin(&message, &begin, error));
+		if (ok && (message.reply_wanted || (!message.data && !message.position)))
+			ok = stream_confirm(stream, 0, true, error);
+		if (begin.position && begin.position < until)
+			visit(argument, begin);
+		heard = begin.position ? begin.position : message.position;
+	}
+	talloc_free(stream);
 	return ok;
 }

@@ -233,6 +233,8 @@ server_survey(Server *server, json_t *problems, Error *error)
 			  survey_slots(server, ctx, problems, error) &&
 			  survey_prepared(server->pq, problems, error);
 
+	if (ok && !server_require_triggers(server, error))
+		problem_add_error(problems, SEVERITY_ERROR, error);
 	if (ok)
 		survey_replication(server, ctx, problems);
 	talloc_free(ctx);

@@ -18,7 +18,9 @@ wal2json_open(const void *ctx, const Config *config, const char *slot, Error *er
 	if (server == NULL)
 		return NULL;
 	server->plugin = "wal2json";
+	server->read_begin = wal2json_read_begin;
 	server->plugin_options = options;
+	server->warner = "wal2json.c";
 	server->may_lack_plugin = true;
 	return &server->source;
 }
@@ -43,39 +45,20 @@ wal2json_survey(Source *source, json_t *problems, Error *error)
 	if (!require_utf8(source, error))
 		problem_add_error(problems, SEVERITY_ERROR, error);
 	problem_add(problems, SEVERITY_NOTE,
-				"read mode wal2json sees a change of schema only with the table's next row, or at "
-				"the next start or resume");
+				"read mode wal2json sees a change of schema with the table's next row, or some "
+				"seconds later in the catalog");
 	return server_survey((Server *) source, problems, error);
 }
 
-static bool
-wal2json_survey_table(Source *source, const Description *table, const char **identity_cure,
-					  json_t *problems, Error *error)
-{
-	for (const Column *column = table->columns; column < table->columns + table->ncolumns; column++)
-		if (!column->not_null && wal2json_may_lose(column->type.oid))
-			problem_hint(
-				problem_add(problems, SEVERITY_WARNING,
-							"wal2json sends NaN and Infinity in column \"%s\" of \"%s\" as NULL",
-							column->name, table->qualified),
-				"If the column can hold them, choose another read mode.");
-	return server_survey_table(source, table, identity_cure, problems, error);
-}
-
 const ReadMode wal2json_read_mode = {
-	.capabilities =
-		{
-			.name = "wal2json",
-			.blind = {[EVENT_KEYLESS_UPDATE] = ("wal2json leaves out the updates and deletes of a "
-												"table with no replica identity")},
-		},
+	.capabilities = {.name = "wal2json"},
 	.understudy = &pgoutput_read_mode,
 	SERVER_SLOT_ENTRIES,
 	RELAY_ENTRIES,
 	.open = wal2json_open,
 	.check = wal2json_check,
 	.survey = wal2json_survey,
-	.survey_table = wal2json_survey_table,
+	.survey_table = server_survey_table,
 	.tear_down = capture_withdraw,
 	.inspect_slot = server_inspect_slot,
 	.create_slot = server_create_slot,

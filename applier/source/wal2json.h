@@ -34,6 +34,9 @@ typedef struct Name
 	uint32_t holder;   /* the relation that has the name now; 0 if none does */
 	uint32_t root;
 	uint32_t held_since; /* a transaction */
+	uint32_t written_by; /* the transaction that last wrote its row of pg_class */
+	uint32_t file;
+	int lookups; /* of single rows */
 
 	/* As of that generation of the relay. */
 	int64_t generation;
@@ -41,6 +44,12 @@ typedef struct Name
 	uint32_t leaf;
 	Description *present; /* that table, or else the holder's root, as it is now; NULL if gone */
 	bool is_behind;		  /* they differ in a way that rows do not show */
+	char *searched_at; /* the snapshot in which the table was last searched for NaN and Infinity */
+	bool has_nonfinite;
+	bool is_too_large; /* to search */
+
+	Position truncated_in; /* the last transaction that truncated it */
+	int64_t inserts;	   /* since then */
 	UT_hash_handle hh;
 } Name;
 
@@ -50,11 +59,13 @@ typedef struct Wal2json
 	Name *names;
 	Position suspected_in; /* the last transaction with rows of a table that could not be told */
 	uint32_t truncated;	   /* the table whose leaves' own messages are to follow */
+	bool has_truncates;	   /* in the open transaction */
 	Buffer text;
 	void *scratch; /* lasts for one message */
 } Wal2json;
 
 Stream *wal2json_open_stream(Source *source, const void *ctx, bool scratch, Error *error);
+bool wal2json_read_begin(const Delivery *delivery, Begin *begin, Error *error);
 
 /* Sets *found to the name if its rows are those of its known table, and otherwise to NULL. */
 MUST_CHECK bool wal2json_resolve(Wal2json *wal2json, const char *schema, const char *table,
@@ -64,12 +75,15 @@ MUST_CHECK bool wal2json_resolve(Wal2json *wal2json, const char *schema, const c
 MUST_CHECK bool wal2json_infer(Wal2json *wal2json, Name *name, Cells row, bool is_insert,
 							   bool *fits, Error *error);
 
-/* Whether the type is float4, float8 or numeric, whose NaN and Infinity come as null. */
-static inline bool
-wal2json_may_lose(uint32_t type)
-{
-	return type == 700 || type == 701 || type == 1700;
-}
+/* Puts back the NaN and Infinity that came as null. Clears *fits if only a copy can. */
+MUST_CHECK bool wal2json_restore_numbers(Wal2json *wal2json, Name *name, Row *row, bool *fits,
+										 Error *error);
+
+/* At a commit: notes the new files that the transaction's TRUNCATEs fully account for. */
+MUST_CHECK bool wal2json_explain_files(Wal2json *wal2json, Error *error);
+
+/* Whether the snapshot, which may be NULL, is of a time when the transaction had ended. */
+bool wal2json_sees(const char *snapshot, uint32_t xid);
 
 /* Whether one transaction took its number before another. */
 static inline bool

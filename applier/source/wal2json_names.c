@@ -17,7 +17,7 @@ static const char holder_query[] =
 	"concat_ws(' ', c.oid, c.xmin, (SELECT sum(xmin::text::int8) FROM pg_enum), "
 	"(SELECT sum(xmin::text::int8) FROM pg_attribute WHERE attrelid = ANY (c.oid || ARRAY("
 	"SELECT typrelid FROM pg_attribute JOIN pg_type u ON u.oid = atttypid WHERE attrelid = c.oid))), "
-	"(SELECT sum(xmin::text::int8) FROM pg_index WHERE indrelid = c.oid)) "
+	"(SELECT sum(xmin::text::int8) FROM pg_index WHERE indrelid = c.oid)), c.xmin, c.relfilenode "
 	"FROM (SELECT) AS one LEFT JOIN pg_class c ON c.relname = $2 "
 	"AND c.relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1) "
 	"LEFT JOIN pg_type t ON t.oid = c.reltype";
@@ -46,12 +46,12 @@ find_name(Wal2json *wal2json, const char *schema, const char *table)
 	return name;
 }
 
-static bool
-is_current(const Name *name, uint32_t xid)
+bool
+wal2json_sees(const char *snapshot, uint32_t xid)
 {
-	int64_t near = name->snapshot ? strtoll(name->snapshot, NULL, 10) : 0;
+	int64_t near = snapshot ? strtoll(snapshot, NULL, 10) : 0;
 
-	return name->snapshot && outline_sees(name->snapshot, near + (int32_t) (xid - (uint32_t) near));
+	return snapshot && outline_sees(snapshot, near + (int32_t) (xid - (uint32_t) near));
 }
 
 /* One answer serves a whole backlog. A commit is in the WAL a moment before it can be seen. */
@@ -60,7 +60,7 @@ ask_holder(const Relay *relay, Name *name, Error *error)
 {
 	Pq *pq = relay->server->pq;
 
-	for (int tries = 0; !is_current(name, relay->begin.xid); tries++)
+	for (int tries = 0; !wal2json_sees(name->snapshot, relay->begin.xid); tries++)
 	{
 		if ((tries > 0 && !clock_sleep(1, error)) ||
 			!pq_query(pq, error, holder_query, name->schema, name->table))
@@ -74,6 +74,9 @@ ask_holder(const Relay *relay, Name *name, Error *error)
 		name->holder = (uint32_t) pq_integer(pq, 0, 1);
 		name->held_since = (uint32_t) pq_integer(pq, 0, 2);
 		name->root = (uint32_t) pq_integer(pq, 0, 3);
+		name->written_by = (uint32_t) pq_integer(pq, 0, 5);
+		name->file = (uint32_t) pq_integer(pq, 0, 6);
+		name->lookups = 0;
 	}
 	return true;
 }
@@ -160,6 +163,7 @@ bind_name(Wal2json *wal2json, Name *name, Error *error)
 
 	find_known(relay, name);
 	TALLOC_FREE(name->present);
+	TALLOC_FREE(name->searched_at);
 	if (!server_read_descriptions(relay->server->pq,
 								  text_format(wal2json->scratch, "%s AND c.oid = %" PRIu32,
 											  outline_sql,

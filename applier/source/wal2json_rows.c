@@ -12,9 +12,6 @@ typedef struct Message
 	char action;
 	const char *schema;
 	const char *table;
-	JsonSpan xid;
-	JsonSpan timestamp;
-	JsonSpan lsn;
 	JsonSpan nextlsn;
 	JsonSpan columns;
 	JsonSpan identity;
@@ -123,12 +120,6 @@ read_message(Wal2json *wal2json, JsonSpan text, Message *message, Error *error)
 			message->schema = read_text(wal2json, value, "");
 		else if (is_key(key, "table"))
 			message->table = read_text(wal2json, value, "");
-		else if (is_key(key, "xid"))
-			message->xid = value;
-		else if (is_key(key, "timestamp"))
-			message->timestamp = value;
-		else if (is_key(key, "lsn"))
-			message->lsn = value;
 		else if (is_key(key, "nextlsn"))
 			message->nextlsn = value;
 		else if (is_key(key, "columns"))
@@ -138,7 +129,6 @@ read_message(Wal2json *wal2json, JsonSpan text, Message *message, Error *error)
 	return true;
 }
 
-/* Clears *fits for a NULL that can only have been NaN or Infinity. */
 static Value *
 arrange(const Wal2json *wal2json, const Description *table, Cells cells, const Value *old,
 		bool *fits)
@@ -157,6 +147,8 @@ arrange(const Wal2json *wal2json, const Description *table, Cells cells, const V
 		if (index < 0)
 			continue;
 		values[index] = cell->value;
+
+		/* That was NaN or Infinity. If the row has changed since, no look-up would say which. */
 		*fits &= cell->value.length != VALUE_NULL || !table->columns[index].not_null;
 	}
 
@@ -205,6 +197,9 @@ read_row(Wal2json *wal2json, Name *name, const Message *message, Error *error)
 	}
 	if (message->action != RECORD_DELETE)
 		row.new = arrange(wal2json, table, new, row.old, &fits);
+	name->inserts += message->action == RECORD_INSERT;
+	if (!wal2json_restore_numbers(wal2json, name, &row, &fits, error))
+		return false;
 	if (fits)
 		relay_row(&wal2json->relay, &row);
 	else
@@ -225,6 +220,9 @@ read_change(Wal2json *wal2json, const Message *message, Error *error)
 		return true;
 	if (message->action != 'T')
 		return read_row(wal2json, name, message, error);
+	wal2json->has_truncates = true;
+	name->truncated_in = wal2json->relay.begin.position;
+	name->inserts = 0;
 	if (name->leaf == name->known->oid)
 	{
 		relay_truncate(&wal2json->relay, name->known, 0);
@@ -235,34 +233,91 @@ read_change(Wal2json *wal2json, const Message *message, Error *error)
 	return true;
 }
 
+/*
+ * In place of an update or delete with no identity, wal2json raises a warning that ends in
+ * "schema"."table". It does not escape the names, so each way of splitting them is tried.
+ */
+static bool
+read_warning(Wal2json *wal2json, const char *warning, Error *error)
+{
+	static const char separator[] = "\".\"";
+	const char *start = strchr(warning, '"');
+	const char *end = strrchr(warning, '"');
+
+	for (const char *at = start; at && (at = strstr(at + 1, separator));)
+	{
+		const char *table = at + strlen(separator);
+		Name *name = NULL;
+
+		if (table < end &&
+			!wal2json_resolve(
+				wal2json, text_slice(wal2json->scratch, start + 1, (size_t) (at - start - 1)),
+				text_slice(wal2json->scratch, table, (size_t) (end - table)), &name, error))
+			return false;
+		if (name)
+			relay_row(&wal2json->relay,
+					  &(Row){RECORD_DELETE, name->known->oid, name->leaf, .keyless = true});
+	}
+	return true;
+}
+
+static bool
+has_action(const Delivery *delivery, char action)
+{
+	static const char start[] = "{\"action\":\"";
+
+	return delivery->length > strlen(start) && memcmp(delivery->data, start, strlen(start)) == 0 &&
+		   delivery->data[strlen(start)] == action;
+}
+
+bool
+wal2json_read_begin(const Delivery *delivery, Begin *begin, Error *error)
+{
+	if (!has_action(delivery, 'B'))
+		return true;
+
+	void *ctx = memory_context(NULL);
+	const json_t *message = document_parse(ctx, delivery->data, delivery->length);
+	const char *time = document_text(message, "timestamp");
+	Moment moment = {0};
+
+	moment_parse(time ? time : "", &moment);
+	*begin = (Begin){position_parse(document_text(message, "lsn")),
+					 moment_days(&moment) * DAY + moment.time,
+					 (uint32_t) document_integer(message, "xid")};
+	talloc_free(ctx);
+	return begin->position != 0 ||
+		   error_set(error, ERROR_FAILED, "the source's wal2json is too old") ||
+		   error_hint(error, "Install release 2.5 or later.");
+}
+
 static bool
 translate(Relay *relay, const Delivery *delivery, Error *error)
 {
-	static const char logical_message[] = "{\"action\":\"M\"";
 	Wal2json *wal2json = (Wal2json *) relay;
 	Message message;
-	Moment moment = {0};
 
-	/* Any role can emit one, with any bytes in it. */
-	if (delivery->length >= strlen(logical_message) &&
-		memcmp(delivery->data, logical_message, strlen(logical_message)) == 0)
-		return true;
 	talloc_free_children(wal2json->scratch);
+	for (int i = 0; delivery->warnings && relay->begin.position && i < delivery->warnings->count;
+		 i++)
+		if (!read_warning(wal2json, delivery->warnings->items[i], error))
+			return false;
+
+	/* Any role can emit a logical message, with any bytes in it. */
+	if (delivery->data == NULL || has_action(delivery, 'M'))
+		return true;
+	if (has_action(delivery, 'B'))
+	{
+		wal2json->truncated = 0;
+		return wal2json_read_begin(delivery, &relay->begin, error);
+	}
 	if (!read_message(wal2json, (JsonSpan){delivery->data, delivery->data + delivery->length},
 					  &message, error))
 		return false;
-	if (message.action == 'B')
-	{
-		moment_parse(read_text(wal2json, message.timestamp, ""), &moment);
-		relay->begin = (Begin){position_parse(read_text(wal2json, message.lsn, "")),
-							   moment_days(&moment) * DAY + moment.time, read_number(message.xid)};
-		wal2json->truncated = 0;
-		return relay->begin.position != 0 ||
-			   error_set(error, ERROR_FAILED, "the source's wal2json is too old") ||
-			   error_hint(error, "Install release 2.5 or later.");
-	}
 	if (message.action != 'C')
 		return read_change(wal2json, &message, error);
+	if (!wal2json_explain_files(wal2json, error))
+		return false;
 	relay_commit(relay, position_parse(read_text(wal2json, message.nextlsn, "")));
 	return true;
 }

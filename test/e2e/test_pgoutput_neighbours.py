@@ -36,6 +36,15 @@ def test_a_subscriber_of_all_tables(source, pipeline, target_cluster, make_datab
         replica.execute("DROP SUBSCRIPTION theirs")
 
 
+def test_a_signal_comes_before_the_row_that_follows_it(source, pipeline):
+    source.execute("""CREATE TABLE t (id int PRIMARY KEY) PARTITION BY RANGE (id);
+                      CREATE TABLE leaf PARTITION OF t FOR VALUES FROM (0) TO (10)""")
+    use_pgoutput(pipeline).sync()
+    source.execute("""ALTER TABLE t DETACH PARTITION leaf; INSERT INTO leaf VALUES (15);
+                      ALTER TABLE t ATTACH PARTITION leaf FOR VALUES FROM (0) TO (20)""")
+    pipeline.sync()
+
+
 def test_forged_and_replayed_signals_are_ignored(source_cluster, source, pipeline):
     source.execute(TABLE)
     use_pgoutput(pipeline).sync()

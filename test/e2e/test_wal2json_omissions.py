@@ -1,0 +1,79 @@
+"""What wal2json leaves out of its stream still reaches the target, or pauses it."""
+
+import pytest
+
+from harness.pauses import run_to_pause
+
+pytestmark = [pytest.mark.wal2json, pytest.mark.parametrize("engine", ["postgres"])]
+
+
+@pytest.fixture
+def pipeline(make_pipeline, source, target):
+    pipeline = make_pipeline(source, target)
+    pipeline.config["source"]["read_mode"] = "wal2json"
+    return pipeline
+
+
+def test_nan_and_infinity_need_no_copy_where_there_is_a_key(source, pipeline):
+    source.execute("""CREATE DOMAIN ratio AS float8;
+                      CREATE TABLE t (a text, b int, r real, d float8, n numeric, o ratio,
+                                      PRIMARY KEY (a, b))""")
+    pipeline.sync()
+    source.script("""
+        INSERT INTO t VALUES ('it''s', 1, 'NaN', '-Infinity', 'Infinity', 'NaN');
+        INSERT INTO t SELECT 'null', generate_series(1, 150);
+        UPDATE t SET d = 'NaN', b = 0 WHERE b = 150;
+        ALTER TABLE t RENAME d TO e;""")
+    pipeline.sync()
+    source.script("UPDATE t SET r = NULL, e = NULL, n = NULL")
+    pipeline.sync()
+    assert pipeline.status()["copies"] == 1
+
+
+def test_nan_with_no_key(source, pipeline):
+    source.execute("CREATE TABLE t (x float8); ALTER TABLE t REPLICA IDENTITY FULL")
+    pipeline.sync()
+    source.execute("INSERT INTO t VALUES (NULL)")
+    pipeline.sync()
+    assert pipeline.status()["copies"] == 1
+    for statement in ("INSERT INTO t VALUES ('NaN')", "DELETE FROM t WHERE x = 'NaN'"):
+        source.execute(statement)
+        pipeline.sync()
+
+
+@pytest.mark.parametrize("statement", ["DELETE FROM {} WHERE n = 1", "UPDATE {} SET n = 3"])
+def test_a_keyless_update_is_an_event(source, target, pipeline, statement):
+    name = '"a"".""b"'
+    pipeline.config["targets"]["main"]["strategy"] = "safe"
+    source.execute(f"CREATE TABLE {name} (n int); INSERT INTO {name} VALUES (1)")
+    pipeline.sync()
+    source.script(f"INSERT INTO {name} VALUES (2); {statement.format(name)};")
+    assert run_to_pause(pipeline) == ["keyless_update"]
+    assert target.query(f"SELECT n FROM {name} ORDER BY n") == [(1,), (2,)]
+    pipeline.resume(keyless_update="recopy")
+    pipeline.sync()
+
+
+def test_a_running_applier_finds_what_no_row_tells(source, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE gone (id int)")
+    run = pipeline.start()
+    pipeline.wait_until_mirrored(run)
+    source.execute("""ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (1);
+                      ALTER TABLE t SET LOGGED; DROP TABLE gone""")
+    pipeline.wait_until_mirrored(run)
+
+
+def test_unlogged_writes_among_preserved_rows_pause(source, target, pipeline):
+    pipeline.config["targets"]["main"]["strategy"] = {"truncate": "ignore"}
+    source.execute("CREATE TABLE t (n int); INSERT INTO t VALUES (1)")
+    pipeline.sync()
+    source.execute("TRUNCATE t; INSERT INTO t VALUES (2)")
+    pipeline.catch_up()
+    assert target.rows("t") == [(1,), (2,)]
+
+    source.execute("""TRUNCATE t; ALTER TABLE t SET UNLOGGED; INSERT INTO t VALUES (3);
+                      ALTER TABLE t SET LOGGED""")
+    assert run_to_pause(pipeline) == ["preserved_data"]
+    pipeline.resume(preserved_data="keep")
+    pipeline.catch_up()
+    assert target.rows("t") == [(1,), (2,), (3,)]
