@@ -54,9 +54,18 @@ describe_events(const void *ctx, Scope scope, const json_t *above)
 	for (Event event = 0; event < STRATEGY_EVENTS; event++)
 	{
 		json_t *description = describe_event(ctx, scope, event);
+		const json_t *usual = json_object_get(above, event_name(event));
+		const char *key;
+		json_t *value;
 
-		if (!json_equal(description, json_object_get(above, event_name(event))))
-			json_object_set(events, event_name(event), description);
+		if (json_equal(description, usual))
+			continue;
+
+		/* There may be thousands of rules, so they share what they can with their target. */
+		json_object_foreach(description, key, value)
+			if (json_equal(value, json_object_get(usual, key)))
+				json_object_set(description, key, json_object_get(usual, key));
+		json_object_set(events, event_name(event), description);
 	}
 	return events;
 }
@@ -72,16 +81,18 @@ describe_target(const void *ctx, const Config *config, const TargetConfig *targe
 	json_object_set_new(description, "rules", json_array());
 	for (const Rule *rule = config->rules; rule < config->rules + config->nrules; rule++)
 	{
-		json_t *differing = describe_events(ctx, (Scope){config, target, rule}, events);
+		void *scratch = memory_context(ctx);
+		json_t *differing = describe_events(scratch, (Scope){config, target, rule}, events);
 
-		if (json_object_size(differing) == 0)
-			continue;
+		if (json_object_size(differing) > 0)
+		{
+			json_t *item = document_append(description, "rules", json_object());
 
-		json_t *item = document_append(description, "rules", json_object());
-
-		document_set_text(item, "match", rule->match);
-		document_set_integer(item, "line", rule->line);
-		json_object_set(item, "events", differing);
+			document_set_text(item, "match", rule->match);
+			document_set_integer(item, "line", rule->line);
+			json_object_set(item, "events", differing);
+		}
+		talloc_free(scratch);
 	}
 	return description;
 }
@@ -129,12 +140,14 @@ print_event(const void *ctx, const char *name, const json_t *event)
 static void
 print_events(const void *ctx, const json_t *owner)
 {
+	void *scratch = memory_context(ctx);
 	const char *name;
 	json_t *event;
 
 	print_row("EVENT", "IN FORCE", "OFFERED", "FROM");
 	json_object_foreach(json_object_get(owner, "events"), name, event)
-		print_event(ctx, name, event);
+		print_event(scratch, name, event);
+	talloc_free(scratch);
 }
 
 static void

@@ -8,7 +8,8 @@ from harness.process import Process
 START = """
 name: shop
 source: {url: 'postgresql://127.0.0.1:1/shop'}
-targets: {main: {url: 'sqlite:///nowhere/main.db'}}
+targets:
+  main: {url: 'sqlite:///nowhere/main.db'}
 """
 TOO_MUCH = "passes the limit of 64 MB"
 COLUMNS = "x-c: &c {" + ", ".join(f"c{n}: exclude" for n in range(1500)) + "}\n"
@@ -16,6 +17,10 @@ COLUMNS = "x-c: &c {" + ", ".join(f"c{n}: exclude" for n in range(1500)) + "}\n"
 
 def rules(count, keys=""):
     return "tables:\n" + "".join(f"  - {{match: t{n}, {keys}}}\n" for n in range(count))
+
+
+def targets(count):
+    return "".join(f"  t{n}: {{url: 'sqlite:///nowhere/{n}.db'}}\n" for n in range(1, count))
 
 
 def nested(depth):
@@ -30,6 +35,12 @@ CASES = {
     "aliased text": (f"x-t: &t {'x' * 10**6}\n" + rules(5000, "target_table: *t"), TOO_MUCH),
     "a variable": ("on_pause: " + "${LONG}" * 50000, TOO_MUCH),
     "a script": (rules(5000, "transform: {script: long.lua}"), TOO_MUCH),
+    "an aliased pattern": (
+        "x-r: &r {match: '(?:abc){4000}'}\ntables: [" + "*r," * 9999 + "]",
+        TOO_MUCH,
+    ),
+    "rules for many targets": (targets(256) + rules(300), TOO_MUCH),
+    "many targets": (targets(257), "limit of 256 targets"),
     "a long list": (rules(20001), "limit of 20000 entries"),
     "a deep list": ("x-d: " + "[" * 10**5, "limit is 32 levels"),
     "a large file": ("#" * (2**24 + 1), "limit is 16 MB"),
