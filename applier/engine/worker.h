@@ -69,9 +69,7 @@ typedef struct Worker
 	int64_t next_throttled_copy; /* nor one for keyless updates before this */
 	int64_t copy_delay;
 	struct Rounds *rounds; /* under a read mode that polls */
-	int64_t next_poll;
-	int64_t next_refresh; /* of the tables that have no cursor */
-	int64_t gave_way;	  /* the mapping whose copy last did */
+	int64_t gave_way;	   /* the mapping whose copy last did */
 	int headroom_warnings;
 	int64_t announced_pause;
 	int64_t next_approvals; /* when a paused target looks for them again */
@@ -87,7 +85,7 @@ MUST_CHECK bool attach_source(Worker *worker, Error *error);
 /* Waits a few seconds for the claim, and then fails with that kind of error. */
 MUST_CHECK bool attach_claim(Target *target, ErrorKind if_taken, Error *error);
 
-/* Warns as the WAL that the source may retain for the slot runs out. */
+/* Checks that the slot and the triggers are usable, and warns as the WAL headroom runs out. */
 MUST_CHECK bool attach_watch_headroom(Worker *worker, const SlotState *slot, Error *error);
 
 /* Sets the next landmark, and keeps an idle target's head from growing old. */
