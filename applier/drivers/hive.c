@@ -185,6 +185,38 @@ hive_read_state(Target *target, const char *prefix, StateVisitor visit, void *ar
 	return ok;
 }
 
+/* There is no lock to take, but Hive refuses the second view of one name. */
+static bool
+hive_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					Error *error)
+{
+	Hive *hive = (Hive *) target;
+	void *ctx = memory_context(hive);
+	json_t *homes = document_object(ctx);
+	bool ok = hive->store->list(hive->store, HOMES, homes, error);
+	const char *pipeline;
+	json_t *size;
+
+	json_object_foreach(homes, pipeline, size)
+	{
+		if (!ok || text_equal(pipeline, target->pipeline) || !hive_is_plain(pipeline, "_"))
+			continue;
+
+		HiveState *state =
+			hive_state_new(ctx, hive->store, text_format(ctx, HOMES "/%s/state", pipeline));
+
+		if (!(ok = hive_state_refresh(state, error)) || !hive_origin_is_shared(ctx, hive, state))
+			continue;
+
+		TextList keys = hive_state_keys(ctx, state, prefix);
+
+		for (int i = 0; ok && i < keys.count; i++)
+			ok = visit(argument, pipeline, hive_state_get(state, keys.items[i]), error);
+	}
+	talloc_free(ctx);
+	return ok;
+}
+
 static bool
 hive_write_state(Target *target, const char *key, const char *value, Error *error)
 {
@@ -201,7 +233,7 @@ hive_write_state(Target *target, const char *key, const char *value, Error *erro
 		.begin = hive_begin, .commit = hive_commit, .rollback = hive_rollback,                    \
 		.read_state = hive_read_state, .write_state = hive_write_state, .inspect = hive_inspect,  \
 		.render = hive_render, .run = hive_run, .lacks_key = hive_lacks_key, .write = hive_write, \
-		.scan = hive_scan,                                                                        \
+		.scan = hive_scan, .read_neighbors = hive_read_neighbors,                                 \
 	}
 
 const Driver hive_driver = DRIVER("hive", &hive_capabilities);

@@ -72,11 +72,13 @@ typedef struct Hive
 	const char *pending; /* where the claim's holder puts files until they commit; else NULL */
 	json_t *names;		 /* in the database, when it was last asked */
 	bool knows_names;
-	json_t *counted; /* the logs whose files have been found complete */
+	bool keeps_times; /* the server has been found not to shift them */
+	json_t *counted;  /* the logs whose files have been found complete */
 } Hive;
 
 /* hive_origin.c. Fails unless the folder can be used, with the URL's database and location. */
 MUST_CHECK bool hive_origin_check(Hive *hive, Error *error);
+bool hive_origin_is_shared(const void *ctx, const Hive *hive, const HiveState *other);
 void hive_origin_start(Hive *hive, const char *writer);
 
 /* What the names of this pipeline's logs have in them, and those of no other; or NULL. */
@@ -87,6 +89,9 @@ char *hive_origin_add(const void *ctx, Hive *hive, const char *name, bool *is_fi
 
 /* Runs the statements that create an empty log, and fails unless Hive can then read its folder. */
 MUST_CHECK bool hive_origin_probe(Hive *hive, Sql *sql, const HiveTable *table, Error *error);
+
+/* hive_zone.c. Rejects a table with a TIMESTAMP, if this server would shift some of its values. */
+MUST_CHECK bool hive_zone_check(Hive *hive, const TargetTable *table, Error *error);
 
 /* hive_types.c */
 Type hive_parse_type(const char *sql);

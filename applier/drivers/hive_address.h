@@ -7,6 +7,9 @@
 #include "base/buffer.h"
 #include "base/url.h"
 
+/* The most that is read of one reply, one file of the state, or one line that a command prints. */
+#define HIVE_REPLY_BYTES ((size_t) 512 * 1024 * 1024)
+
 typedef enum HiveTransport
 {
 	HIVE_SASL,
@@ -41,6 +44,9 @@ bool hive_is_plain(const char *text, const char *marks);
 
 /* hive_curl.c. The handle ends with ctx. */
 CURL *hive_curl_new(const void *ctx, const HiveAddress *address);
+
+/* For what exceeds HIVE_REPLY_BYTES. Returns false. */
+bool hive_too_long(const char *what, Error *error);
 
 /* Carries out the handle's request to that peer. Any answer is a success, and goes to the reply. */
 MUST_CHECK bool hive_curl_perform(CURL *curl, const char *peer, Buffer *reply, long *status,

@@ -1,6 +1,4 @@
 /* The Hive driver: SQL through a client such as beeline, which logs in by its own means. */
-#include <stdlib.h>
-
 #include "base/child.h"
 #include "base/scratch_file.h"
 #include "drivers/hive_client.h"
@@ -8,16 +6,23 @@
 static bool
 visit_lines(FILE *file, HiveVisitor visit, void *argument, Error *error)
 {
-	char *line = NULL;
-	size_t size = 0;
+	void *ctx = memory_context(NULL);
+	Buffer line = buffer_make(ctx);
 	bool ok = fseek(file, 0, SEEK_SET) == 0 || scratch_file_fail(error);
 
-	while (ok && getline(&line, &size, file) >= 0)
+	for (int byte = 0; ok && byte != EOF; buffer_clear(&line))
 	{
-		line[strcspn(line, "\r\n")] = '\0';
-		ok = visit(argument, line, error);
+		while (line.length <= HIVE_REPLY_BYTES && (byte = getc_unlocked(file)) != EOF &&
+			   byte != '\n')
+			buffer_add_byte(&line, (char) byte);
+
+		char *text = buffer_text(&line);
+
+		text[strcspn(text, "\r")] = '\0';
+		ok = line.length > HIVE_REPLY_BYTES ? hive_too_long("the URL's \"command\"", error)
+											: line.length == 0 || visit(argument, text, error);
 	}
-	free(line);
+	talloc_free(ctx);
 	return ok && (!ferror(file) || scratch_file_fail(error));
 }
 

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "base/tcp.h"
 #include "drivers/hive_address.h"
 
 #define CONNECT_SECONDS 10L
@@ -22,8 +23,19 @@ close_handle(CURL **owner)
 static size_t
 keep_reply(char *data, size_t size, size_t count, void *reply)
 {
+	if (((Buffer *) reply)->length + size * count > HIVE_REPLY_BYTES)
+		return 0;
 	buffer_add(reply, data, size * count);
 	return size * count;
+}
+
+static int
+watch_socket(void *argument, curl_socket_t socket, curlsocktype purpose)
+{
+	(void) argument;
+	(void) purpose;
+	tcp_watch(socket);
+	return CURL_SOCKOPT_OK;
 }
 
 static int
@@ -51,7 +63,8 @@ hive_curl_new(const void *ctx, const HiveAddress *address)
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, watch_socket);
+	curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t) HIVE_REPLY_BYTES);
 	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
 	curl_easy_setopt(curl, CURLOPT_COOKIEFILE, ""); /* spares a login with each request */
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
@@ -67,6 +80,13 @@ hive_curl_new(const void *ctx, const HiveAddress *address)
 		curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
 	}
 	return curl;
+}
+
+bool
+hive_too_long(const char *what, Error *error)
+{
+	return error_set(error, ERROR_FAILED, "what came from %s is longer than %zu MB", what,
+					 HIVE_REPLY_BYTES / 1024 / 1024);
 }
 
 bool
@@ -86,6 +106,8 @@ hive_curl_perform(CURL *curl, const char *peer, Buffer *reply, long *status, Err
 	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, status);
 	if (code == CURLE_OK || code == CURLE_ABORTED_BY_CALLBACK)
 		return code == CURLE_OK;
+	if (code == CURLE_WRITE_ERROR || code == CURLE_FILESIZE_EXCEEDED)
+		return hive_too_long(peer, error);
 	if (code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE)
 		return error_set(error, ERROR_TRANSIENT, "could not reach %s: %s", peer,
 						 reason[0] ? reason : curl_easy_strerror(code));

@@ -172,6 +172,10 @@ read_file(Reading *reading, const char *path, int64_t bytes, Error *error)
 		if (!take_lines(reading, text, &taken, error))
 			return false;
 		memmove(text->data, text->data + taken, text->length -= taken);
+
+		/* Neither driftline nor Hive can have a longer line. */
+		if (text->length > INT32_MAX)
+			break;
 	}
 	return text->length == 0 || refuse_files(reading->table, error);
 }

@@ -2,9 +2,9 @@
 #include <poll.h>
 
 #include "base/clock.h"
+#include "base/tcp.h"
 #include "drivers/hive_client.h"
 
-#define SILENCE_MS 60000
 #define READ_BYTES 65536
 #define HTTP_OK 200
 #define HTTP_UNAUTHORIZED 401
@@ -155,7 +155,7 @@ post(HiveLink *link, const Buffer *request, bool may_take_long, Error *error)
 
 	buffer_clear(&link->input);
 	link->taken = 0;
-	curl_easy_setopt(link->curl, CURLOPT_TIMEOUT_MS, may_take_long ? 0L : SILENCE_MS);
+	curl_easy_setopt(link->curl, CURLOPT_TIMEOUT_MS, may_take_long ? 0L : TCP_SILENCE_MS);
 	curl_easy_setopt(link->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t) request->length);
 	curl_easy_setopt(link->curl, CURLOPT_POSTFIELDS, request->data);
 	if (!hive_curl_perform(link->curl, link->peer, &link->input, &status, error))
@@ -172,7 +172,7 @@ hive_link_send(HiveLink *link, const Buffer *request, bool may_take_long, Error 
 {
 	if (link->address->transport == HIVE_HTTP)
 		return post(link, request, may_take_long, error);
-	link->deadline = may_take_long ? INT64_MAX : clock_ms() + SILENCE_MS;
+	link->deadline = may_take_long ? INT64_MAX : clock_ms() + TCP_SILENCE_MS;
 	if (link->address->transport == HIVE_SASL)
 		thrift_add_integer(&link->output, (int64_t) request->length, 4);
 	buffer_add(&link->output, request->data, request->length);
@@ -187,7 +187,7 @@ log_in(HiveLink *link, Error *error)
 	unsigned char header[5];
 	char message[512] = "";
 
-	link->deadline = clock_ms() + SILENCE_MS;
+	link->deadline = clock_ms() + TCP_SILENCE_MS;
 	thrift_add_integer(out, SASL_START, 1);
 	thrift_add_integer(out, strlen("PLAIN"), 4);
 	buffer_add_text(out, "PLAIN");

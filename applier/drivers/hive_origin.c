@@ -35,6 +35,14 @@ hive_origin_check(Hive *hive, Error *error)
 	return error_hint(error, "Put those back in the URL, or give the target a new name.");
 }
 
+/* Whether another pipeline in the folder has its views in the same database. */
+bool
+hive_origin_is_shared(const void *ctx, const Hive *hive, const HiveState *other)
+{
+	return document_is(hive_state_load(ctx, other, KEY_ORIGIN), "database",
+					   hive->address->database);
+}
+
 void
 hive_origin_start(Hive *hive, const char *writer)
 {

@@ -221,5 +221,10 @@ hive_survey(Target *target, const Uses *uses, json_t *problems, Error *error)
 	for (int i = 0; i < uses->count; i++)
 		if (!hive_sql_check(uses->tables[i].table, &problem))
 			problem_add_error(problems, SEVERITY_ERROR, &problem);
-	return hive->knows_names || list_names(hive, hive, error);
+	if (!hive->knows_names && !list_names(hive, hive, error))
+		return false;
+	for (int i = 0; i < uses->count; i++)
+		if (!hive_zone_check(hive, uses->tables[i].table, &problem))
+			return problem_add_error(problems, SEVERITY_ERROR, &problem) != NULL;
+	return true;
 }

@@ -79,6 +79,11 @@ assess(Rewrite *rewrite, bool *is_needed, Error *error)
 		rewrite->table->is_purged |= c->is_needed && now->cleared;
 	}
 
+	/* A column may be dropped in order to hide it, so its values do not stay in the files. */
+	for (int i = 0; i < rewrite->table->shape->ncolumns; i++)
+		if (!table_find(shape, rewrite->table->shape->columns[i].id))
+			*is_needed = rewrite->table->is_purged = true;
+
 	/* Without a key, any names for the rows will do. */
 	if (rekeys && shape->nkey > 0)
 		rewrite->rekeyed = hive_fold_new(rewrite, rewrite->table->nfields, HIVE_FOLD_BYTES, true);

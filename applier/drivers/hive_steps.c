@@ -88,7 +88,8 @@ create(Hive *hive, Sql *sql, const TargetTable *wanted, Error *error)
 	bool is_ours;
 	bool is_first;
 
-	if (!hive_sql_check(wanted, error) || !take_name(hive, sql, wanted->name, &is_ours, error))
+	if (!hive_sql_check(wanted, error) || !hive_zone_check(hive, wanted, error) ||
+		!take_name(hive, sql, wanted->name, &is_ours, error))
 		return false;
 
 	HiveTable *table = hive_table_new(hive, wanted->name, &is_first);
@@ -108,9 +109,10 @@ static bool
 alter(Hive *hive, Sql *sql, HiveTable *table, const Step *step, Error *error)
 {
 	int nfields = table->nfields;
-	TargetTable *shape = hive_sql_check(step->after, error)
-							 ? reshape(table, step->before, step->after, error)
-							 : NULL;
+	TargetTable *shape =
+		hive_sql_check(step->after, error) && hive_zone_check(hive, step->after, error)
+			? reshape(table, step->before, step->after, error)
+			: NULL;
 
 	if (!shape || !hive_rewrite(hive, table, step, shape, error))
 		return false;

@@ -6,6 +6,7 @@
 #define MESSAGE_REPLY 2
 #define MAX_DEPTH 16
 #define CHUNK_BYTES 65536
+#define VALUE_BYTES 64 /* of memory, for any one of them */
 
 typedef enum Wire
 {
@@ -30,6 +31,7 @@ typedef struct Reader
 	Error *error;
 	bool ok;
 	Buffer text;
+	size_t bytes; /* about as many as the reply takes in memory */
 } Reader;
 
 void
@@ -102,6 +104,14 @@ thrift_start_call(Buffer *out, const char *method)
 	thrift_open_struct(out, 1);
 }
 
+static void
+make_room(Reader *reader, size_t bytes)
+{
+	reader->bytes += bytes;
+	reader->ok = reader->ok &&
+				 (reader->bytes <= HIVE_REPLY_BYTES || hive_too_long("HiveServer2", reader->error));
+}
+
 static int64_t
 read_integer(Reader *reader, int bytes)
 {
@@ -115,8 +125,11 @@ read_integer(Reader *reader, int bytes)
 static json_t *
 read_string(Reader *reader)
 {
+	size_t left = (size_t) read_integer(reader, 4);
+
+	make_room(reader, left);
 	buffer_clear(&reader->text);
-	for (size_t left = (size_t) read_integer(reader, 4), part; reader->ok && left > 0; left -= part)
+	for (size_t part; reader->ok && left > 0; left -= part)
 	{
 		part = left < CHUNK_BYTES ? left : CHUNK_BYTES;
 		reader->ok =
@@ -159,6 +172,7 @@ read_list(Reader *reader, bool is_map, int depth)
 static json_t *
 read_value(Reader *reader, Wire wire, int depth)
 {
+	make_room(reader, VALUE_BYTES);
 	switch (depth < MAX_DEPTH ? wire : WIRE_STOP)
 	{
 		case WIRE_BOOL:

@@ -3,6 +3,7 @@
 
 #include "drivers/hive_store.h"
 
+/* A NameNode may take this long over a large folder. A dead link is noticed sooner. */
 #define SILENCE_SECONDS 120L
 #define HTTP_REDIRECT 307
 #define HTTP_UNAUTHORIZED 401

@@ -8,6 +8,7 @@ static const Capabilities capabilities = {
 	.name = "Kafka",
 	.cannot = {[EVENT_RENAME_TABLE] = "a topic cannot be renamed"},
 	.is_log = true,
+	.notes_losses = true,
 	.has_schemas = true,
 	.source_types = true,
 	.types = {[SEMANTIC_TEXT] = "text", [SEMANTIC_ENUM] = "enum", [SEMANTIC_ARRAY] = "text[]"},
@@ -30,12 +31,13 @@ kafka_close(Kafka *kafka)
 	if (kafka->producer)
 	{
 		/* Left open, it would hold readers back until it timed out or the next applier came. */
-		if (kafka->is_producing && kafka->is_transactional)
+		if (kafka->is_producing && kafka->is_transactional && !kafka->is_silent)
 			rd_kafka_error_destroy(rd_kafka_abort_transaction(kafka->producer, KAFKA_CALL_MS));
 		rd_kafka_destroy(kafka->producer);
 	}
 	if (kafka->consumer)
 		rd_kafka_destroy(kafka->consumer);
+	HASH_CLEAR(hh, kafka->ends);
 	return 0;
 }
 
@@ -83,16 +85,17 @@ kafka_claim(Target *target, bool *claimed, Error *error)
 		   (kafka_producer_start(kafka, true, error) &&
 			kafka_write_state(target, "claim",
 							  text_format(kafka, "{\"time\":%" PRId64 "}", clock_now()), error) &&
-			kafka_state_commit(kafka, error));
+			kafka_state_commit(kafka, error) && kafka_audit(kafka, true, error));
 }
 
 static bool
 kafka_begin(Target *target, bool read_only, Error *error)
 {
+	Kafka *kafka = (Kafka *) target;
+
 	(void) read_only;
-	(void) error;
-	((Kafka *) target)->is_fresh = false;
-	return true;
+	kafka->is_fresh = false;
+	return kafka->audit_at == 0 || clock_ms() < kafka->audit_at || kafka_audit(kafka, false, error);
 }
 
 static bool
@@ -107,7 +110,11 @@ kafka_rollback(Target *target, Error *error)
 	Kafka *kafka = (Kafka *) target;
 
 	json_object_clear(kafka->pending);
-	return kafka_producer_abort(kafka, error);
+
+	/* The aborted records may have taken a new topic past the old one's end, and hidden its loss.
+	 */
+	return kafka_producer_abort(kafka, error) &&
+		   (!kafka_ends_release(kafka) || kafka_audit(kafka, true, error));
 }
 
 static bool
@@ -136,6 +143,7 @@ const Driver kafka_driver = {
 	.rollback = kafka_rollback,
 	.read_state = kafka_read_state,
 	.write_state = kafka_write_state,
+	.read_neighbors = kafka_read_neighbors,
 	.inspect = kafka_inspect,
 	.render = kafka_render,
 	.run = kafka_run,

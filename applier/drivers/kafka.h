@@ -3,15 +3,35 @@
 #define DRIVERS_KAFKA_H
 
 #include <librdkafka/rdkafka.h>
+#include <uthash.h>
 
 #include "base/buffer.h"
 #include "target/target.h"
 
-/* How long the brokers may go without answering. */
-#define KAFKA_PATIENCE_MS 60000
+/* How long the brokers may go without answering. With two calls more, it is under 40 seconds. */
+#define KAFKA_PATIENCE_MS 20000
 
 /* For a library call that cannot be interrupted, and is repeated if it times out. */
 #define KAFKA_CALL_MS 5000
+
+#define KAFKA_KEY_TOPIC "topic/"
+
+typedef int32_t (*KafkaPartitioner)(const rd_kafka_topic_t *topic, const void *key, size_t length,
+									int32_t partitions, void *topic_opaque, void *record_opaque);
+
+/* How far our records reach in the longest partition of a topic. One that ends sooner has lost
+ * some. */
+typedef struct KafkaEnd
+{
+	char *topic;
+	bool is_known; /* an earlier release did not store it */
+	int32_t partition;
+	int64_t offset;
+	bool is_used;	  /* by this transaction */
+	bool has_receded; /* the broker has put a record before it */
+	struct KafkaEnd *next_used;
+	UT_hash_handle hh;
+} KafkaEnd;
 
 typedef struct KafkaUrl
 {
@@ -21,6 +41,9 @@ typedef struct KafkaUrl
 	TextList values;
 	bool schemas;
 	bool tombstones;
+	bool lets_expire;	/* retention=topic */
+	bool trusts_header; /* unchanged=header */
+	KafkaPartitioner partitioner;
 	int partitions; /* these two are -1 for the broker's default */
 	int replication_factor;
 	int transaction_bytes;
@@ -40,8 +63,10 @@ typedef struct Kafka
 	/* From the library's callbacks. */
 	Error trouble; /* the last complaint about a connection */
 	bool is_unreachable;
+	bool is_silent; /* a wait has run out, so another would only delay the next session */
 	rd_kafka_resp_err_t undelivered; /* the first failure in this transaction */
 	char undelivered_topic[256];
+	int64_t heard_at;	   /* of any record */
 	int64_t state_written; /* the offset after our last record there */
 
 	/* The producer's transaction, which opens with its first record. */
@@ -54,6 +79,11 @@ typedef struct Kafka
 	int64_t state_read;
 	bool is_fresh; /* this transaction has caught up with the topic */
 
+	KafkaEnd *ends;
+	KafkaEnd *used_ends;
+	int64_t audit_at; /* 0 for a connection that is not the applier's */
+	int audited;	  /* how many topics of this round */
+
 	Buffer key;
 	Buffer value;
 } Kafka;
@@ -61,7 +91,7 @@ typedef struct Kafka
 typedef struct KafkaRecord
 {
 	const char *topic;
-	int32_t partition; /* or RD_KAFKA_PARTITION_UA, to go by the key */
+	int32_t partition;
 	Value key;
 	Value value;
 	rd_kafka_headers_t *headers; /* may be NULL; producing takes them, even if it fails */
@@ -73,6 +103,7 @@ typedef struct KafkaTopic
 	const char *name;
 	TargetTable *table; /* NULL unless a table uses the topic now */
 	int64_t revision;	/* counts the schema changes that were announced for it */
+	int partitions;		/* over which keys are spread, whatever it has now; 0 until that is known */
 	bool has_rows;		/* since it was made or last truncated */
 	const char *source_schema;
 	const char *source_table;
@@ -101,10 +132,45 @@ MUST_CHECK bool kafka_count_partitions(Kafka *kafka, const char *topic, int *cou
 /* Creates the topic unless it exists. Settings are names and values in turn, and end with NULL. */
 MUST_CHECK bool kafka_ensure_topic(Kafka *kafka, const char *topic, int partitions,
 								   const char *const *settings, Error *error);
-MUST_CHECK bool kafka_topic_setting(Kafka *kafka, const void *ctx, const char *topic,
-									const char *name, const char **value, Error *error);
 
-/* kafka_consumer.c. The end is where the first open transaction starts, if there is one. */
+/* Adds all of the topic's settings to one object, and to the other those that it does not inherit.
+ */
+MUST_CHECK bool kafka_read_settings(Kafka *kafka, const char *topic, json_t *all, json_t *own,
+									Error *error);
+
+/* Replaces those that it does not inherit. */
+MUST_CHECK bool kafka_write_settings(Kafka *kafka, const char *topic, json_t *own, Error *error);
+MUST_CHECK bool kafka_list_topics(Kafka *kafka, const void *ctx, const char *start, TextList *names,
+								  Error *error);
+
+/* kafka_audit.c. Creates a topic for events if need be, and sees to it that they do not expire. */
+MUST_CHECK bool kafka_prepare_topic(Kafka *kafka, const char *topic, int partitions, Error *error);
+
+/* Looks at the next few topics, or at all, and commits a note for each that has lost records. */
+MUST_CHECK bool kafka_audit(Kafka *kafka, bool all, Error *error);
+
+/* kafka_ends.c */
+KafkaEnd *kafka_end_find(Kafka *kafka, const char *topic, Error *error);
+void kafka_end_reset(Kafka *kafka, KafkaEnd *end, int32_t partition, int64_t offset);
+
+/* Sets *reaches if the topic goes as far. An end that is not known is learnt, and is then not 0. */
+MUST_CHECK bool kafka_end_check(Kafka *kafka, KafkaEnd *end, bool *reaches, Error *error);
+
+/* Before a transaction's first record for the topic, this fails if the topic has lost records. */
+KafkaEnd *kafka_end_use(Kafka *kafka, const char *topic, Error *error);
+void kafka_end_advance(KafkaEnd *end, int32_t partition, int64_t offset);
+
+/* Once the records have been delivered, puts the ends into the transaction's state. */
+MUST_CHECK bool kafka_ends_save(Kafka *kafka, Error *error);
+
+/* After an abort. Returns whether any has receded. */
+bool kafka_ends_release(Kafka *kafka);
+
+/* kafka_consumer.c. One try at the end of a partition, as that client's isolation level has it. */
+rd_kafka_resp_err_t kafka_ask_end(rd_kafka_t *client, const char *topic, int partition,
+								  int64_t *end);
+
+/* The end is where the first open transaction starts, if there is one. */
 MUST_CHECK bool kafka_stable_end(Kafka *kafka, const char *topic, int partition, int64_t *end,
 								 Error *error);
 
@@ -115,12 +181,21 @@ MUST_CHECK bool kafka_consume(Kafka *kafka, const char *topic, int partition, in
 
 /* kafka_state.c */
 MUST_CHECK bool kafka_state_create(Kafka *kafka, Error *error);
+MUST_CHECK bool kafka_state_check(Kafka *kafka, Error *error);
 MUST_CHECK bool kafka_state_commit(Kafka *kafka, Error *error);
 bool kafka_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
 					  Error *error);
+bool kafka_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						  Error *error);
+
+/* Sets *document to NULL if there is no such key. */
+MUST_CHECK bool kafka_state_load(Kafka *kafka, const void *ctx, const char *key, json_t **document,
+								 Error *error);
 bool kafka_write_state(Target *target, const char *key, const char *value, Error *error);
 MUST_CHECK bool kafka_topic_load(Kafka *kafka, const void *ctx, const TargetTable *name,
 								 KafkaTopic *topic, Error *error);
+MUST_CHECK bool kafka_topic_load_named(Kafka *kafka, const void *ctx, const char *name,
+									   KafkaTopic *topic, Error *error);
 MUST_CHECK bool kafka_topic_save(Kafka *kafka, const KafkaTopic *topic, Error *error);
 
 /* kafka_steps.c */
@@ -128,6 +203,9 @@ bool kafka_inspect(Target *target, const void *ctx, const TargetTable *name, Tar
 				   bool *has_rows, Error *error);
 TextList kafka_render(const void *ctx, const Step *step);
 bool kafka_run(Target *target, const Step *step, Error *error);
+
+/* Makes a table's topic ready for events, and fixes its count of partitions. */
+MUST_CHECK bool kafka_topic_open(Kafka *kafka, KafkaTopic *topic, Error *error);
 
 /* kafka_events.c */
 bool kafka_append(Target *target, const LogEntry *entry, Error *error);

@@ -112,8 +112,7 @@ kafka_ensure_topic(Kafka *kafka, const char *topic, int partitions, const char *
 }
 
 bool
-kafka_topic_setting(Kafka *kafka, const void *ctx, const char *topic, const char *name,
-					const char **value, Error *error)
+kafka_read_settings(Kafka *kafka, const char *topic, json_t *all, json_t *own, Error *error)
 {
 	rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
 	rd_kafka_queue_t *queue = rd_kafka_queue_new(kafka->consumer);
@@ -132,11 +131,59 @@ kafka_topic_setting(Kafka *kafka, const void *ctx, const char *topic, const char
 	rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(found);
 	const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(found, &count);
 
-	*value = NULL;
 	for (size_t i = 0; i < count; i++)
-		if (text_equal(rd_kafka_ConfigEntry_name(entries[i]), name))
-			*value = text_copy(ctx, rd_kafka_ConfigEntry_value(entries[i]));
+	{
+		const char *name = rd_kafka_ConfigEntry_name(entries[i]);
+
+		document_set_text(all, name, rd_kafka_ConfigEntry_value(entries[i]));
+		if (rd_kafka_ConfigEntry_source(entries[i]) == RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG)
+			document_set_text(own, name, rd_kafka_ConfigEntry_value(entries[i]));
+	}
 	rd_kafka_event_destroy(reply);
 	return !code || kafka_fail(kafka, code, NULL, error) ||
 		   error_wrap(error, "could not read the settings of topic \"%s\"", topic);
+}
+
+bool
+kafka_write_settings(Kafka *kafka, const char *topic, json_t *own, Error *error)
+{
+	rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
+	rd_kafka_queue_t *queue = rd_kafka_queue_new(kafka->consumer);
+	const char *name;
+	json_t *value;
+
+	json_object_foreach(own, name, value)
+		rd_kafka_ConfigResource_set_config(wanted, name, json_string_value(value));
+	rd_kafka_AlterConfigs(kafka->consumer, &wanted, 1, NULL, queue);
+	rd_kafka_ConfigResource_destroy(wanted);
+
+	rd_kafka_event_t *reply = await_reply(kafka, queue, error);
+	size_t count;
+
+	if (reply == NULL)
+		return false;
+
+	rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(rd_kafka_AlterConfigs_result_resources(
+		rd_kafka_event_AlterConfigs_result(reply), &count)[0]);
+
+	rd_kafka_event_destroy(reply);
+	return !code || kafka_fail(kafka, code, NULL, error) ||
+		   error_wrap(error, "could not change the settings of topic \"%s\"", topic);
+}
+
+bool
+kafka_list_topics(Kafka *kafka, const void *ctx, const char *start, TextList *names, Error *error)
+{
+	int64_t deadline = clock_ms() + KAFKA_PATIENCE_MS;
+	const struct rd_kafka_metadata *metadata;
+	rd_kafka_resp_err_t code;
+
+	while ((code = rd_kafka_metadata(kafka->consumer, 1, NULL, &metadata, KAFKA_CALL_MS)))
+		if (!kafka_retry(kafka, code, deadline, error))
+			return false;
+	for (int i = 0; i < metadata->topic_cnt; i++)
+		if (text_starts_with(metadata->topics[i].topic, start))
+			text_list_add(ctx, names, metadata->topics[i].topic);
+	rd_kafka_metadata_destroy(metadata);
+	return true;
 }

@@ -1,8 +1,10 @@
 /* librdkafka's handles, their settings, and what their errors mean. */
 #include <stdio.h>
+#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/tcp.h"
 #include "drivers/kafka.h"
 
 #define RETRY_MS 20
@@ -17,13 +19,12 @@ typedef struct Setting
 static const Setting for_both[] = {
 	{"client.id", "driftline"},
 	{"allow.auto.create.topics", "false"},
-	{"socket.keepalive.enable", "true"},
 	{"socket.nagle.disable", "true"},
 	{"retry.backoff.ms", "20"},
-	{"isolation.level", "read_committed"},
 	{NULL},
 };
 static const Setting for_consumer[] = {
+	{"isolation.level", "read_committed"},
 	{"enable.partition.eof", "true"},
 	{"auto.commit.enable", "false"},
 	{"auto.offset.reset", "earliest"},
@@ -32,10 +33,9 @@ static const Setting for_consumer[] = {
 	{"fetch.queue.backoff.ms", "10"}, /* unknown before librdkafka 2.2 */
 	{NULL},
 };
-/* The partitioner is Java's, so that a key goes where Debezium sent it. */
 static const Setting for_producer[] = {
 	{"enable.idempotence", "true"},
-	{"partitioner", "murmur2_random"},
+	{"isolation.level", "read_uncommitted"}, /* for the ends of topics */
 	{"queue.buffering.max.kbytes", "8192"},
 	{"compression.type", "lz4"},
 	{NULL},
@@ -53,7 +53,6 @@ classify(rd_kafka_resp_err_t code)
 		case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
 		case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
 		case RD_KAFKA_RESP_ERR_INVALID_PARTITIONS:
-		case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
 		case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
 			return ERROR_REJECTED;
 		case RD_KAFKA_RESP_ERR__AUTHENTICATION:
@@ -76,6 +75,9 @@ kafka_fail(const Kafka *kafka, rd_kafka_resp_err_t code, const char *reason, Err
 	if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
 		return error_hint(error, "Raise message.max.bytes in the target's URL, and the topic's "
 								 "max.message.bytes.");
+	if (code == RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR)
+		return error_hint(error,
+						  "If no broker is down, lower replication_factor in the target's URL.");
 	return error->kind == ERROR_TRANSIENT && error_detail(error, "%s", kafka->trouble.message);
 }
 
@@ -90,7 +92,8 @@ kafka_retry(Kafka *kafka, rd_kafka_resp_err_t code, int64_t deadline, Error *err
 		*error = kafka->trouble;
 		return error_wrap(error, "could not connect to Kafka");
 	}
-	if (classify(code) != ERROR_TRANSIENT || clock_ms() > deadline)
+	kafka->is_silent = clock_ms() > deadline;
+	if (classify(code) != ERROR_TRANSIENT || kafka->is_silent)
 		return kafka_fail(kafka, code, NULL, error);
 	return clock_sleep(RETRY_MS, error);
 }
@@ -121,6 +124,9 @@ on_delivery(rd_kafka_t *client, const rd_kafka_message_t *message, void *argumen
 	const char *topic = rd_kafka_topic_name(message->rkt);
 
 	(void) client;
+	kafka->heard_at = clock_ms();
+	if (!message->err && message->_private)
+		kafka_end_advance(message->_private, message->partition, message->offset);
 	if (!message->err && text_equal(topic, kafka->state_topic))
 		kafka->state_written = message->offset + 1;
 
@@ -140,6 +146,17 @@ on_log(const rd_kafka_t *client, int level, const char *facility, const char *te
 	(void) client;
 	if (level == 7)
 		log_info("librdkafka: %s: %s", facility, text);
+}
+
+static int
+open_socket(int domain, int type, int protocol, void *argument)
+{
+	int descriptor = socket(domain, type | SOCK_CLOEXEC, protocol);
+
+	(void) argument;
+	if (descriptor >= 0)
+		tcp_watch(descriptor);
+	return descriptor;
 }
 
 static void
@@ -173,6 +190,7 @@ kafka_client_new(Kafka *kafka, rd_kafka_type_t type, Error *error)
 		set(conf, "transactional.id", kafka->state_topic);
 	rd_kafka_conf_set_opaque(conf, kafka);
 	rd_kafka_conf_set_error_cb(conf, on_error);
+	rd_kafka_conf_set_socket_cb(conf, open_socket);
 	rd_kafka_conf_set_log_cb(conf, on_log);
 	if (type == RD_KAFKA_PRODUCER)
 		rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);

@@ -2,15 +2,29 @@
 #include "base/clock.h"
 #include "drivers/kafka.h"
 
+/* The library's own call for this does not keep to its time limit. */
+rd_kafka_resp_err_t
+kafka_ask_end(rd_kafka_t *client, const char *topic, int partition, int64_t *end)
+{
+	rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
+
+	rd_kafka_topic_partition_list_add(list, topic, partition)->offset = RD_KAFKA_OFFSET_END;
+
+	rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client, list, KAFKA_CALL_MS);
+
+	code = code ? code : list->elems[0].err;
+	*end = list->elems[0].offset;
+	rd_kafka_topic_partition_list_destroy(list);
+	return code || *end >= 0 ? code : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+}
+
 bool
 kafka_stable_end(Kafka *kafka, const char *topic, int partition, int64_t *end, Error *error)
 {
 	int64_t deadline = clock_ms() + KAFKA_PATIENCE_MS;
-	int64_t start;
 	rd_kafka_resp_err_t code;
 
-	while ((code = rd_kafka_query_watermark_offsets(kafka->consumer, topic, partition, &start, end,
-													KAFKA_CALL_MS)))
+	while ((code = kafka_ask_end(kafka->consumer, topic, partition, end)))
 		if (!kafka_retry(kafka, code, deadline, error))
 			return error_wrap(error, "could not find the end of topic \"%s\"", topic);
 	kafka->is_unreachable = false;

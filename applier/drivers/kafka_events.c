@@ -162,6 +162,30 @@ make_value(Kafka *kafka, const Format *format, const Change *change, Value *valu
 	return true;
 }
 
+/* A consumer that does not know the header would take the null or zero for the column's value. */
+static bool
+check_unchanged(const Kafka *kafka, const Format *format, const Value *row, Error *error)
+{
+	for (int i = 0; row && !kafka->url.trusts_header && i < format->table->ncolumns; i++)
+	{
+		const TargetColumn *column = &format->table->columns[i];
+
+		/* A kept column is null in every later event. */
+		if (row[i].length >= VALUE_NULL || column->origin == ORIGIN_KEPT ||
+			kafka_has_placeholder(&format->fields[i]))
+			continue;
+		error_format(error, ERROR_REJECTED,
+					 "an update lacks the unchanged value of column \"%s\", and type %s has no "
+					 "placeholder for that",
+					 column->name, column->type);
+		return error_hint(
+			error, "Give the table REPLICA IDENTITY FULL at the source, and run \"driftline "
+				   "resync\". Or, if all consumers read the header __driftline.unchanged, add "
+				   "unchanged=header to the target's URL.");
+	}
+	return true;
+}
+
 /* Not every type has a placeholder, and a real value may look like one. */
 static void
 list_unchanged(Kafka *kafka, const Format *format, const Value *row, rd_kafka_headers_t *headers)
@@ -181,11 +205,11 @@ list_unchanged(Kafka *kafka, const Format *format, const Value *row, rd_kafka_he
 static bool
 send_change(Kafka *kafka, const Format *format, const Change *change, Error *error)
 {
-	/* Without a key, only one partition keeps the rows in order. */
-	KafkaRecord record = {format->topic.name, format->table->nkey ? RD_KAFKA_PARTITION_UA : 0};
+	KafkaRecord record = {format->topic.name};
 	Value other = {0};
 
-	if (!make_value(kafka, format, change, &record.value, error) ||
+	if (!check_unchanged(kafka, format, change->after, error) ||
+		!make_value(kafka, format, change, &record.value, error) ||
 		(change->header && !make_key(kafka, format, change->other, &other, error)))
 		return false;
 	record.headers = kafka_headers_new(&format->topic);
@@ -198,6 +222,11 @@ send_change(Kafka *kafka, const Format *format, const Change *change, Error *err
 		rd_kafka_headers_destroy(record.headers);
 		return false;
 	}
+
+	/* Without a key, only one partition keeps the rows in order. */
+	if (format->table->nkey > 0)
+		record.partition = kafka->url.partitioner(NULL, record.key.data, (size_t) record.key.length,
+												  format->topic.partitions, NULL, NULL);
 	if (change->op != 'd' || !kafka->url.tombstones || format->table->nkey == 0)
 		return kafka_produce(kafka, &record, error);
 
@@ -215,23 +244,16 @@ static Format *
 find_format(Kafka *kafka, const LogEntry *entry, Error *error)
 {
 	KafkaTopic topic;
-	int partitions;
 
 	if (*entry->memo)
 		return *entry->memo;
-	if (!kafka_topic_load(kafka, entry->memo_context, entry->table, &topic, error) ||
-		!kafka_count_partitions(kafka, topic.name, &partitions, error))
+	if (!kafka_topic_load(kafka, entry->memo_context, entry->table, &topic, error))
 		return NULL;
-	if (partitions == 0)
-	{
-		error_format(error, ERROR_REJECTED, "topic \"%s\" has been deleted", topic.name);
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Create it again. \"driftline resync\" then fills it.");
+
+	bool is_noted = topic.has_rows && topic.partitions > 0;
+
+	if (!is_noted && !kafka_topic_open(kafka, &topic, error))
 		return NULL;
-	}
-
-	bool is_noted = topic.has_rows;
-
 	topic.has_rows = true;
 	topic.source_schema = entry->source->schema;
 	topic.source_table = entry->source->name;

@@ -58,6 +58,9 @@ const char *kafka_add_value(Buffer *out, const KafkaField *field, Value value);
 void kafka_add_blank(Buffer *out, const KafkaField *field);
 void kafka_add_unchanged(Buffer *out, const KafkaField *field);
 
+/* Whether the second can be told from a value. */
+bool kafka_has_placeholder(const KafkaField *field);
+
 /* kafka_binary.c: the encodings that are base64 in JSON. */
 const char *kafka_add_decimal(Buffer *out, const KafkaField *field, Value value);
 const char *kafka_add_bytes(Buffer *out, Value hex);

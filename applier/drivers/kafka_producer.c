@@ -75,16 +75,20 @@ check_delivered(const Kafka *kafka, Error *error)
 		   refuse(kafka, kafka->undelivered, kafka->undelivered_topic, error);
 }
 
-/* The library gives up on a record when its transaction's time is over, so waits have an end. */
+/* The library does not always report that the brokers have gone. */
 static bool
 may_wait(Kafka *kafka, Error *error)
 {
+	kafka->is_silent = clock_ms() > kafka->heard_at + KAFKA_PATIENCE_MS;
+	if (kafka->is_silent)
+		return kafka_fail(kafka, RD_KAFKA_RESP_ERR__TIMED_OUT, "Kafka has stopped taking records",
+						  error);
 	return clock_check_stop(error) &&
 		   (!kafka->is_unreachable || kafka_retry(kafka, RD_KAFKA_RESP_ERR__TRANSPORT, 0, error));
 }
 
 static rd_kafka_resp_err_t
-enqueue(const Kafka *kafka, const KafkaRecord *record)
+enqueue(const Kafka *kafka, const KafkaRecord *record, KafkaEnd *end)
 {
 	bool has_key = record->key.length >= 0;
 	bool has_value = record->value.length >= 0;
@@ -96,6 +100,7 @@ enqueue(const Kafka *kafka, const KafkaRecord *record)
 		 {.mem = {(void *) record->key.data, has_key ? (size_t) record->key.length : 0}}},
 		{RD_KAFKA_VTYPE_VALUE,
 		 {.mem = {(void *) record->value.data, has_value ? (size_t) record->value.length : 0}}},
+		{RD_KAFKA_VTYPE_OPAQUE, {.ptr = end}},
 		{RD_KAFKA_VTYPE_HEADERS, {.headers = record->headers}},
 	};
 	rd_kafka_error_t *failure =
@@ -109,9 +114,14 @@ enqueue(const Kafka *kafka, const KafkaRecord *record)
 static bool
 enqueue_when_room(Kafka *kafka, const KafkaRecord *record, Error *error)
 {
+	KafkaEnd *end = NULL;
 	rd_kafka_resp_err_t code;
 
-	while ((code = enqueue(kafka, record)) == RD_KAFKA_RESP_ERR__QUEUE_FULL)
+	if (!text_equal(record->topic, kafka->state_topic) &&
+		(end = kafka_end_use(kafka, record->topic, error)) == NULL)
+		return false;
+	kafka->heard_at = clock_ms();
+	while ((code = enqueue(kafka, record, end)) == RD_KAFKA_RESP_ERR__QUEUE_FULL)
 	{
 		if (rd_kafka_outq_len(kafka->producer) == 0)
 		{
@@ -173,6 +183,8 @@ kafka_producer_flush(Kafka *kafka, Error *error)
 {
 	if (!kafka->is_producing)
 		return true;
+	kafka->heard_at = clock_ms();
+
 	/* The records behind one that was refused are never sent, but wait for the abort. */
 	while (rd_kafka_flush(kafka->producer, CLOCK_TICK_MS) == RD_KAFKA_RESP_ERR__TIMED_OUT &&
 		   !kafka->undelivered)
@@ -203,6 +215,8 @@ kafka_producer_commit(Kafka *kafka, Error *error)
 bool
 kafka_producer_abort(Kafka *kafka, Error *error)
 {
+	if (kafka->is_silent)
+		return kafka_fail(kafka, RD_KAFKA_RESP_ERR__TIMED_OUT, NULL, error);
 	if (kafka->is_producing && kafka->is_transactional &&
 		!call(kafka, rd_kafka_abort_transaction, "abort a Kafka transaction", error))
 		return false;

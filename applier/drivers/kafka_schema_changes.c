@@ -41,10 +41,6 @@ static const char value_fields[] =
 	"\"optional\":false,\"field\":\"tableChanges\"}";
 /* clang-format on */
 
-/* A consumer that starts late needs the oldest of them as much as the newest. */
-static const char *const settings[] = {
-	"cleanup.policy", "delete", "retention.ms", "-1", "retention.bytes", "-1", NULL};
-
 static json_t *
 describe_column(const TargetColumn *column, int position, const TargetColumn *was)
 {
@@ -138,7 +134,7 @@ bool
 kafka_announce(Kafka *kafka, const KafkaTopic *topic, const TargetTable *before,
 			   const TargetTable *after, Error *error)
 {
-	if (!kafka_ensure_topic(kafka, kafka->url.prefix, 1, settings, error))
+	if (!kafka_prepare_topic(kafka, kafka->url.prefix, 1, error))
 		return false;
 
 	void *ctx = memory_context(kafka);

@@ -5,7 +5,8 @@
 #include "base/log.h"
 #include "drivers/kafka.h"
 
-#define KEY_TOPIC "topic/"
+/* With which the name of every pipeline starts, being that of its slot. */
+#define SLOT_START "driftline_"
 #define VISIBLE_POLL_MS 2
 #define VISIBLE_NOTICE_MS 3000
 
@@ -23,18 +24,27 @@ cannot_pause(Error *error)
 }
 
 bool
-kafka_state_create(Kafka *kafka, Error *error)
+kafka_state_check(Kafka *kafka, Error *error)
 {
-	const char *policy;
+	void *ctx = memory_context(kafka);
+	json_t *all = document_object(ctx);
+	bool ok = kafka_read_settings(kafka, kafka->state_topic, all, document_object(ctx), error);
+	bool is_compacted = document_is(all, "cleanup.policy", "compact");
 
-	if (!kafka_ensure_topic(kafka, kafka->state_topic, 1, settings, error) ||
-		!kafka_topic_setting(kafka, kafka, kafka->state_topic, "cleanup.policy", &policy, error))
-		return cannot_pause(error);
-	if (text_equal(policy, "compact"))
-		return true;
+	talloc_free(ctx);
+	if (!ok || is_compacted)
+		return ok || cannot_pause(error);
 	error_format(error, ERROR_FAILED, "topic \"%s\" would let driftline's state expire",
 				 kafka->state_topic);
 	return error_hint(error, "Set its cleanup.policy to compact.");
+}
+
+bool
+kafka_state_create(Kafka *kafka, Error *error)
+{
+	return (kafka_ensure_topic(kafka, kafka->state_topic, 1, settings, error) ||
+			cannot_pause(error)) &&
+		   kafka_state_check(kafka, error);
 }
 
 static bool
@@ -58,16 +68,16 @@ catch_up(Kafka *kafka, Error *error)
 		return true;
 	if ((kafka->state_read == 0 &&
 		 !kafka_count_partitions(kafka, kafka->state_topic, &partitions, error)) ||
-		(partitions > 0 && !kafka_stable_end(kafka, kafka->state_topic, 0, &end, error)) ||
-		!kafka_consume(kafka, kafka->state_topic, 0, &kafka->state_read, end, absorb, kafka->state,
-					   error))
+		(partitions > 0 && !kafka_stable_end(kafka, kafka->state_topic, 0, &end, error)))
 		return cannot_pause(error);
 
 	/* The next session will find that the state no longer goes with the slot. */
 	if (end < kafka->state_read)
 		return error_set(error, ERROR_TRANSIENT, "topic \"%s\" has lost records",
 						 kafka->state_topic);
-	return kafka->is_fresh = true;
+	kafka->is_fresh = kafka_consume(kafka, kafka->state_topic, 0, &kafka->state_read, end, absorb,
+									kafka->state, error);
+	return kafka->is_fresh || cannot_pause(error);
 }
 
 static const char *
@@ -99,6 +109,56 @@ kafka_read_state(Target *target, const char *prefix, StateVisitor visit, void *a
 	for (int i = 0; ok && i < keys.count; i++)
 		ok = visit(argument, keys.items[i], look_up(kafka, keys.items[i]), error);
 	talloc_free(ctx);
+	return ok;
+}
+
+static bool
+read_neighbor(Kafka *kafka, const char *topic, json_t *state, Error *error)
+{
+	int64_t offset = 0;
+	int64_t end;
+
+	return (kafka_stable_end(kafka, topic, 0, &end, error) &&
+			kafka_consume(kafka, topic, 0, &offset, end, absorb, state, error)) ||
+		   cannot_pause(error);
+}
+
+/* Kafka has no lock to take. Should two pipelines take a name at once, their next start tells. */
+bool
+kafka_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					 Error *error)
+{
+	Kafka *kafka = (Kafka *) target;
+	void *ctx = memory_context(kafka);
+	TextList topics = {0};
+	bool ok = kafka_list_topics(kafka, ctx, text_format(ctx, "%s-" SLOT_START, kafka->url.prefix),
+								&topics, error);
+
+	for (int i = 0; ok && i < topics.count; i++)
+	{
+		const char *pipeline = topics.items[i] + strlen(kafka->url.prefix) + 1;
+		json_t *state = document_object(ctx);
+		const char *key;
+		json_t *value;
+
+		if (strchr(pipeline, '.') || text_equal(pipeline, target->pipeline))
+			continue;
+		ok = read_neighbor(kafka, topics.items[i], state, error);
+		json_object_foreach(state, key, value)
+			ok = ok && (!text_starts_with(key, prefix) ||
+						visit(argument, pipeline, json_string_value(value), error));
+	}
+	talloc_free(ctx);
+	return ok;
+}
+
+bool
+kafka_state_load(Kafka *kafka, const void *ctx, const char *key, json_t **document, Error *error)
+{
+	bool ok = catch_up(kafka, error);
+	const char *text = ok ? look_up(kafka, key) : NULL;
+
+	*document = text ? document_parse(ctx, text, strlen(text)) : NULL;
 	return ok;
 }
 
@@ -147,7 +207,7 @@ kafka_state_commit(Kafka *kafka, Error *error)
 
 	if (json_object_size(kafka->pending) == 0 && !kafka->is_producing)
 		return true;
-	if (!kafka_producer_flush(kafka, error) ||
+	if (!kafka_producer_flush(kafka, error) || !kafka_ends_save(kafka, error) ||
 		(!kafka->producer && !kafka_producer_start(kafka, false, error)))
 		return false;
 	json_object_foreach(kafka->pending, key, value)
@@ -191,16 +251,22 @@ bool
 kafka_topic_load(Kafka *kafka, const void *ctx, const TargetTable *name, KafkaTopic *topic,
 				 Error *error)
 {
-	*topic = (KafkaTopic){topic_name(ctx, kafka, name)};
-	if (!catch_up(kafka, error))
+	return kafka_topic_load_named(kafka, ctx, topic_name(ctx, kafka, name), topic, error);
+}
+
+bool
+kafka_topic_load_named(Kafka *kafka, const void *ctx, const char *name, KafkaTopic *topic,
+					   Error *error)
+{
+	json_t *saved;
+
+	*topic = (KafkaTopic){name};
+	if (!kafka_state_load(kafka, ctx, text_format(ctx, KAFKA_KEY_TOPIC "%s", name), &saved, error))
 		return false;
-
-	const char *text = look_up(kafka, text_format(ctx, KEY_TOPIC "%s", topic->name));
-	const json_t *saved = text ? document_parse(ctx, text, strlen(text)) : NULL;
-
 	if (json_object_get(saved, "table"))
 		topic->table = table_load(ctx, json_object_get(saved, "table"));
 	topic->revision = document_integer(saved, "revision");
+	topic->partitions = (int) document_integer(saved, "partitions");
 	topic->has_rows = document_flag(saved, "has_rows");
 	topic->source_schema = document_text(saved, "source_schema");
 	topic->source_table = document_text(saved, "source_table");
@@ -216,11 +282,12 @@ kafka_topic_save(Kafka *kafka, const KafkaTopic *topic, Error *error)
 	if (topic->table)
 		json_object_set_new(saved, "table", table_save(topic->table));
 	document_set_integer(saved, "revision", topic->revision);
+	document_set_integer(saved, "partitions", topic->partitions);
 	document_set_flag(saved, "has_rows", topic->has_rows);
 	document_set_text(saved, "source_schema", topic->source_schema);
 	document_set_text(saved, "source_table", topic->source_table);
 
-	bool ok = kafka_write_state(&kafka->target, text_format(ctx, KEY_TOPIC "%s", topic->name),
+	bool ok = kafka_write_state(&kafka->target, text_format(ctx, KAFKA_KEY_TOPIC "%s", topic->name),
 								document_print(ctx, saved), error);
 
 	talloc_free(ctx);

@@ -53,9 +53,11 @@ kafka_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTa
 	if (topic.revision > 0)
 		return true;
 
-	/* Without the right to look, there is none to create or write, and that step will pause. */
 	if (!find_records(kafka, topic.name, has_rows, error))
-		return error->kind == ERROR_REJECTED;
+	{
+		error->kind = error->kind == ERROR_REJECTED ? ERROR_FAILED : error->kind;
+		return error_wrap(error, "could not tell whether topic \"%s\" has records", topic.name);
+	}
 	if (*has_rows)
 		*found = table_new(ctx, name->schema, name->name);
 	return true;
@@ -91,6 +93,31 @@ revise(Kafka *kafka, KafkaTopic *topic, const TargetTable *before, TargetTable *
 		   kafka_topic_save(kafka, topic, error);
 }
 
+/* With more partitions, a key would move away from its earlier events, and could overtake them. */
+bool
+kafka_topic_open(Kafka *kafka, KafkaTopic *topic, Error *error)
+{
+	int count;
+
+	if (!kafka_prepare_topic(kafka, topic->name, kafka->url.partitions, error) ||
+		!kafka_count_partitions(kafka, topic->name, &count, error))
+		return false;
+	if (topic->partitions == 0 || topic->partitions > count)
+		topic->partitions = count;
+	return count > 0 || kafka_fail(kafka, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART, NULL, error);
+}
+
+/* What an earlier table of that name has sent is of no concern to this one. */
+static bool
+forget_end(Kafka *kafka, const KafkaTopic *topic, Error *error)
+{
+	KafkaEnd *end = kafka_end_find(kafka, topic->name, error);
+
+	if (end && !end->is_used)
+		kafka_end_reset(kafka, end, 0, 0);
+	return end != NULL;
+}
+
 static bool
 create(Kafka *kafka, KafkaTopic *topic, TargetTable *table, Error *error)
 {
@@ -101,7 +128,7 @@ create(Kafka *kafka, KafkaTopic *topic, TargetTable *table, Error *error)
 		error_format(error, ERROR_REJECTED, "its topic's name would be longer than %d bytes",
 					 TOPIC_NAME_BYTES);
 	else
-		return kafka_ensure_topic(kafka, topic->name, kafka->url.partitions, NULL, error) &&
+		return kafka_topic_open(kafka, topic, error) && forget_end(kafka, topic, error) &&
 			   revise(kafka, topic, NULL, table, error);
 	return error_hint(error, "Give the table another target name in its rule.");
 }
@@ -119,7 +146,8 @@ empty(Kafka *kafka, KafkaTopic *topic, const TargetTable *table, Error *error)
 		topic->source_table = table->name;
 	}
 	topic->has_rows = false;
-	return kafka_send_truncate(kafka, topic, error) && kafka_topic_save(kafka, topic, error);
+	return kafka_topic_open(kafka, topic, error) && kafka_send_truncate(kafka, topic, error) &&
+		   kafka_topic_save(kafka, topic, error);
 }
 
 static bool

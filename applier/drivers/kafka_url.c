@@ -44,12 +44,38 @@ parse_brokers(const void *ctx, char *list, KafkaUrl *url, Error *error)
 	return true;
 }
 
+/* Sets *flag if the value is the first word. */
 static bool
-read_flag(const char *name, const char *value, bool *flag, Error *error)
+read_choice(const char *name, const char *value, const char *first, const char *second, bool *flag,
+			Error *error)
 {
-	*flag = text_equal(value, "true");
-	return *flag || text_equal(value, "false") ||
-		   error_set(error, ERROR_USAGE, "Kafka setting \"%s\" must be true or false", name);
+	*flag = text_equal(value, first);
+	return *flag || text_equal(value, second) ||
+		   error_set(error, ERROR_USAGE, "Kafka setting \"%s\" must be %s or %s", name, first,
+					 second);
+}
+
+/* The library's variants that end in _random differ only for records with no key. */
+static bool
+read_partitioner(const char *value, KafkaUrl *url, Error *error)
+{
+	static const struct
+	{
+		const char *name;
+		KafkaPartitioner function;
+	} known[] = {{"murmur2", rd_kafka_msg_partitioner_murmur2},
+				 {"consistent", rd_kafka_msg_partitioner_consistent},
+				 {"fnv1a", rd_kafka_msg_partitioner_fnv1a}};
+
+	for (size_t i = 0; i < LENGTH_OF(known); i++)
+		if (text_starts_with(value, known[i].name))
+		{
+			url->partitioner = known[i].function;
+			return true;
+		}
+	error_format(error, ERROR_USAGE,
+				 "that Kafka partitioner would not keep a key's events in order");
+	return error_hint(error, "Choose murmur2, consistent or fnv1a.");
 }
 
 static bool
@@ -97,9 +123,15 @@ parse_setting(const void *ctx, const char *name, const char *value, int number, 
 			  Error *error)
 {
 	if (text_equal(name, "schemas"))
-		return read_flag(name, value, &url->schemas, error);
+		return read_choice(name, value, "true", "false", &url->schemas, error);
 	if (text_equal(name, "tombstones"))
-		return read_flag(name, value, &url->tombstones, error);
+		return read_choice(name, value, "true", "false", &url->tombstones, error);
+	if (text_equal(name, "retention"))
+		return read_choice(name, value, "topic", "forever", &url->lets_expire, error);
+	if (text_equal(name, "unchanged"))
+		return read_choice(name, value, "header", "pause", &url->trusts_header, error);
+	if (text_equal(name, "partitioner") || text_equal(name, "topic.partitioner"))
+		return pass_on(ctx, name, value, number, url, error) && read_partitioner(value, url, error);
 	if (text_equal(name, "partitions"))
 		return read_count(name, value, &url->partitions, error);
 	if (text_equal(name, "replication_factor"))
@@ -125,6 +157,7 @@ kafka_url_parse(const void *ctx, const char *text, KafkaUrl *url, Error *error)
 		.prefix = prefix,
 		.schemas = true,
 		.tombstones = true,
+		.partitioner = rd_kafka_msg_partitioner_murmur2, /* Java's, and so Debezium's */
 		.partitions = -1,
 		.replication_factor = -1,
 		.transaction_bytes = 64 * 1024 * 1024,

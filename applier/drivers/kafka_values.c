@@ -103,11 +103,11 @@ add_scalar(Buffer *out, const KafkaField *field, Value value)
 	switch (field->encoding)
 	{
 		case ENCODING_FLOAT:
-			if (!value_is(value, "NaN") && !value_is(value, "Infinity") &&
-				!value_is(value, "-Infinity"))
-				return add_number(out, value, true);
-			kafka_add_string(out, value);
-			return NULL;
+			/* JSON has no such numbers, and Connect's converter would read a string as 0. */
+			if (value_is(value, "NaN") || value_is(value, "Infinity") ||
+				value_is(value, "-Infinity"))
+				return "it is not a finite number";
+			return add_number(out, value, true);
 		case ENCODING_STRING:
 			kafka_add_string(out, value);
 			return NULL;
@@ -223,21 +223,27 @@ kafka_add_blank(Buffer *out, const KafkaField *field)
 												: zeros[field->encoding]);
 }
 
+bool
+kafka_has_placeholder(const KafkaField *field)
+{
+	return field->encoding == ENCODING_STRING ||
+		   field->encoding == (field->type.is_array ? ENCODING_INTEGER : ENCODING_BYTES);
+}
+
 void
 kafka_add_unchanged(Buffer *out, const KafkaField *field)
 {
-	bool is_array = field->type.is_array;
-
-	if (field->encoding == ENCODING_STRING)
-		buffer_add_text(out, is_array ? "[\"" UNAVAILABLE "\"]" : "\"" UNAVAILABLE "\"");
-	else if (field->encoding == ENCODING_BYTES && !is_array)
+	if (!kafka_has_placeholder(field))
+		kafka_add_blank(out, field);
+	else if (field->encoding == ENCODING_STRING)
+		buffer_add_text(out,
+						field->type.is_array ? "[\"" UNAVAILABLE "\"]" : "\"" UNAVAILABLE "\"");
+	else if (field->encoding == ENCODING_BYTES)
 		kafka_add_base64(out, UNAVAILABLE, strlen(UNAVAILABLE));
-	else if (field->encoding == ENCODING_INTEGER && is_array)
+	else
 	{
 		for (size_t i = 0; i < strlen(UNAVAILABLE); i++)
 			buffer_format(out, "%c%d", i ? ',' : '[', UNAVAILABLE[i]);
 		buffer_add_byte(out, ']');
 	}
-	else
-		kafka_add_blank(out, field);
 }

@@ -1,6 +1,7 @@
 #include "engine/log_writer.h"
 
 #include "base/buffer.h"
+#include "model/fit.h"
 
 struct LogWriter
 {
@@ -31,6 +32,67 @@ bool
 log_writer_flush(LogWriter *writer, Error *error)
 {
 	return writer->target->driver->append(writer->target, NULL, error);
+}
+
+/* Whether no other text that passes this test is the same value of that type. */
+static bool
+is_plain_spelling(Value value, const Type *type)
+{
+	if (type->semantic == SEMANTIC_UUID)
+		return true;
+	if (type->semantic == SEMANTIC_DATE)
+		return value.length == strlen("2024-01-31");
+	if (!semantic_is_number(type->semantic) || value.length <= 0 || value_is(value, "-0"))
+		return false;
+
+	const char *start = value.data + (value.data[0] == '-');
+	const char *end = value.data + value.length;
+	const char *point = memchr(start, '.', (size_t) (end - start));
+	const char *whole_end = point ? point : end;
+
+	for (const char *at = start; at < end; at++)
+		if (at != point && (*at < '0' || *at > '9'))
+			return false;
+	return whole_end > start && (*start != '0' || whole_end == start + 1) &&
+		   (!point || end[-1] > '0');
+}
+
+/* A log cannot be searched for a key, so it takes only those that no other row can be given. */
+static bool
+check_key(const LogWriter *writer, const Value *source, const Value *row, Error *error)
+{
+	const Mapping *mapping = writer->mapping;
+
+	if (row == NULL || !row_map_may_share_key(writer->map, row))
+		return true;
+	for (int i = 0; i < mapping->source->ncolumns; i++)
+	{
+		int id = mapping->bindings[i].id;
+
+		if (!table_in_key(writer->table, id) || mapping->bindings[i].mask != MASK_NONE)
+			continue;
+
+		const TargetColumn *column = table_find(writer->table, id);
+		Type type = writer->target->driver->capabilities->parse_type(column->type);
+		Value value = row[table_index(writer->table, id)];
+
+		if (value_equal(value, source[i]) &&
+			(!fit_merges_spellings(column->holds, &type) || is_plain_spelling(value, &type)))
+			continue;
+		error_format(
+			error, ERROR_REJECTED,
+			"through the type rule for column \"%s\", this row could get the key of another row",
+			column->name);
+		return error_hint(error, "Have the rule send that type as text, with no replacements.");
+	}
+	return true;
+}
+
+/* Maps a row that is to be sent. */
+static bool
+map_new(const LogWriter *writer, const Value *source, Value **row, Error *error)
+{
+	return row_map_row(writer->map, source, row, error) && check_key(writer, source, *row, error);
 }
 
 static bool
@@ -64,9 +126,8 @@ append_new(LogWriter *writer, EntryKind kind, Refill refill, const Value *source
 
 	if (refill == REFILL_SKIP)
 		return true;
-	if (!row_map_row(writer->map,
-					 refill == REFILL_UPDATE ? without_diverged(writer, source) : source, &row,
-					 error))
+	if (!map_new(writer, refill == REFILL_UPDATE ? without_diverged(writer, source) : source, &row,
+				 error))
 		return false;
 	for (int i = 0; row && refill != REFILL_INSERT && i < writer->table->ncolumns; i++)
 		if (writer->table->columns[i].origin == ORIGIN_KEPT)
@@ -120,7 +181,7 @@ change_whole(LogWriter *writer, const Row *source, Error *error)
 		return false;
 	if (before && source->new)
 		before = keep(writer, before);
-	if (source->new && !row_map_row(writer->map, source->new, &after, error))
+	if (source->new && !map_new(writer, source->new, &after, error))
 		return false;
 	if (before == NULL)
 		return after == NULL || append(writer, ENTRY_INSERT, NULL, after, error);
@@ -134,7 +195,7 @@ change_by_key(LogWriter *writer, const Row *source, Error *error)
 	Value *after = NULL;
 	bool moves = false;
 
-	if (source->new && !row_map_row(writer->map, source->new, &after, error))
+	if (source->new && !map_new(writer, source->new, &after, error))
 		return false;
 	if ((source->old || !after) &&
 		!row_map_key(writer->map, source->old ? source->old : source->new, &key, error))

@@ -37,13 +37,18 @@ def test_old_files_stay_as_they_are_through_column_changes(source, target, pipel
     ]
 
     source.execute(
-        """ALTER TABLE t DROP gone, ADD gone int, ALTER n TYPE numeric(9,2),
+        """ALTER TABLE t ALTER n TYPE numeric(9,2),
                ADD note text DEFAULT $$it's ${env:HOME}; -- \\ é$$, ADD raw bytea DEFAULT '\\x09';
            ALTER TABLE t RENAME v TO "Select é"; ALTER TABLE t RENAME TO "Order";
-           INSERT INTO "Order" VALUES (2, 'b', 1234567.89, 7, NULL)"""
+           INSERT INTO "Order" VALUES (2, 'y', 'b', 1234567.89, NULL)"""
     )
     pipeline.sync()
     assert old.items() < files(target).items()
+
+    # But a column may be dropped in order to hide its values.
+    source.execute('ALTER TABLE "Order" DROP gone, ADD gone int')
+    pipeline.sync()
+    assert not [text for text in files(target).values() if "=x" in text]
 
 
 def test_truncate_and_drop_leave_no_files(source, target, pipeline):

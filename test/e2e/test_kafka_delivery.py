@@ -129,8 +129,7 @@ def test_the_broker_crashes(source, target, pipeline, server_of):
     server_of("kafka").crash()
     expected += insert(source, 11, 20)
     try:
-        # The library does not always report it, and the records then time out after 60 seconds.
-        run.wait_until(lambda: "will try again" in run.stderr, "the applier to notice", timeout=120)
+        run.wait_until(lambda: "will try again" in run.stderr, "the applier to notice", timeout=40)
     finally:
         server_of("kafka").launch()
     pipeline.wait_until_mirrored(run, timeout=120)

@@ -1,6 +1,7 @@
 """A throwaway Apache Kafka broker on loopback, from the jars that test/kafka/pom.xml lists."""
 
 import itertools
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -119,6 +120,14 @@ class KafkaServer(Server):
     def crash(self) -> None:
         self._broker.kill()
         self._broker.wait()
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        self._broker.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._broker.send_signal(signal.SIGCONT)
 
     @contextmanager
     def target(self) -> Iterator[KafkaTarget]:

@@ -134,4 +134,5 @@ class KafkaTarget(Target):
     def can_hold(self, type_name: str, text: str) -> bool:
         if type_name.endswith("[]") and text.startswith(("{{", "[")):
             return False
-        return not (type_name.startswith("numeric") and re.search("NaN|Infinity", text))
+        is_number = type_name.startswith(("numeric", "float", "real", "double"))
+        return not (is_number and re.search("NaN|Infinity", text))
