@@ -87,7 +87,10 @@ on_startup(LogicalDecodingContext *ctx, OutputPluginOptions *plugin, bool is_ini
 
 	/* Creating a slot sends nothing, and reading the catalog now could spoil its snapshot. */
 	if (is_init)
+	{
+		trail_start(ctx->slot);
 		return;
+	}
 
 	ctx->output_plugin_private = decoder = create_decoder(ctx);
 	plugin->receive_rewrites = true;

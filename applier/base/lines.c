@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@
 #include "base/text.h"
 
 #define READ_BYTES ((size_t) 256 * 1024)
+#define MAX_LINE_GB 1
+#define MAX_LINE_BYTES ((size_t) MAX_LINE_GB * 1024 * 1024 * 1024)
 #define WAIT_MS 20
 #define UTF8_BOM "\xEF\xBB\xBF"
 
@@ -101,9 +104,16 @@ lines_read(Lines *lines, Line *line, Error *error)
 	const char *end;
 	bool is_idle = false;
 
-	while (!(end = find_end(lines)) && !lines->is_drained && !is_idle)
+	while (!(end = find_end(lines)) && !lines->is_drained && !is_idle &&
+		   bytes->length - lines->start <= MAX_LINE_BYTES)
 		if (!read_more(lines, &is_idle, error))
 			return false;
+	if ((end ? (size_t) (end - bytes->data) : bytes->length) - lines->start > MAX_LINE_BYTES)
+		return error_set(error, ERROR_FAILED, "line %" PRId64 " of \"%s\" is longer than %d GB",
+						 lines->count + 1, lines->path, MAX_LINE_GB) ||
+			   error_hint(error,
+						  "The input must be what the output plugin driftline prints, with a "
+						  "record on each line.");
 	*line = (Line){.number = lines->count,
 				   .is_end = lines->is_drained && lines->start == bytes->length};
 	if (is_idle || line->is_end)

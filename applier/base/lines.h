@@ -17,7 +17,10 @@ typedef struct Line
 /* The path "-" is standard input. Freeing the result closes the file. */
 Lines *lines_open(const void *ctx, const char *path, Error *error);
 
-/* Waits a moment for the next line. The last may lack its end, and the first have a UTF-8 mark. */
+/*
+ * Waits a moment for the next line. The last may lack its end, and the first have a UTF-8 mark. One
+ * of more than 1 GB, which is the most that PostgreSQL can write, is an error.
+ */
 MUST_CHECK bool lines_read(Lines *lines, Line *line, Error *error);
 
 #endif

@@ -22,23 +22,51 @@ check_replay(const Feed *feed, Begin begin, Error *error)
 	return error_hint(error, "The stream is another source's. Give it a target of its own.");
 }
 
+/* The error says what the input lacks. */
 static bool
-check_gap(Feed *feed, Begin begin, Error *error)
+meet_gap(const Feed *feed, Error *error)
 {
-	if (feed->awaited == 0 || feed->awaited < feed->taken || begin.position <= feed->awaited)
-		return true;
-	error_format(error, ERROR_FAILED,
-				 "the input lacks the transaction at LSN " POSITION_FORMAT
-				 ", which was read before and not applied",
-				 POSITION_PARTS(feed->awaited));
 	if (feed->accepts_gap)
 		log_error_as_warning(error);
-	feed->awaited = feed->accepts_gap ? begin.position : feed->awaited;
 	return feed->accepts_gap ||
 		   error_hint(error,
 					  "Apply input that has it. If none is left, copy everything again with "
 					  "\"%s --all\", or do without it with --accept-gap.",
 					  pipeline_command(feed, feed->worker->pipeline, "resync"));
+}
+
+/* Not every stream says what a transaction follows, but the target knows where it last stopped. */
+static bool
+check_gap(Feed *feed, Begin begin, Error *error)
+{
+	Position follows = feed->transcript->follows;
+
+	if (feed->awaited && feed->awaited >= feed->taken && begin.position > feed->awaited)
+		error_format(error, ERROR_FAILED,
+					 "the input lacks the transaction at LSN " POSITION_FORMAT
+					 ", which was read before and not applied",
+					 POSITION_PARTS(feed->awaited));
+	else if (feed->taken && follows > feed->taken)
+		error_format(error, ERROR_FAILED,
+					 "the input has a gap: it lacks what was committed from LSN " POSITION_FORMAT
+					 " to " POSITION_FORMAT,
+					 POSITION_PARTS(feed->taken), POSITION_PARTS(follows));
+	else
+		return true;
+	if (feed->accepts_gap)
+		feed->awaited = begin.position;
+	return meet_gap(feed, error);
+}
+
+static bool
+check_count(const Feed *feed, Error *error)
+{
+	if (feed->transcript->is_muted || feed->transcript->missing <= 0)
+		return true;
+	error_format(error, ERROR_FAILED,
+				 "the input has a gap: the transaction lacks %" PRId64 " of its records",
+				 feed->transcript->missing);
+	return meet_gap(feed, error);
 }
 
 static bool
@@ -70,7 +98,7 @@ take_begin(Feed *feed, Record record, Error *error)
 static bool
 take_commit(Feed *feed, Record record, Error *error)
 {
-	if (!record_commit(record, &feed->open.end, error))
+	if (!record_commit(record, &feed->open.end, error) || !check_count(feed, error))
 		return false;
 	feed->is_open = false;
 	if (feed->transcript->is_muted)

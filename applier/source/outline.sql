@@ -10,6 +10,7 @@ SELECT jsonb_build_object('oid', c.oid::int8, 'schema', n.nspname, 'table', c.re
       ORDER BY i.indisprimary = (c.relkind = 'p') DESC LIMIT 1),
     'columns', coalesce(columns.list, '[]'),
     'types', types.list,
+    'unstreamed', storage.unstreamed,
     'notes', jsonb_build_object(
       'snapshot', pg_current_snapshot()::text,
       'schema_oid', n.oid::int8,
@@ -36,6 +37,21 @@ LATERAL (
         SELECT FROM pg_constraint k
         WHERE k.conrelid = c.oid AND k.contype = 'n' AND NOT k.convalidated
           AND k.conkey[1] = a.attnum),
+      'generated', CASE a.attgenerated WHEN 's' THEN 'stored' WHEN 'v' THEN 'virtual'
+        ELSE CASE WHEN a.attidentity <> '' THEN 'identity' END END,
+      'reads', CASE WHEN a.attgenerated <> '' THEN (
+        SELECT jsonb_agg(DISTINCT m[1]::int)
+        FROM regexp_matches(d.adbin::text, ':varattno (\d+)', 'g') AS m) END,
+      'collation', CASE WHEN a.attcollation NOT IN (0, 100) AND (a.atttypid, a.attcollation) <> (19, 950)
+      THEN (
+        -- The columns of pg_collation differ from version to version.
+        SELECT jsonb_build_object(
+          'schema', (SELECT nspname FROM pg_namespace WHERE oid = l.collnamespace), 'name', l.collname,
+          'provider', CASE l.collprovider WHEN 'c' THEN 'libc' WHEN 'i' THEN 'icu' ELSE 'builtin' END,
+          'deterministic', l.collisdeterministic,
+          'locale', coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate'),
+          'ctype', CASE l.collprovider WHEN 'c' THEN j ->> 'collctype' END, 'rules', j ->> 'collicurules')
+        FROM pg_collation l, to_jsonb(l) AS j WHERE l.oid = a.attcollation) END,
       'default', CASE WHEN a.attgenerated = '' AND d.oid IS NOT NULL THEN jsonb_build_object(
         'sql', sql,
         'builtin', sql !~ '::reg' AND NOT EXISTS (
@@ -75,12 +91,17 @@ LATERAL (
     FROM tree
     JOIN pg_partitioned_table p ON p.partrelid = tree.oid
     JOIN pg_inherits i ON i.inhparent = tree.oid AND NOT i.inhdetachpending)
-  SELECT array_agg(l.oid) AS oids,
-    jsonb_object_agg(l.oid, jsonb_build_object(
-      'schema', (SELECT nspname FROM pg_namespace WHERE oid = l.relnamespace), 'name', l.relname,
-      'file', l.relfilenode::int8, 'bounds', tree.bounds)) AS leaves
-  FROM tree, LATERAL (SELECT * FROM pg_class WHERE oid = tree.oid OFFSET 0) AS l
-  WHERE l.relkind = 'r' AND l.relpersistence = 'p') AS storage,
+  SELECT array_agg(l.oid) FILTER (WHERE is_logged) AS oids,
+    jsonb_object_agg(l.oid, label || jsonb_build_object('file', l.relfilenode::int8, 'bounds', tree.bounds))
+      FILTER (WHERE is_logged) AS leaves,
+    jsonb_agg(label || jsonb_build_object('oid', l.oid::int8,
+        'kind', CASE l.relkind WHEN 'f' THEN 'foreign' ELSE 'unlogged' END) ORDER BY l.oid)
+      FILTER (WHERE NOT is_logged) AS unstreamed
+  FROM tree, LATERAL (SELECT * FROM pg_class WHERE oid = tree.oid OFFSET 0) AS l,
+  LATERAL (SELECT l.relkind = 'r' AND l.relpersistence = 'p', jsonb_build_object(
+    'schema', (SELECT nspname FROM pg_namespace WHERE oid = l.relnamespace), 'name', l.relname))
+    AS facts (is_logged, label)
+  WHERE l.relkind IN ('r', 'f')) AS storage,
 LATERAL (
   WITH RECURSIVE needed (oid) AS (
     SELECT unnest(columns.types)
@@ -126,5 +147,8 @@ WHERE (c.relkind = 'p' AND c.relpersistence <> 't' OR c.relkind = 'r' AND c.relp
   AND (NOT c.relispartition
        OR EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid AND inhdetachpending))
   AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'driftline')
+  AND (n.nspname <> 'repack' OR NOT EXISTS (
+    SELECT FROM pg_depend JOIN pg_extension x ON x.oid = refobjid
+    WHERE classid = 'pg_namespace'::regclass AND objid = n.oid AND deptype = 'e' AND x.extname = 'pg_repack'))
   AND NOT EXISTS (SELECT FROM pg_depend
                   WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')

@@ -76,6 +76,12 @@ add_addition(json_t *record, const Description *table, const Column *column, Hea
 	}
 }
 
+static bool
+is_same(const json_t *a, const json_t *b)
+{
+	return a == b || json_equal(a, b);
+}
+
 static void
 add_column_changes(json_t *record, const Description *old, const Description *new, Hearsay hearsay)
 {
@@ -104,6 +110,13 @@ add_column_changes(json_t *record, const Description *old, const Description *ne
 		if (retyped || recomputed)
 			document_set_text(add_change(record, "change_type", column), "values",
 							  recomputed ? "unknown" : "kept");
+
+		/* A description of the first release lacks the collation of a column that nobody altered.
+		 */
+		if (!is_same(was->collation, column->collation) &&
+			!is_same(outline_note(old, "versions", column->attnum),
+					 outline_note(new, "versions", column->attnum)))
+			add_change(record, "change_collation", column);
 		if (was->not_null != column->not_null)
 			add_change(record, "change_not_null", column);
 	}
@@ -243,10 +256,18 @@ has_heir(const Description *old, const Description *new)
 static bool
 same_note(const Description *old, const Description *new, const char *note)
 {
-	const json_t *was = json_object_get(old->notes, note);
+	return is_same(json_object_get(old->notes, note), json_object_get(new->notes, note));
+}
 
-	return was == json_object_get(new->notes, note) ||
-		   json_equal(was, json_object_get(new->notes, note));
+/* What no change tells of, for two that have the same columns. */
+static bool
+same_details(const Description *old, const Description *new)
+{
+	for (int i = 0; i < new->ncolumns; i++)
+		if (!is_same(old->columns[i].collation, new->columns[i].collation) ||
+			old->columns[i].nreads != new->columns[i].nreads)
+			return false;
+	return is_same(old->types, new->types) && is_same(old->unstreamed, new->unstreamed);
 }
 
 json_t *
@@ -281,7 +302,7 @@ outline_compare(const Description *old, const Description *new, const char *caus
 	}
 	if (json_array_size(json_object_get(record, "changes")) > 0 ||
 		!same_note(old, new, "versions") || !same_note(old, new, "leaves") ||
-		(old->types != new->types && !json_equal(old->types, new->types)))
+		!same_details(old, new))
 		return record;
 	json_decref(record);
 	return NULL;

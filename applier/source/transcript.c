@@ -6,7 +6,6 @@
 #include "source/transcript_row.h"
 
 #define STREAM_VERSION 1
-#define MAX_LINE ((size_t) 1024 * 1024 * 1024)
 
 typedef struct KnownTable
 {
@@ -183,6 +182,9 @@ read_boundary(Transcript *transcript, const json_t *record, Error *error)
 		return error_set(error, ERROR_FAILED,
 						 "this is the commit of a transaction that has not begun");
 	transcript->begun = position;
+	transcript->follows = read_position(record, "follows");
+	transcript->missing = document_integer(record, "records") - transcript->count;
+	transcript->count = 0;
 	if (is_begin)
 		emit_begin(&transcript->records, (Begin){position, read_time(document_text(record, "time")),
 												 (uint32_t) document_integer(record, "xid")});
@@ -234,14 +236,15 @@ transcript_read(Transcript *transcript, const char *line, size_t length, Error *
 
 	buffer_clear(&transcript->records);
 	transcript->changes_table = false;
-	if (length > MAX_LINE || !json_scan_whole(&text) || *text.at != '{' ||
-		text_valid_length(line, length) != length)
+	if (!json_scan_whole(&text) || *text.at != '{' || text_valid_length(line, length) != length)
 		return error_set(error, ERROR_FAILED,
 						 "the line is cut short, or is not a JSON object in UTF-8");
 	find_members(transcript, text, &members);
 
 	const char *op = transcript_word(transcript, members.op);
 
+	if (!text_equal(op, "begin") && !text_equal(op, "commit") && !text_equal(op, "table"))
+		transcript->count++;
 	if (text_equal(op, "insert") || text_equal(op, "update") || text_equal(op, "delete"))
 		return read_row(transcript,
 						*op == 'i'	 ? RECORD_INSERT

@@ -18,6 +18,9 @@ typedef struct Transcript
 	Buffer records;		/* of the last line */
 	bool changes_table; /* they do more than describe one */
 	Position begun;		/* the "lsn" of the last begin or commit */
+	Position follows;	/* of the last begin; 0 if it has none */
+	int64_t missing;	/* how many records the last commit counts that have not come */
+	int64_t count;		/* since the last begin */
 
 	struct KnownTable *tables;
 	Buffer word;

@@ -92,4 +92,13 @@ compat_log_transactional_message(const char *prefix, const char *message, size_t
 #endif
 }
 
+/* Where pg_collation has the locale of a provider other than libc. */
+#if PG_VERSION_NUM >= 170000
+#define SERVER_LOCALE_COLUMN "colllocale"
+#elif PG_VERSION_NUM >= 150000
+#define SERVER_LOCALE_COLUMN "colliculocale"
+#else
+#define SERVER_LOCALE_COLUMN "collcollate"
+#endif
+
 #endif

@@ -1,10 +1,16 @@
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "catalog/pg_attrdef.h"
+#include "catalog/pg_type.h"
+#include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "describe/collation.h"
+#include "describe/currency.h"
 #include "describe/description.h"
+#include "describe/partition.h"
 #include "describe/scan.h"
 
 static const char *
@@ -36,6 +42,7 @@ read_columns(Description *description)
 		column->type = types_refer(attribute->atttypid, attribute->atttypmod);
 		column->not_null = attribute->attnotnull;
 		column->generated = generated_name(attribute);
+		column->collation = collation_describe(attribute->attcollation, attribute->atttypid);
 		column->is_virtual = attribute->attgenerated == ATTRIBUTE_GENERATED_VIRTUAL;
 		column->has_missing = attribute->atthasmissing;
 		column->version = scan.tuple->t_self;
@@ -81,6 +88,51 @@ discount_invalid_not_nulls(Description *description)
 	scan_close(&scan);
 }
 
+static List *
+find_reads(const Description *description, const Column *generated)
+{
+	Bitmapset *used = NULL;
+	List *reads = NIL;
+	ListCell *cell;
+
+	/* The server allows no reference to the whole row here. */
+	pull_varattnos(stringToNode(generated->expression), 1, &used);
+	foreach(cell, description->columns)
+	{
+		Column *column = lfirst(cell);
+
+		if (bms_is_member(column->attnum - FirstLowInvalidHeapAttributeNumber, used))
+			reads = lappend_int(reads, column->attnum);
+	}
+	return reads;
+}
+
+static bool
+is_money(const TypeReference *type)
+{
+	return type->oid == MONEYOID || type->oid == MONEYARRAYOID;
+}
+
+static bool
+uses_money(const Description *description)
+{
+	bool found = false;
+	ListCell *cell;
+	ListCell *member;
+
+	foreach(cell, description->columns)
+		found |= is_money(&((Column *) lfirst(cell))->type);
+	foreach(cell, description->types)
+	{
+		TypeEntry *type = lfirst(cell);
+
+		found |= is_money(&type->of);
+		foreach(member, type->members)
+			found |= is_money(&((TypeMember *) lfirst(member))->type);
+	}
+	return found;
+}
+
 static int
 compare_columns(const ListCell *a, const ListCell *b)
 {
@@ -112,8 +164,14 @@ description_read(Oid table)
 
 		if (column->expression != NULL && column->generated == NULL)
 			column->default_value = defaults_describe(column->expression);
+		else if (column->expression != NULL)
+			column->reads = find_reads(description, column);
 		description->types = types_add(description->types, column->type.oid);
 	}
+	if (description->partitioned)
+		description->unstreamed = partition_read_unstreamed(table);
+	if (uses_money(description))
+		description->currency = currency_describe();
 	return description;
 }
 
@@ -134,6 +192,8 @@ description_column(const Description *description, int attnum)
 void
 description_write_column(Json *json, const char *key, const Column *column)
 {
+	ListCell *cell;
+
 	json_open_object(json, key);
 	json_integer(json, "attnum", column->attnum);
 	json_string(json, "name", column->name);
@@ -143,6 +203,15 @@ description_write_column(Json *json, const char *key, const Column *column)
 		defaults_write(json, "default", column->default_value);
 	if (column->generated != NULL)
 		json_string(json, "generated", column->generated);
+	if (column->reads != NIL)
+	{
+		json_open_array(json, "reads");
+		foreach(cell, column->reads)
+			json_integer(json, NULL, lfirst_int(cell));
+		json_close_array(json);
+	}
+	if (column->collation != NULL)
+		json_verbatim(json, "collation", column->collation);
 	json_close_object(json);
 }
 
@@ -174,6 +243,11 @@ description_write(Json *json, const char *key, const Description *description)
 	foreach(cell, description->types)
 		types_write_entry(json, NULL, lfirst(cell));
 	json_close_array(json);
+
+	if (description->unstreamed != NIL)
+		partition_write_unstreamed(json, "unstreamed", description->unstreamed);
+	if (description->currency != NULL)
+		json_verbatim(json, "currency", description->currency);
 	json_close_object(json);
 }
 

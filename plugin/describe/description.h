@@ -18,6 +18,8 @@ typedef struct Column
 	bool not_null;
 	Default *default_value; /* NULL if it has none */
 	const char *generated;	/* NULL if it is not */
+	List *reads;			/* the attnums of the columns that it is generated from */
+	char *collation;		/* as JSON; NULL if it has the default */
 
 	/* The rest is not part of the stream. */
 	bool is_virtual;
@@ -35,6 +37,8 @@ typedef struct Description
 	Identity identity;
 	List *columns; /* in attnum order */
 	List *types;
+	List *unstreamed; /* its unlogged and foreign partitions */
+	char *currency;	  /* as JSON; NULL if it has no money */
 } Description;
 
 /* The table must exist. */

@@ -1,8 +1,10 @@
 #include "postgres.h"
 
 #include "catalog/pg_am.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_partitioned_table.h"
 #include "commands/defrem.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -110,15 +112,24 @@ read_bound(Oid child, Oid parent, Oid root)
 	return bound;
 }
 
-Partition *
-partition_read(Oid leaf, Oid root)
+static Partition *
+read_name(Oid leaf)
 {
 	Partition *partition = palloc0(sizeof(Partition));
-	Oid parent;
 
 	partition->oid = leaf;
 	partition->schema = get_namespace_name(get_rel_namespace(leaf));
 	partition->name = get_rel_name(leaf);
+	partition->is_foreign = get_rel_relkind(leaf) == RELKIND_FOREIGN_TABLE;
+	return partition;
+}
+
+Partition *
+partition_read(Oid leaf, Oid root)
+{
+	Partition *partition = read_name(leaf);
+	Oid parent;
+
 	for (Oid child = leaf; OidIsValid(parent = standing_parent(child)); child = parent)
 		partition->bounds = lcons(read_bound(child, parent, root), partition->bounds);
 	return partition;
@@ -186,4 +197,58 @@ partition_write(Json *json, const char *key, const Partition *partition)
 	}
 	json_close_array(json);
 	json_close_object(json);
+}
+
+static int
+compare_partitions(const ListCell *a, const ListCell *b)
+{
+	Oid left = ((Partition *) lfirst(a))->oid;
+	Oid right = ((Partition *) lfirst(b))->oid;
+
+	return (left > right) - (left < right);
+}
+
+List *
+partition_read_unstreamed(Oid table)
+{
+	CatalogScan scan =
+		scan_open(InheritsRelationId, InheritsParentIndexId, Anum_pg_inherits_inhparent, table);
+	Form_pg_inherits link;
+	List *partitions = NIL;
+
+	check_stack_depth();
+	while ((link = scan_next(&scan)) != NULL)
+	{
+		char kind = link->inhdetachpending ? '\0' : get_rel_relkind(link->inhrelid);
+
+		if (kind == RELKIND_PARTITIONED_TABLE)
+			partitions = list_concat(partitions, partition_read_unstreamed(link->inhrelid));
+		else if (kind == RELKIND_FOREIGN_TABLE ||
+				 (kind == RELKIND_RELATION &&
+				  get_rel_persistence(link->inhrelid) == RELPERSISTENCE_UNLOGGED))
+			partitions = lappend(partitions, read_name(link->inhrelid));
+	}
+	scan_close(&scan);
+	list_sort(partitions, compare_partitions);
+	return partitions;
+}
+
+void
+partition_write_unstreamed(Json *json, const char *key, List *partitions)
+{
+	ListCell *cell;
+
+	json_open_array(json, key);
+	foreach(cell, partitions)
+	{
+		Partition *partition = lfirst(cell);
+
+		json_open_object(json, NULL);
+		json_oid(json, "oid", partition->oid);
+		json_string(json, "schema", partition->schema);
+		json_string(json, "name", partition->name);
+		json_string(json, "kind", partition->is_foreign ? "foreign" : "unlogged");
+		json_close_object(json);
+	}
+	json_close_array(json);
 }

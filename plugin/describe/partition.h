@@ -14,6 +14,7 @@ typedef struct Partition
 	char *schema;
 	char *name;
 	List *bounds; /* one for each level, from the root down */
+	bool is_foreign;
 } Partition;
 
 extern Partition *partition_read(Oid leaf, Oid root);
@@ -22,5 +23,9 @@ extern Partition *partition_read(Oid leaf, Oid root);
 extern bool partition_same_place(const Partition *a, const Partition *b);
 
 extern void partition_write(Json *json, const char *key, const Partition *partition);
+
+/* The unlogged and foreign leaves under a table, whose rows are in no WAL; without their bounds. */
+extern List *partition_read_unstreamed(Oid table);
+extern void partition_write_unstreamed(Json *json, const char *key, List *partitions);
 
 #endif

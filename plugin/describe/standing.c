@@ -3,6 +3,8 @@
 #include "access/transam.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
@@ -39,13 +41,24 @@ standing_root(Oid relation)
 	return relation;
 }
 
+/* pg_repack builds each table anew in this schema, and then gives the old table the new files. */
+static bool
+is_repack_schema(Oid schema, const char *name)
+{
+	Oid extension = strcmp(name, "repack") == 0 ? getExtensionOfObject(NamespaceRelationId, schema)
+												: InvalidOid;
+
+	return OidIsValid(extension) && extension == get_extension_oid("pg_repack", true);
+}
+
 static bool
 is_private_schema(Oid schema)
 {
 	char *name = get_namespace_name(schema);
 
 	return name == NULL || strncmp(name, "pg_", 3) == 0 ||
-		   strcmp(name, "information_schema") == 0 || strcmp(name, "driftline") == 0;
+		   strcmp(name, "information_schema") == 0 || strcmp(name, "driftline") == 0 ||
+		   is_repack_schema(schema, name);
 }
 
 static StandingKind

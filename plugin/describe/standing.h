@@ -17,7 +17,7 @@ typedef enum StandingKind
 	STANDING_BRANCH, /* a partition that has partitions */
 	STANDING_UNLOGGED,
 	STANDING_EXTENSION,
-	STANDING_PRIVATE, /* in a system schema or in driftline's own */
+	STANDING_PRIVATE, /* in a system schema, or in driftline's or pg_repack's own */
 } StandingKind;
 
 typedef struct Standing

@@ -148,6 +148,13 @@ write_alterations(Json *json, const Delta *table, const Column *old, const Colum
 {
 	write_text_change(json, "rename_column", new, old->name, new->name);
 	write_retype(json, table, old, new);
+	if (!same_text(old->collation, new->collation))
+	{
+		open_change(json, "change_collation", new);
+		json_verbatim(json, "old", old->collation != NULL ? old->collation : "null");
+		json_verbatim(json, "new", new->collation != NULL ? new->collation : "null");
+		json_close_object(json);
+	}
 	if (old->not_null != new->not_null)
 	{
 		open_change(json, "change_not_null", new);

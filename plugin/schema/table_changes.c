@@ -205,6 +205,26 @@ write_arrivals(Json *json, const Delta *table)
 	}
 }
 
+static char *
+unstreamed_text(const Description *description)
+{
+	Json json = json_start(NULL, true);
+
+	partition_write_unstreamed(&json, NULL, description->unstreamed);
+	return json.out->data;
+}
+
+static void
+write_unstreamed(Json *json, const Description *old, const Description *new)
+{
+	if (strcmp(unstreamed_text(old), unstreamed_text(new)) == 0)
+		return;
+	changes_open(json, "change_unstreamed");
+	partition_write_unstreamed(json, "old", old->unstreamed);
+	partition_write_unstreamed(json, "new", new->unstreamed);
+	json_close_object(json);
+}
+
 void
 changes_write(Json *json, const Delta *table)
 {
@@ -224,5 +244,6 @@ changes_write(Json *json, const Delta *table)
 		changes_write_columns(json, table);
 		write_identity_changes(json, old, new);
 		write_arrivals(json, table);
+		write_unstreamed(json, old, new);
 	}
 }

@@ -24,6 +24,8 @@ output_create(LogicalDecodingContext *ctx, const Options *options, bool for_sql)
 	output->options = options;
 	output->message_size = for_sql && !options->compact ? 0 : MESSAGE_SIZE;
 	initStringInfo(&output->buffer);
+	if (options->lsns && !options->compact)
+		output->trail = trail_open(ctx->slot);
 	return output;
 }
 
@@ -100,6 +102,8 @@ write_begin(Output *output, ReorderBufferTXN *txn)
 		json_integer(&json, "xid", txn->xid);
 	if (options->lsns)
 		write_lsn(&json, "lsn", txn->final_lsn);
+	if (output->follows != InvalidXLogRecPtr)
+		write_lsn(&json, "follows", output->follows);
 	if (options->timestamps)
 		json_string(&json, "time", timestamptz_to_str(compat_commit_time(txn)));
 	output_close_json(output, &json);
@@ -123,6 +127,7 @@ write_commit(Output *output, ReorderBufferTXN *txn)
 	{
 		write_lsn(&json, "lsn", txn->final_lsn);
 		write_lsn(&json, "end_lsn", txn->end_lsn);
+		json_integer(&json, "records", output->changes);
 	}
 	output_close_json(output, &json);
 }
@@ -131,6 +136,9 @@ void
 output_begin(Output *output, ReorderBufferTXN *txn)
 {
 	output->unbegun = txn;
+	output->changes = 0;
+	if (output->trail != NULL)
+		output->follows = trail_advance(output->trail, txn->final_lsn);
 }
 
 /*
@@ -145,6 +153,8 @@ output_commit(Output *output, ReorderBufferTXN *txn)
 	output->unbegun = NULL;
 	if (!skipped)
 	{
+		if (output->trail != NULL)
+			trail_add(output->trail, txn->end_lsn);
 		write_commit(output, txn);
 		send_message(output);
 	}
@@ -188,6 +198,8 @@ output_open_json(Output *output, const char *op)
 {
 	Json json = json_start(output_open_record(output, RECORD_JSON), output->options->oids);
 
+	if (strcmp(op, "begin") != 0 && strcmp(op, "commit") != 0)
+		output->changes++;
 	json_open_object(&json, NULL);
 	json_string(&json, "op", op);
 	return json;

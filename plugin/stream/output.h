@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "stream/options.h"
+#include "stream/trail.h"
 
 /* The type bytes of the compact format. */
 typedef enum RecordType
@@ -28,6 +29,9 @@ typedef struct Output
 	int message_size;		   /* how much to gather before sending */
 	int payload_start;		   /* of the record that is open */
 	ReorderBufferTXN *unbegun; /* the transaction, until it has something to report */
+	Trail *trail;			   /* NULL unless transactions name the one before them */
+	XLogRecPtr follows;
+	int64 changes; /* the transaction's records so far, but for those that only describe */
 } Output;
 
 extern Output *output_create(LogicalDecodingContext *ctx, const Options *options, bool for_sql);

@@ -1,0 +1,96 @@
+"""`apply` stops where its input lacks something, and only there."""
+
+import json
+
+import pytest
+
+from harness.pipeline import FAILED, OK
+from harness.stream import Stream
+
+pytestmark = pytest.mark.parametrize("engine", ["sqlite"])
+
+TABLES = "CREATE TABLE lamps (id int PRIMARY KEY); CREATE TABLE other (id int)"
+
+
+def apply(pipeline, text, *words, expect=OK):
+    (pipeline.path.parent / "in.jsonl").write_text(text, encoding="utf-8")
+    return pipeline.command("apply", "in.jsonl", *words, expect=expect).stderr
+
+
+def insert(stream, *ids):
+    """What one run of pg_recvlogical prints, amid transactions that it is not sent."""
+    for each in ids:
+        stream.database.script(
+            f"""INSERT INTO other VALUES (0); INSERT INTO lamps VALUES ({each}), ({-each});
+                INSERT INTO other VALUES (0)"""
+        )
+    return stream.receive(include=r"public\.lamps")
+
+
+def test_what_a_pipe_has_lost_is_missed(source, stream, pipeline, target):
+    source.execute(TABLES)
+    apply(pipeline, insert(stream, 1))
+
+    # Neither what was filtered nor what someone else has peeked at is a gap.
+    source.execute("INSERT INTO other VALUES (0)")
+    assert stream.peek()
+    assert insert(stream) == ""
+    apply(pipeline, insert(stream, 2, 3))
+
+    lost, later = insert(stream, 4), insert(stream, 5)
+    assert "has a gap" in apply(pipeline, later, expect=FAILED)
+    assert len(target.rows("lamps")) == 6
+    apply(pipeline, lost + later)
+    assert len(target.rows("lamps")) == 10
+
+    insert(stream, 6)
+    assert "has a gap" in apply(pipeline, insert(stream, 7), "--accept-gap")
+    apply(pipeline, insert(stream, 8))
+    assert len(target.rows("lamps")) == 14
+
+
+def test_a_missing_line_is_missed(source, stream, pipeline, target):
+    source.execute(TABLES)
+    text = insert(stream, 1)
+    cut = "".join(line for line in text.splitlines(keepends=True) if '"id":-1' not in line)
+    assert "lacks 1 of its records" in apply(pipeline, cut, expect=FAILED)
+    apply(pipeline, text)
+    assert target.rows("lamps") == [(-1,), (1,)]
+
+
+def test_a_slot_that_is_younger_than_the_target(source, pipeline):
+    source.execute(TABLES)
+    pipeline.catch_up()
+    source.execute("INSERT INTO lamps VALUES (9)")
+    assert "has a gap" in apply(pipeline, insert(Stream(source), 1), expect=FAILED)
+
+
+def test_the_slot_remembers_through_a_long_stream(source, stream, pipeline):
+    source.execute(TABLES)
+    source.execute(
+        "CREATE PROCEDURE fill() LANGUAGE plpgsql AS "
+        "'BEGIN FOR i IN 1..9000 LOOP INSERT INTO lamps VALUES (i); COMMIT; END LOOP; END'"
+    )
+    source.execute("CALL fill()")
+    last = json.loads(stream.receive().splitlines()[-1])
+    assert json.loads(insert(stream, 9001).splitlines()[0])["follows"] == last["end_lsn"]
+
+
+@pytest.mark.slow
+def test_streams_and_slots_of_the_release_go_on(released, make_source, make_pipeline, target):
+    source = make_source(released.cluster)
+    stream, pipeline = Stream(source), make_pipeline(source, target)
+    source.execute(TABLES)
+    saved = insert(stream, 1, 2)
+    released.upgrade(pipeline)
+    apply(pipeline, saved)
+    apply(pipeline, insert(stream, 3))
+    insert(stream, 4)
+    assert "has a gap" in apply(pipeline, insert(stream, 5), expect=FAILED)
+    assert len(target.rows("lamps")) == 6
+
+
+@pytest.mark.slow
+def test_a_line_without_end_is_refused(source, pipeline):
+    errors = pipeline.command("apply", "/dev/zero", expect=FAILED).stderr
+    assert 'line 1 of "/dev/zero" is longer than 1 GB' in errors
