@@ -42,6 +42,8 @@ print_table(const void *ctx, const char *name, const json_t *result)
 	print_rows(result, "different", "with other values");
 	print_rows(result, "preserved", "preserved by a strategy");
 	print_rows(result, "in_flight", "changed since the target's position, and left out");
+	if (document_text(result, "left_out"))
+		command_print("    not compared: %s", document_text(result, "left_out"));
 	if (uncompared.count > 0)
 		command_print("    values that a strategy left different, and left out: %s",
 					  text_list_join(ctx, &uncompared, ", "));

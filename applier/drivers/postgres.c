@@ -5,6 +5,7 @@
 
 #include "base/digest.h"
 #include "drivers/drivers.h"
+#include "drivers/postgres_layout.h"
 
 static const Capabilities capabilities = {
 	.name = "PostgreSQL",
@@ -46,8 +47,17 @@ set_up_session(Postgres *postgres, Error *error)
 				error))
 		return false;
 	postgres->role = text_copy(postgres, pq_text(pq, 0, 0));
-	postgres->silences_triggers = pq_run(pq, "SET session_replication_role = replica", error);
-	return postgres->silences_triggers || text_equal(error->code, "42501");
+	return (pq_run(pq, "SET session_replication_role = replica", error) ||
+			text_equal(error->code, "42501")) &&
+		   currency_read(pq, &postgres->target.currency, error) &&
+		   layout_prepare_watch(postgres, error);
+}
+
+static int
+postgres_close(Postgres *postgres)
+{
+	layout_forget(postgres);
+	return 0;
 }
 
 static Target *
@@ -58,7 +68,8 @@ postgres_open(const void *ctx, const char *url, const char *pipeline, Error *err
 
 	postgres->target = (Target){&postgres_driver, pipeline};
 	postgres->claim_key = text_format(postgres, "%lld", strtoll(hex, NULL, 16));
-	postgres->layouts = document_object(postgres);
+	talloc_set_destructor(postgres, postgres_close);
+	postgres->watched = document_object(postgres);
 	postgres->synced_types = document_array(postgres);
 	postgres->pq = pq_connect(postgres, url, "target", false, error);
 	if (postgres->pq == NULL || !set_up_session(postgres, error))
@@ -70,6 +81,12 @@ postgres_open(const void *ctx, const char *url, const char *pipeline, Error *err
 	return &postgres->target;
 }
 
+static const char *
+postgres_locate(Target *target, const void *ctx, Error *error)
+{
+	return pq_locate(ctx, ((Postgres *) target)->pq, error);
+}
+
 static bool
 postgres_claim(Target *target, bool *claimed, Error *error)
 {
@@ -78,9 +95,14 @@ postgres_claim(Target *target, bool *claimed, Error *error)
 
 	if (!pq_query(pq, error,
 				  "SELECT CASE WHEN pg_try_advisory_xact_lock($1::int8 + 1) "
-				  "THEN pg_try_advisory_lock($1) END",
+				  "THEN pg_try_advisory_lock($1) END, pg_is_in_recovery()",
 				  postgres->claim_key))
 		return false;
+
+	/* Its state may be behind, and would then be taken for that of a restored backup. */
+	if (target->is_applier && pq_flag(pq, 0, 1))
+		return error_set(error, ERROR_TRANSIENT, "the target is a standby") ||
+			   error_hint(error, "Put the primary in the target's URL.");
 	*claimed = pq_flag(pq, 0, 0);
 	if (!*claimed || !find_state(postgres, error))
 		return !*claimed;
@@ -165,6 +187,8 @@ postgres_begin(Target *target, bool read_only, Error *error)
 	Postgres *postgres = (Postgres *) target;
 
 	json_array_clear(postgres->synced_types);
+	json_object_clear(postgres->watched);
+	TALLOC_FREE(postgres->relinks);
 	TALLOC_FREE(postgres->last_written);
 	postgres->pq->preamble = read_only ? reading : target->may_defer ? deferring : writing;
 	return pq_settle(postgres->pq, error);
@@ -173,7 +197,9 @@ postgres_begin(Target *target, bool read_only, Error *error)
 static bool
 postgres_commit(Target *target, Error *error)
 {
-	return pq_run(((Postgres *) target)->pq, "COMMIT", error);
+	Postgres *postgres = (Postgres *) target;
+
+	return postgres_relink(postgres, error) && layout_confirm(postgres, "COMMIT", error);
 }
 
 /* A new enum label cannot be used until it is committed. It does no harm ahead of its rows. */
@@ -196,7 +222,7 @@ postgres_rollback(Target *target, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
 
-	json_object_clear(postgres->layouts);
+	layout_forget(postgres);
 	if (!pq_settle(postgres->pq, error) && error->kind != ERROR_REJECTED)
 		return false;
 	postgres->pq->missed = false;
@@ -284,6 +310,7 @@ const Driver postgres_driver = {
 	.schemes = (const char *const[]){"postgresql", "postgres", NULL},
 	.capabilities = &capabilities,
 	.identify = pq_identify,
+	.locate = postgres_locate,
 	.open = postgres_open,
 	.claim = postgres_claim,
 	.share_claim = postgres_share_claim,

@@ -12,8 +12,9 @@ typedef struct Postgres
 	const char *role;
 	const char *claim_key;
 	bool has_state;
-	bool silences_triggers;
-	json_t *layouts;	  /* of tables, by quoted name, until DDL or a rollback */
+	struct Layout *layouts; /* a cache, until DDL or a rollback */
+	json_t *watched;		/* the names of tables that this transaction has written unaudited */
+	TextList *relinks;	  /* children and their parents, as arrays of two OIDs, until the commit */
 	json_t *synced_types; /* the lists of types that this transaction has brought up to date */
 	bool needs_labels_first;
 	char *last_copy;	/* the statement */
@@ -37,6 +38,23 @@ bool postgres_explain(Postgres *postgres, Error *error);
 
 /* The table's quoted name. */
 const char *postgres_name(const void *ctx, const TargetTable *table);
+
+/* The quoted name of the column's collation, or NULL for the default. */
+const char *postgres_collation(const void *ctx, const TargetColumn *column);
+
+/* Makes the collations of the table's columns exist. */
+MUST_CHECK bool postgres_ensure_collations(Postgres *postgres, const TargetTable *table,
+										   Error *error);
+
+/*
+ * Clears a drop or an ALTER of what ties its table to others. The source's change to those comes as
+ * a step of its own. Inheritance is restored before the commit; foreign keys are not.
+ */
+MUST_CHECK bool postgres_unlink(Postgres *postgres, const Step *step, Error *error);
+MUST_CHECK bool postgres_relink(Postgres *postgres, Error *error);
+
+/* Whether a change between the types needs no USING. */
+bool postgres_is_assignable(const char *from, const char *to);
 
 MUST_CHECK bool postgres_run_sql(Postgres *postgres, const Sql *sql, Error *error);
 MUST_CHECK bool postgres_ensure_schema(Postgres *postgres, const char *schema, Error *error);

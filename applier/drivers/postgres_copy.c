@@ -1,5 +1,6 @@
 #include "drivers/postgres_copy.h"
 
+#include "drivers/postgres_layout.h"
 #include "model/copy_text.h"
 
 #define CHUNK_BYTES ((size_t) 64 * 1024)
@@ -75,7 +76,7 @@ copy_binary(Copy *copy, Error *error)
 	for (int i = 0; is_new && i < copy->write->ncolumns; i++)
 		same_types &= PQftype(copy->postgres->pq->result, i) == copy->columns[i].type;
 	if (!same_types)
-		json_object_del(copy->postgres->layouts, copy->name);
+		layout_forget(copy->postgres);
 	buffer_add(&copy->data, header, is_new ? sizeof(header) : 0);
 	for (; same_types && copy->done < copy->write->nrows && add_binary_row(copy); copy->done++)
 		if (!put(copy, CHUNK_BYTES, error))

@@ -1,14 +1,14 @@
 /* The PostgreSQL driver: what "check" should know about the role and the database. */
-#include "drivers/postgres.h"
+#include "drivers/postgres_layout.h"
 #include "model/problem.h"
 
 typedef struct Survey
 {
+	Postgres *postgres;
 	Pq *pq;
 	const char *role;
 	const char *database; /* quoted */
 	bool may_create;	  /* in the database */
-	bool silences_triggers;
 	json_t *problems;
 } Survey;
 
@@ -55,19 +55,30 @@ survey_server(Survey *survey, Error *error)
 }
 
 static bool
-survey_triggers(const Survey *survey, const char *name, Error *error)
+survey_layout(const Survey *survey, const void *ctx, const TableUse *use, Error *error)
 {
-	if (!pq_query(survey->pq, error,
-				  "SELECT tgname FROM pg_trigger WHERE tgrelid = $1 AND tgenabled = 'O' LIMIT 1",
-				  name))
+	const Layout *layout = layout_read(ctx, survey->postgres, use->table, error);
+	const char *label = table_label(ctx, use->table);
+	Error refusal;
+
+	if (layout == NULL)
 		return false;
-	if (pq_rows(survey->pq) > 0)
-		problem_hint(problem_add(survey->problems, SEVERITY_ERROR,
-								 "trigger \"%s\" would fire, and role %s may not silence it",
-								 pq_text(survey->pq, 0, 0), survey->role),
-					 "At the target, disable it, or as a superuser run: "
-					 "GRANT SET ON PARAMETER session_replication_role TO %s;",
-					 survey->role);
+
+	/* Of a table that is yet to be adopted, the planner has said this already. */
+	if (!(use->is_new && layout->obstacle) && !layout_check(survey->postgres, layout, &refusal))
+		problem_hint(problem_add(survey->problems, SEVERITY_ERROR, "%s", refusal.message), "%s",
+					 refusal.hint);
+	for (int i = 0; i < layout->triggers.count; i++)
+		problem_add(survey->problems, SEVERITY_NOTE,
+					"trigger \"%s\" of \"%s\" will fire, and pause the target if it changes a "
+					"replicated row",
+					layout->triggers.items[i], label);
+	if (layout->is_partitioned)
+		problem_hint(problem_add(survey->problems, SEVERITY_NOTE,
+								 "table \"%s\" is partitioned at the target, so a row for which it "
+								 "has no partition will pause the target",
+								 label),
+					 "Create new partitions there too, or give it a DEFAULT partition.");
 	return true;
 }
 
@@ -92,8 +103,7 @@ survey_existing(const Survey *survey, const void *ctx, const TableUse *use, Erro
 												  : "DROP",
 						label),
 			"At the target, run: ALTER TABLE %s OWNER TO %s;", name, survey->role);
-	return survey->silences_triggers ||
-		   survey_triggers(survey, text_copy(ctx, pq_text(pq, 0, 3)), error);
+	return !pq_flag(pq, 0, 1) || survey_layout(survey, ctx, use, error);
 }
 
 static bool
@@ -175,8 +185,7 @@ postgres_survey(Target *target, const Uses *uses, json_t *problems, Error *error
 	Survey *survey = NEW(postgres, Survey);
 	TableUse state = {table_own(survey, true, TABLE_STATE)};
 
-	*survey = (Survey){postgres->pq, postgres->role, .problems = problems,
-					   .silences_triggers = postgres->silences_triggers};
+	*survey = (Survey){postgres, postgres->pq, postgres->role, .problems = problems};
 
 	bool ok = survey_server(survey, error) && survey_table(survey, survey, &state, false, error);
 

@@ -232,6 +232,26 @@ is_alterable(const json_t *old, const json_t *type)
 	return document_is(old, "kind", document_text(type, "kind"));
 }
 
+/* Someone made the type for us. Adding labels takes its owner, even if they are all there. */
+static bool
+complete_type(const Sync *sync, Sql *sql, Error *error)
+{
+	Pq *pq = sync->postgres->pq;
+	TextList labels = {0};
+	bool lacks = false;
+
+	if (!pq_query(pq, error, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1::regtype",
+				  postgres_name(sync, sync->name)))
+		return false;
+	for (int i = 0; i < pq_rows(pq); i++)
+		text_list_add(sync, &labels, pq_text(pq, i, 0));
+	DOCUMENT_EACH(label, sync->type, "labels")
+		lacks |= !text_list_has(&labels, document_text(label, "label"));
+	if (lacks)
+		add_labels(sync, sql, NULL);
+	return true;
+}
+
 static bool
 sync_twin(Sync *sync, Error *error)
 {
@@ -251,11 +271,10 @@ sync_twin(Sync *sync, Error *error)
 		return false;
 	if (exists)
 		alter_type(sync, sql, old);
-	else if (!type_exists(sync, sync->name, &exists, error))
+	else if (!type_exists(sync, sync->name, &exists, error) ||
+			 (exists && !complete_type(sync, sql, error)))
 		return false;
-	else if (exists)
-		add_labels(sync, sql, NULL); /* someone made it for us */
-	else
+	else if (!exists)
 		create_type(sync, sql);
 	return postgres_run_sql(sync->postgres, sql, error) &&
 		   write_made(sync->postgres, sync->made, key, sync->type, error);

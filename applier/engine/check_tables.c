@@ -7,6 +7,31 @@
 #include "strategy/type_loss.h"
 
 static bool
+has_column(const Checking *checking, const Rule *rule, const char *name)
+{
+	for (int i = 0; i < checking->tables->count; i++)
+		if (pattern_matches(rule->pattern, checking->tables->items[i]->qualified) &&
+			description_find_name(checking->tables->items[i], name) >= 0)
+			return true;
+	return false;
+}
+
+/* A typo in a list of columns leaves one out. */
+static void
+check_listed_columns(const Checking *checking, const Rule *rule)
+{
+	if (rule->ncolumns == 0 ||
+		!text_equal(rule->columns[rule->ncolumns - 1].name, UNLISTED_COLUMNS))
+		return;
+	for (int i = 0; i < rule->ncolumns - 1; i++)
+		if (!has_column(checking, rule, rule->columns[i].name))
+			problem_add(checking->at_source, SEVERITY_WARNING,
+						"%s:%d: no table of rule \"%s\" has the listed column \"%s\"",
+						checking->pipeline->scope.config->path, rule->line, rule->match,
+						rule->columns[i].name);
+}
+
+static bool
 check_rules(const Checking *checking, Error *error)
 {
 	const Config *config = checking->pipeline->scope.config;
@@ -18,7 +43,9 @@ check_rules(const Checking *checking, Error *error)
 
 		for (int i = 0; i < checking->tables->count && !is_used; i++)
 			is_used = pattern_matches(rule->pattern, checking->tables->items[i]->qualified);
-		if (!is_used && rule->line > 0)
+		if (is_used)
+			check_listed_columns(checking, rule);
+		else if (rule->line > 0)
 			problem_hint(
 				problem_add(checking->at_source, SEVERITY_WARNING,
 							"%s:%d: rule \"%s\" matches no table", config->path, rule->line,
@@ -48,7 +75,9 @@ add_pending(const Checking *checking, const Ruling *ruling)
 	document_set_text(problem, "detail", ruling->what);
 	for (int i = 0; i < ruling->nchoices; i++)
 		text_list_add(checking, &options, option_name(ruling->choices[i].option));
-	if (options.count == 0)
+	if (options.count == 0 && ruling->mapping_id && ruling->hint)
+		problem_hint(problem, "%s", ruling->hint);
+	else if (options.count == 0)
 		problem_hint(problem,
 					 "Change the rules: target_table and a column's rename give other names.");
 	else
@@ -180,6 +209,9 @@ check_tables(Checking *checking, Error *error)
 {
 	const State *state = checking->rehearsal->state;
 	bool by_name = state && !continuity_same_source(&state->head, &checking->source->identity);
+
+	checking->rehearsal->source_currency = checking->source->currency;
+
 	const Planner *planner = rehearsal_align(checking->rehearsal, checking->tables, by_name);
 
 	/* Against a sketch, mappings would seem to have changed. */

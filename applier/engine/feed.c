@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/loss.h"
+#include "engine/review.h"
 #include "engine/work.h"
 #include "strategy/selection.h"
 
@@ -22,7 +24,8 @@ attach(Feed *feed, Session *session, Error *error)
 	session->writer = writer_new(session, pipeline->scope, session->target, false);
 	if (!attach_claim(session->target, worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED,
 					  error) ||
-		!(session->state = state_fetch(session, session->target, true, error)))
+		!(session->state = state_fetch(session, session->target, true, error)) ||
+		!loss_attend(worker, error))
 		return false;
 
 	Head *head = &session->state->head;
@@ -90,9 +93,11 @@ settle(Feed *feed, Error *error)
 	feed->taken = state->head.position;
 	if (state->pause && !pause_attend(worker, error))
 		return false;
-	if (state->pause || state_follows(&state->head, worker->pipeline->scope.target))
-		return true;
-	return scan_reconfigure(worker, error) && (!state->pause || pause_attend(worker, error));
+	if (!state->pause && !state_follows(&state->head, worker->pipeline->scope.target) &&
+		(!scan_reconfigure(worker, error) || (state->pause && !pause_attend(worker, error))))
+		return false;
+	return state->pause ||
+		   (review_run(worker, error) && (!state->pause || pause_attend(worker, error)));
 }
 
 static bool

@@ -65,11 +65,16 @@ neighbors_look(const void *ctx, Target *target, Neighbors **neighbors, const Tar
 	TargetTable *found = NULL;
 
 	*occupant = (Occupant){0};
-	if (*neighbors == NULL && (*neighbors = neighbors_read(ctx, target, error)) == NULL)
+
+	/* A look at a table of our own may begin a long copy, which must not keep the others waiting.
+	 */
+	bool asks = !target_owns(target, name);
+
+	if (asks && *neighbors == NULL && (*neighbors = neighbors_read(ctx, target, error)) == NULL)
 		return false;
 
 	/* The name is taken even if its table is yet to be created. */
-	const char *owner = neighbors_owner(*neighbors, name);
+	const char *owner = asks ? neighbors_owner(*neighbors, name) : NULL;
 
 	if (owner)
 	{

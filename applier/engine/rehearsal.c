@@ -35,7 +35,7 @@ rehearsal_attach(Rehearsal *rehearsal, Target *target, Error *error)
 	}
 	rehearsal->target = target;
 	rehearsal->state = state;
-	rehearsal->catalog = state->catalog;
+	target->catalog = rehearsal->catalog = state->catalog;
 	return true;
 }
 
@@ -75,6 +75,9 @@ rehearsal_planner(Rehearsal *rehearsal)
 
 	planner->look = look;
 	planner->look_argument = rehearsal;
+	planner->source_currency = rehearsal->source_currency;
+	if (rehearsal->target)
+		planner->target_currency = rehearsal->target->currency;
 	return planner;
 }
 

@@ -19,10 +19,11 @@ typedef struct Rehearsal
 	Target *target;		/* NULL until it is attached */
 	const State *state; /* likewise */
 	Catalog *catalog;
-	json_t *names;		  /* what steps have left under target names: a shape, or null */
-	json_t *new_names;	  /* the same, since the last commit */
-	Neighbors *neighbors; /* once they have been read */
-	bool look_failed;	  /* after which tables at the target go unseen */
+	Currency source_currency; /* for the caller to set, if it has the real source */
+	json_t *names;			  /* what steps have left under target names: a shape, or null */
+	json_t *new_names;		  /* the same, since the last commit */
+	Neighbors *neighbors;	  /* once they have been read */
+	bool look_failed;		  /* after which tables at the target go unseen */
 	Error look_error;
 } Rehearsal;
 

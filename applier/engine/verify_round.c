@@ -135,6 +135,19 @@ same_columns(const Description *a, const Description *b)
 	return a->ncolumns == b->ncolumns && text_equal(a->qualified, b->qualified);
 }
 
+/* The scan of the source leaves these partitions out too, so the rows would seem to agree. */
+static void
+check_partitions(const void *ctx, const VerifiedTable *table, const Description *description)
+{
+	const char *all = description_newly_unstreamed(ctx, NULL, description);
+	const char *unaccepted = description_newly_unstreamed(ctx, table->mapping->source, description);
+
+	document_set_text(table->result, "left_out", all);
+	if (unaccepted)
+		document_append(table->result, "columns",
+						document_string(text_format(ctx, "the target lacks rows: %s", unaccepted)));
+}
+
 /* The mappings themselves are checked against the source's catalog. */
 static bool
 check_mapping(void *argument, const Description *description, Error *error)
@@ -145,6 +158,8 @@ check_mapping(void *argument, const Description *description, Error *error)
 	void *ctx = memory_context(round);
 
 	(void) error;
+	if (description->unstreamed && find_table(round, description->oid))
+		check_partitions(ctx, find_table(round, description->oid), description);
 	if (mapping ? mapping->state == MAPPING_ACTIVE && !is_changing &&
 					  !same_columns(mapping->source, description)
 				: selection_of(ctx, round->pipeline->scope, description).scope.rule != NULL)

@@ -4,6 +4,7 @@
 #include "base/failpoint.h"
 #include "engine/approval.h"
 #include "engine/journal.h"
+#include "strategy/plan_review.h"
 
 /* A driver may be able to clear the cause of a rejection once it has rolled back. */
 #define PLAIN_ATTEMPTS 2
@@ -47,6 +48,7 @@ start_pass(Worker *worker, const Work *work, bool planning)
 	pass->planning = planning;
 	pass->committed_head = state->head;
 	state->target->cause = (Begin){.position = state->head.position};
+	state->target->catalog = state->catalog;
 	state->target->may_defer = may_defer(worker->session, work);
 	pass->bookmark = bookmark_new(pass);
 	pass->planner = planner_new(pass, worker->pipeline->scope, state->catalog);
@@ -57,7 +59,34 @@ start_pass(Worker *worker, const Work *work, bool planning)
 	pass->planner->scan_pending = state->head.scan != SCAN_NONE;
 	pass->planner->lacks_source = worker->session->source == NULL;
 	pass->planner->previews = planning;
+	pass->planner->target_currency = state->target->currency;
+	if (worker->session->source)
+		pass->planner->source_currency = worker->session->source->currency;
 	return pass;
+}
+
+/* While a table was out of the rules, another pipeline was free to take it. */
+static bool
+check_returned(Pass *pass, Error *error)
+{
+	const State *state = pass->state;
+
+	for (int i = 0; i < catalog_count_changes(state->catalog); i++)
+	{
+		CatalogChange change = catalog_change(state->catalog, i);
+
+		if (!change.before || change.before->state != MAPPING_DESELECTED || !change.after ||
+			change.after->state != MAPPING_ACTIVE)
+			continue;
+		if (!pass->neighbors && !(pass->neighbors = neighbors_read(pass, state->target, error)))
+			return false;
+
+		const char *owner = neighbors_owner(pass->neighbors, change.after->table);
+
+		if (owner)
+			plan_shared(pass->planner, change.after, owner);
+	}
+	return true;
 }
 
 static bool
@@ -66,7 +95,7 @@ run_pass(Pass *pass, const Work *work, Error *error)
 	Target *target = pass->state->target;
 
 	if (!target->driver->begin(target, pass->planning, error) ||
-		(work->run && !work->run(pass, work->argument, error)))
+		(work->run && !work->run(pass, work->argument, error)) || !check_returned(pass, error))
 		return false;
 	plan_finish(pass->planner);
 	return pass_run_steps(pass, error);

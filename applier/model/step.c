@@ -46,10 +46,17 @@ step_same_default(const TargetColumn *a, const TargetColumn *b)
 }
 
 bool
+step_same_collation(const TargetColumn *a, const TargetColumn *b)
+{
+	return a->collation == b->collation || json_equal(a->collation, b->collation);
+}
+
+bool
 step_alters_column(const TargetColumn *before, const TargetColumn *after)
 {
 	return step_converts(before, after) || before->not_null != after->not_null ||
-		   !step_same_default(before, after) || after->fill;
+		   !step_same_default(before, after) || !step_same_collation(before, after) ||
+		   (before->generated && !after->generated) || after->fill;
 }
 
 bool

@@ -61,6 +61,7 @@ bool step_bound_includes(const Bound *bound, Value value);
 /* Whether an ALTER changes the column's type or stored values. */
 bool step_converts(const TargetColumn *before, const TargetColumn *after);
 bool step_same_default(const TargetColumn *a, const TargetColumn *b);
+bool step_same_collation(const TargetColumn *a, const TargetColumn *b);
 
 /*
  * Whether an ALTER from one shape to the other has anything to do; for a column, besides its name.

@@ -28,6 +28,8 @@ table_add(TargetTable *table, const TargetColumn *column)
 	copy.type = text_copy(table, copy.type);
 	copy.default_sql = text_copy(table, copy.default_sql);
 	copy.default_value = text_copy(table, copy.default_value);
+	if (copy.collation)
+		copy.collation = document_own(table, json_incref(copy.collation));
 	copy.fill = text_copy(table, copy.fill);
 	copy.obstacle = text_copy(table, copy.obstacle);
 	copy.key_obstacle = text_copy(table, copy.key_obstacle);
@@ -68,6 +70,8 @@ load_column(const json_t *item)
 		.not_null = document_flag(item, "not_null"),
 		.default_sql = document_text(item, "default_sql"),
 		.default_value = document_text(item, "default_value"),
+		.collation = json_object_get(item, "collation"),
+		.generated = document_flag(item, "generated"),
 		.native = document_flag(item, "native"),
 		.pinned = document_flag(item, "pinned"),
 		.diverged = document_flag(item, "diverged"),
@@ -126,6 +130,9 @@ table_save(const TargetTable *table)
 		document_set_flag(item, "not_null", column->not_null);
 		document_set_text(item, "default_sql", column->default_sql);
 		document_set_text(item, "default_value", column->default_value);
+		if (column->collation)
+			json_object_set(item, "collation", column->collation);
+		document_set_flag(item, "generated", column->generated);
 		document_set_flag(item, "native", column->native);
 		document_set_flag(item, "pinned", column->pinned);
 		document_set_flag(item, "diverged", column->diverged);

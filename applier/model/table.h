@@ -23,9 +23,11 @@ typedef struct TargetColumn
 	bool not_null;
 	const char *default_sql;
 	const char *default_value;
-	bool native;   /* it has the source's own type, so every value fits */
-	bool pinned;   /* the type does not follow the type rules */
-	bool diverged; /* a strategy left values that differ from the source's */
+	json_t *collation; /* the source's, as its description has it; only if the column is native */
+	bool generated;	   /* the target may compute it as the source does; from "inspect", it does */
+	bool native;	   /* it has the source's own type, so every value fits */
+	bool pinned;	   /* the type does not follow the type rules */
+	bool diverged;	   /* a strategy left values that differ from the source's */
 
 	/* For the step that alters the table; not stored. */
 	const char *fill; /* what existing rows get in a new column */

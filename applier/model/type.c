@@ -67,6 +67,27 @@ parse_modifier(const char *text, char **end)
 	return *end == text || labs(number) > INT32_MAX / 2 ? TYPE_UNLIMITED : (int32_t) number;
 }
 
+/* Keeps the modifiers as text, unless each is a number or a length of some vendor's. */
+static void
+keep_modifiers(const char *at, const char *end, Type *type)
+{
+	size_t length = 0;
+	int count = 1;
+	bool has_word = false;
+
+	for (bool is_first = true; at < end && length + 1 < sizeof(type->modifiers); at++)
+	{
+		if (*at == ' ')
+			continue;
+		has_word |= is_first && !isdigit((unsigned char) *at) && !strchr("+-*", *at);
+		count += is_first = *at == ',';
+		type->modifiers[length++] = (char) tolower((unsigned char) *at);
+	}
+	type->modifiers[length] = '\0';
+	if ((count <= 2 && !has_word) || strcmp(type->modifiers, "max") == 0)
+		type->modifiers[0] = '\0';
+}
+
 /* Reads "(10, 2)", and returns where it ends. */
 static const char *
 parse_modifiers(const char *open, Type *type)
@@ -81,7 +102,9 @@ parse_modifiers(const char *open, Type *type)
 
 		type->scale = scale == TYPE_UNLIMITED ? 0 : scale;
 	}
-	return end + strcspn(end, ")");
+	end += strcspn(end, ")");
+	keep_modifiers(open + 1, end, type);
+	return end;
 }
 
 static void
@@ -152,7 +175,7 @@ bool
 type_equal(const Type *a, const Type *b)
 {
 	return strcmp(a->name, b->name) == 0 && a->precision == b->precision && a->scale == b->scale &&
-		   a->is_array == b->is_array;
+		   a->is_array == b->is_array && strcmp(a->modifiers, b->modifiers) == 0;
 }
 
 bool

@@ -51,6 +51,7 @@ typedef struct Type
 	char name[140];	   /* without modifiers or quotes; one spelling for all synonyms */
 	int32_t precision; /* or length, or digits of a second; TYPE_UNLIMITED if not given */
 	int32_t scale;
+	char modifiers[100]; /* those that the two cannot hold, such as an extension's "point,4326" */
 	bool is_array;
 	bool coerces_numbers; /* text that looks like a number is stored as an integer or a double */
 	unsigned limits;

@@ -58,20 +58,27 @@ set_aside(Planner *planner, const TargetTable *table)
 	planner_note_name(planner, aside, aside);
 }
 
+/* Whether the type holds each value as it is, or else has it refused by the checks of fit.h. */
 static bool
 types_compatible(const Capabilities *can, const char *found, const char *wanted)
 {
 	Type a = can->parse_type(found);
 	Type b = can->parse_type(wanted);
-	Semantic have = type_semantic(&a);
-	Semantic want = type_semantic(&b);
+	Semantic have = a.is_array && b.is_array ? a.semantic : type_semantic(&a);
+	Semantic want = a.is_array && b.is_array ? b.semantic : type_semantic(&b);
 
 	if (type_equal(&a, &b) || have == SEMANTIC_TEXT)
 		return true;
 	if (semantic_is_number(want))
 		return semantic_is_number(have);
+
+	/* The type jsonb respells a document, and drops all but the last of keys that repeat. */
+	if (can->native_types && text_equal(a.name, "jsonb") && !text_equal(b.name, "jsonb"))
+		return false;
+	if (have == SEMANTIC_OTHER && text_equal(a.name, b.name))
+		return a.is_array == b.is_array && a.precision == TYPE_UNLIMITED && !a.modifiers[0];
 	return a.coerces_numbers || (have == want && have != SEMANTIC_OTHER) ||
-		   (want == SEMANTIC_BOOLEAN && semantic_is_integer(have));
+		   (want == SEMANTIC_BOOLEAN && !a.is_array && semantic_is_integer(have));
 }
 
 /* What keeps their column from standing for ours, to follow its name; or NULL. */
@@ -87,7 +94,12 @@ column_obstacle(const void *ctx, const Capabilities *can, const TargetTable *fou
 	if (theirs->obstacle)
 		return theirs->obstacle;
 	if (!types_compatible(can, theirs->type, ours->type))
-		return text_format(ctx, "has type %s, where %s is needed", theirs->type, ours->type);
+		return text_format(ctx, "has type %s, where %s is needed%s", theirs->type, ours->type,
+						   text_starts_with(theirs->type, "money") && !ours->native
+							   ? " (money needs the source's lc_monetary, and no type rule)"
+							   : "");
+	if (theirs->generated && !ours->generated)
+		return "is generated, and so cannot be given the source's values";
 	if (found->nkey > 0 && table_in_key(found, theirs->id) != in_key)
 		return in_key ? "is not in its primary key, but is in the source's key"
 					  : "is in its primary key, but not in the source's key";
@@ -236,10 +248,13 @@ plan_adoption(Planner *planner, const TargetTable *found, TargetTable *wanted)
 			ours->pinned = true;
 			ours->native = false;
 			ours->default_sql = ours->default_value = NULL;
+			if (have.semantic != want.semantic)
+				ours->collation = NULL;
 		}
 		ours->not_null = (ours->not_null && theirs->not_null) || table_in_key(wanted, ours->id);
 		actual->columns[i] = *ours;
 		actual->columns[i].not_null |= theirs->not_null;
+		actual->columns[i].collation = NULL; /* the driver leaves it alone if it is right */
 	}
 	actual->nkey = found->nkey > 0 ? wanted->nkey : 0;
 	return actual;

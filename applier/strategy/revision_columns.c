@@ -2,7 +2,7 @@
 #include "model/fit.h"
 #include "model/user_type.h"
 #include "strategy/mask.h"
-#include "strategy/revision.h"
+#include "strategy/type_money.h"
 
 /* A source column and all that goes with it. */
 typedef struct Subject
@@ -36,12 +36,26 @@ revision_set_type(TargetColumn *column, TypeChoice choice)
 	column->pinned = false;
 }
 
+static TypeChoice
+choose_type(const Revision *revision, const Subject *subject, const Description *table, int index)
+{
+	return type_money_choose(
+		revision, table, index, subject->column,
+		mask_type(revision->ctx, revision->selection->scope, subject->rule, table, index));
+}
+
+static Value
+constant_of(const Revision *revision, const Subject *subject, const char *text)
+{
+	return type_money_constant(revision, subject->index, subject->column, value_of_text(text));
+}
+
 static void
 follow_default(const Revision *revision, const Subject *subject)
 {
 	TargetColumn *column = subject->column;
-	Value value = type_rules_replace(subject->choice.replacing,
-									 value_of_text(subject->source->default_value));
+	Value value = type_rules_replace(
+		subject->choice.replacing, constant_of(revision, subject, subject->source->default_value));
 	Type type = capabilities(revision)->parse_type(column->type);
 
 	column->default_sql = column->default_value = NULL;
@@ -65,7 +79,7 @@ static const char *
 masked_text(const Revision *revision, const Subject *subject, const char *text)
 {
 	Digest space;
-	Value value = mask_apply(subject->rule, value_of_text(text), &space);
+	Value value = mask_apply(subject->rule, constant_of(revision, subject, text), &space);
 
 	value = type_rules_replace(subject->choice.replacing, value);
 	return value.length < 0 ? NULL : text_slice(revision->ctx, value.data, (size_t) value.length);
@@ -83,7 +97,7 @@ fill_added(Revision *revision, const Subject *subject)
 	else if (subject->binding->mask == MASK_CONSTANT)
 		column->fill = subject->rule->argument;
 	else if (revision->by_name)
-		column->fill = subject->source->default_value;
+		column->fill = constant_of(revision, subject, subject->source->default_value).data;
 	else if (document_is(change, "values", "missing") && !is_scripted(revision))
 		column->fill = masked_text(revision, subject, document_text(change, "missing"));
 	else if (!document_is(change, "values", "null"))
@@ -233,8 +247,7 @@ revise_column(Revision *revision, const Subject *subject, bool retyped, const js
 	const Column *old = &revision->old->columns[index];
 	const Binding *bound = &revision->mapping->bindings[index];
 	TargetColumn *column = subject->column;
-	TypeChoice by_rules =
-		mask_type(revision->ctx, revision->selection->scope, subject->rule, revision->old, index);
+	TypeChoice by_rules = choose_type(revision, subject, revision->old, index);
 
 	if (bound->mask != subject->binding->mask ||
 		!text_equal(bound->mask_digest, subject->binding->mask_digest))
@@ -273,6 +286,46 @@ revise_column(Revision *revision, const Subject *subject, bool retyped, const js
 		follow_default(revision, subject);
 }
 
+/* Only a column of the source's own type can have its collation. */
+static void
+follow_collation(Revision *revision, const Subject *subject, bool retyped)
+{
+	TargetColumn *column = subject->column;
+	const Column *source = subject->source;
+
+	if (column->native && !retyped &&
+		revision_change(revision, "change_collation", subject->index) &&
+		revision_ask(revision, EVENT_CHANGE_TYPE, source->name, column->id,
+					 "changed its collation") == OPTION_IGNORE)
+	{
+		column->pinned = true;
+		column->native = false;
+	}
+	if (!column->pinned)
+		column->collation = column->native ? source->collation : NULL;
+}
+
+/* The amounts were written under another lc_monetary, or by a release that ignored it. */
+static void
+follow_money(Revision *revision, const Subject *subject, const TargetColumn *was)
+{
+	Mapping *mapping = revision->mapping;
+
+	if (!type_money_changed(revision, subject->index, was, subject->column))
+		return;
+	revision->script_input_changed = true;
+	if (subject->column == NULL)
+		return;
+	mark_stale(revision, subject, &revision->copy_needed);
+	if (mapping->preserved_rows &&
+		!planner_keeps_rows(revision->planner, revision->selection->scope, mapping,
+							text_format(revision->ctx,
+										"by lc_monetary, column \"%s\" needs new values, which "
+										"preserved rows would not get",
+										subject->source->name)))
+		planner_empty(revision->planner, mapping);
+}
+
 static void
 plan_column(Revision *revision, int index)
 {
@@ -295,23 +348,63 @@ plan_column(Revision *revision, int index)
 	revision->script_input_changed |= retyped || drift.reshaped || drift.from.count > 0;
 	if (binding->ignored || binding->mask == MASK_EXCLUDE)
 	{
+		subject.column = NULL;
+		follow_money(revision, &subject, NULL);
 		table_remove(revision->after, binding->id);
 		return;
 	}
-	subject.choice =
-		mask_type(revision->ctx, revision->selection->scope, subject.rule, revision->new, index);
+	subject.choice = choose_type(revision, &subject, revision->new, index);
 	if (subject.column == NULL)
 		add_column(revision, &subject);
 	else
+	{
 		revise_column(revision, &subject, retyped, change);
+		if (!retyped)
+			follow_money(revision, &subject, table_find(revision->mapping->table, binding->id));
+	}
+	follow_collation(revision, &subject, retyped);
+	type_money_check(revision, index, subject.column);
 	subject.column->name =
 		subject.rule && subject.rule->rename ? subject.rule->rename : binding->name;
 	subject.column->not_null &= !takes_null(revision, &subject);
 }
 
+/* The target column of a source column, if it has the very values that the source has. */
+static TargetColumn *
+find_exact(const Revision *revision, int index)
+{
+	TargetColumn *column =
+		index < 0 ? NULL : table_find(revision->after, revision->bindings[index].id);
+
+	return column && column->native && !column->diverged && !column->stale && !column->retyped
+			   ? column
+			   : NULL;
+}
+
+/* A target table that was made from a dump may go on computing such a column. */
+static void
+note_generated(Revision *revision, int index)
+{
+	const Column *source = &revision->new->columns[index];
+	TargetColumn *column = find_exact(revision, index);
+
+	if (!column || !source->generated || text_equal(source->generated, "identity") ||
+		is_scripted(revision))
+		return;
+	column->generated = true;
+	for (int i = 0; i < source->nreads; i++)
+		column->generated &=
+			find_exact(revision, description_find_attnum(revision->new, source->reads[i])) != NULL;
+}
+
 void
 revision_columns(Revision *revision)
 {
+	type_money_stamp(revision);
+	for (int i = 0; i < revision->after->ncolumns; i++)
+		revision->after->columns[i].generated = false;
 	for (int i = 0; i < revision->new->ncolumns; i++)
 		plan_column(revision, i);
+	for (int i = 0; i < revision->new->ncolumns; i++)
+		note_generated(revision, i);
 }

@@ -146,8 +146,12 @@ type_rules_preserve(const json_t *old_types, TypeReference old, const json_t *ne
 						 from.precision <= to.precision;
 	if (strcmp(from.name, to.name) != 0)
 		return false;
-	if (to.precision == TYPE_UNLIMITED || type_equal(&from, &to))
+	if ((to.precision == TYPE_UNLIMITED && !to.modifiers[0]) || type_equal(&from, &to))
 		return true;
+
+	/* Only an extension knows what its modifiers do to a value. */
+	if (to.modifiers[0] || strchr(to.name, '.'))
+		return false;
 	if (from.semantic >= SEMANTIC_TIME && from.semantic <= SEMANTIC_INTERVAL && to.precision >= 6)
 		return true;
 	return from.semantic != SEMANTIC_CHAR && from.precision != TYPE_UNLIMITED &&

@@ -6,6 +6,7 @@ sql_new(const void *ctx, const Dialect *dialect)
 	Sql *sql = NEW(ctx, Sql);
 
 	sql->dialect = dialect;
+	sql->only = "";
 	sql->text = buffer_make(sql);
 	return sql;
 }

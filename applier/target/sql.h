@@ -32,6 +32,9 @@ typedef struct Dialect
 
 	/* Appends a constant for that column. */
 	void (*literal)(Sql *sql, const TargetColumn *column, const char *text);
+
+	/* Optional: the name of the column's collation; NULL for the default. */
+	const char *(*collation)(const void *ctx, const TargetColumn *column);
 } Dialect;
 
 typedef struct Statement
@@ -45,6 +48,7 @@ typedef struct Statement
 struct Sql
 {
 	const Dialect *dialect;
+	const char *only; /* what goes before a table whose rows are read or changed */
 	Buffer text;
 	Statement *statements;
 	int count;

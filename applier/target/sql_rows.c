@@ -8,8 +8,8 @@ sql_select(const Sql *sql, const TargetTable *table)
 
 	for (int i = 0; i < table->ncolumns; i++)
 		text_list_add(sql, &names, sql_name(sql, table->columns[i].name));
-	return sql_format(sql, "SELECT %s FROM %T",
-					  names.count ? text_list_join(sql, &names, ", ") : "''", table);
+	return sql_format(sql, "SELECT %s FROM %s%T",
+					  names.count ? text_list_join(sql, &names, ", ") : "''", sql->only, table);
 }
 
 void

@@ -4,7 +4,12 @@
 void
 sql_add_definition(Sql *sql, const TargetColumn *column, const char *fallback)
 {
-	sql_add(sql, "%N %s%s", column->name, column->type, column->not_null ? " NOT NULL" : "");
+	const char *collation = sql->dialect->collation ? sql->dialect->collation(sql, column) : NULL;
+
+	sql_add(sql, "%N %s", column->name, column->type);
+	if (collation)
+		sql_add(sql, " COLLATE %s", collation);
+	sql_add(sql, column->not_null ? " NOT NULL" : "");
 	if (fallback)
 		sql_add(sql, " DEFAULT %V", column, fallback);
 }
@@ -89,7 +94,7 @@ sql_delete(Sql *sql, const Step *step)
 {
 	const TargetTable *table = step->before;
 
-	sql_add(sql, "DELETE FROM %T", table);
+	sql_add(sql, "DELETE FROM %s%T", sql->only, table);
 	for (int i = 0; i < step->nbounds; i++)
 	{
 		sql_add(sql, i ? " AND " : " WHERE ");
@@ -106,7 +111,7 @@ sql_relabel(Sql *sql, const Step *step)
 {
 	const TargetColumn *column = table_find(step->before, step->column_id);
 
-	sql_add(sql, "UPDATE %T SET %N = CASE", step->before, column->name);
+	sql_add(sql, "UPDATE %s%T SET %N = CASE", sql->only, step->before, column->name);
 	for (int i = 0; i < step->from.count; i++)
 		sql_add(sql, " WHEN %s THEN %V", equals_value(sql, column, step->from.items[i]), column,
 				step->to.items[i]);
@@ -157,5 +162,6 @@ sql_rename_columns(Sql *sql, const TargetTable *before, const TargetTable *after
 void
 sql_fill(Sql *sql, const TargetTable *table, const TargetColumn *column)
 {
-	sql_finish(sql, "UPDATE %T SET %N = %V", table, column->name, column, column->fill);
+	sql_finish(sql, "UPDATE %s%T SET %N = %V", sql->only, table, column->name, column,
+			   column->fill);
 }

@@ -1,6 +1,16 @@
 #include "target/target.h"
 
 bool
+target_owns(const Target *target, const TargetTable *name)
+{
+	if (target->catalog)
+		CATALOG_EACH(mapping, target->catalog)
+			if (mapping->table && table_same_name(mapping->table, name, false))
+				return true;
+	return false;
+}
+
+bool
 target_activity_at_source(Target *target, const void *ctx, Activity *activity, Error *error)
 {
 	(void) ctx;

@@ -146,6 +146,9 @@ struct Driver
 	 */
 	const char *(*identify)(const void *ctx, const char *url, Error *error);
 
+	/* Optional: what the server says that this database is, which is the same by any URL. */
+	const char *(*locate)(Target *target, const void *ctx, Error *error);
+
 	/* Creates nothing. */
 	Target *(*open)(const void *ctx, const char *url, const char *pipeline, Error *error);
 
@@ -230,6 +233,9 @@ struct Driver
 	bool (*scan)(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				 Error *error);
 };
+
+/* Whether one of the pipeline's tables has that name, as far as this connection knows. */
+bool target_owns(const Target *target, const TargetTable *name);
 
 /* The "activity" of a driver whose claim is the source's lock. */
 bool target_activity_at_source(Target *target, const void *ctx, Activity *activity, Error *error);
