@@ -93,6 +93,9 @@ MUST_CHECK bool hive_origin_probe(Hive *hive, Sql *sql, const HiveTable *table, 
 /* hive_zone.c. Rejects a table with a TIMESTAMP, if this server would shift some of its values. */
 MUST_CHECK bool hive_zone_check(Hive *hive, const TargetTable *table, Error *error);
 
+/* The same, unless it has passed before: an earlier release made its tables without it. */
+MUST_CHECK bool hive_zone_check_once(Hive *hive, const TargetTable *table, Error *error);
+
 /* hive_types.c */
 Type hive_parse_type(const char *sql);
 const char *hive_map_type(const void *ctx, Semantic semantic, const Type *source);

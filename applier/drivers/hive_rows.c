@@ -225,7 +225,8 @@ hive_write(Target *target, const Write *write, size_t *found, Error *error)
 		(Writing){hive, write, hive_table_require(hive, write->table->name, error), .found = found};
 	writing->text = writing->row = buffer_make(writing);
 
-	bool ok = writing->table && write_rows(writing, error);
+	bool ok = writing->table && hive_zone_check_once(hive, write->table, error) &&
+			  write_rows(writing, error);
 
 	talloc_free(writing);
 	return ok;

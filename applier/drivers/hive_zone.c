@@ -9,6 +9,9 @@
 
 #define MARK "driftline-says "
 
+/* Once this is in the state, rows are written without asking the server. */
+#define KEY_CHECKED HIVE_KEYS "zone"
+
 /* Winter and summer of 1970 and of 2020, and what they are in UTC. */
 #define INSTANTS \
 	"from_unixtime(0), from_unixtime(15638400), from_unixtime(1577836800), from_unixtime(1593561600)"
@@ -81,5 +84,13 @@ hive_zone_check(Hive *hive, const TargetTable *table, Error *error)
 	for (int i = 0; i < table->ncolumns; i++)
 		if (!check_column(hive, &table->columns[i], error))
 			return false;
+	if (hive->keeps_times && hive->pending && !hive_state_get(hive->state, KEY_CHECKED))
+		hive_state_set(hive->state, KEY_CHECKED, "{}");
 	return true;
+}
+
+bool
+hive_zone_check_once(Hive *hive, const TargetTable *table, Error *error)
+{
+	return hive_state_get(hive->state, KEY_CHECKED) || hive_zone_check(hive, table, error);
 }

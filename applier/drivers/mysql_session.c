@@ -23,7 +23,6 @@ static const struct
 	{"idle_readonly_transaction_timeout", "0"},
 	{"idle_transaction_timeout", "0"},
 	{"idle_write_transaction_timeout", "0"},
-	{"max_error_count", "64"},
 	{"max_execution_time", "0"},
 	{"max_statement_time", "0.000000"},
 	{"sequoiadb_use_transaction", "ON"},

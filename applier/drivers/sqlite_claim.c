@@ -40,17 +40,22 @@ find_file(const Sqlite *sqlite, int which)
 bool
 sqlite_check_files(Sqlite *sqlite, Error *error)
 {
-	for (int i = 0; i < SQLITE_FILES; i++)
-	{
-		if (sqlite->files[i] == 0 || sqlite->files[i] == find_file(sqlite, i))
-			continue;
+	int gone = 0;
 
-		/* A -wal file that stays behind would be laid over the database that has the name now. */
-		return sqlite_exec(sqlite, "PRAGMA wal_checkpoint(TRUNCATE)", error) &&
-			   error_set(error, ERROR_TRANSIENT,
-						 "\"%s\", or a file beside it, has been removed or replaced", sqlite->path);
-	}
-	return true;
+	while (gone < SQLITE_FILES &&
+		   (sqlite->files[gone] == 0 || sqlite->files[gone] == find_file(sqlite, gone)))
+		gone++;
+	if (gone == SQLITE_FILES)
+		return true;
+
+	/*
+	 * Our -wal file must not be laid over a backup. If the database is another file now, it is
+	 * emptied into the old one. Otherwise the backup may have been copied into ours.
+	 */
+	sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	return (gone > 0 || sqlite_exec(sqlite, "PRAGMA wal_checkpoint(TRUNCATE)", error)) &&
+		   error_set(error, ERROR_TRANSIENT,
+					 "\"%s\", or a file beside it, has been removed or replaced", sqlite->path);
 }
 
 /* The lock file is one byte long while its holder waits, for "status" to see. */

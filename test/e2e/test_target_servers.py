@@ -93,8 +93,11 @@ def test_a_demoted_mysql_is_not_written_to(source, target, pipeline, set_global)
 
 
 @pytest.mark.parametrize("engine", ["sqlite"])
-@pytest.mark.parametrize("removed", [[], ["-wal", "-shm"]])
-def test_a_replaced_sqlite_file_is_noticed(source, target, pipeline, removed):
+@pytest.mark.parametrize(
+    ("restore", "removed"),
+    [(shutil.move, []), (shutil.move, ["-wal", "-shm"]), (shutil.copy, ["-wal", "-shm"])],
+)
+def test_a_replaced_sqlite_file_is_noticed(source, target, pipeline, restore, removed):
     path = target.url.removeprefix("sqlite://")
     source.execute(TABLE)
     pipeline.sync()
@@ -107,7 +110,7 @@ def test_a_replaced_sqlite_file_is_noticed(source, target, pipeline, removed):
                     WHERE database = current_database()"""
     run.wait_until(lambda: source.value(confirmed), "the row to be confirmed")
 
-    Path(f"{path}.backup").replace(path)
+    restore(f"{path}.backup", path)
     for suffix in removed:
         Path(path + suffix).unlink(missing_ok=True)
     source.execute("INSERT INTO t VALUES (3)")
