@@ -6,6 +6,7 @@
 #include "base/pq.h"
 #include "engine/failure.h"
 #include "engine/loss.h"
+#include "engine/review.h"
 
 #define CHORES_MS 1000
 #define PAUSED_POLL_MS 250
@@ -69,6 +70,8 @@ advance(Worker *worker, bool *finished, Error *error)
 	}
 	if (!state_follows(&state->head, worker->pipeline->scope.target))
 		return scan_reconfigure(worker, error);
+	if (!session->is_reviewed)
+		return review_run(worker, error);
 	if (worker->pipeline->mode->capabilities.polls)
 		return poll_advance(worker, finished, error);
 	if (copy_is_wanted(worker))

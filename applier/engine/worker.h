@@ -56,6 +56,7 @@ typedef struct Worker
 	const Pipeline *pipeline;
 	bool until_caught_up;
 	Session *session;
+	bool accepts_gap; /* under "apply": rows that the input lacks are done without */
 
 	Position goal;
 	bool has_reached_source;
