@@ -68,6 +68,15 @@ pattern_matches(const Pattern *pattern, const char *subject)
 	return result;
 }
 
+size_t
+pattern_size(const Pattern *pattern)
+{
+	size_t size = 0;
+
+	pcre2_pattern_info(pattern->code, PCRE2_INFO_SIZE, &size);
+	return size;
+}
+
 int
 pattern_count_captures(const Pattern *pattern)
 {

@@ -17,6 +17,9 @@ typedef enum Match
 } Match;
 
 Match pattern_matches(const Pattern *pattern, const char *subject);
+
+/* The bytes that it takes, compiled. */
+size_t pattern_size(const Pattern *pattern);
 int pattern_count_captures(const Pattern *pattern);
 
 /* Fills $0 to $9 in the template from a match; $$ is a dollar sign. NULL if there is no match. */

@@ -8,6 +8,7 @@
 /* The password-free, canonical form of each URL so far: the source's, then each target's. */
 typedef TextList Places;
 
+#define MAX_TARGETS 256
 #define POLL_INTERVAL 5
 #define REFRESH_INTERVAL 60
 #define MAX_INTERVAL (7 * 24 * 60 * 60)
@@ -159,6 +160,10 @@ read_targets(Reader *reader, const Node *node, Config *config, Places *places)
 
 	if (!node_map(reader, node, "names to targets"))
 		return error_hint(reader->error, "%s", hint);
+	if (node->count > MAX_TARGETS)
+		return reader_fail(reader, node->line, "there are more than the limit of %d targets",
+						   MAX_TARGETS) ||
+			   error_hint(reader->error, "Split them over several pipelines.");
 	if (node->count == 0)
 		return reader_fail(reader, node->line, "there are no targets") ||
 			   error_hint(reader->error, "%s", hint);

@@ -7,13 +7,18 @@
 #define MAX_OVERLAP 1000000000
 #define EVERY_TABLE ".*"
 
+/* What a rule counts for each target, which has its own strategy and digest for it. */
+#define RULE_SIZE 1024
+
 static bool
 read_pattern(Reader *reader, const Node *node, Rule *rule)
 {
 	if (!node_text(reader, node, &rule->match))
 		return false;
 	rule->pattern = pattern_compile(reader->ctx, rule->match, reader->error);
-	return rule->pattern || reader_locate_error(reader, node->line) ||
+	if (rule->pattern)
+		return reader_charge(reader, node->line, pattern_size(rule->pattern));
+	return reader_locate_error(reader, node->line) ||
 		   error_hint(reader->error, "A pattern is a regular expression for the whole of "
 									 "schema.table, such as 'public\\.orders_.*'.");
 }
@@ -89,19 +94,19 @@ read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 static bool
 check_against_earlier(Reader *reader, const Config *config, const Rule *rule)
 {
-	for (const Rule *earlier = config->rules; earlier < rule; earlier++)
-	{
-		const char *difference = text_equal(earlier->match, rule->match)
-									 ? config_identity_difference(earlier, rule)
-									 : NULL;
+	const Rule *earlier = config->rules;
 
-		if (difference)
-			return reader_fail(reader, rule->line,
-							   "the rule on line %d has the same pattern, but differs in \"%s\"",
-							   earlier->line, difference) ||
-				   error_hint(reader->error, "Make them one rule: a table has one mapping.");
-	}
-	return true;
+	/* The first with this pattern stands for all the others, which are known to agree with it. */
+	while (!text_equal(earlier->match, rule->match))
+		earlier++;
+
+	const char *difference = earlier == rule ? NULL : config_identity_difference(earlier, rule);
+
+	return difference == NULL ||
+		   reader_fail(reader, rule->line,
+					   "the rule on line %d has the same pattern, but differs in \"%s\"",
+					   earlier->line, difference) ||
+		   error_hint(reader->error, "Make them one rule: a table has one mapping.");
 }
 
 bool
@@ -124,7 +129,8 @@ config_rules_read(Reader *reader, const Node *node, Config *config)
 	{
 		Rule *rule = APPEND(reader->ctx, config->rules, config->nrules);
 
-		if (!read_rule(reader, &node->children[i], config, rule) ||
+		if (!reader_charge(reader, node->children[i].line, RULE_SIZE * (size_t) config->ntargets) ||
+			!read_rule(reader, &node->children[i], config, rule) ||
 			!check_against_earlier(reader, config, rule))
 			return false;
 	}

@@ -81,22 +81,23 @@ static bool
 check_file(const char *path, Error *error)
 {
 	FILE *file = fopen(path, "re");
-	char *line = NULL;
-	size_t size = 0;
+	char line[BUFSIZ];
+	bool starts_line = true;
 	bool ok = file || error_set(error, ERROR_USAGE, "could not read \"%s\": %m", path);
 
 	/* A pipe can be read only once. */
-	for (int number = 1; ok && ftello(file) >= 0 && getline(&line, &size, file) > 0; number++)
+	for (int number = 1; ok && ftello(file) >= 0 && fgets(line, sizeof(line), file);
+		 number += starts_line)
 	{
-		char *word = line + strspn(line, " \t");
+		char *word = starts_line ? line + strspn(line, " \t") : strchr(line, '\0');
 
+		starts_line = strchr(line, '\n') != NULL;
 		word[strcspn(word, " \t\r\n")] = '\0';
 		if (text_equal(word, "\\c") || text_equal(word, "\\connect"))
 			ok = error_set(error, ERROR_USAGE, "%s:%d: the file connects to another database", path,
 						   number) ||
 				 error_hint(error, "Leave that line out: the file runs in the scratch copy.");
 	}
-	free(line);
 	if (file)
 		fclose(file);
 	return ok;

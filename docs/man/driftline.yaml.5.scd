@@ -27,7 +27,7 @@ to anything.
 	*url* is any libpq connection string. *read_mode* is how changes are read:
 	*driftline* (the default), *pgoutput*, *wal2json* or *poll*. Under *poll*,
 	*poll_interval* (5) is the seconds between rounds, and *refresh_interval* (60)
-	those between copies of a table with no cursor.
+	the most between two complete reads of a table.
 
 *targets* (required)
 	A map from names to targets; see *TARGETS*.
@@ -39,17 +39,20 @@ to anything.
 	Type rules for all targets; see *TYPE RULES*.
 
 *on_pause*
-	A shell command, run once for each pause, with the facts as JSON on its
-	standard input.
+	A shell command, run once for each pause and each failure, with the facts as
+	JSON on its standard input.
 
 *approvals*
 	Folders or files with answers that *driftline plan* has approved beforehand.
 	The default is this file's folder.
 
 *listen*
-	Where *driftline run* serves the console, */metrics* and */health*, in plain
-	HTTP. It is _PORT_, which is on loopback, or _HOST_:_PORT_. Port 0 takes any
-	that is free.
+	Where *driftline run* serves the console, */metrics* and */health*. It is
+	_PORT_, which is on loopback, or _HOST_:_PORT_. Port 0 takes any that is free.
+
+	With the PEM files *certificate* and *key*, the port speaks only
+	TLS. Off loopback the console is served only with those, or if
+	*plain_http* is true.
 
 	It can also be a map of that *address* and the console's *token*, of 16 or
 	more ASCII characters. Without one, each run makes up a token, and shows it
@@ -107,7 +110,8 @@ several gets what each sets, and pauses the target if two disagree.
 
 *cursor*, *overlap*
 	Under read mode *poll*, the column that every write raises, and how far back
-	each round reads: by default 300, in seconds for a time. It sees no deletes.
+	each round reads: by default 300, in seconds for a time.
+	Deletes and later rows come with the next complete read.
 
 # STRATEGIES
 

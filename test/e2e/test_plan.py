@@ -104,8 +104,9 @@ def test_approvals_written_by_hand(source, make_pipeline, target):
     entries = """version: 1\napprovals:
     - {event: drop_column, table: public.t, option: ignore}
     - {event: truncate, table: public.log, option: truncate, expires: 2001-01-01}
-    - {event: truncate, table: public.log, option: truncate, target: another}
-    - {event: truncate, table: public.drafts, option: truncate}\n"""
+    - {event: truncate, table: public.log, option: truncate, expires: SOON, target: another}
+    - {event: truncate, table: public.drafts, option: truncate, expires: SOON}\n"""
+    entries = entries.replace("SOON", source.value("SELECT (current_date + 30)::text"))
     pipeline.catch_up()
     write(pipeline, "a.approvals.yaml", entries)
     write(pipeline, "b.approvals.yaml", entries.replace("ignore", "kep"))
