@@ -44,7 +44,7 @@ static const EventInfo events[ALL_EVENTS] = {
 	[EVENT_MASK_LOST] = {"mask_lost", OPTION_ACCEPT, OPTION_PAUSE, OPTION_UNSET, {
 		{OPTION_ACCEPT, "go on; whatever no mask covers reaches the target as it is"}}},
 	[EVENT_PARTIAL_TABLE] = {"partial_table", OPTION_ACCEPT, OPTION_PAUSE, OPTION_UNSET, {
-		{OPTION_ACCEPT, "go on without the rows of those partitions"}}},
+		{OPTION_ACCEPT, "go on without those rows"}}},
 	[EVENT_CONFLICT] = {"conflict", OPTION_PAUSE, OPTION_PAUSE, OPTION_UNSET, {{OPTION_UNSET, NULL}}},
 };
 /* clang-format on */

@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "source/scratch_parts.h"
 
+#define SESSION_MARK "driftline.plan_session"
+
 void
 scratch_add_program(const void *ctx, Child *child, const Scratch *scratch, const char *name,
 					const char *url)
@@ -159,7 +161,10 @@ scratch_run_file(const Scratch *scratch, const char *path, Error *error)
 	if (!text_equal(path, "-") && !check_file(path, error))
 		return false;
 	scratch_add_psql(scratch, &child, scratch);
-	child_add(scratch, &child, "--set=ON_ERROR_STOP=1", "--file", path);
+
+	/* A setting ends with its session, which shows a \connect that check_file could not see. */
+	child_add(scratch, &child, "--set=ON_ERROR_STOP=1", "--command=SET " SESSION_MARK " = on",
+			  "--file", path, "--command=SHOW " SESSION_MARK);
 
 	/* The second fails in a transaction, which psql would otherwise roll back without a word. */
 	child_add(scratch, &child,
@@ -167,6 +172,9 @@ scratch_run_file(const Scratch *scratch, const char *path, Error *error)
 												  : "--command=DISCARD ALL");
 	if (child_run(scratch, &child, error))
 		return true;
+	if (strstr(error->message, SESSION_MARK))
+		return error_set(error, ERROR_USAGE, "\"%s\" connects to another database", path) ||
+			   error_hint(error, "Leave \\connect out: the file runs in the scratch copy.");
 	if (strstr(error->message, "DISCARD ALL"))
 		return error_set(error, ERROR_FAILED, "\"%s\" leaves a transaction open", path) ||
 			   error_hint(error, "End it with COMMIT.");

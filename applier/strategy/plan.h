@@ -70,6 +70,7 @@ typedef struct Planner
 	void *look_argument;
 	bool scan_pending;		  /* tables that were there before are left to plan_found */
 	bool lacks_source;		  /* there is only a stream, so nothing can be copied */
+	bool accepts_older;		  /* then tables that are older than the stream need no decision */
 	bool previews;			  /* give pending choices their steps */
 	Currency source_currency; /* these two, where the servers are at hand */
 	Currency target_currency;

@@ -193,7 +193,15 @@ planner_note_older(Planner *planner, const Mapping *mapping)
 		.mapping_id = mapping->id,
 	};
 
-	planner_note(planner, question, OPTION_CREATE, "apply");
+	if (planner->accepts_older)
+	{
+		planner_note(planner, question, OPTION_CREATE, "apply");
+		return;
+	}
+	question.event = EVENT_PARTIAL_TABLE;
+	question.hint =
+		"To get them, have \"driftline run --until-caught-up\" copy a target before it is fed.";
+	planner_ask(planner, planner->scope, question);
 }
 
 void

@@ -56,6 +56,8 @@ preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting
 	trial->decision = planner->decision;
 	trial->source_currency = planner->source_currency;
 	trial->target_currency = planner->target_currency;
+	trial->lacks_source = planner->lacks_source;
+	trial->accepts_older = planner->accepts_older;
 	trial->look = look_through;
 	trial->look_argument = planner;
 	trial->private->forced = &forced;

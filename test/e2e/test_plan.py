@@ -171,6 +171,7 @@ def test_without_production(source, source_cluster, make_pipeline, target):
     assert 'm/1.sql:2: ERROR: table "nope"' in run("SELECT 1;\nDROP TABLE nope;", expect=FAILED)
     assert "leaves a transaction open" in run("BEGIN; DROP TABLE t;", expect=FAILED)
     assert "m/1.sql:1" in run("\\c postgres\n", expect=USAGE)
+    assert "connects to another" in run("SELECT 1; \\c postgres", expect=USAGE)
     assert source.query("SELECT datname FROM pg_database ORDER BY 1") == databases
 
     assert "--schema" in pipeline.command("plan", "m/1.sql", expect=FAILED).stderr
