@@ -38,7 +38,8 @@ def test_a_paused_pipeline_goes_on(released, source, target, make_pipeline, read
     settle(pipeline, drop_column="drop")
     source.script("ALTER TABLE events ADD v text; INSERT INTO events VALUES (2, 'x')")
     pipeline.sync()
-    pipeline.command("verify")
+    if target.verifiable:
+        pipeline.command("verify")
     assert pipeline.status()["copies"] == before["copies"]
 
 
