@@ -270,6 +270,7 @@ mydb_replace_state(Target *target, const char *key, const char *old, const char 
 		.schemes = (const char *const[]){__VA_ARGS__, NULL},                           \
 		.capabilities = &name##_capabilities,                                          \
 		.identify = mydb_identify,                                                     \
+		.locate = mydb_locate,                                                         \
 		.open = name##_open,                                                           \
 		.claim = mydb_claim,                                                           \
 		.activity = mydb_activity,                                                     \

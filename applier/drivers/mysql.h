@@ -119,6 +119,7 @@ typedef struct Facts
 /* Adds the statements for a step that step_split has left whole or made. */
 void mydb_build(Sql *sql, const Step *step, const Facts *facts);
 
+const char *mydb_locate(Target *target, const void *ctx, Error *error);
 bool mydb_survey(Target *target, const Uses *uses, json_t *problems, Error *error);
 TextList mydb_render(const void *ctx, const Step *step, const Flavor *flavor);
 bool mydb_run_step(Target *target, const Step *step, Error *error);

@@ -96,3 +96,20 @@ mydb_check_primary(Mydb *mydb, const char *first, Error *error)
 	error_format(error, ERROR_TRANSIENT, "the target has read_only on, so it is not the primary");
 	return error_hint(error, "Have the URL lead to the primary, or run SET GLOBAL read_only = 0.");
 }
+
+/* No one of these is both unique and on every server. */
+const char *
+mydb_locate(Target *target, const void *ctx, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+	Buffer place = buffer_make(ctx);
+
+	if (!mydb_run(mydb,
+				  "SHOW VARIABLES WHERE Variable_name IN "
+				  "('datadir', 'hostname', 'port', 'server_id', 'server_uid', 'server_uuid')",
+				  error))
+		return NULL;
+	for (MYSQL_ROW row; (row = mydb_next(mydb));)
+		buffer_format(&place, "%s ", row[1] ? row[1] : "");
+	return text_format(ctx, "mysql %s%s", buffer_text(&place), mydb->database);
+}

@@ -181,6 +181,7 @@ const Driver redis_driver = {
 	.schemes = (const char *const[]){"redis", "rediss", NULL},
 	.capabilities = &capabilities,
 	.identify = redis_identify,
+	.locate = redis_locate,
 	.open = redis_open,
 	.claim = redis_claim,
 	.activity = redis_activity,

@@ -72,6 +72,7 @@ typedef struct RedisRow
 
 /* redis_claim.c */
 bool redis_survey(Target *target, const Uses *uses, json_t *problems, Error *error);
+const char *redis_locate(Target *target, const void *ctx, Error *error);
 bool redis_leave(Target *target, Error *error);
 bool redis_claim(Target *target, bool *claimed, Error *error);
 bool redis_activity(Target *target, const void *ctx, Activity *activity, Error *error);

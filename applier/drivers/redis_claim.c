@@ -68,6 +68,17 @@ info_field(const void *ctx, const char *info, const char *name)
 	return text_slice(ctx, value, strcspn(value, "\r\n"));
 }
 
+const char *
+redis_locate(Target *target, const void *ctx, Error *error)
+{
+	Redis *redis = (Redis *) target;
+	const char *info = ask_primary(redis, ctx, error);
+
+	return info ? text_format(ctx, "redis %s %s %s", info_field(ctx, info, "run_id"),
+							  redis->address->database, redis->address->template)
+				: NULL;
+}
+
 /* The policy may have been put back since. The count starts again with each run of the server. */
 static bool
 check_evictions(Redis *redis, const void *ctx, const char *info, Error *error)
