@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/feed.h"
+#include "strategy/selection.h"
 
 #define GROUP_BYTES ((uint64_t) 6 * 1024 * 1024)
 #define GROUP_MS 500
@@ -70,6 +71,21 @@ check_count(const Feed *feed, Error *error)
 }
 
 static bool
+check_exact(const Feed *feed, Error *error)
+{
+	const Description *table = feed->transcript->inexact;
+
+	if (!table || !selection_matches(feed->worker->pipeline->scope.config, table->qualified))
+		return true;
+	error_format(error, ERROR_FAILED, "a row of \"%s\" has a character that Unicode lacks",
+				 table->qualified);
+	if (feed->accepts_gap)
+		log_error_as_warning(error);
+	return feed->accepts_gap ||
+		   error_hint(error, "Take the stand-in that the line has with --accept-gap.");
+}
+
+static bool
 take_begin(Feed *feed, Record record, Error *error)
 {
 	Begin begin;
@@ -132,7 +148,7 @@ feed_take(Feed *feed, const char *line, size_t length, Error *error)
 	const Buffer *records = &feed->transcript->records;
 	Record record;
 
-	if (!transcript_read(feed->transcript, line, length, error))
+	if (!transcript_read(feed->transcript, line, length, error) || !check_exact(feed, error))
 		return false;
 	if (!feed->is_open && (records->length == 0 || records->data[0] != RECORD_BEGIN))
 		return error_set(error, ERROR_FAILED, "the record is outside any transaction");

@@ -107,6 +107,8 @@ read_row(Transcript *transcript, char type, const Members *members, Error *error
 		if (!ok || description == NULL)
 			return ok;
 	}
+	if (members->inexact.at)
+		transcript->inexact = description;
 	tell(transcript, table);
 	return transcript_add_row(transcript, type, members, description, error);
 }
@@ -212,6 +214,7 @@ find_members(Transcript *transcript, JsonSpan line, Members *members)
 		{"rewrite", &members->rewrite},
 		{"unchanged", &members->unchanged},
 		{"unknown", &members->unknown},
+		{"inexact", &members->inexact},
 	};
 	JsonSpan key;
 	JsonSpan value;
@@ -236,6 +239,7 @@ transcript_read(Transcript *transcript, const char *line, size_t length, Error *
 
 	buffer_clear(&transcript->records);
 	transcript->changes_table = false;
+	transcript->inexact = NULL;
 	if (!json_scan_whole(&text) || *text.at != '{' || text_valid_length(line, length) != length)
 		return error_set(error, ERROR_FAILED,
 						 "the line is cut short, or is not a JSON object in UTF-8");

@@ -14,13 +14,14 @@ typedef struct Transcript
 	bool (*recall)(void *argument, uint32_t oid, const char *name, const Description **table);
 	void *argument;
 
-	bool is_muted;		/* lines are checked, but only begin and commit yield records */
-	Buffer records;		/* of the last line */
-	bool changes_table; /* they do more than describe one */
-	Position begun;		/* the "lsn" of the last begin or commit */
-	Position follows;	/* of the last begin; 0 if it has none */
-	int64_t missing;	/* how many records the last commit counts that have not come */
-	int64_t count;		/* since the last begin */
+	bool is_muted;				/* lines are checked, but only begin and commit yield records */
+	Buffer records;				/* of the last line */
+	bool changes_table;			/* they do more than describe one */
+	const Description *inexact; /* their table, if a value is not what the source has */
+	Position begun;				/* the "lsn" of the last begin or commit */
+	Position follows;			/* of the last begin; 0 if it has none */
+	int64_t missing;			/* how many records the last commit counts that have not come */
+	int64_t count;				/* since the last begin */
 
 	struct KnownTable *tables;
 	Buffer word;

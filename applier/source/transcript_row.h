@@ -9,6 +9,7 @@
 typedef struct Members
 {
 	JsonSpan op, schema, table, oid, partition_oid, keyless, rewrite, old, new, unchanged, unknown;
+	JsonSpan inexact;
 } Members;
 
 /* What a string stands for, until the next call; "" for any other value. */

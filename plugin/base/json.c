@@ -155,6 +155,7 @@ escape_character(StringInfo out, const char *text, int length)
 
 	if (size == 1 || size > length || !pg_utf8_islegal(bytes, size))
 	{
+		utf8_stand_ins += IS_HIGHBIT_SET(bytes[0]) != 0;
 		escape_code_point(out, bytes[0]);
 		return 1;
 	}

@@ -10,6 +10,8 @@
 /* Invalid if the server's bytes need no conversion. */
 static Oid conversion = InvalidOid;
 
+uint64 utf8_stand_ins = 0;
+
 void
 utf8_prepare(void)
 {
@@ -36,6 +38,7 @@ append_chunk(StringInfo out, const char *text, int length, const char *stand_in)
 
 	if (consumed == 0)
 	{
+		utf8_stand_ins++;
 		appendStringInfoString(out, stand_in);
 		return pg_encoding_mblen(GetDatabaseEncoding(), text);
 	}

@@ -2,6 +2,7 @@
 
 #include "libpq/pqformat.h"
 
+#include "base/utf8.h"
 #include "stream/row.h"
 
 #define FLAG_OLD_TUPLE 1
@@ -66,6 +67,7 @@ write_json(StringInfo out, const Row *row, bool oids)
 {
 	Table *table = row->source->table;
 	Json json = json_start(out, oids);
+	uint64 stand_ins = utf8_stand_ins;
 
 	appendStringInfoString(out, json_opening(row->type));
 	appendStringInfoString(out, table->json_name);
@@ -83,6 +85,8 @@ write_json(StringInfo out, const Row *row, bool oids)
 		write_json_names(&json, "unchanged", table, row->new, FIELD_ABSENT);
 		write_json_names(&json, "unknown", table, row->new, FIELD_UNKNOWN);
 	}
+	if (utf8_stand_ins != stand_ins)
+		json_boolean(&json, "inexact", true);
 	json_close_object(&json);
 }
 

@@ -58,6 +58,18 @@ def test_a_missing_line_is_missed(source, stream, pipeline, target):
     assert target.rows("lamps") == [(-1,), (1,)]
 
 
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "WIN1252"])
+def test_a_character_that_json_lacks_is_missed(make_source, make_pipeline, target, encoding):
+    source = make_source(options=f"ENCODING '{encoding}' LOCALE 'C'")
+    stream, pipeline = Stream(source), make_pipeline(source, target)
+    source.script(r"CREATE TABLE t AS SELECT 'é' AS v; INSERT INTO t VALUES (E'\x81')")
+    text = stream.receive()
+    assert "Unicode lacks" in apply(pipeline, text, expect=FAILED)
+    assert target.rows("t") == [("é",)]
+    apply(pipeline, text, "--accept-gap")
+    assert len(target.rows("t")) == 2
+
+
 def test_a_slot_that_is_younger_than_the_target(source, pipeline):
     source.execute(TABLES)
     pipeline.catch_up()
