@@ -8,7 +8,6 @@
 typedef struct Feed
 {
 	Worker *worker;
-	bool accepts_gap;
 	int64_t applied; /* transactions */
 	int64_t skipped;
 

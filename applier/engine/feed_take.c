@@ -27,9 +27,9 @@ check_replay(const Feed *feed, Begin begin, Error *error)
 static bool
 meet_gap(const Feed *feed, Error *error)
 {
-	if (feed->accepts_gap)
+	if (feed->worker->accepts_gap)
 		log_error_as_warning(error);
-	return feed->accepts_gap ||
+	return feed->worker->accepts_gap ||
 		   error_hint(error,
 					  "Apply input that has it. If none is left, copy everything again with "
 					  "\"%s --all\", or do without it with --accept-gap.",
@@ -54,7 +54,7 @@ check_gap(Feed *feed, Begin begin, Error *error)
 					 POSITION_PARTS(feed->taken), POSITION_PARTS(follows));
 	else
 		return true;
-	if (feed->accepts_gap)
+	if (feed->worker->accepts_gap)
 		feed->awaited = begin.position;
 	return meet_gap(feed, error);
 }
@@ -79,9 +79,9 @@ check_exact(const Feed *feed, Error *error)
 		return true;
 	error_format(error, ERROR_FAILED, "a row of \"%s\" has a character that Unicode lacks",
 				 table->qualified);
-	if (feed->accepts_gap)
+	if (feed->worker->accepts_gap)
 		log_error_as_warning(error);
-	return feed->accepts_gap ||
+	return feed->worker->accepts_gap ||
 		   error_hint(error, "Take the stand-in that the line has with --accept-gap.");
 }
 

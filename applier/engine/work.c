@@ -58,6 +58,7 @@ start_pass(Worker *worker, const Work *work, bool planning)
 	pass->planner->look_argument = pass;
 	pass->planner->scan_pending = state->head.scan != SCAN_NONE;
 	pass->planner->lacks_source = worker->session->source == NULL;
+	pass->planner->accepts_older = worker->accepts_gap;
 	pass->planner->previews = planning;
 	pass->planner->target_currency = state->target->currency;
 	if (worker->session->source)

@@ -95,8 +95,9 @@ def test_pauses_and_copies(source, make_pipeline, target):
     text = stream.receive()
     assert "include-lsns" in apply(pipeline, text.replace('"lsn"', '"x"'), expect=FAILED)
 
+    assert "older than the stream" in apply(pipeline, text, expect=PAUSED)
+    pipeline.resume(partial_table="accept")
     errors = apply(pipeline, text, expect=PAUSED)
-    assert "older than the stream" in errors
     assert "--with drop_column=keep" in errors
     assert target.rows("lamps") == [(2, "b")]
     pipeline.resume(drop_column="keep")

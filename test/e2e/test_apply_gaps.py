@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.pipeline import FAILED, OK
+from harness.pipeline import FAILED, OK, PAUSED
 from harness.stream import Stream
 
 pytestmark = pytest.mark.parametrize("engine", ["sqlite"])
@@ -68,6 +68,15 @@ def test_a_character_that_json_lacks_is_missed(make_source, make_pipeline, targe
     assert target.rows("t") == [("é",)]
     apply(pipeline, text, "--accept-gap")
     assert len(target.rows("t")) == 2
+
+
+def test_a_table_that_is_older_than_the_stream(source, make_target, make_pipeline, engine):
+    source.execute(TABLES + "; INSERT INTO lamps VALUES (9)")
+    text = insert(Stream(source), 1)
+    wary, willing = make_target(engine), make_target(engine)
+    assert "partial_table" in apply(make_pipeline(source, wary), text, expect=PAUSED)
+    apply(make_pipeline(source, willing), text, "--accept-gap")
+    assert (wary.tables(), willing.rows("lamps")) == ({}, [(-1,), (1,)])
 
 
 def test_a_slot_that_is_younger_than_the_target(source, pipeline):
