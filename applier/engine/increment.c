@@ -1,7 +1,8 @@
 /*
  * Once the written rows are merged, the target has every key that the source has. So it has a
  * deleted one just if it has more rows. It is counted only if a row of the last census is gone,
- * which may also mean that it was updated.
+ * which may also mean that it was updated. A log cannot be counted, so there a sketch of the
+ * source's keys has to show that none has gone.
  */
 #include "engine/increment.h"
 
@@ -30,6 +31,22 @@ struct Increment
 	bool moved;
 };
 
+static bool
+is_log(const Worker *worker)
+{
+	return worker->pipeline->driver->capabilities->is_log;
+}
+
+/* The target stores the sketch, which could give a hidden key away. */
+static bool
+may_sketch(const Mapping *mapping)
+{
+	for (int i = 0; i < mapping->source->nkey; i++)
+		if (mapping->bindings[mapping->source->key[i]].mask != MASK_NONE)
+			return false;
+	return mapping->source->nkey > 0;
+}
+
 Increment *
 increment_new(const void *ctx, Worker *worker, const Mapping *mapping, bool takes_census)
 {
@@ -53,7 +70,7 @@ increment_new(const void *ctx, Worker *worker, const Mapping *mapping, bool take
 		text_format(increment, "%d %s", column->attnum, column->type.sql),
 		takes_census,
 		offer_in_force(increment, scope, EVENT_TRUNCATE).wanted == OPTION_UNSET,
-		{index, rule->overlap},
+		{index, rule->overlap, .takes_sketch = is_log(worker) && may_sketch(mapping)},
 	};
 	return increment;
 }
@@ -93,6 +110,23 @@ store_cursor(Pass *pass, const Increment *increment, Mapping *mapping)
 	mapping->cursor_place = cursor_save(mapping, &increment->cursor);
 }
 
+/* Whether the scan alone shows that the target's surplus is what it was. */
+static bool
+keeps_surplus(const Increment *increment, const Mapping *mapping)
+{
+	const Cursor *cursor = &increment->cursor;
+
+	if (mapping->needs_copy || mapping->npartitions > 0)
+		return false;
+	if (!cursor->takes_census)
+		return !increment->has_merged;
+
+	/* A new row may have taken the place of a preserved one. */
+	if (increment->has_merged && mapping->preserved_rows && !is_log(increment->worker))
+		return false;
+	return cursor->old_rows == cursor->census.rows;
+}
+
 /* A place that is noted before a copy is one that the copy has reached, whenever it is made. */
 static bool
 run_merge(Pass *pass, void *argument, Error *error)
@@ -114,25 +148,25 @@ run_merge(Pass *pass, void *argument, Error *error)
 	cursor->takes_census =
 		increment->wants_census || increment->is_first_census || mapping->needs_copy;
 
+	/* A row that came and went between two censuses would be in neither sketch. */
+	if (is_log(increment->worker) && !cursor->takes_census && mapping->npartitions == 0)
+		return true;
+	cursor->takes_census |= is_log(increment->worker);
+
 	/* The rows of a partition that was attached can lie anywhere behind the cursor. */
 	if ((mapping->npartitions > 0 &&
 		 !merge(increment, (Portion){mapping->partitions, mapping->npartitions}, error)) ||
 		!merge(increment, (Portion){.cursor = cursor}, error))
 		return false;
 
-	/* A new row may take the place of a preserved one, which changes the surplus. */
-	bool has_same_keys =
-		!mapping->needs_copy && mapping->npartitions == 0 &&
-		(cursor->takes_census ? cursor->old_rows == census->rows &&
-									!(mapping->preserved_rows && increment->has_merged)
-							  : !increment->has_merged);
+	bool is_known = keeps_surplus(increment, mapping);
 
-	if (!has_same_keys)
+	if (!is_known)
 		census->rows = -1;
 	else if (cursor->takes_census)
 		census->rows = cursor->rows;
 	census->knows_surplus &= !mapping->needs_copy;
-	increment->is_unsettled = cursor->takes_census && !has_same_keys;
+	increment->is_unsettled = cursor->takes_census && !is_known;
 	store_cursor(pass, increment, mapping);
 	mapping->npartitions = 0;
 	return true;
@@ -189,6 +223,8 @@ run_settle(Pass *pass, void *argument, Error *error)
 	bool has_grown =
 		census->knows_surplus ? surplus > census->surplus : surplus > 0 && !mapping->preserved_rows;
 
+	if (is_log(increment->worker))
+		has_grown = !increment->is_copied && !increment->cursor.keeps_keys;
 	(void) error;
 	catalog_edit(pass->state->catalog, mapping);
 	if (increment->target_rows == INT64_MAX ||
@@ -217,7 +253,7 @@ increment_settle(Increment *increment, bool *recopies, Error *error)
 
 	if (!increment->is_unsettled || !mapping || mapping_awaits_copy(mapping))
 		return true;
-	if (increment->is_copied && !mapping->preserved_rows)
+	if (is_log(worker) || (increment->is_copied && !mapping->preserved_rows))
 		increment->target_rows = increment->cursor.rows;
 	else if (!count_target(increment, mapping, error))
 		return false;

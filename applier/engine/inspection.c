@@ -11,6 +11,7 @@ typedef struct Inspection
 	json_t *listed; /* by OID: true for a table, or the table that has it as a partition */
 	Pass *pass;		/* NULL to find out only whether anything has changed */
 	bool any_change;
+	Digest changes; /* of them all, without a pass */
 } Inspection;
 
 static bool
@@ -42,6 +43,20 @@ read_again(Pass *pass, Mapping *mapping)
 		planner_want_copy(pass->planner, mapping, true);
 }
 
+static void
+add_to_digest(Inspection *inspection, const json_t *document)
+{
+	void *ctx = memory_context(inspection);
+	json_t *copy = document_own(ctx, json_deep_copy(document));
+
+	json_object_del(json_object_get(json_object_get(copy, "description"), "notes"), "snapshot");
+
+	const char *text = document_print(ctx, copy);
+
+	inspection->changes = digest_keyed(inspection->changes.hex, text, strlen(text));
+	talloc_free(ctx);
+}
+
 static bool
 plan_difference(Inspection *inspection, const Description *old, const Description *new,
 				const char *cause, Error *error)
@@ -51,6 +66,8 @@ plan_difference(Inspection *inspection, const Description *old, const Descriptio
 						  .is_inferred = true};
 
 	inspection->any_change |= document != NULL;
+	if (document && inspection->pass == NULL)
+		add_to_digest(inspection, document);
 	if (document == NULL || inspection->pass == NULL)
 	{
 		json_decref(document);
@@ -176,7 +193,11 @@ inspection_look_ahead(Worker *worker, Error *error)
 
 	if (inspection == NULL)
 		return false;
-	session->inspection_due = inspection->any_change;
+
+	/* Some differences outlast an inspection, such as that of labels which a mask hides. */
+	session->inspection_due = inspection->any_change &&
+							  !text_equal(inspection->changes.hex, session->state->differences.hex);
+	session->state->differences = inspection->changes;
 	talloc_free(inspection);
 	return true;
 }

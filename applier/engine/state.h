@@ -62,6 +62,7 @@ typedef struct State
 	json_t *bookmark;
 	int64_t clock_offset; /* from our steady clock to the source's, in microseconds; 0 if unknown */
 	int64_t trigger_seal; /* as the session found it */
+	Digest differences;	  /* between the mappings and the source's catalog, when last compared */
 	char *stored_head;	  /* the head's text as it last committed, and as it was last written */
 	char *written_head;
 } State;

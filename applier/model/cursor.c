@@ -6,13 +6,13 @@
 
 #include "model/user_type.h"
 
-/* The text is the place, and after any census ";INSTANCE;HORIZON;ROWS;SURPLUS". */
+/* The text is the place, and after any census ";INSTANCE;HORIZON;ROWS;SURPLUS;SKETCH". */
 void
 cursor_load(Cursor *cursor, const char *saved)
 {
 	char *copy = text_copy(NULL, saved ? saved : "");
 	char *rest = copy;
-	const char *fields[5];
+	const char *fields[6];
 
 	for (size_t i = 0; i < LENGTH_OF(fields); i++)
 		fields[i] = rest ? strsep(&rest, ";") : "";
@@ -22,6 +22,7 @@ cursor_load(Cursor *cursor, const char *saved)
 		.surplus = strtoll(fields[4], NULL, 10),
 		.knows_surplus = fields[4][0] != '\0',
 	};
+	cursor->census.has_sketch = sketch_parse(&cursor->census.sketch, fields[5]);
 	snprintf(cursor->place, sizeof(cursor->place), "%s", fields[0]);
 	snprintf(cursor->census.instance, sizeof(cursor->census.instance), "%s", fields[1]);
 	talloc_free(copy);
@@ -31,10 +32,14 @@ char *
 cursor_save(const void *ctx, const Cursor *cursor)
 {
 	const Census *census = &cursor->census;
+	char *sketch = census->has_sketch ? sketch_print(ctx, &census->sketch) : NULL;
+	char *saved = text_format(ctx, "%s;%s;%" PRId64 ";%" PRId64 ";%s;%s", cursor->place,
+							  census->instance, census->horizon, census->rows,
+							  census->knows_surplus ? text_of_number(census->surplus).text : "",
+							  sketch ? sketch : "");
 
-	return text_format(ctx, "%s;%s;%" PRId64 ";%" PRId64 ";%s", cursor->place, census->instance,
-					   census->horizon, census->rows,
-					   census->knows_surplus ? text_of_number(census->surplus).text : "");
+	talloc_free(sketch);
+	return saved;
 }
 
 Semantic

@@ -3,6 +3,7 @@
 #define MODEL_CURSOR_H
 
 #include "model/mapping.h"
+#include "model/sketch.h"
 
 #define CURSOR_PLACE_BYTES 256
 
@@ -17,6 +18,8 @@ typedef struct Census
 	int64_t rows;	   /* at the source, if the target had just those keys and a surplus; else -1 */
 	int64_t surplus;   /* how many more the target had when it was last counted */
 	bool knows_surplus;
+	bool has_sketch;
+	Sketch sketch;
 } Census;
 
 typedef struct Cursor
@@ -25,6 +28,7 @@ typedef struct Cursor
 	int overlap;	 /* in seconds for a time, and otherwise in the column's own unit */
 	bool skips_rows; /* only the next place is wanted */
 	bool takes_census;
+	bool takes_sketch; /* with it, for a target whose rows cannot be counted */
 
 	/* A scan moves these on. */
 	char place[CURSOR_PLACE_BYTES]; /* the lowest value to read; empty for all */
@@ -33,6 +37,7 @@ typedef struct Cursor
 	/* And a census sets these. */
 	int64_t rows;
 	int64_t old_rows; /* unchanged since the census before */
+	bool keeps_keys;  /* the sketches show that none has gone */
 } Cursor;
 
 /* The place and the census, as a mapping stores them. NULL loads as neither. */

@@ -1,5 +1,6 @@
 /* Reads tables as they were at one position of the stream. */
 #include "model/copy_text.h"
+#include "source/census.h"
 #include "source/guard.h"
 #include "source/server.h"
 
@@ -25,9 +26,6 @@ static const char leaves_query[] =
 	"has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') "
 	"FROM tree JOIN pg_class c USING (oid) JOIN pg_namespace n ON n.oid = c.relnamespace "
 	"WHERE c.relkind = 'r' AND c.relpersistence = 'p' ORDER BY 1";
-
-/* Transaction IDs can be compared while they are less than twice this far apart. */
-#define XID_REACH (INT64_C(1) << 30)
 
 static const char unlock[] = "ROLLBACK TO scan; RELEASE scan";
 
@@ -200,40 +198,13 @@ move_cursor(Scan *scan, Cursor *cursor, Error *error)
 	return true;
 }
 
-/*
- * A snapshot does not list subtransactions, so a row counts as new unless it is older than all that
- * were running. After a restart, which may be one from other files, the IDs prove nothing.
- */
 static bool
 take_census(Scan *scan, Cursor *cursor, Error *error)
 {
-	Census *census = &cursor->census;
-	Pq *pq = scan->pq;
+	const char *rows = text_format(scan, "%s%s WHERE tableoid = ANY ('{%s}'::oid[])", scan->only,
+								   scan->name, text_list_join(scan, &scan->leaf_oids, ","));
 
-	if (!pq_run(pq, "SELECT pg_snapshot_xmin(s), pg_snapshot_xmax(s) FROM pg_current_snapshot() s",
-				error))
-		return false;
-
-	bool continues = text_equal(census->instance, pq->instance) &&
-					 census->horizon <= pq_integer(pq, 0, 0) &&
-					 pq_integer(pq, 0, 1) - census->horizon < XID_REACH;
-
-	scan->since = continues ? text_format(scan, "age(xmin) BETWEEN 0 AND age('%" PRIu32 "'::xid)",
-										  (uint32_t) census->horizon)
-							: "true";
-	census->horizon = pq_integer(pq, 0, 0);
-	snprintf(census->instance, sizeof(census->instance), "%s", pq->instance);
-	if (!pq_run(pq,
-				text_format(scan,
-							"SELECT count(*), count(*) FILTER (WHERE NOT (%s)) FROM %s%s "
-							"WHERE tableoid = ANY ('{%s}'::oid[])",
-							scan->since, scan->only, scan->name,
-							text_list_join(scan, &scan->leaf_oids, ",")),
-				error))
-		return false;
-	cursor->rows = pq_integer(pq, 0, 0);
-	cursor->old_rows = pq_integer(pq, 0, 1);
-	return true;
+	return (scan->since = census_take(scan, scan->pq, scan->table, rows, cursor, error)) != NULL;
 }
 
 static bool

@@ -62,7 +62,7 @@ ask_holder(const Relay *relay, Name *name, Error *error)
 
 	for (int tries = 0; !wal2json_sees(name->snapshot, relay->begin.xid); tries++)
 	{
-		if ((tries > 0 && !clock_sleep(1, error)) ||
+		if ((tries > 0 && !clock_sleep(tries < CLOCK_TICK_MS ? tries : CLOCK_TICK_MS, error)) ||
 			!pq_query(pq, error, holder_query, name->schema, name->table))
 			return false;
 		if (!text_equal(name->fingerprint, pq_text(pq, 0, 4)))

@@ -24,7 +24,10 @@ def test_deletes_and_changed_keys(source, pipeline):
     pipeline.sync()
     source.execute("UPDATE t SET id = 5 WHERE id = 2")
     pipeline.sync()
-    source.execute("UPDATE t SET v = 'e' WHERE id = 5")
+    source.execute("INSERT INTO t SELECT generate_series(10, 600), 1")
+    pipeline.sync()
+    source.execute("""UPDATE t SET v = 'e' WHERE id % 5 = 0;
+                      INSERT INTO t SELECT generate_series(601, 900), 1""")
     pipeline.sync()
     assert pipeline.status()["copies"] == 3
 

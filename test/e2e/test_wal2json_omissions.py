@@ -1,5 +1,7 @@
 """What wal2json leaves out of its stream still reaches the target, or pauses it."""
 
+import time
+
 import pytest
 
 from harness.pauses import run_to_pause
@@ -77,3 +79,15 @@ def test_unlogged_writes_among_preserved_rows_pause(source, target, pipeline):
     pipeline.resume(preserved_data="keep")
     pipeline.catch_up()
     assert target.rows("t") == [(1,), (2,), (3,)]
+
+
+@pytest.mark.slow
+def test_a_quiet_catalog_takes_no_snapshots(source_cluster, source, target, pipeline):
+    source.execute("CREATE TYPE mood AS ENUM ('ok'); CREATE TABLE t (id int PRIMARY KEY, m mood)")
+    pipeline.config["tables"][0]["columns"] = {"m": {"mask": "hash", "key": "k"}}
+    before = source_cluster.log().count("exported logical decoding snapshot")
+    run = pipeline.start()
+    run.wait_until(lambda: "copied" in run.stderr, "the copy")
+    time.sleep(8)
+    assert source_cluster.log().count("exported logical decoding snapshot") - before <= 2
+    assert target.rows("t") == []
