@@ -60,7 +60,10 @@ Pq *pq_connect_plain(const void *ctx, const char *url, const char *side, Error *
  */
 MUST_CHECK bool pq_require_session(Pq *pq, const char *query, Error *error);
 
-/* Tells one database of one running server from all others, by whatever route it is reached. */
+/*
+ * Two words that name the database, by whatever route it is reached. The first is for this running
+ * server alone. The second is for its history, which a standby shares with its primary.
+ */
 const char *pq_locate(const void *ctx, Pq *pq, Error *error);
 
 /* Asks the server to cancel the running statement, and does not wait long for a frozen one. */

@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -319,13 +320,26 @@ pq_connect(const void *ctx, const char *url, const char *side, bool replication,
 	return pq;
 }
 
-/* A clone has the same system identifier and OIDs, but has started at another time. */
 const char *
 pq_locate(const void *ctx, Pq *pq, Error *error)
 {
-	return pq_run(pq, "SELECT oid FROM pg_database WHERE datname = current_database()", error)
-			   ? text_format(ctx, "postgresql %s %s", pq->instance, pq_text(pq, 0, 0))
-			   : NULL;
+	if (!pq_run(pq,
+				"SELECT oid, has_function_privilege('pg_control_system()', 'EXECUTE') "
+				"AND has_function_privilege('pg_control_checkpoint()', 'EXECUTE') "
+				"FROM pg_database WHERE datname = current_database()",
+				error))
+		return NULL;
+
+	int64_t database = pq_integer(pq, 0, 0);
+	bool may_read_history = pq_flag(pq, 0, 1);
+
+	if (may_read_history && !pq_run(pq,
+									"SELECT system_identifier || '/' || timeline_id "
+									"FROM pg_control_system(), pg_control_checkpoint()",
+									error))
+		return NULL;
+	return text_format(ctx, "(%s/%" PRId64 ") (%s/%" PRId64 ")", pq->instance, database,
+					   may_read_history ? pq_text(pq, 0, 0) : pq->instance, database);
 }
 
 char *

@@ -7,6 +7,7 @@
 #include "engine/continuity.h"
 #include "engine/failure.h"
 #include "engine/inspection.h"
+#include "engine/place.h"
 #include "engine/work.h"
 
 /* A killed applier's connection lingers for a moment. */
@@ -219,6 +220,7 @@ attach_session(Worker *worker, Error *error)
 	if (!(session->source = pipeline_open_source(session, pipeline, error)) ||
 		!check_source(worker, error) ||
 		!(session->target = pipeline_open_target(session, pipeline, error)) ||
+		!place_require_own(pipeline, session->source, session->target, error) ||
 		!(session->state = state_fetch(session, session->target, false, error)))
 		return false;
 

@@ -22,8 +22,10 @@ server_open(const void *ctx, const ReadMode *mode, const Config *config, const c
 {
 	Server *server = NEW(ctx, Server);
 	Pq *pq = pq_connect(server, config->source_url, "source", false, error);
+	const char *place = NULL;
 
-	if (pq == NULL || !currency_read(pq, &server->source.currency, error) ||
+	if (pq == NULL || !(place = pq_locate(server, pq, error)) ||
+		!currency_read(pq, &server->source.currency, error) ||
 		!pq_run(pq,
 				"SET synchronous_commit = local; SET default_transaction_read_only = off;"
 				"SELECT s.system_identifier, d.oid, pg_is_in_recovery(), "
@@ -43,6 +45,9 @@ server_open(const void *ctx, const ReadMode *mode, const Config *config, const c
 	server->source.unchecked_text = !text_equal(pq_text(pq, 0, 3), "UTF8");
 	server->is_sql_ascii = text_equal(pq_text(pq, 0, 3), "SQL_ASCII");
 	server->source.is_standby = pq_flag(pq, 0, 2);
+	server->source.place = server->source.is_standby
+							   ? place + strcspn(place, " ")
+							   : text_slice(server, place, strcspn(place, " "));
 	server->config = config;
 	server->slot = slot;
 	server->pq = pq;

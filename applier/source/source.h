@@ -23,6 +23,8 @@ typedef struct Source
 	const ReadMode *mode;
 	SourceIdentity identity;
 	Currency currency; /* of its type money */
+	const char
+		*place; /* a word that a driver's "locate" has only for this database, or its primary */
 	bool is_standby;
 	bool unchecked_text; /* its encoding does not promise that text is valid */
 } Source;
