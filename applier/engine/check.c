@@ -2,6 +2,7 @@
 #include "engine/check.h"
 
 #include "engine/continuity.h"
+#include "engine/place.h"
 #include "model/problem.h"
 
 /* Returns false, having listed the error, unless the step succeeded. */
@@ -99,6 +100,7 @@ check_target(Checking *checking, Error *error)
 	Target *target = pipeline_open_target(checking, pipeline, error);
 
 	if (passes(target != NULL, problems, error) &&
+		passes(place_require_own(pipeline, checking->source, target, error), problems, error) &&
 		passes(rehearsal_attach(rehearsal, target, error), problems, error))
 		passes(check_continuity(checking, has_slot ? &slot : NULL, error), problems, error);
 	if (checking->source)

@@ -78,9 +78,13 @@ type_money_check(Revision *revision, int index, const TargetColumn *column)
 	const Capabilities *can = capabilities(revision);
 	const Currency *source = &revision->new->currency;
 	const Currency *target = &revision->planner->target_currency;
-	MoneyUse use = currency_is_known(source) && revision->bindings[index].mask == MASK_NONE
-					   ? money_use(revision->new, index)
-					   : MONEY_NONE;
+	MoneyUse use =
+		revision->bindings[index].mask == MASK_NONE ? money_use(revision->new, index) : MONEY_NONE;
+
+	/* A stream of the first release does not say. */
+	if (use != MONEY_NONE && !currency_is_known(source))
+		return;
+
 	bool is_money = text_equal(can->parse_type(column->type).name, "money");
 	int sent = use == MONEY_NONE || is_scripted(revision) ? CURRENCY_C_SCALE : source->scale;
 	int taken = currency_is_known(target) ? target->scale : sent;

@@ -102,7 +102,6 @@ OBSTACLES = {
     "CREATE TABLE {t} (id int, v json, w int NOT NULL)": 'column "w" is NOT NULL',
     "CREATE TABLE {t} (id int, v text GENERATED ALWAYS AS ('') STORED)": 'column "v" is generated',
     "CREATE TABLE {t} (id int PRIMARY KEY DEFERRABLE, v json)": "DEFERRABLE",
-    "CREATE TABLE {t} (id text COLLATE ci PRIMARY KEY, v json)": "nondeterministic collation",
     "CREATE UNLOGGED TABLE {t} (id int, v json)": "it is UNLOGGED",
     """CREATE TABLE {t} (id int, v json) PARTITION BY LIST (id);
        CREATE UNLOGGED TABLE rest PARTITION OF {t} DEFAULT""": 'partition "rest" is UNLOGGED',
@@ -115,10 +114,6 @@ OBSTACLES = {
 
 
 def test_check_and_the_pause_say_what_is_in_the_way(source, pipeline, target):
-    target.query(
-        """CREATE COLLATION ci
-               (provider = icu, locale = '@colStrength=secondary', deterministic = false)"""
-    )
     for number, definition in enumerate(OBSTACLES):
         source.execute(f"CREATE TABLE t{number} (id int PRIMARY KEY, v json)")
         target.query(definition.format(t=f"t{number}"))

@@ -6,6 +6,8 @@ from harness.pauses import run_to_pause, run_to_rejection, settle
 
 pytestmark = pytest.mark.parametrize("engine", ["postgres"])
 
+# Those with ICU are marked slow, and so run only on Debian's server: some others lack it.
+
 MODES = ["driftline", "pgoutput", pytest.param("wal2json", marks=pytest.mark.wal2json), "poll"]
 CI = (
     "CREATE COLLATION ci (provider = icu, locale = '@colStrength=secondary', deterministic = false)"
@@ -17,6 +19,29 @@ COLLATIONS = """SELECT attname, attcollation::regcollation::text FROM pg_attribu
                 WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY 1"""
 
 
+@pytest.mark.parametrize("read_mode", ["driftline", "poll"])
+def test_a_collation_of_the_c_library(source, pipeline, target, read_mode):
+    source.execute(
+        """CREATE COLLATION bytes (locale = 'C');
+           CREATE TABLE t (v text COLLATE bytes, w text[] COLLATE "POSIX", n name)"""
+    )
+    pipeline.config["source"]["read_mode"] = read_mode
+    pipeline.sync()
+    assert target.query(COLLATIONS) == source.query(COLLATIONS)
+
+
+@pytest.mark.slow
+def test_only_the_sources_own_may_take_two_keys_for_one(source, pipeline, target):
+    source.execute(f"{TAGS}; CREATE TABLE u (tag text PRIMARY KEY)")
+    target.database.script(source.client("pg_dump", "--schema-only"))
+    target.query("ALTER TABLE u ALTER tag TYPE text COLLATE ci")
+    assert run_to_pause(pipeline) == ["in_the_way"]
+    assert 'column "tag" has the nondeterministic' in pipeline.status()["pending"][0]["what"]
+    settle(pipeline, in_the_way="replace")
+    assert target.query("SELECT tag FROM t WHERE tag = 'GOLD'") == [("Gold",)]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("read_mode", MODES)
 def test_collations_are_followed(source, pipeline, target, read_mode):
     source.execute(TAGS)
@@ -33,6 +58,7 @@ def test_collations_are_followed(source, pipeline, target, read_mode):
     assert target.query("SELECT tag FROM t WHERE tag = 'GOLD'") == [("gold",)]
 
 
+@pytest.mark.slow
 def test_a_new_collation_is_a_change_of_type(source, make_pipeline, target):
     source.execute(TAGS)
     pipeline = make_pipeline(source, target, {"change_type": "pause"})
@@ -46,6 +72,7 @@ def test_a_new_collation_is_a_change_of_type(source, make_pipeline, target):
     assert target.query(COLLATIONS) == before
 
 
+@pytest.mark.slow
 def test_a_namesake_must_be_the_same(source, pipeline, target):
     source.execute(TAGS)
     target.query('CREATE COLLATION ci FROM "C"')
