@@ -33,7 +33,7 @@ const Flag usage_flags[] = {
 	{'s', "skip-row", NULL, "leave out the one row that the target rejected", MEMBER(skip_row)},
 	{'n', "dry-run", NULL, "show what would run, and record nothing", MEMBER(dry_run)},
 	{'a', "all", NULL, "every table, with a new slot if the old one is lost", MEMBER(all)},
-	{'g', "accept-gap", NULL, "go on although a transaction is known to be missing",
+	{'g', "accept-gap", NULL, "go on although transactions or rows are missing",
 	 MEMBER(accept_gap)},
 	{'y', "yes", NULL, "do not ask for confirmation", MEMBER(yes)},
 	{'h', "help", NULL, "show this help", MEMBER(help)},

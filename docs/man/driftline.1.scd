@@ -170,7 +170,7 @@ malformed line is an error, and nothing of its transaction is applied.
 where a file cannot.
 
 *--accept-gap*
-	Go on although a transaction is known to be missing.
+	Go on although the input is known to lack transactions or rows.
 
 ## drop
 
