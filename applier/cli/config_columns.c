@@ -1,6 +1,7 @@
 /* A rule's "columns": exclusions, new names and masks, or a list of the only ones to replicate. */
 #include <strings.h>
 
+#include "base/document.h"
 #include "cli/config_parts.h"
 
 typedef struct ColumnKeys
@@ -109,76 +110,82 @@ target_name(const ColumnRule *column)
 	return column->rename ? column->rename : column->name;
 }
 
-static bool
-is_computed(const Rule *rule, const char *name)
+/* The names that a rule has used so far. */
+typedef struct Names
 {
-	for (int i = 0; rule->transform && i < rule->transform->ncolumns; i++)
-		if (text_equal(rule->transform->columns[i].name, name))
-			return true;
-	return false;
+	json_t *computed;
+	json_t *at_source;
+	json_t *at_target; /* each with the name of its source or computed column */
+} Names;
+
+static Names
+start_names(const void *ctx, const Transform *transform)
+{
+	Names names = {document_object(ctx), document_object(ctx), document_object(ctx)};
+
+	for (int i = 0; transform && i < transform->ncolumns; i++)
+	{
+		document_set_flag(names.computed, transform->columns[i].name, true);
+		document_set_text(names.at_target, transform->columns[i].name, transform->columns[i].name);
+	}
+	return names;
 }
 
-/* Checks the rule's last column against its others. */
 static bool
-check_names(Reader *reader, int line, const Rule *rule)
+add_column(Reader *reader, int line, ColumnRule column, Rule *rule, Names names)
 {
-	const ColumnRule *column = &rule->columns[rule->ncolumns - 1];
-	const char *name = target_name(column);
-	const char *namesake = is_computed(rule, name) ? name : NULL;
+	const char *name = target_name(&column);
+	const char *namesake = name ? document_text(names.at_target, name) : NULL;
 
-	if (is_computed(rule, column->name))
-		return reader_fail(reader, line, "column \"%s\" is computed by the script", column->name) ||
+	if (document_flag(names.computed, column.name))
+		return reader_fail(reader, line, "column \"%s\" is computed by the script", column.name) ||
 			   error_hint(reader->error, "A rule's \"columns\" are the source's. Give a computed "
 										 "column a name of its own.");
-	for (const ColumnRule *earlier = rule->columns; earlier < column; earlier++)
-		if (text_equal(earlier->name, column->name))
-			return reader_fail(reader, line, "column \"%s\" is listed twice",
-							   reader_show(reader, column->name));
-		else if (name && text_equal(target_name(earlier), name))
-			namesake = earlier->name;
-	return namesake == NULL ||
-		   reader_fail(reader, line, "columns \"%s\" and \"%s\" would have one name at the target",
-					   namesake, column->name);
-}
-
-static bool
-read_map(Reader *reader, const Node *node, Rule *rule)
-{
-	if (!node_map(reader, node, "column names to what happens to each"))
-		return false;
-	for (int i = 0; i < node->count; i++)
-	{
-		ColumnRule *column = APPEND(reader->ctx, rule->columns, rule->ncolumns);
-
-		if (!read_column(reader, &node->children[i], column) ||
-			!check_names(reader, node->children[i].line, rule))
-			return false;
-	}
+	if (document_flag(names.at_source, column.name))
+		return reader_fail(reader, line, "column \"%s\" is listed twice",
+						   reader_show(reader, column.name));
+	if (namesake)
+		return reader_fail(reader, line,
+						   "columns \"%s\" and \"%s\" would have one name at the target", namesake,
+						   column.name);
+	document_set_flag(names.at_source, column.name, true);
+	if (name)
+		document_set_text(names.at_target, name, column.name);
+	*APPEND(reader->ctx, rule->columns, rule->ncolumns) = column;
 	return true;
 }
 
 static bool
-read_listed(Reader *reader, const Node *item, Rule *rule)
+read_map(Reader *reader, const Node *node, Rule *rule, Names names)
+{
+	ColumnRule column;
+
+	if (!node_map(reader, node, "column names to what happens to each"))
+		return false;
+	for (int i = 0; i < node->count; i++)
+		if (!read_column(reader, &node->children[i], &column) ||
+			!add_column(reader, node->children[i].line, column, rule, names))
+			return false;
+	return true;
+}
+
+static bool
+read_listed(Reader *reader, const Node *item, Rule *rule, Names names)
 {
 	if (item->kind == NODE_MAP)
-		return read_map(reader, item, rule);
+		return read_map(reader, item, rule, names);
 	if (item->kind != NODE_TEXT || item->text[0] == '\0')
 		return reader_fail(reader, item->line, "an item of \"columns\" names no column") ||
 			   error_hint(reader->error, "Write a name, or NAME: {mask: hash, key: KEY}.");
-	*APPEND(reader->ctx, rule->columns, rule->ncolumns) =
-		(ColumnRule){.name = text_copy(reader->ctx, item->text)};
-	return check_names(reader, item->line, rule);
+	return add_column(reader, item->line, (ColumnRule){.name = text_copy(reader->ctx, item->text)},
+					  rule, names);
 }
 
-bool
-config_columns_read(Reader *reader, const Node *node, Rule *rule)
+static bool
+read_list(Reader *reader, const Node *node, Rule *rule, Names names)
 {
-	if (node == NULL)
-		return true;
-	if (node->kind != NODE_LIST)
-		return read_map(reader, node, rule);
 	for (int i = 0; i < node->count; i++)
-		if (!read_listed(reader, &node->children[i], rule))
+		if (!read_listed(reader, &node->children[i], rule, names))
 			return false;
 	if (rule->ncolumns == 0)
 		return reader_fail(reader, node->line, "\"columns\" lists no column") ||
@@ -186,4 +193,19 @@ config_columns_read(Reader *reader, const Node *node, Rule *rule)
 	*APPEND(reader->ctx, rule->columns, rule->ncolumns) =
 		(ColumnRule){.name = UNLISTED_COLUMNS, .mask = MASK_EXCLUDE};
 	return true;
+}
+
+bool
+config_columns_read(Reader *reader, const Node *node, Rule *rule)
+{
+	if (node == NULL)
+		return true;
+
+	void *ctx = memory_context(reader->scratch);
+	Names names = start_names(ctx, rule->transform);
+	bool ok = node->kind == NODE_LIST ? read_list(reader, node, rule, names)
+									  : read_map(reader, node, rule, names);
+
+	talloc_free(ctx);
+	return ok;
 }

@@ -5,6 +5,9 @@
 
 #define LONGEST_TYPE 128
 
+/* Each is compared with every other, and with every column's type. */
+#define MAX_TYPE_RULES 500
+
 /*
  * A name, then only modifiers and the words of multi-word types, then array bounds. That keeps out
  * both a second statement and a constraint or default.
@@ -124,6 +127,11 @@ config_types_read(Reader *reader, const Node *node, TypeRules *types)
 		return true;
 	if (!node_map(reader, node, "source types to target types"))
 		return false;
+	if (node->count > MAX_TYPE_RULES)
+		return reader_fail(reader, node->line, "there are more than the limit of %d type rules",
+						   MAX_TYPE_RULES) ||
+			   error_hint(reader->error,
+						  "One rule for a semantic type, such as enum, covers many.");
 	for (int i = 0; i < node->count; i++)
 		if (!read_type_rule(reader, node, &node->children[i], types))
 			return false;

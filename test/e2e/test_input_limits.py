@@ -41,6 +41,10 @@ CASES = {
     ),
     "rules for many targets": (targets(256) + rules(300), TOO_MUCH),
     "many targets": (targets(257), "limit of 256 targets"),
+    "many type rules": (
+        "types: {" + ", ".join(f"t{n}: text" for n in range(501)) + "}",
+        "limit of 500 type rules",
+    ),
     "a long list": (rules(20001), "limit of 20000 entries"),
     "a deep list": ("x-d: " + "[" * 10**5, "limit is 32 levels"),
     "a large file": ("#" * (2**24 + 1), "limit is 16 MB"),
