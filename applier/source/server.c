@@ -170,7 +170,7 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 				  "s.confirmed_flush_lsn, head, head - s.restart_lsn, s.safe_wal_size, "
 				  "pg_size_bytes(current_setting('max_slot_wal_keep_size')), s.datoid, "
 				  "(extract(epoch FROM clock_timestamp()) * 1000000)::int8, pg_is_in_recovery(), "
-				  "current_setting('event_triggers', true) = 'off' "
+				  "current_setting('event_triggers', true) = 'off', pg_backend_pid() "
 				  "FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() "
 				  "ELSE pg_current_wal_lsn() END) AS wal (head) "
 				  "LEFT JOIN pg_replication_slots s ON s.slot_name = $1",
@@ -178,6 +178,9 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 		return false;
 	if (pq_flag(pq, 0, 10) != server->source.is_standby)
 		return error_set(error, ERROR_TRANSIENT, "the source has been promoted");
+	if (pq_integer(pq, 0, 12) != pq->backend)
+		return error_set(error, ERROR_TRANSIENT,
+						 "a pooler has moved us to another session at the source");
 	*state = (SlotState){
 		.exists = pq_flag(pq, 0, 0),
 		.lost = pq_flag(pq, 0, 1),

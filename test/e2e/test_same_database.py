@@ -16,6 +16,7 @@ def test_a_target_that_is_the_source(source, pipeline):
     source.execute("CREATE TABLE t (id int PRIMARY KEY)")
     with Proxy(source.url) as proxy:
         pipeline.config["targets"]["main"]["url"] = proxy.url
+        assert "is the source database itself" in pipeline.command("check", expect=FAILED).stdout
         assert "is the source database itself" in pipeline.catch_up(expect=FAILED).stderr
     assert source.value("SELECT to_regnamespace('driftline')") is None
     assert not source.query("SELECT FROM pg_replication_slots WHERE database = current_database()")
@@ -26,6 +27,7 @@ def test_two_targets(source, target, pipeline):
     source.execute("CREATE TABLE t (id int PRIMARY KEY)")
     with Proxy(target.url) as proxy:
         pipeline.config["targets"]["twin"] = {"url": proxy.url}
+        assert "are the same database" in pipeline.command("check", expect=FAILED).stdout
         assert "are the same database" in pipeline.catch_up(expect=FAILED).stderr
     assert target.query("SELECT count(DISTINCT pipeline) FROM driftline.state") == [(1,)]
 
