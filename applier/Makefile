@@ -8,7 +8,7 @@ CFLAGS ?= -O2 -g
 out := $(if $(filter /%,$(BUILD)),,../)$(BUILD)
 version := $(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' ../META.json)
 
-# The optional drivers, as NAME:MACRO:MODULE. Where pkg-config finds MODULE, drivers/NAME*.c is built
+# The optional drivers, as NAME:MACRO:MODULE. Where pkg-config finds MODULE, drivers/NAME/ is built
 # and MACRO is defined. WITHOUT="NAME ..." leaves drivers out.
 optional_drivers += hive:WITH_HIVE:libcurl
 optional_drivers += kafka:WITH_KAFKA:rdkafka
@@ -21,11 +21,11 @@ field = $(word $(1),$(subst :, ,$(2)))
 fields = $(foreach driver,$(2),$(call field,$(1),$(driver)))
 available = $(shell $(PKG_CONFIG) --exists $(call field,3,$(1)) && echo $(1))
 drivers := $(foreach driver,$(filter-out $(WITHOUT:=:%),$(optional_drivers)),$(call available,$(driver)))
-left_out := $(patsubst %,drivers/%*.c,$(call fields,1,$(filter-out $(drivers),$(optional_drivers))))
+left_out := $(foreach name,$(call fields,1,$(filter-out $(drivers),$(optional_drivers))),drivers/$(name)/%)
 
 modules := libpq libpcre2-8 yaml-0.1 jansson talloc libcrypto lua5.4 libmicrohttpd \
 	$(call fields,3,$(drivers))
-sources := $(filter-out $(wildcard $(left_out)),$(sort $(wildcard */*.c)))
+sources := $(filter-out $(left_out),$(sort $(shell find * -name '*.c')))
 objects := $(sources:%.c=$(out)/applier/%.o)
 unit_tests := $(patsubst ../test/unit/%.c,$(out)/unit/%,$(wildcard ../test/unit/test_*.c))
 
@@ -61,8 +61,8 @@ $(out)/applier/%.o: %.c $(out)/applier/settings
 
 # The compiler does not list what the assembler includes.
 $(out)/applier/web/page.o: $(wildcard web/page/*)
-$(out)/applier/source/capture.o: source/capture.sql
-$(out)/applier/source/outline.o: source/outline.sql
+$(out)/applier/source/postgres/capture.o: source/postgres/capture.sql
+$(out)/applier/source/postgres/outline.o: source/postgres/outline.sql
 
 $(out)/unit/%.o: ../test/unit/%.c $(out)/applier/settings
 	@mkdir -p $(@D)

@@ -1,11 +1,11 @@
 /* "driftline apply". The input can be read only once, so each line goes to every target. */
 #include <unistd.h>
 
-#include "base/lines.h"
 #include "base/log.h"
+#include "base/os/lines.h"
 #include "cli/command.h"
-#include "cli/registry.h"
-#include "engine/feed.h"
+#include "command/apply/feed.h"
+#include "config/registry.h"
 
 typedef struct Consumer
 {

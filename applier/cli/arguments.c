@@ -3,7 +3,7 @@
 #include <getopt.h>
 
 #include "base/buffer.h"
-#include "base/suggest.h"
+#include "base/format/suggest.h"
 
 static bool
 unknown(const char *what, const char *word, const TextList *known, Error *error)

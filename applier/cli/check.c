@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "cli/approvals.h"
 #include "cli/command.h"
-#include "cli/registry.h"
+#include "config/approvals.h"
+#include "config/registry.h"
 #include "model/problem.h"
 
 /* Targets share the source, and tables a schema. Of two alike, the graver stays. */
@@ -83,14 +83,15 @@ print_script(const void *ctx, const Arguments *arguments)
 {
 	Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[0]);
 	Error error;
-	Source *source = pipeline.mode->script ? pipeline_open_source(ctx, &pipeline, &error) : NULL;
+	Source *source =
+		pipeline.mode->setup.script ? pipeline_open_source(ctx, &pipeline, &error) : NULL;
 
-	if (pipeline.mode->script == NULL)
+	if (pipeline.mode->setup.script == NULL)
 		printf("-- Read mode %s installs nothing.\n", pipeline.mode->capabilities.name);
 	else if (source == NULL)
 		return command_fail(&error);
 	else
-		fputs(pipeline.mode->script(source), stdout);
+		fputs(pipeline.mode->setup.script(source), stdout);
 	return EXIT_DONE;
 }
 

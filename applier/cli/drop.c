@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/registry.h"
+#include "config/registry.h"
 
 static bool
 confirm(const void *ctx, const Arguments *arguments, Error *error)

@@ -6,8 +6,8 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/config_write.h"
-#include "cli/registry.h"
+#include "config/registry.h"
+#include "config/write.h"
 
 typedef struct Pair
 {

@@ -5,8 +5,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/arguments.h"
-#include "cli/config_file.h"
-#include "cli/registry.h"
+#include "config/file.h"
+#include "config/registry.h"
 
 static void
 request_stop(int number)

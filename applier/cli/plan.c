@@ -4,18 +4,18 @@
 
 #include "base/log.h"
 #include "cli/answer.h"
-#include "cli/approvals.h"
 #include "cli/plan_print.h"
-#include "cli/registry.h"
-#include "engine/forecast.h"
+#include "command/plan/plan_report.h"
+#include "config/approvals.h"
+#include "config/registry.h"
 
 typedef struct Planning
 {
 	const Arguments *arguments;
 	Resumption answers;
 	json_t *approvals;
-	Forecast **forecasts; /* one for each target */
-	json_t **proposals;	  /* for each file, the answers of --with that it needs */
+	PlanReport **forecasts; /* one for each target */
+	json_t **proposals;		/* for each file, the answers of --with that it needs */
 } Planning;
 
 static bool
@@ -69,25 +69,26 @@ try_files(Planning *planning, Error *error)
 	for (int t = 0; t < arguments->ntargets; t++)
 		pipelines[t] = registry_pipeline(arguments->config, &arguments->targets[t]);
 
-	Trial *trial = trial_open(
+	ScratchRun *scratch_run = scratch_run_open(
 		planning, pipelines,
 		(ScratchOptions){arguments->scratch, arguments->schema, arguments->single_transaction},
 		error);
-	bool ok = trial != NULL;
+	bool ok = scratch_run != NULL;
 
 	for (int t = 0; ok && t < arguments->ntargets; t++)
-		planning->forecasts[t] =
-			forecast_open(planning, &pipelines[t], trial, planning->approvals, &planning->answers);
+		planning->forecasts[t] = plan_report_open(planning, &pipelines[t], scratch_run,
+												  planning->approvals, &planning->answers);
 	for (int i = 0; ok && i < arguments->operands.count; i++)
 	{
 		const char *path = arguments->operands.items[i];
 
 		planning->proposals[i] = document_array(planning);
-		ok = trial_run(trial, path, error);
+		ok = scratch_run_run(scratch_run, path, error);
 		for (int t = 0; ok && t < arguments->ntargets; t++)
-			ok = forecast_add(planning->forecasts[t], trial, path, planning->proposals[i], error);
+			ok = plan_report_add(planning->forecasts[t], scratch_run, path, planning->proposals[i],
+								 error);
 	}
-	talloc_free(trial);
+	talloc_free(scratch_run);
 	return ok;
 }
 
@@ -146,7 +147,7 @@ command_plan(const void *ctx, const Arguments *arguments)
 
 	planning->arguments = arguments;
 	planning->approvals = document_array(planning);
-	planning->forecasts = NEW_ARRAY(planning, Forecast *, arguments->ntargets);
+	planning->forecasts = NEW_ARRAY(planning, PlanReport *, arguments->ntargets);
 	planning->proposals = NEW_ARRAY(planning, json_t *, arguments->operands.count);
 	if (!answer_read_arguments(planning, arguments, &planning->answers, &error) ||
 		!check_files(arguments, &error) || !read_approvals(planning, &error) ||

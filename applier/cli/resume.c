@@ -1,6 +1,6 @@
 #include "base/log.h"
 #include "cli/answer.h"
-#include "cli/registry.h"
+#include "config/registry.h"
 
 static void
 print_result(const char *name, const json_t *result, const Resumption *resumption)
@@ -53,11 +53,11 @@ attempt(const void *ctx, const Arguments *arguments, int target, const Resumptio
 
 /* How well the arguments suit a target's pause: 0 not at all, 2 if they settle a listed change. */
 static int
-suitability(const Attempt *trial)
+suitability(const Attempt *scratch_run)
 {
-	if (!document_flag(trial->result, "paused"))
+	if (!document_flag(scratch_run->result, "paused"))
 		return 0;
-	return json_object_get(trial->result, "settled") ? 2 : 1;
+	return json_object_get(scratch_run->result, "settled") ? 2 : 1;
 }
 
 /* Targets pause for different reasons, so those that the arguments were not meant for are left. */

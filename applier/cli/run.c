@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/registry.h"
 #include "cli/strategies.h"
+#include "config/registry.h"
 #include "web/web.h"
 
 typedef struct Job

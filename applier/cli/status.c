@@ -3,9 +3,9 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/registry.h"
-#include "engine/pause_report.h"
-#include "engine/status.h"
+#include "config/registry.h"
+#include "engine/monitor/progress.h"
+#include "engine/pause/report.h"
 
 /* Longer lists are for --json. */
 #define SHOWN_ITEMS 15
@@ -74,7 +74,7 @@ print_facts(const void *ctx, const json_t *report)
 	else if (lacks_source)
 		print_fact("WAL retained", "unknown");
 	if (json_object_get(report, "copy"))
-		print_fact("copying", status_print_copy(ctx, json_object_get(report, "copy")));
+		print_fact("copying", progress_print_copy(ctx, json_object_get(report, "copy")));
 	print_fact("source", document_text(report, "source_error"));
 	print_fact("tables", text_format(ctx, "%zu, copied %" PRId64 " times in all",
 									 count(report, "tables"), document_integer(report, "copies")));

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "strategy/offer.h"
+#include "strategy/rules/offer.h"
 
 static void
 describe_option(json_t *description, Scope scope, Event event, Option option)

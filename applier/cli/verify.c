@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/registry.h"
+#include "config/registry.h"
 
 /* Longer lists are for --json. */
 #define SHOWN_ROWS 20

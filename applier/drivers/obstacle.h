@@ -6,7 +6,7 @@
 #define DRIVERS_OBSTACLE_H
 
 #include "base/error.h"
-#include "model/step.h"
+#include "model/step/step.h"
 
 /* With a name that starts so, the user vouches that a trigger changes no replicated row. */
 #define OBSTACLE_HARMLESS_TRIGGER "driftline_ok_"

@@ -3,7 +3,7 @@
 #define MODEL_CAPABILITIES_H
 
 #include "model/event.h"
-#include "model/type.h"
+#include "model/value/type.h"
 
 typedef struct ReadCapabilities
 {

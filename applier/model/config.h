@@ -2,9 +2,9 @@
 #ifndef MODEL_CONFIG_H
 #define MODEL_CONFIG_H
 
-#include "base/digest.h"
+#include "base/format/digest.h"
+#include "base/format/pattern.h"
 #include "base/log.h"
-#include "base/pattern.h"
 #include "base/text.h"
 #include "model/capabilities.h"
 

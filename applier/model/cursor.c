@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "model/user_type.h"
+#include "model/value/user_type.h"
 
 /* The text is the place, and after any census ";INSTANCE;HORIZON;ROWS;SURPLUS;SKETCH". */
 void

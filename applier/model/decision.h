@@ -30,7 +30,8 @@ Option decision_find(const json_t *decision, Topic change, unsigned options, boo
 /* Who has given the change that answer. */
 const char *decision_origin(const json_t *decision, Topic change, Option option);
 
-/* What the operator has done to a mapping's table, as engine/by_hand.h records it; or NULL. */
+/* What the operator has done to a mapping's table, as engine/write/by_hand.h records it; or NULL.
+ */
 const json_t *decision_by_hand(const json_t *decision, int64_t mapping_id);
 
 /* Whether the operator has given the mapping's table this name. */

@@ -2,9 +2,9 @@
 #ifndef MODEL_DESCRIPTION_H
 #define MODEL_DESCRIPTION_H
 
-#include "base/currency.h"
 #include "base/document.h"
 #include "base/error.h"
+#include "base/format/currency.h"
 
 typedef struct TypeReference
 {

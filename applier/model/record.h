@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 #include "model/description.h"
-#include "model/value.h"
+#include "model/value/value.h"
 
 /* A place in the source's WAL. */
 typedef uint64_t Position;

@@ -3,7 +3,7 @@
 #define MODEL_TABLE_H
 
 #include "base/document.h"
-#include "model/type.h"
+#include "model/value/type.h"
 
 typedef enum Origin
 {

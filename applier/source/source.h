@@ -2,7 +2,7 @@
 #ifndef SOURCE_SOURCE_H
 #define SOURCE_SOURCE_H
 
-#include "base/currency.h"
+#include "base/format/currency.h"
 #include "model/cursor.h"
 #include "model/record.h"
 
@@ -92,30 +92,21 @@ typedef bool (*DescriptionVisitor)(void *argument, const Description *descriptio
 typedef void (*CommitVisitor)(void *argument, Begin transaction);
 typedef bool (*SourceRowVisitor)(void *argument, Value *values, Error *error);
 
-struct ReadMode
+/* What a mode needs and keeps at the source: settings, privileges, objects and the slot. */
+typedef struct SourceSetup
 {
-	ReadCapabilities capabilities; /* one that polls has no slot, no find_fork and no stream */
-
-	/* Optional: the mode that "plan" reads its scratch copy with, in place of this one. */
-	const ReadMode *understudy;
-
-	/* Checks the URL without connecting, and returns a canonical form with no password. */
-	const char *(*identify)(const void *ctx, const char *url, Error *error);
-
-	Source *(*open)(const void *ctx, const Config *config, const char *slot, Error *error);
-
 	/* Fails, naming the cure, unless the server is set up for this mode. */
 	bool (*check)(Source *source, Error *error);
 
 	/* For "check": adds all that is amiss with the server and the role (model/problem.h). */
-	bool (*survey)(Source *source, json_t *problems, Error *error);
+	bool (*preflight)(Source *source, json_t *problems, Error *error);
 
 	/*
 	 * The same for a selected table. If its updates would not say which row they change, sets
 	 * *identity_cure to the SQL that mends that, which lasts as long as the table; else to NULL.
 	 */
-	bool (*survey_table)(Source *source, const Description *table, const char **identity_cure,
-						 json_t *problems, Error *error);
+	bool (*preflight_table)(Source *source, const Description *table, const char **identity_cure,
+							json_t *problems, Error *error);
 
 	/* Visits the names, columns and keys of every table, even where the server is not set up. */
 	bool (*sketch)(Source *source, DescriptionVisitor visit, void *argument, Error *error);
@@ -145,17 +136,43 @@ struct ReadMode
 	/* Where the source's history left that timeline; 0 if it was never on it. */
 	bool (*find_fork)(Source *source, int64_t timeline, Position *fork, Error *error);
 
-	/* Visits the transactions that the slot's stream has in that range, and moves nothing. */
-	bool (*list_commits)(Source *source, Position from, Position until, CommitVisitor visit,
-						 void *argument, Error *error);
-
 	/* With a trigger_seal: whether the slot's backlog may have a change that only a trigger tells.
 	 */
 	bool (*needed_triggers)(Source *source, bool *needed, Error *error);
 
+	/* Appends {"table", "reason"} for each table that no stream can carry. */
+	bool (*list_unsupported)(Source *source, json_t *tables, Error *error);
+} SourceSetup;
+
+/* Reads changes, in commit order. A mode that polls has only "mark". */
+typedef struct StreamReader
+{
+	/* Visits the transactions that the slot's stream has in that range, and moves nothing. */
+	bool (*list_commits)(Source *source, Position from, Position until, CommitVisitor visit,
+						 void *argument, Error *error);
+
 	/* A position that follows every transaction committed so far, and that a stream will reach. */
 	bool (*mark)(Source *source, Position *position, Error *error);
 
+	/*
+	 * Connects to the slot or, if scratch is set, to a throwaway copy of it, which retains WAL from
+	 * now on and moves nothing. The stream stays alive while it is left unread.
+	 */
+	Stream *(*open)(Source *source, const void *ctx, bool scratch, Error *error);
+
+	/* Optional: tells a stream, before it starts, how a mapped table was last described. */
+	void (*recall)(Stream *stream, const Description *table);
+	bool (*start)(Stream *stream, Position from, Error *error);
+	bool (*read)(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
+	bool (*confirm)(Stream *stream, Position durable, bool ask_position, Error *error);
+
+	/* Once the stream is closed: moves the slot there, unless "confirm" was able to. */
+	bool (*advance_slot)(Source *source, Position durable, Error *error);
+} StreamReader;
+
+/* Reads tables and their descriptions as they are at one moment. */
+typedef struct SnapshotReader
+{
 	/* Visits every table, as of the snapshot or, for NULL, as of now. */
 	bool (*describe)(Source *source, Snapshot *snapshot, DescriptionVisitor visit, void *argument,
 					 Error *error);
@@ -167,29 +184,11 @@ struct ReadMode
 	 */
 	json_t *(*compare)(const Description *old, const Description *new, const char *cause);
 
-	/* Appends {"table", "reason"} for each table that no stream can carry. */
-	bool (*list_unsupported)(Source *source, json_t *tables, Error *error);
-
-	/*
-	 * Connects to the slot or, if scratch is set, to a throwaway copy of it, which retains WAL from
-	 * now on and moves nothing. The stream stays alive while it is left unread.
-	 */
-	Stream *(*open_stream)(Source *source, const void *ctx, bool scratch, Error *error);
-
-	/* Optional: tells a stream, before it starts, how a mapped table was last described. */
-	void (*recall)(Stream *stream, const Description *table);
-	bool (*start)(Stream *stream, Position from, Error *error);
-	bool (*read)(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
-	bool (*confirm)(Stream *stream, Position durable, bool ask_position, Error *error);
-
-	/* Once the stream is closed: moves the slot there, unless "confirm" was able to. */
-	bool (*advance_slot)(Source *source, Position durable, Error *error);
-
 	/* The snapshot sees exactly the transactions that committed before *position. */
-	Snapshot *(*open_snapshot)(Source *source, const void *ctx, Position *position, Error *error);
+	Snapshot *(*open)(Source *source, const void *ctx, Position *position, Error *error);
 
 	/* Optional: the same snapshot on a connection of its own, for another thread. */
-	Snapshot *(*share_snapshot)(Snapshot *snapshot, const void *ctx, Error *error);
+	Snapshot *(*share)(Snapshot *snapshot, const void *ctx, Error *error);
 
 	/*
 	 * Reads a portion of a table. Sets *moved, and its rows are not to
@@ -206,6 +205,23 @@ struct ReadMode
 	bool (*post_progress)(Source *source, const CopyProgress *progress, Error *error);
 	bool (*read_progress)(Source *source, CopyProgress *progress, Error *error);
 	bool (*estimate)(Source *source, const Description *table, Extent *extent, Error *error);
+} SnapshotReader;
+
+struct ReadMode
+{
+	ReadCapabilities capabilities; /* one that polls has no slot, no find_fork and no stream */
+
+	/* Optional: the mode that "plan" reads its scratch copy with, in place of this one. */
+	const ReadMode *plan_mode;
+
+	/* Checks the URL without connecting, and returns a canonical form with no password. */
+	const char *(*identify)(const void *ctx, const char *url, Error *error);
+
+	Source *(*open)(const void *ctx, const Config *config, const char *slot, Error *error);
+
+	SourceSetup setup;
+	StreamReader stream;
+	SnapshotReader snapshot;
 };
 
 #endif

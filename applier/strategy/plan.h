@@ -9,8 +9,8 @@
 
 #include "model/catalog.h"
 #include "model/record.h"
-#include "model/step.h"
-#include "strategy/offer.h"
+#include "model/step/step.h"
+#include "strategy/rules/offer.h"
 
 /* Pending changes past this many are listed without their steps. */
 #define PLAN_MAX_PREVIEWS 500

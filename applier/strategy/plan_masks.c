@@ -1,6 +1,6 @@
 /* Keeps masks with their tables, and finds those that a change would leave without effect. */
-#include "strategy/mask.h"
 #include "strategy/planner.h"
+#include "strategy/rules/mask.h"
 
 /* Whether the values of a column will be less hidden, once they are in the other table. */
 static bool

@@ -58,7 +58,8 @@ set_aside(Planner *planner, const TargetTable *table)
 	planner_note_name(planner, aside, aside);
 }
 
-/* Whether the type holds each value as it is, or else has it refused by the checks of fit.h. */
+/* Whether the type holds each value as it is, or else has it refused by the checks of
+ * model/value/fit.h. */
 static bool
 types_compatible(const Capabilities *can, const char *found, const char *wanted)
 {

@@ -1,5 +1,5 @@
 /* A table's life: how it comes to have a mapping, changes its name, and loses the mapping. */
-#include "strategy/revision.h"
+#include "strategy/diff/revision.h"
 
 static const char *
 cause_of(const Sighting *sighting, const char *event)

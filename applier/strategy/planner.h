@@ -3,7 +3,7 @@
 #define STRATEGY_PLANNER_H
 
 #include "strategy/plan.h"
-#include "strategy/selection.h"
+#include "strategy/rules/selection.h"
 
 typedef struct NameUse
 {

@@ -48,25 +48,25 @@ static void
 preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting,
 		const Ruling *ruling, Event event, Choice *choice)
 {
-	Planner *trial = planner_new(planner, planner->scope, catalog);
+	Planner *copy = planner_new(planner, planner->scope, catalog);
 	Ruling forced = *ruling;
 
 	forced.event = event;
 	forced.option = choice->option;
-	trial->decision = planner->decision;
-	trial->source_currency = planner->source_currency;
-	trial->target_currency = planner->target_currency;
-	trial->lacks_source = planner->lacks_source;
-	trial->accepts_older = planner->accepts_older;
-	trial->look = look_through;
-	trial->look_argument = planner;
-	trial->private->forced = &forced;
+	copy->decision = planner->decision;
+	copy->source_currency = planner->source_currency;
+	copy->target_currency = planner->target_currency;
+	copy->lacks_source = planner->lacks_source;
+	copy->accepts_older = planner->accepts_older;
+	copy->look = look_through;
+	copy->look_argument = planner;
+	copy->private->forced = &forced;
 	for (int i = 0; i < nnames; i++)
-		*APPEND(trial, trial->private->names, trial->private->nnames) = planner->private->names[i];
-	plan_sighting(trial, sighting);
-	choice->steps = steps_for(planner, ruling, &trial->steps);
-	talloc_steal(planner, trial->private->scratch);
-	talloc_free(trial);
+		*APPEND(copy, copy->private->names, copy->private->nnames) = planner->private->names[i];
+	plan_sighting(copy, sighting);
+	choice->steps = steps_for(planner, ruling, &copy->steps);
+	talloc_steal(planner, copy->private->scratch);
+	talloc_free(copy);
 	catalog_rollback(catalog);
 }
 

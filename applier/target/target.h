@@ -9,8 +9,8 @@
 #include "model/capabilities.h"
 #include "model/catalog.h"
 #include "model/record.h"
-#include "model/step.h"
-#include "model/value.h"
+#include "model/step/step.h"
+#include "model/value/value.h"
 
 typedef struct Driver Driver;
 
@@ -165,7 +165,7 @@ struct Driver
 	bool (*activity)(Target *target, const void *ctx, Activity *activity, Error *error);
 
 	/* Optional, for "check": adds what stands in the way of these uses (model/problem.h). */
-	bool (*survey)(Target *target, const Uses *uses, json_t *problems, Error *error);
+	bool (*preflight)(Target *target, const Uses *uses, json_t *problems, Error *error);
 
 	/* Optional, for "drop", once the pipeline has no keys: removes what no other pipeline uses. */
 	bool (*leave)(Target *target, Error *error);

@@ -1,5 +1,5 @@
 /* The monitors' reports, in Prometheus's text format. */
-#include "engine/gauge.h"
+#include "engine/monitor/stats.h"
 #include "web/routes.h"
 
 typedef struct Metric
@@ -102,8 +102,8 @@ metrics_serve(const Web *web, Request *request)
 		flatten(report);
 		for (Phase phase = 0; phase < ALL_PHASES; phase++)
 			add_series(&out, web, "state", target,
-					   text_format(request, "state=\"%s\"", gauge_phase_name(phase)),
-					   document_is(report, "state", gauge_phase_name(phase)) ? "1" : "0");
+					   text_format(request, "state=\"%s\"", stats_phase_name(phase)),
+					   document_is(report, "state", stats_phase_name(phase)) ? "1" : "0");
 	}
 	for (const Metric *metric = metrics; metric < metrics + LENGTH_OF(metrics); metric++)
 	{

@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 
-#include "engine/monitor.h"
 #include "web/access.h"
+#include "web/monitor.h"
 #include "web/web.h"
 
 /* Nothing here changes while requests are served. */

@@ -2,7 +2,7 @@
 #ifndef WEB_WEB_H
 #define WEB_WEB_H
 
-#include "engine/pipeline.h"
+#include "engine/pipeline/pipeline.h"
 
 typedef struct Web Web;
 

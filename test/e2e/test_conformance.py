@@ -311,7 +311,7 @@ def test_a_second_applier_is_kept_out(source, pipeline):
 
 FAILPOINTS = {
     name
-    for path in ROOT.glob("applier/*/*.c")
+    for path in ROOT.glob("applier/**/*.c")
     for name in re.findall(r'failpoint\("(.*?)"\)', path.read_text(encoding="utf-8"))
 }
 IN_A_COPY = ["slot-created", "snapshot-taken", "table-loaded"]

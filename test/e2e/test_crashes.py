@@ -13,12 +13,13 @@ from harness.pipeline import FAILED, OK, PAUSED
 from harness.proxy import Proxy
 from harness.targets import PostgresTarget
 
-# These two engines roll back everything, and so never use the journal. Only large tables use lanes.
+# These two engines roll back everything, and so never use the journal. Only large tables use copy
+# workers.
 FAILPOINTS = sorted(
     {
         name
-        for path in ROOT.glob("applier/engine/*.c")
-        if path.name not in ("journal.c", "lanes.c")
+        for path in ROOT.glob("applier/engine/**/*.c")
+        if path.name not in ("journal.c", "copy_workers.c")
         for name in re.findall(r'failpoint\("([\w-]+)"\)', path.read_text())
     }
 )

@@ -1,7 +1,7 @@
 /* A configuration file: it is either read, or refused as bad usage with a message. */
 #include <errno.h>
 
-#include "cli/config_file.h"
+#include "config/file.h"
 #include "fuzz.h"
 
 #define PATH "fuzz.yaml"

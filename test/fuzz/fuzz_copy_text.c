@@ -1,6 +1,6 @@
 /* A count of columns, then a line of COPY: its values, written out, must read back the same. */
 #include "fuzz.h"
-#include "model/copy_text.h"
+#include "model/value/copy_text.h"
 
 #define MAX_COLUMNS 8
 

@@ -1,7 +1,7 @@
 /* A JSON record: a description that loads must survive being stored, and questions on its types. */
 #include "fuzz.h"
 #include "model/record.h"
-#include "model/user_type.h"
+#include "model/value/user_type.h"
 
 static void
 check(const void *ctx, const Description *description)

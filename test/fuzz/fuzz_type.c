@@ -1,7 +1,7 @@
 /* A byte for what a value is, a type name, a newline, and the value to fit into that type. */
 #include "base/text.h"
 #include "fuzz.h"
-#include "model/fit.h"
+#include "model/value/fit.h"
 
 static void
 check_value(const void *ctx, Value value, Semantic holds, const Type *type)

@@ -7,9 +7,12 @@ from pathlib import Path
 
 # Each folder may include these, and whatever they may include.
 USES = {
-    "cli": ["web", "drivers"],
-    "web": ["engine"],
-    "engine": ["source", "strategy", "target"],
+    "cli": ["config", "web"],
+    "config": ["drivers", "engine"],
+    "web": ["command"],
+    "command": ["engine"],
+    "engine": ["source", "transform", "target"],
+    "transform": ["strategy"],
     "drivers": ["target"],
     "source": ["model"],
     "strategy": ["model"],

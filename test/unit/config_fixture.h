@@ -12,7 +12,7 @@
 
 #include "base/buffer.h"
 #include "base/text.h"
-#include "cli/config_file.h"
+#include "config/file.h"
 
 /* Lines 1 to 3 of a file, and lines 1 to 6. */
 #define SOURCE "name: shop\nsource:\n  url: postgresql://app@db/shop\n"

@@ -1,7 +1,7 @@
 /* What a user is told about a configuration file that is wrong. */
 #include "config_fixture.h"
 
-#include "base/suggest.h"
+#include "base/format/suggest.h"
 
 #define SECRET "hunter2"
 #define SCRIPT "transform: {lua: 'function transform() end'}\n"

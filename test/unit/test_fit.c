@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "model/fit.h"
+#include "model/value/fit.h"
 
 typedef struct Case
 {

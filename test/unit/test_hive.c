@@ -6,7 +6,7 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
-#include "drivers/hive.h"
+#include "drivers/hive/hive.h"
 
 static void *ctx;
 static Error error;

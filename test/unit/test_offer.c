@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "strategy/offer.h"
+#include "strategy/rules/offer.h"
 
 typedef struct Pipeline
 {

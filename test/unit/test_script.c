@@ -6,7 +6,7 @@
 #include <cmocka.h>
 
 #include "base/text.h"
-#include "strategy/script.h"
+#include "transform/lua/script.h"
 
 static const ScriptField fields[] = {
 	{"id", SEMANTIC_BIGINT, true},		{"paid", SEMANTIC_BOOLEAN, false},

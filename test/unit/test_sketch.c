@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "base/digest.h"
+#include "base/format/digest.h"
 #include "base/text.h"
 #include "model/sketch.h"
 

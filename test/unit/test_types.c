@@ -5,8 +5,8 @@
 
 #include <cmocka.h>
 
-#include "model/money.h"
-#include "strategy/type_rules.h"
+#include "model/value/money.h"
+#include "strategy/rules/type_rules.h"
 
 static bool
 preserves(const char *from, const char *to)

@@ -1,0 +1,35 @@
+#include "base/format/digest.h"
+
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+
+static Digest
+to_hex(const unsigned char *bytes)
+{
+	static const char digits[] = "0123456789abcdef";
+	Digest digest = {0};
+
+	for (size_t i = 0; i < SHA256_DIGEST_LENGTH; i++)
+	{
+		digest.hex[2 * i] = digits[bytes[i] >> 4];
+		digest.hex[2 * i + 1] = digits[bytes[i] & 15];
+	}
+	return digest;
+}
+
+Digest
+digest_of(const void *data, size_t length)
+{
+	unsigned char bytes[SHA256_DIGEST_LENGTH];
+
+	return to_hex(memory_check(SHA256(data, length, bytes)));
+}
+
+Digest
+digest_keyed(const char *key, const void *data, size_t length)
+{
+	unsigned char bytes[SHA256_DIGEST_LENGTH];
+
+	return to_hex(
+		memory_check(HMAC(EVP_sha256(), key, (int) strlen(key), data, length, bytes, NULL)));
+}

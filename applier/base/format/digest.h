@@ -1,0 +1,19 @@
+/* SHA-256, in hex. */
+#ifndef BASE_FORMAT_DIGEST_H
+#define BASE_FORMAT_DIGEST_H
+
+#include "base/memory.h"
+
+#define DIGEST_LENGTH 64
+
+typedef struct Digest
+{
+	char hex[DIGEST_LENGTH + 1];
+} Digest;
+
+Digest digest_of(const void *data, size_t length);
+
+/* HMAC-SHA-256. */
+Digest digest_keyed(const char *key, const void *data, size_t length);
+
+#endif

@@ -1,0 +1,25 @@
+/* What the files of base/pq share. */
+#ifndef BASE_PQ_PARTS_H
+#define BASE_PQ_PARTS_H
+
+#include "base/pq/pq.h"
+
+/* The same in every session of one server, whatever their settings. */
+#define PQ_INSTANCE "extract(epoch FROM pg_catalog.pg_postmaster_start_time())"
+
+/* Whether the same request may succeed after an error with this SQLSTATE. */
+bool pq_is_transient(const char *code);
+
+/* Whether the very host that this connection leads to answers a new one at all. */
+bool pq_ping(const Pq *pq);
+
+/* Another plain connection to that host. */
+Pq *pq_connect_beside(const Pq *pq, Error *error);
+
+/* Counts a wait in which nothing came. Fails if the server or the link has stopped working. */
+MUST_CHECK bool pq_note_silence(Pq *pq, int waited_ms, Error *error);
+
+/* Fails unless the pooler has passed on the request for a replication connection. */
+MUST_CHECK bool pq_require_replication(Pq *pq, Error *error);
+
+#endif

@@ -1,0 +1,82 @@
+/*
+ * Settings, advisory locks and snapshots belong to a session, so a pooler must give each client a
+ * server session of its own. No pooler says whether it does, so we watch which sessions answer.
+ */
+#include "base/pq/parts.h"
+#include "base/text.h"
+
+/* A full pool keeps a second client waiting. */
+#define SECOND_CLIENT_MS 2000
+
+/*
+ * Which of two clients asks, in turn. A pooler that rotates its sessions changes one between a
+ * client's two questions, and one that reuses the latest passes it on to the other client.
+ */
+static const int turns[] = {0, 1, 1, 0, 0, 1, 0, 1, 1, 0};
+
+static bool
+is_shared(Pq *pq, Pq *other, const char *query, bool *shared, Error *error)
+{
+	Pq *clients[] = {pq, other};
+	int64_t sessions[] = {pq->backend, 0};
+	bool is_full = false;
+
+	other->patience_ms = SECOND_CLIENT_MS;
+	for (size_t i = 0; i < LENGTH_OF(turns) && !*shared; i++)
+	{
+		int turn = turns[i];
+
+		if (clients[turn] == other && is_full)
+			continue;
+		if (!pq_run(clients[turn], query, error))
+		{
+			/* Had our idle session gone back to the pool, the other client would have got it. */
+			is_full = clients[turn] == other && other->silent_ms >= other->patience_ms;
+			if (is_full)
+				continue;
+			return false;
+		}
+
+		int64_t session = pq_integer(clients[turn], 0, 0);
+
+		*shared = session == sessions[!turn] || (sessions[turn] && session != sessions[turn]);
+		sessions[turn] = session;
+	}
+	return true;
+}
+
+bool
+pq_require_session(Pq *pq, const char *query, Error *error)
+{
+	if (!pq_run(pq, query, error))
+		return false;
+
+	/* A pooler makes up the process ID that it tells its client. */
+	pq->backend = pq_integer(pq, 0, 0);
+	pq->is_pooled = pq->backend != PQbackendPID(pq->conn);
+	if (!pq->is_pooled)
+		return true;
+
+	Pq *other = pq_connect_beside(pq, error);
+	bool shared = false;
+	bool ok = other && is_shared(pq, other, query, &shared, error);
+
+	talloc_free(other);
+	if (!ok || !shared)
+		return ok;
+	error_format(error, ERROR_FAILED, "the %s is behind a pooler in transaction or statement mode",
+				 pq->side);
+	return error_detail(error, "Other clients would get driftline's settings and locks.") ||
+		   error_hint(error, "Connect to the server itself, or through a pool in session mode.");
+}
+
+bool
+pq_require_replication(Pq *pq, Error *error)
+{
+	if (pq_run(pq, "IDENTIFY_SYSTEM", error))
+		return true;
+	if (!text_equal(error->code, "42601"))
+		return false;
+	return error_set(error, ERROR_FAILED,
+					 "a pooler has turned a replication connection into an ordinary one");
+}

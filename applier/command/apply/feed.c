@@ -1,0 +1,207 @@
+/* The target's side of a feed. */
+#include "command/apply/feed.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/apply/work.h"
+#include "engine/reconcile/loss.h"
+#include "engine/reconcile/review.h"
+#include "strategy/rules/selection.h"
+
+#define RETRY_MS 500
+#define GIVE_UP_MS 20000
+
+typedef bool (*Task)(Feed *feed, Error *error);
+
+static bool
+attach(Feed *feed, Session *session, Error *error)
+{
+	Worker *worker = feed->worker;
+	const Pipeline *pipeline = worker->pipeline;
+
+	if (!(session->target = pipeline_open_target(session, pipeline, error)))
+		return false;
+	session->writer = writer_new(session, pipeline->scope, session->target, false);
+	if (!attach_claim(session->target, worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED,
+					  error) ||
+		!(session->state = state_fetch(session, session->target, true, error)) ||
+		!loss_attend(worker, error))
+		return false;
+
+	Head *head = &session->state->head;
+
+	/* Tables that the source has and the target has yet to get would start without their rows. */
+	if (head->exists && !text_equal(head->system, STATE_NO_SOURCE) &&
+		(head->scan != SCAN_NONE || !state_follows(head, pipeline->scope.target)))
+		return error_set(
+				   error, ERROR_FAILED,
+				   "the target was copied from the source, but not yet under this configuration") ||
+			   error_hint(error, "Run \"%s --until-caught-up\" first.",
+						  pipeline_command(session, pipeline, "run"));
+
+	/* What has been skipped as a replay would be lost. */
+	if (worker->has_claimed && head->position < feed->stored)
+		return error_set(error, ERROR_FAILED, "the target has lost transactions that it had");
+	if (!head->exists)
+		*head = (Head){
+			.exists = true, .system = STATE_NO_SOURCE, .digest = pipeline->scope.target->digest};
+	return worker->has_claimed = true;
+}
+
+/* The input cannot be read again, so a lost connection is borne with for a while. */
+static bool
+persist(Feed *feed, Task task, Error *error)
+{
+	Worker *worker = feed->worker;
+	int64_t deadline = 0;
+
+	for (;;)
+	{
+		bool is_attached = worker->session != NULL;
+		Session *session = is_attached ? worker->session : NEW(worker, Session);
+
+		worker->session = session;
+		if ((is_attached || attach(feed, session, error)) && task(feed, error))
+		{
+			feed->stored = session->state->head.position;
+			return true;
+		}
+		TALLOC_FREE(worker->session);
+		if (error->kind != ERROR_TRANSIENT || (deadline && clock_ms() > deadline))
+			return false;
+		if (deadline == 0)
+		{
+			log_warning("%s; will try again", error->message);
+			deadline = clock_ms() + GIVE_UP_MS;
+		}
+		if (!clock_sleep(RETRY_MS, error))
+			return false;
+	}
+}
+
+static bool
+settle(Feed *feed, Error *error)
+{
+	Worker *worker = feed->worker;
+	const State *state = worker->session->state;
+	const json_t *stored = state_fetch_documents(feed, state->target, KEY_AWAITED, error);
+
+	if (stored == NULL)
+		return false;
+	feed->awaited = position_parse(document_text(
+		document_text(state->pause, "lsn") ? state->pause : json_object_get(stored, ""), "lsn"));
+	feed->taken = state->head.position;
+	if (state->pause && !pause_attend(worker, error))
+		return false;
+	if (!state->pause && !state_follows(&state->head, worker->pipeline->scope.target) &&
+		(!scan_reconfigure(worker, error) || (state->pause && !pause_attend(worker, error))))
+		return false;
+	return state->pause ||
+		   (review_run(worker, error) && (!state->pause || pause_attend(worker, error)));
+}
+
+static bool
+recall(void *argument, uint32_t oid, const char *name, const Description **table)
+{
+	const Feed *feed = argument;
+	const Config *config = feed->worker->pipeline->scope.config;
+	const Mapping *mapping = catalog_find(feed->worker->session->state->catalog, oid);
+
+	*table = mapping && mapping->state == MAPPING_ACTIVE ? mapping->source : NULL;
+	return mapping || !selection_matches(config, name);
+}
+
+Feed *
+feed_open(const void *ctx, const Pipeline *pipeline, Error *error)
+{
+	Feed *feed = NEW(ctx, Feed);
+
+	feed->worker = NEW(feed, Worker);
+	feed->worker->pipeline = pipeline;
+	feed->spool = spool_new(feed);
+	feed->jsonl = jsonl_new(feed);
+	feed->jsonl->recall = recall;
+	feed->jsonl->argument = feed;
+	if (!persist(feed, settle, error))
+		TALLOC_FREE(feed);
+	return feed;
+}
+
+bool
+feed_is_paused(const Feed *feed)
+{
+	return feed->worker->session && feed->worker->session->state->pause;
+}
+
+static bool
+apply_whole(Feed *feed, Error *error)
+{
+	Worker *worker = feed->worker;
+	const State *state = worker->session->state;
+
+	/* An answer may already be waiting. */
+	do
+	{
+		if (!transaction_apply(worker, feed->spool, feed->whole, feed->nwhole, error) ||
+			(state->pause && !pause_attend(worker, error)))
+			return false;
+	} while (!state->pause && feed->whole[feed->nwhole - 1].end > state->head.position);
+	return true;
+}
+
+bool
+feed_apply(Feed *feed, Error *error)
+{
+	if (feed->nwhole == 0)
+		return true;
+	if (!persist(feed, apply_whole, error))
+		return false;
+	for (int i = feed->nwhole - 1; i >= 0; i--)
+		if (feed->whole[i].end <= feed->stored)
+			feed->applied++;
+		else
+			feed->awaited = feed->whole[i].begin.position;
+	feed->nwhole = 0;
+	if (!feed->is_open)
+		spool_clear(feed->spool);
+	return true;
+}
+
+static bool
+store_awaited(Pass *pass, void *argument, Error *error)
+{
+	const Feed *feed = argument;
+	json_t *awaited = document_object(pass);
+
+	document_set_text(awaited, "lsn", position_print(pass, feed->awaited));
+	return state_write(pass->state->target, KEY_AWAITED, "",
+					   feed->awaited && feed->awaited >= feed->stored ? awaited : NULL, error);
+}
+
+static bool
+note_awaited(Feed *feed, Error *error)
+{
+	return work_do(feed->worker, &(Work){store_awaited, feed}, error);
+}
+
+bool
+feed_close(Feed *feed, Error *error)
+{
+	if (!feed_apply(feed, error))
+		return false;
+	if (feed->is_open && feed->open.begin.position >= feed->stored &&
+		(feed->awaited == 0 || feed->awaited < feed->stored))
+		feed->awaited = feed->open.begin.position;
+	if (feed->awaited && !persist(feed, note_awaited, error))
+		return false;
+
+	/* The planner pauses before most copies, but not those that "run" or "resync" has left. */
+	CATALOG_EACH(mapping, feed->worker->session->state->catalog)
+		if (mapping_awaits_copy(mapping) && !feed_is_paused(feed))
+			return error_set(error, ERROR_FAILED,
+							 "table \"%s\" awaits a copy, and gets no rows until it has had one",
+							 mapping->source->qualified) ||
+				   error_hint(error, "Have it copied from the source with \"%s --all\".",
+							  pipeline_command(feed, feed->worker->pipeline, "resync"));
+	return true;
+}

@@ -1,0 +1,144 @@
+/* What "check" reports. One obstacle hides no other: whatever can still be looked at is. */
+#include "command/check/check.h"
+
+#include "engine/pipeline/location.h"
+#include "engine/state/continuity.h"
+#include "model/problem.h"
+
+/* Returns false, having listed the error, unless the step succeeded. */
+static bool
+passes(bool ok, json_t *problems, const Error *error)
+{
+	if (ok)
+		return true;
+
+	json_t *problem = problem_add_error(problems, SEVERITY_ERROR, error);
+
+	if (!error->hint[0] && !error->code[0])
+		problem_hint(problem,
+					 "Check the URL, that the server is up, and that it lets the role in.");
+	return false;
+}
+
+static void
+check_source(Checking *checking, Error *error)
+{
+	const ReadMode *mode = checking->pipeline->mode;
+	json_t *problems = checking->at_source;
+	Source *source = pipeline_open_source(checking, checking->pipeline, error);
+
+	if (!passes(source && mode->setup.preflight(source, problems, error), problems, error))
+		return;
+
+	bool is_ready = mode->setup.check(source, error);
+
+	checking->tables = NEW(checking, Descriptions);
+	if (passes(is_ready
+				   ? mode->snapshot.describe(source, NULL, dry_run_collect, checking->tables, error)
+				   : mode->setup.sketch(source, dry_run_collect, checking->tables, error),
+			   problems, error))
+		checking->source = source;
+	checking->is_sketch = !is_ready;
+}
+
+static bool
+check_continuity(const Checking *checking, const SlotState *slot, Error *error)
+{
+	const State *state = checking->dry_run->state;
+	Target *target = state->target;
+	Activity activity;
+	Break found = BREAK_NONE;
+
+	if (!target->driver->activity(target, checking, &activity, error))
+		return false;
+	if (state->pause && !state_is_released(state))
+		problem_hint(problem_add(checking->at_target, SEVERITY_WARNING, "the target is paused"),
+					 "\"%s\" says why, and what to type.",
+					 pipeline_command(checking, checking->pipeline, "status"));
+
+	/* A running applier has checked this, and moves the slot on while we look. */
+	return activity.claimed || slot == NULL ||
+		   (continuity_inspect(state, checking->source, slot, true, &found, error) &&
+			continuity_require(checking->pipeline, found, error));
+}
+
+/* These values are too rare for each column that might have one to be warned about. */
+static void
+note_limit(const Checking *checking, Limit limit, const char *values)
+{
+	const Capabilities *can = checking->pipeline->driver->capabilities;
+	int count = 0;
+
+	for (int i = 0; i < checking->uses.count; i++)
+		for (int c = 0; c < checking->uses.tables[i].table->ncolumns; c++)
+		{
+			const TargetColumn *column = &checking->uses.tables[i].table->columns[c];
+			Semantic holds = column->holds;
+			bool can_be_empty = holds == SEMANTIC_TEXT || holds == SEMANTIC_BINARY;
+			bool can_be_infinite =
+				!semantic_is_integer(holds) && holds != SEMANTIC_BOOLEAN && holds != SEMANTIC_TIME;
+
+			count += (can->parse_type(column->type).limits & limit) &&
+					 (limit == LIMIT_NOT_EMPTY ? can_be_empty : can_be_infinite);
+		}
+	if (count > 0)
+		problem_hint(problem_add(checking->at_target, SEVERITY_NOTE,
+								 "%s would pause the target, in %d column%s", values, count,
+								 count == 1 ? "" : "s"),
+					 "A type rule's \"replace\" says what to write instead.");
+}
+
+static void
+check_target(Checking *checking, Error *error)
+{
+	const Pipeline *pipeline = checking->pipeline;
+	DryRun *dry_run = checking->dry_run;
+	json_t *problems = checking->at_target;
+	SlotState slot;
+	bool has_slot = checking->source &&
+					passes(pipeline->mode->setup.inspect_slot(checking->source, &slot, error),
+						   checking->at_source, error);
+	Target *target = pipeline_open_target(checking, pipeline, error);
+
+	if (passes(target != NULL, problems, error) &&
+		passes(place_require_own(pipeline, checking->source, target, error), problems, error) &&
+		passes(dry_run_attach(dry_run, target, error), problems, error))
+		passes(check_continuity(checking, has_slot ? &slot : NULL, error), problems, error);
+	if (checking->source)
+		passes(check_tables(checking, error), checking->at_source, error);
+	note_limit(checking, LIMIT_FINITE, "NaN, infinity or a year outside 1 to 9999");
+	note_limit(checking, LIMIT_NOT_EMPTY, "an empty string");
+	passes(!dry_run->look_failed, problems, &dry_run->look_error);
+	checking->uses.is_new = !dry_run->state || !dry_run->state->head.exists;
+	if (target && pipeline->driver->preflight)
+		passes(pipeline->driver->preflight(target, &checking->uses, problems, error), problems,
+			   error);
+}
+
+static void
+note_evidence(json_t *problems, const Capabilities *can)
+{
+	if (can->evidence)
+		problem_hint(
+			problem_add(problems, SEVERITY_NOTE, "driftline's driver for %s was %s", can->name,
+						can->evidence),
+			"Before you rely on it, run the conformance suite on a scratch database of yours: make conformance URL=...");
+}
+
+json_t *
+check_run(const void *ctx, const Pipeline *pipeline)
+{
+	Checking *checking = NEW(ctx, Checking);
+	json_t *report = document_own(ctx, json_pack("{s[]s[]}", "source", "target"));
+	Error error = {0};
+
+	checking->pipeline = pipeline;
+	checking->dry_run = dry_run_new(checking, pipeline);
+	checking->at_source = json_object_get(report, "source");
+	checking->at_target = json_object_get(report, "target");
+	note_evidence(checking->at_target, pipeline->driver->capabilities);
+	check_source(checking, &error);
+	check_target(checking, &error);
+	talloc_free(checking);
+	return report;
+}

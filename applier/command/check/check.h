@@ -1,0 +1,22 @@
+/* What check.c and tables.c share. */
+#ifndef COMMAND_CHECK_CHECK_H
+#define COMMAND_CHECK_CHECK_H
+
+#include "command/dry_run/dry_run.h"
+
+typedef struct Checking
+{
+	const Pipeline *pipeline;
+	Source *source; /* NULL if its tables could not be listed */
+	Descriptions *tables;
+	bool is_sketch; /* they lack defaults, and types of the user's own */
+	DryRun *dry_run;
+	Uses uses;
+	json_t *at_source; /* the problems */
+	json_t *at_target;
+} Checking;
+
+/* Looks at the rules and at each table that they select, and fills in the uses. */
+MUST_CHECK bool check_tables(Checking *checking, Error *error);
+
+#endif

@@ -1,0 +1,127 @@
+/* "drop": the slot goes first, since it is what can harm the source. */
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/worker/worker.h"
+
+/* The source notices a killed applier a moment after the target does. */
+#define SLOT_WAIT_MS 5000
+
+static bool
+drop_when_idle(Source *source, Error *error)
+{
+	int64_t deadline = clock_ms() + SLOT_WAIT_MS;
+
+	while (!source->mode->setup.drop_slot(source, error))
+		if (error->kind != ERROR_TRANSIENT || clock_ms() > deadline ||
+			!clock_sleep(CLOCK_TICK_MS, error))
+			return false;
+	return true;
+}
+
+static bool
+drop_slot(const void *ctx, const Pipeline *pipeline, bool *dropped, Error *error)
+{
+	const ReadMode *mode = pipeline->mode;
+	Source *source = pipeline_open_source(ctx, pipeline, error);
+	SlotState slot;
+
+	if (source == NULL || !mode->setup.inspect_slot(source, &slot, error))
+		return false;
+	if (slot.foreign)
+	{
+		error_format(error, ERROR_FAILED,
+					 "replication slot \"%s\" belongs to another database or plugin",
+					 pipeline->scope.target->slot);
+		return error_hint(error,
+						  "Check the source's URL. If the slot is of no more use, run "
+						  "SELECT pg_drop_replication_slot('%s'), and then drop again.",
+						  pipeline->scope.target->slot);
+	}
+	if (slot.exists && !drop_when_idle(source, error))
+		return false;
+	*dropped = slot.exists;
+	return !mode->setup.tear_down || mode->setup.tear_down(source, error);
+}
+
+/* No key is parsed, so that damaged state can be dropped too. */
+static bool
+list_key(void *keys, const char *key, const char *value, Error *error)
+{
+	(void) value;
+	(void) error;
+	text_list_add(keys, keys, key);
+	return true;
+}
+
+static bool
+list_keys(Target *target, TextList *keys, Error *error)
+{
+	const Driver *driver = target->driver;
+
+	*keys = (TextList){0};
+	return driver->begin(target, true, error) &&
+		   driver->read_state(target, "", list_key, keys, error) && driver->commit(target, error);
+}
+
+static bool
+erase_state(Target *target, TextList *keys, Error *error)
+{
+	const Driver *driver = target->driver;
+
+	/* Again, since an applier may have had the claim until now. */
+	if (!list_keys(target, keys, error) || !driver->begin(target, false, error))
+		return false;
+	for (int i = 0; i < keys->count; i++)
+		if (!driver->write_state(target, keys->items[i], NULL, error))
+			return false;
+	return driver->commit(target, error);
+}
+
+static bool
+is_fed(Target *target)
+{
+	Error ignored;
+	const State *state = state_fetch(target, target, false, &ignored);
+
+	return state && text_equal(state->head.system, STATE_NO_SOURCE);
+}
+
+static bool
+drop(const void *ctx, const Pipeline *pipeline, Dropped *dropped, Error *error)
+{
+	Target *target = pipeline_open_target(ctx, pipeline, error);
+	TextList *keys = NEW(ctx, TextList);
+
+	/* A target that is gone for good is the usual reason to drop its slot. */
+	if (target == NULL || !list_keys(target, keys, error))
+	{
+		Error at_source;
+
+		if (error->kind != ERROR_STOPPED && !drop_slot(ctx, pipeline, &dropped->slot, &at_source))
+			log_error(&at_source);
+		return error_wrap(error, "could not remove driftline's state from the target");
+	}
+
+	/* A claim would create the store, where there is none. */
+	if (keys->count > 0 && !attach_claim(target, ERROR_FAILED, error))
+		return false;
+	if (!is_fed(target) && !drop_slot(ctx, pipeline, &dropped->slot, error))
+		return false;
+	if (keys->count > 0 && !erase_state(target, keys, error))
+		return false;
+	dropped->state = keys->count > 0;
+	return !target->driver->leave || target->driver->leave(target, error);
+}
+
+bool
+drop_run(const Pipeline *pipeline, Dropped *dropped, Error *error)
+{
+	void *ctx = memory_context(NULL);
+
+	*dropped = (Dropped){0};
+
+	bool ok = drop(ctx, pipeline, dropped, error);
+
+	talloc_free(ctx);
+	return ok;
+}

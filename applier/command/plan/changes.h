@@ -1,0 +1,20 @@
+/* Lists what each call of the planner has come to, as "plan" shows it. */
+#ifndef COMMAND_PLAN_CHANGES_H
+#define COMMAND_PLAN_CHANGES_H
+
+#include "command/dry_run/dry_run.h"
+
+/* One try at one transaction. */
+typedef struct Attempt
+{
+	DryRun *dry_run;
+	Planner *planner;
+	json_t *found; /* {"changes", "pending", "copies"}; a pending change is in the first list too */
+	int ndecided;  /* the planner's rulings that are listed */
+	int npending;
+} Attempt;
+
+/* After each call. The record is the one that it was given, if any. */
+void plan_report_note(Attempt *attempt, const TableRecord *record);
+
+#endif

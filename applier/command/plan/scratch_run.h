@@ -1,0 +1,39 @@
+/* Runs migrations on a scratch copy of the source, and reads what the stream says of them. */
+#ifndef COMMAND_PLAN_SCRATCH_RUN_H
+#define COMMAND_PLAN_SCRATCH_RUN_H
+
+#include "command/dry_run/dry_run.h"
+#include "command/plan/scratch.h"
+
+/* A table's record, or else a change to rows that may not say which. */
+typedef struct Happening
+{
+	const TableRecord *record;
+	Row *row; /* of an update or delete; its values have only their lengths */
+} Happening;
+
+typedef struct ScratchRunTransaction
+{
+	Happening *happenings;
+	int count;
+} ScratchRunTransaction;
+
+typedef struct ScratchRun
+{
+	Descriptions *tables;				 /* as they were before the first file */
+	ScratchRunTransaction *transactions; /* of the last file */
+	int count;
+
+	Scratch *scratch;
+	void *connections;
+	Source *source;
+	Stream *stream;
+	uint32_t witness;
+} ScratchRun;
+
+/* Of the pipeline, only the source's side counts. */
+ScratchRun *scratch_run_open(const void *ctx, const Pipeline *pipeline, ScratchOptions options,
+							 Error *error);
+MUST_CHECK bool scratch_run_run(ScratchRun *scratch_run, const char *path, Error *error);
+
+#endif

@@ -1,0 +1,250 @@
+/* PostgreSQL's programs on this machine, and a private server made with them. */
+#include <ftw.h>
+#include <glob.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/os/scratch_file.h"
+#include "command/plan/scratch_parts.h"
+
+#define START_WAIT_MS 60000
+#define START_POLL_MS 10
+#define OPEN_FOLDERS 16
+
+/* A socket's whole path has to fit in 107 bytes. */
+#define LONGEST_TMPDIR 60
+
+/* What counts in choosing among installations. */
+#define RANK_USABLE 1
+#define RANK_SAME 1
+#define RANK_COMPLETE 2
+
+typedef struct LocalServer
+{
+	char *folder;
+	pid_t pid;
+	FILE *log;
+} LocalServer;
+
+/* PostgreSQL refuses to run as root. NULL stands for the caller. */
+static const struct passwd *
+server_account(void)
+{
+	const struct passwd *account = geteuid() == 0 ? getpwnam("postgres") : NULL;
+
+	return account || geteuid() != 0 ? account : getpwnam("nobody");
+}
+
+/* What the program prints, or NULL. */
+static const char *
+ask_as(const void *ctx, const struct passwd *account, const char *program, const char *option)
+{
+	Child child = {.account = account, .keeps_output = true};
+	Error ignored;
+
+	child_add(ctx, &child, program, option);
+	return child_run(ctx, &child, &ignored);
+}
+
+static const char *
+ask(const void *ctx, const char *program, const char *option)
+{
+	return ask_as(ctx, NULL, program, option);
+}
+
+/* A source on this machine is known to have the right extensions, but tells only a superuser. */
+static const char *
+ask_source(const void *ctx, Pq *source)
+{
+	const char *host = PQhost(source->conn);
+	struct stat folder;
+	Error ignored;
+
+	if ((host[0] != '/' && !text_equal(host, "localhost") && !text_equal(host, "127.0.0.1")) ||
+		!pq_run(source, "SELECT setting FROM pg_config WHERE name = 'BINDIR'", &ignored) ||
+		pq_rows(source) == 0 || stat(pq_text(source, 0, 0), &folder) != 0)
+		return NULL;
+	return folder.st_uid == 0 || folder.st_uid == geteuid() ? text_copy(ctx, pq_text(source, 0, 0))
+															: NULL;
+}
+
+static TextList
+list_candidates(const void *ctx, Pq *source)
+{
+	const char *chosen = getenv("PG_CONFIG");
+	TextList folders = {0};
+	glob_t found = {0};
+	char real[PATH_MAX];
+
+	text_list_add(ctx, &folders, chosen ? ask(ctx, chosen, "--bindir") : NULL);
+	text_list_add(ctx, &folders, source ? ask_source(ctx, source) : NULL);
+	text_list_add(ctx, &folders, ask(ctx, "pg_config", "--bindir"));
+	for (char *rest = text_copy(ctx, getenv("PATH")); rest;)
+		if (realpath(text_format(ctx, "%s/pg_dump", strsep(&rest, ":")), real))
+			text_list_add(ctx, &folders, dirname(real));
+	glob("{/usr/lib/postgresql/*,/usr/pgsql-*}/bin", GLOB_BRACE, NULL, &found);
+	for (size_t i = found.gl_pathc; i > 0; i--)
+		text_list_add(ctx, &folders, found.gl_pathv[i - 1]);
+	globfree(&found);
+	return folders;
+}
+
+/* The major version of the programs in the folder, or 0 if some cannot be run. */
+static long
+find_version(const void *ctx, const char *folder, bool with_server)
+{
+	if (folder == NULL || access(text_format(ctx, "%s/psql", folder), X_OK) != 0 ||
+		(with_server &&
+		 !ask_as(ctx, server_account(), text_format(ctx, "%s/initdb", folder), "--version")))
+		return 0;
+
+	const char *answer = ask(ctx, text_format(ctx, "%s/pg_dump", folder), "--version");
+
+	return answer ? strtol(answer + strcspn(answer, "0123456789"), NULL, 10) : 0;
+}
+
+static bool
+has_extension(const void *ctx, const char *folder)
+{
+	const char *shared = ask(ctx, text_format(ctx, "%s/pg_config", folder), "--sharedir");
+
+	return !shared || access(text_format(ctx, "%s/extension/driftline.control", shared), F_OK) == 0;
+}
+
+const char *
+scratch_find_programs(const void *ctx, Pq *source, bool with_server, Error *error)
+{
+	int wanted = source ? PQserverVersion(source->conn) / 10000 : 0;
+	TextList folders = list_candidates(ctx, source);
+	const char *found = NULL;
+	int best = 0;
+
+	for (int i = 0; i < folders.count && best < RANK_USABLE + RANK_SAME + RANK_COMPLETE; i++)
+	{
+		long version = find_version(ctx, folders.items[i], with_server);
+
+		if (version == 0 || version < wanted)
+			continue;
+
+		int rank = RANK_USABLE + (version == wanted || source == NULL ? RANK_SAME : 0) +
+				   (!with_server || has_extension(ctx, folders.items[i]) ? RANK_COMPLETE : 0);
+
+		found = rank > best ? folders.items[i] : found;
+		best = rank > best ? rank : best;
+	}
+	if (found)
+		return found;
+	error_format(error, ERROR_FAILED, "could not find %s of PostgreSQL%s on this machine",
+				 with_server ? "initdb, pg_dump and psql" : "pg_dump and psql",
+				 wanted ? text_format(ctx, " %d", wanted) : "");
+	error_format_part(
+		error->hint, sizeof(error->hint), "Install them, or set PG_CONFIG.%s",
+		with_server
+			? " Under root, the user postgres must be able to run them. With --scratch URL, only the client is needed."
+			: "");
+	return NULL;
+}
+
+static int
+remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+{
+	(void) facts;
+	(void) kind;
+	(void) place;
+	remove(path);
+	return 0;
+}
+
+static int
+stop_server(LocalServer *server)
+{
+	if (server->pid > 0 && kill(server->pid, SIGQUIT) == 0)
+		waitpid(server->pid, NULL, 0);
+	if (server->log)
+		fclose(server->log);
+	nftw(server->folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+	return 0;
+}
+
+/* Root's TMPDIR may be closed to the server's account. */
+static bool
+make_folder(LocalServer *server, const struct passwd *account, Error *error)
+{
+	const char *tmpdir = getenv("TMPDIR");
+
+	if (account || !tmpdir || tmpdir[0] != '/' || strlen(tmpdir) > LONGEST_TMPDIR ||
+		strpbrk(tmpdir, "'\\\", "))
+		tmpdir = "/tmp";
+	server->folder = text_format(server, "%s/driftline-plan-XXXXXX", tmpdir);
+	if (mkdtemp(server->folder) == NULL)
+		return error_set(error, ERROR_FAILED, "could not create a folder in \"%s\": %m", tmpdir);
+	talloc_set_destructor(server, stop_server);
+	return !account || chown(server->folder, account->pw_uid, account->pw_gid) == 0 ||
+		   error_set(error, ERROR_FAILED, "could not give \"%s\" away: %m", server->folder);
+}
+
+static bool
+await_server(LocalServer *server, const char *url, Error *error)
+{
+	int64_t deadline = clock_ms() + START_WAIT_MS;
+
+	while (PQping(url) != PQPING_OK)
+	{
+		if (waitpid(server->pid, NULL, WNOHANG) != 0)
+			server->pid = 0;
+		if (server->pid == 0 || clock_ms() > deadline)
+			return error_set(error, ERROR_FAILED, "%s", child_read_messages(server, server->log));
+		if (!clock_sleep(START_POLL_MS, error))
+			return false;
+	}
+	return true;
+}
+
+static const char *
+start(LocalServer *server, const char *programs, Error *error)
+{
+	Child initdb = {.account = server_account()};
+
+	if (!make_folder(server, initdb.account, error) || !(server->log = scratch_file_open(error)))
+		return NULL;
+
+	Child postgres = {.account = initdb.account};
+	const char *data = text_format(server, "%s/data", server->folder);
+
+	/* What is left out here would come from the environment, which may be set up for the source. */
+	const char *url = text_format(server,
+								  "host='%s' hostaddr='' port=5432 user=postgres options='' "
+								  "channel_binding=disable target_session_attrs=any requirepeer=''",
+								  server->folder);
+
+	child_add(server, &initdb, text_format(server, "%s/initdb", programs), "--pgdata", data,
+			  "--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync");
+	child_add(server, &postgres, text_format(server, "%s/postgres", programs), "-D", data, "-k",
+			  server->folder, "-p", "5432", "--listen_addresses=", "--wal_level=logical",
+			  "--fsync=off", "--autovacuum=off", "--shared_buffers=32MB",
+			  "--max_locks_per_transaction=1024");
+	if (!child_run(server, &initdb, error) ||
+		(server->pid = child_start(&postgres, server->log, error)) < 0)
+		return NULL;
+	return await_server(server, url, error) ? url : NULL;
+}
+
+const char *
+scratch_start_server(const void *ctx, const char *programs, Error *error)
+{
+	const char *url = start(NEW(ctx, LocalServer), programs, error);
+
+	if (url == NULL && error->kind != ERROR_STOPPED)
+	{
+		error_format_outer(error, "could not start a scratch server");
+		error_format_part(error->hint, sizeof(error->hint),
+						  "Name a throwaway server of your own with --scratch URL.");
+	}
+	return url;
+}

@@ -1,0 +1,201 @@
+/* "resync" leaves a request in the target's state, which whoever holds the claim takes up. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/apply/work.h"
+
+#define POLL_MS 250
+
+static bool
+is_requested(const json_t *request, const Mapping *mapping)
+{
+	DOCUMENT_EACH(table, request, "tables")
+		if (text_equal(json_string_value(table), mapping->source->qualified))
+			return true;
+
+	/* An ignored table has to be named. */
+	return json_object_get(request, "tables") == NULL && mapping->state == MAPPING_ACTIVE;
+}
+
+static bool
+run_requests(Pass *pass, void *requests, Error *error)
+{
+	State *state = pass->state;
+	const char *key;
+	json_t *request;
+
+	if (!pass_prepare(pass, error))
+		return false;
+	json_object_foreach((json_t *) requests, key, request)
+	{
+		for (Mapping *mapping = catalog_next(state->catalog, NULL), *next; mapping; mapping = next)
+		{
+			next = catalog_next(state->catalog, mapping);
+			if (!is_requested(request, mapping))
+				continue;
+			if (mapping->state == MAPPING_ACTIVE)
+				planner_want_copy(pass->planner, mapping, true);
+			else if (mapping->state == MAPPING_IGNORED)
+			{
+				catalog_remove(state->catalog, mapping);
+				state->head.scan = state->head.scan == SCAN_NONE ? SCAN_RULES : state->head.scan;
+			}
+		}
+		if (!state_write(state->target, KEY_REQUEST, key, NULL, error))
+			return false;
+	}
+	return true;
+}
+
+bool
+resync_take_requests(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	void *ctx = memory_context(session);
+	json_t *requests = state_fetch_documents(ctx, session->target, KEY_REQUEST, error);
+
+	/* The rows of a table that awaits a copy are skipped, which may cure what paused the target. */
+	bool ok = requests && (json_object_size(requests) == 0 ||
+						   ((!session->state->pause || pause_end(worker, error)) &&
+							work_do(worker, &(Work){run_requests, requests}, error)));
+
+	talloc_free(ctx);
+	return ok;
+}
+
+static bool
+check_tables(const State *state, const TextList *tables, Error *error)
+{
+	TextList known = {0};
+
+	CATALOG_EACH(mapping, state->catalog)
+		if (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_IGNORED)
+			text_list_add(state, &known, mapping->source->qualified);
+	for (int i = 0; i < tables->count; i++)
+		if (!text_list_has(&known, tables->items[i]))
+			return pipeline_unknown_table(tables->items[i], &known, error);
+	return true;
+}
+
+static bool
+leave_request(Target *target, const char *key, const json_t *request, const TextList *tables,
+			  Error *error)
+{
+	const Driver *driver = target->driver;
+	const State *state = state_fetch(target, target, true, error);
+	bool claimed = false;
+
+	/* The claim creates the state's store, should the target have lost it. */
+	return state && check_tables(state, tables, error) && driver->claim(target, &claimed, error) &&
+		   driver->begin(target, false, error) &&
+		   state_write(target, KEY_REQUEST, key, request, error) && driver->commit(target, error);
+}
+
+typedef enum Progress
+{
+	PROGRESS_WAITING,
+	PROGRESS_UNATTENDED,
+	PROGRESS_PAUSED,
+	PROGRESS_DONE,
+} Progress;
+
+static bool
+read_progress(Target *target, const char *key, const json_t *request, Progress *progress,
+			  Error *error)
+{
+	const json_t *requests = state_fetch_documents(target, target, KEY_REQUEST, error);
+	const State *state = requests ? state_fetch(target, target, true, error) : NULL;
+	Activity activity;
+
+	if (state == NULL || !target->driver->activity(target, target, &activity, error))
+		return false;
+
+	bool taken = json_object_get(requests, key) == NULL;
+	bool copied = taken && state->head.scan == SCAN_NONE;
+
+	CATALOG_EACH(mapping, state->catalog)
+		copied &= !(is_requested(request, mapping) && mapping_awaits_copy(mapping) &&
+					!mapping->copy_throttled);
+	*progress = copied							  ? PROGRESS_DONE
+				: !activity.claimed				  ? PROGRESS_UNATTENDED
+				: taken && state_is_paused(state) ? PROGRESS_PAUSED
+												  : PROGRESS_WAITING;
+	return true;
+}
+
+static bool
+is_claimed(const Pipeline *pipeline)
+{
+	Error ignored;
+	Activity activity;
+	Target *target = pipeline_open_target(NULL, pipeline, &ignored);
+	bool claimed =
+		target && target->driver->activity(target, target, &activity, &ignored) && activity.claimed;
+
+	talloc_free(target);
+	return claimed;
+}
+
+static bool
+await_applier(const Pipeline *pipeline, const char *key, const json_t *request, Progress *progress,
+			  Error *error)
+{
+	*progress = PROGRESS_WAITING;
+	for (int looks = 0; *progress == PROGRESS_WAITING; looks++)
+	{
+		if (looks == 1)
+			log_info("waiting for the running applier to copy");
+
+		Target *target =
+			clock_sleep(POLL_MS, error) ? pipeline_open_target(NULL, pipeline, error) : NULL;
+		bool ok = target && read_progress(target, key, request, progress, error);
+
+		talloc_free(target);
+		if (!ok)
+			return false;
+	}
+	return true;
+}
+
+static Outcome
+see_through(const Pipeline *pipeline, const char *key, const json_t *request, Error *error)
+{
+	Progress progress;
+	Error later;
+
+	if (!await_applier(pipeline, key, request, &progress, error))
+		return OUTCOME_FAILED;
+	if (progress == PROGRESS_UNATTENDED)
+	{
+		Outcome outcome = worker_run(pipeline, true, error);
+
+		/* A "run" that was retrying the target may have got the claim first, and the request. */
+		if (outcome != OUTCOME_FAILED || !is_claimed(pipeline) ||
+			!await_applier(pipeline, key, request, &progress, &later) ||
+			progress == PROGRESS_UNATTENDED)
+			return outcome;
+	}
+	return progress == PROGRESS_PAUSED ? OUTCOME_PAUSED : OUTCOME_DONE;
+}
+
+Outcome
+resync_run(const Pipeline *pipeline, const TextList *tables, bool all, Error *error)
+{
+	void *ctx = memory_context(NULL);
+	const char *key = text_format(ctx, "%" PRId64 "-%d", clock_now(), (int) getpid());
+	json_t *request = document_object(ctx);
+	Target *target = pipeline_open_target(ctx, pipeline, error);
+
+	document_set_texts(request, "tables", tables);
+	document_set_flag(request, "all", all);
+
+	bool ok = target && leave_request(target, key, request, tables, error);
+
+	talloc_free(target);
+
+	Outcome outcome = ok ? see_through(pipeline, key, request, error) : OUTCOME_FAILED;
+
+	talloc_free(ctx);
+	return outcome;
+}

@@ -1,0 +1,93 @@
+/* The columns of tables, in a detailed report. Defaults are left out: one may be a hidden value. */
+#include "command/status/shapes.h"
+
+static json_t *
+describe_target_column(const TargetTable *table, const TargetColumn *column)
+{
+	static const char *const origins[] = {[ORIGIN_SOURCE] = NULL,
+										  [ORIGIN_KEPT] = "kept",
+										  [ORIGIN_COMPUTED] = "computed",
+										  [ORIGIN_FOREIGN] = "foreign"};
+	json_t *item = json_object();
+
+	document_set_integer(item, "id", column->id);
+	document_set_text(item, "name", column->name);
+	document_set_text(item, "type", column->type);
+	document_set_flag(item, "key", table_in_key(table, column->id));
+	document_set_flag(item, "not_null", column->not_null);
+	document_set_flag(item, "diverged", column->diverged);
+	document_set_text(item, "origin", origins[column->origin]);
+	return item;
+}
+
+void
+status_add_columns(json_t *entry, const Mapping *mapping)
+{
+	static const char *const masks[] = {[MASK_NONE] = NULL,
+										[MASK_HASH] = "hash",
+										[MASK_CONSTANT] = "constant",
+										[MASK_EXCLUDE] = "exclude"};
+	const TargetTable *table = mapping->table;
+
+	json_object_set_new(entry, "columns", json_array());
+	for (int i = 0; i < mapping->source->ncolumns; i++)
+	{
+		const Column *column = &mapping->source->columns[i];
+		const TargetColumn *bound = table_find(table, mapping->bindings[i].id);
+		json_t *item =
+			document_append(entry, "columns",
+							json_pack("{s{soso}}", "source", "name", document_string(column->name),
+									  "type", document_string(column->type.sql)));
+
+		if (bound)
+			json_object_set_new(item, "target", describe_target_column(table, bound));
+		document_set_text(item, "mask", masks[mapping->bindings[i].mask]);
+		document_set_flag(item, "ignored", mapping->bindings[i].ignored);
+	}
+	for (const TargetColumn *column = table->columns; column < table->columns + table->ncolumns;
+		 column++)
+		if (column->origin != ORIGIN_SOURCE)
+			document_append(entry, "columns",
+							json_pack("{so}", "target", describe_target_column(table, column)));
+}
+
+static json_t *
+describe_shape(const json_t *saved)
+{
+	if (saved == NULL)
+		return json_null();
+
+	TargetTable *table = table_load(NULL, saved);
+	json_t *shape = json_pack("{s[]}", "columns");
+
+	document_set_text(shape, "name", table_label(table, table));
+	for (int i = 0; i < table->ncolumns; i++)
+		document_append(shape, "columns", describe_target_column(table, &table->columns[i]));
+	talloc_free(table);
+	return shape;
+}
+
+/* The source's name for the table, as the pause has it; NULL if the pause is not about it. */
+static const char *
+name_in_pause(const json_t *pause, int64_t mapping_id)
+{
+	DOCUMENT_EACH(pending, pause, "pending")
+		if (document_integer(pending, "mapping") == mapping_id)
+			return document_text(pending, "table");
+	if (document_integer(pause, "rejected_mapping") == mapping_id)
+		return document_text(json_object_get(pause, "error"), "table");
+	return NULL;
+}
+
+void
+status_add_changed_tables(json_t *report, const State *state)
+{
+	json_object_set_new(report, "changed_tables", json_array());
+	DOCUMENT_EACH(change, json_object_get(report, "pause") ? state->pause : NULL, "expected")
+		document_append(report, "changed_tables",
+						json_pack("{sososo}", "table",
+								  document_string(name_in_pause(
+									  state->pause, document_integer(change, "mapping"))),
+								  "before", describe_shape(json_object_get(change, "before")),
+								  "after", describe_shape(json_object_get(change, "after"))));
+}

@@ -1,0 +1,166 @@
+/* What identifies a target and its settings, apart from how the file happens to be written. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/document.h"
+#include "config/parts.h"
+#include "strategy/rules/offer.h"
+
+#define SLOT_BYTES 63
+
+/* With the prefix and two underscores, these fill SLOT_BYTES. */
+#define PIPELINE_BYTES 20
+#define TARGET_BYTES 19
+#define SLOT_DIGEST_BYTES 12
+
+static bool
+is_plain(const char *name)
+{
+	return name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789")] == '\0';
+}
+
+static char *
+sanitise(const void *ctx, const char *name, size_t longest)
+{
+	char *part = text_slice(ctx, name, strnlen(name, longest));
+
+	for (char *at = part; *at; at++)
+		*at = (char) (isascii(*at) && isalnum(*at) ? tolower(*at) : '_');
+	return part;
+}
+
+/* The plain form has two underscores and the other has more, so the two never meet. */
+char *
+config_identity_slot(const void *ctx, const char *pipeline, const char *target)
+{
+	char *plain = text_format(ctx, "driftline_%s_%s", pipeline, target);
+
+	if (is_plain(pipeline) && is_plain(target) && strlen(plain) <= SLOT_BYTES)
+		return plain;
+
+	Buffer both = buffer_make(plain);
+
+	buffer_add(&both, pipeline, strlen(pipeline) + 1);
+	buffer_add_text(&both, target);
+
+	Digest digest = digest_of(both.data, both.length);
+	char *slot = text_format(ctx, "driftline_%s_%s_%.*s", sanitise(plain, pipeline, PIPELINE_BYTES),
+							 sanitise(plain, target, TARGET_BYTES), SLOT_DIGEST_BYTES, digest.hex);
+
+	talloc_free(plain);
+	return slot;
+}
+
+/* The describe functions return new references. */
+
+static json_t *
+describe_strategy(const Strategy *strategy)
+{
+	json_t *description = json_object();
+
+	document_set_text(description, "preset", offer_preset_name(strategy->preset));
+	for (Event event = 0; event < STRATEGY_EVENTS; event++)
+		if (strategy->options[event])
+			document_set_text(description, event_name(event),
+							  option_name(strategy->options[event]));
+	return description;
+}
+
+static json_t *
+describe_types(const TypeRules *types)
+{
+	json_t *description = json_object();
+
+	for (int i = 0; i < types->count; i++)
+	{
+		const TypeRule *rule = &types->items[i];
+		json_t *outcome = json_object();
+
+		document_set_text(outcome, "type", rule->target);
+		json_object_set_new(outcome, "replace", json_object());
+		for (int r = 0; r < rule->nreplacements; r++)
+			json_object_set_new(json_object_get(outcome, "replace"), rule->replacements[r].value,
+								document_string(rule->replacements[r].by));
+		json_object_set_new(description, rule->source, outcome);
+	}
+	return description;
+}
+
+static json_t *
+describe_columns(const Rule *rule)
+{
+	json_t *description = json_object();
+
+	for (int i = 0; i < rule->ncolumns; i++)
+	{
+		const ColumnRule *column = &rule->columns[i];
+
+		json_object_set_new(
+			description, column->name,
+			json_pack("[s?is?]", column->rename, (int) column->mask, column->argument));
+	}
+	return description;
+}
+
+static json_t *
+describe_transform(const Transform *transform)
+{
+	if (transform == NULL)
+		return json_null();
+
+	json_t *columns = json_object();
+
+	for (int i = 0; i < transform->ncolumns; i++)
+		document_set_text(columns, transform->columns[i].name, transform->columns[i].type);
+	return json_pack("[so]", transform->code, columns);
+}
+
+static json_t *
+describe_mapping(const Rule *rule)
+{
+	return memory_check(json_pack("{ss ss? ss? so so}", "match", rule->match, "target_schema",
+								  rule->target_schema, "target_table", rule->target_table,
+								  "columns", describe_columns(rule), "transform",
+								  describe_transform(rule->transform)));
+}
+
+const char *
+config_identity_difference(const Rule *a, const Rule *b)
+{
+	static const char *const keys[] = {"target_schema", "target_table", "columns", "transform"};
+	json_t *first = describe_mapping(a);
+	json_t *second = describe_mapping(b);
+	const char *difference = NULL;
+
+	for (size_t i = 0; i < LENGTH_OF(keys) && difference == NULL; i++)
+		if (!json_equal(json_object_get(first, keys[i]), json_object_get(second, keys[i])))
+			difference = keys[i];
+	json_decref(first);
+	json_decref(second);
+	return difference;
+}
+
+Digest
+config_identity_digest(const Config *config, const TargetConfig *target)
+{
+	json_t *description = json_object();
+
+	document_set_text(description, "read_mode", config->read_mode->name);
+	json_object_set_new(description, "strategy", describe_strategy(&target->strategy));
+	json_object_set_new(description, "types", describe_types(&config->types));
+	json_object_set_new(description, "target_types", describe_types(&target->types));
+	for (int i = 0; i < config->nrules; i++)
+	{
+		json_t *rule = document_append(description, "rules", describe_mapping(&config->rules[i]));
+
+		json_object_set_new(rule, "strategy", describe_strategy(&config->rules[i].strategy));
+	}
+
+	char *text = memory_check(json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS));
+	Digest digest = digest_of(text, strlen(text));
+
+	free(text);
+	json_decref(description);
+	return digest;
+}

@@ -1,0 +1,29 @@
+/* Greenplum 6 and later. A table is distributed by its key, which a primary key requires. */
+#include "drivers/descendants/protocol.h"
+#include "drivers/drivers.h"
+
+WAREHOUSE_DRIVER(greenplum);
+
+static const Capabilities capabilities = {
+	.name = "Greenplum",
+	.evidence = "run on PostgreSQL as a stand-in; never run on Greenplum",
+	PQ_92_CAPABILITIES,
+};
+
+static const Spelling spelling = {
+	PQ_92_SPELLING,
+};
+
+static const Vendor vendor = {
+	PQ_92_VENDOR,
+	.can = &capabilities,
+	.settings = (const char *const[]){PQ_92_SETTINGS, NULL},
+	.probes = (const Probe[]){PQ_TEMPORARY_PROBE, {0}},
+
+	/* A segment has been lost, or has run out of memory. */
+	.symptoms = (const Symptom[]){{"58M01"}, {"53200"}, {0}},
+
+	/* It has no delete_one, since rows on two segments can have one ctid. */
+	.spelling = &spelling,
+	.distributes = true,
+};

@@ -1,0 +1,100 @@
+/* What the warehouse family's descendants of PostgreSQL have in common. */
+#ifndef DRIVERS_DESCENDANTS_PROTOCOL_H
+#define DRIVERS_DESCENDANTS_PROTOCOL_H
+
+#include "drivers/warehouse/warehouse.h"
+
+extern const Protocol warehouse_pq;
+
+#define PQ_TABLE "FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid "
+#define PQ_NAMED "WHERE n.nspname = $schema AND c.relname = $name AND c.relkind IN ('r', 'p')"
+#define PQ_LACKS(privilege)                                                                       \
+	"SELECT '" privilege "' " PQ_TABLE PQ_NAMED " AND NOT has_table_privilege(c.oid, '" privilege \
+	"')"
+
+/* These work on every server from PostgreSQL 8.0 on. */
+#define PQ_DICTIONARY                                                                                  \
+	.schema = "SELECT 1 FROM pg_namespace WHERE nspname = $schema",                                    \
+	.columns =                                                                                         \
+		"SELECT a.attname, format_type(a.atttypid, a.atttypmod), "                                     \
+		"CASE WHEN a.attnotnull THEN 1 ELSE 0 END, CASE WHEN a.atthasdef THEN 'default' END " PQ_TABLE \
+		"JOIN pg_attribute a ON a.attrelid = c.oid " PQ_NAMED                                          \
+		" AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum",                                  \
+	.key =                                                                                             \
+		"SELECT k.conname, 1, a.attname " PQ_TABLE "JOIN pg_constraint k ON k.conrelid = c.oid "       \
+		"JOIN pg_attribute a ON a.attrelid = c.oid " PQ_NAMED                                          \
+		" AND k.contype = 'p' AND a.attnum = ANY (k.conkey) ORDER BY a.attnum",                        \
+	.account = "SELECT version(), current_user",                                                       \
+	.to_create_schema =                                                                                \
+		"SELECT 'CREATE' WHERE NOT has_database_privilege(current_database(), 'CREATE')",              \
+	.to_create_table =                                                                                 \
+		"SELECT 'CREATE' FROM pg_namespace n WHERE nspname = $schema AND NOT has_schema_privilege(n.oid, 'CREATE')"
+
+#define PQ_TO_WRITE                                                                           \
+	PQ_LACKS("SELECT")                                                                        \
+	" UNION ALL " PQ_LACKS("INSERT") " UNION ALL " PQ_LACKS("UPDATE") " UNION ALL " PQ_LACKS( \
+		"DELETE")
+
+#define PQ_SPELLING                                                                        \
+	.first_row = "SELECT 1 FROM $table WHERE $condition LIMIT 1",                          \
+	.drop_table = "DROP TABLE $table", .rename_table = "ALTER TABLE $table RENAME TO $to", \
+	.rename_column = "ALTER TABLE $table RENAME COLUMN $column TO $to",                    \
+	.add_column = "ALTER TABLE $table ADD COLUMN $definition",                             \
+	.widen = "ALTER TABLE $table ALTER COLUMN $column TYPE $type"
+
+#define PQ_TEMPORARY_PROBE                                                                                \
+	{                                                                                                     \
+		"SELECT 1 WHERE NOT has_database_privilege(current_database(), 'TEMPORARY')",                     \
+			SEVERITY_WARNING,                                                                             \
+			"the user may not create temporary tables at the target, through which its rows are written", \
+			"Grant it TEMPORARY on the database."                                                         \
+	}
+
+#define PQ_PROTOCOL .protocol = &warehouse_pq, .commit = "COMMIT", .rollback = "ROLLBACK"
+
+/* The rest is for those that have all of PostgreSQL 9.2. */
+
+#define PQ_92_SETTINGS                                                                   \
+	"SET search_path = pg_catalog; SET DateStyle = 'ISO, MDY'; SET TimeZone = 'UTC'; "   \
+	"SET IntervalStyle = postgres; SET bytea_output = hex; SET extra_float_digits = 3; " \
+	"SET array_nulls = on; SET standard_conforming_strings = on; SET statement_timeout = 0; SET synchronous_commit = on"
+
+#define PQ_92_CAPABILITIES                                              \
+	WAREHOUSE_CAPABILITIES, .has_schemas = true, .name_bytes = 63,      \
+							.types = {                                  \
+								[SEMANTIC_BOOLEAN] = "boolean",         \
+								[SEMANTIC_SMALLINT] = "smallint",       \
+								[SEMANTIC_INTEGER] = "integer",         \
+								[SEMANTIC_BIGINT] = "bigint",           \
+								[SEMANTIC_DECIMAL] = "numeric",         \
+								[SEMANTIC_REAL] = "real",               \
+								[SEMANTIC_DOUBLE] = "double precision", \
+								[SEMANTIC_TEXT] = "text",               \
+								[SEMANTIC_BINARY] = "bytea",            \
+								[SEMANTIC_DATE] = "date",               \
+								[SEMANTIC_TIME] = "time",               \
+								[SEMANTIC_TIMESTAMP] = "timestamp",     \
+								[SEMANTIC_TIMESTAMPTZ] = "timestamptz", \
+								[SEMANTIC_INTERVAL] = "interval",       \
+								[SEMANTIC_UUID] = "uuid",               \
+	}
+
+#define PQ_92_SPELLING                                                                        \
+	PQ_SPELLING,                                                                              \
+		.truncate = "TRUNCATE $table", .move_table = "ALTER TABLE $table SET SCHEMA $schema", \
+		.retype_cleared = "ALTER TABLE $table ALTER COLUMN $column TYPE $type USING NULL",    \
+		.set_not_null = "ALTER TABLE $table ALTER COLUMN $column SET NOT NULL",               \
+		.drop_not_null = "ALTER TABLE $table ALTER COLUMN $column DROP NOT NULL",             \
+		.set_default = "ALTER TABLE $table ALTER COLUMN $column SET DEFAULT $value",          \
+		.drop_default = "ALTER TABLE $table ALTER COLUMN $column DROP DEFAULT"
+
+extern const VendorType pq_92_types[];
+extern const SizedType pq_92_sized[ALL_SEMANTICS];
+extern const Dictionary pq_92_dictionary;
+
+#define PQ_92_VENDOR                                                                              \
+	PQ_PROTOCOL, .dialect = {WAREHOUSE_DIALECT}, .begin = "BEGIN ISOLATION LEVEL READ COMMITTED", \
+				 .has_postgres_types = true, .types = pq_92_types, .sized = pq_92_sized,          \
+				 .dictionary = &pq_92_dictionary
+
+#endif

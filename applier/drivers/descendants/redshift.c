@@ -1,0 +1,112 @@
+/* Amazon Redshift. */
+#include "drivers/descendants/protocol.h"
+#include "drivers/drivers.h"
+
+WAREHOUSE_DRIVER(redshift);
+
+#define LONGEST_TEXT "VARCHAR(65535)"
+
+static const char *const settings[] = {
+	"SET datestyle TO 'ISO, MDY'",
+	"SET timezone TO 'UTC'",
+	"SET extra_float_digits TO 2",
+	"SET statement_timeout TO 0",
+	NULL,
+};
+
+static const Probe probes[] = {
+	{"SELECT 1 WHERE CAST('a' AS VARCHAR(1)) = CAST('A' AS VARCHAR(1))", SEVERITY_ERROR,
+	 "the target database ignores case, and would take two keys for one",
+	 "Use a database that was created with COLLATE CASE_SENSITIVE."},
+	PQ_TEMPORARY_PROBE,
+	{0},
+};
+
+#define FREE_THE_COLUMN \
+	"Redshift may have chosen that key itself. At the target, run ALTER TABLE with ALTER DISTSTYLE EVEN or ALTER SORTKEY NONE, and resume."
+
+static const Symptom symptoms[] = {
+	{"XX000", "Serializable isolation violation"},
+	{"XX000", "concurrent transaction"},
+	{NULL, "distkey", FREE_THE_COLUMN},
+	{NULL, "sortkey", FREE_THE_COLUMN},
+	{0},
+};
+
+static const VendorType types[] = {
+	{"character varying", "varchar(256)", LIMIT_BYTES,
+	 .equal = "$a = $b AND OCTET_LENGTH($a) = OCTET_LENGTH($b)", .ignores_padding = true},
+	{"text", "varchar", .is_synonym = true},
+	{"nvarchar", "varchar", .is_synonym = true},
+	{"character", .limits = LIMIT_ASCII},
+	{"numeric", "numeric(18,0)", LIMIT_FINITE},
+	{"date", .limits = LIMIT_FINITE},
+	{"time", .limits = LIMIT_FINITE},
+	{"timestamp", .limits = LIMIT_FINITE},
+	{"timestamptz", .limits = LIMIT_FINITE},
+	{0},
+};
+
+static const Capabilities capabilities = {
+	.name = "Redshift",
+	.evidence = "run on PostgreSQL as a stand-in; never run on Redshift",
+	WAREHOUSE_CAPABILITIES,
+	.rollback = ROLLBACK_ROWS, /* one of its ALTERs cannot be in a transaction */
+	.has_schemas = true,
+	.names_ignore_case = true,
+	.folds_names = true,
+	.name_bytes = 127,
+
+	/* It prints too few digits of a REAL to read it back. */
+	.types = {[SEMANTIC_BOOLEAN] = "BOOLEAN",
+			  [SEMANTIC_SMALLINT] = "SMALLINT",
+			  [SEMANTIC_INTEGER] = "INTEGER",
+			  [SEMANTIC_BIGINT] = "BIGINT",
+			  [SEMANTIC_DECIMAL] = "DECIMAL(38,10)",
+			  [SEMANTIC_REAL] = "DOUBLE PRECISION",
+			  [SEMANTIC_DOUBLE] = "DOUBLE PRECISION",
+			  [SEMANTIC_TEXT] = LONGEST_TEXT,
+			  [SEMANTIC_DATE] = "DATE",
+			  [SEMANTIC_TIME] = "TIME",
+			  [SEMANTIC_TIMESTAMP] = "TIMESTAMP",
+			  [SEMANTIC_TIMESTAMPTZ] = "TIMESTAMPTZ",
+			  [SEMANTIC_INTERVAL] = "VARCHAR(100)",
+			  [SEMANTIC_UUID] = "VARCHAR(36)",
+			  [SEMANTIC_ENUM] = "VARCHAR(63)"},
+};
+
+static const SizedType sized[ALL_SEMANTICS] = {
+	[SEMANTIC_DECIMAL] = {"DECIMAL($precision,$scale)", 38, .most_scale = 37},
+	[SEMANTIC_TEXT] = {"VARCHAR($length)", 16383, 4},
+	[SEMANTIC_CHAR] = {"VARCHAR($length)", 16383, 4},
+};
+
+static const Dictionary dictionary = {
+	PQ_DICTIONARY,
+	.to_write = PQ_TO_WRITE,
+	.to_alter =
+		"SELECT 'ALTER and DROP' FROM pg_user u, pg_tables t WHERE t.schemaname = $schema AND t.tablename = $name "
+		"AND u.usename = current_user AND NOT u.usesuper AND t.tableowner <> u.usename",
+};
+
+static const Spelling spelling = {
+	PQ_SPELLING,
+};
+
+static const Vendor vendor = {
+	PQ_PROTOCOL,
+	.dialect = {WAREHOUSE_DIALECT, .fold = FOLD_LOWER},
+	.can = &capabilities,
+	.settings = settings,
+	.probes = probes,
+	.symptoms = symptoms,
+	.types = types,
+	.sized = sized,
+	.dictionary = &dictionary,
+	.spelling = &spelling,
+	.begin = "BEGIN",
+	.escapes_backslashes = true,
+	.lacks_copy = true,
+	.lacks_unique_keys = true,
+	.widens_alone = true,
+};

@@ -1,0 +1,168 @@
+/* The Hive driver: types, and values as fields. What Hive cannot parse, it takes for NULL. */
+#include <strings.h>
+#include <time.h>
+
+#include "drivers/hive/hive.h"
+#include "model/value/fit.h"
+#include "model/value/number.h"
+
+#define MAX_PRECISION 38
+#define DEFAULT_PRECISION 10
+#define MAX_VARCHAR 65535
+
+Type
+hive_parse_type(const char *sql)
+{
+	Type type = type_parse(strcasecmp(sql, "string") == 0	? "text"
+						   : strcasecmp(sql, "binary") == 0 ? "bytea"
+						   : strcasecmp(sql, "float") == 0	? "real"
+															: sql);
+
+	if (type.semantic == SEMANTIC_DECIMAL && type.precision == TYPE_UNLIMITED)
+		type.precision = DEFAULT_PRECISION;
+	if (type.semantic == SEMANTIC_DECIMAL)
+		type.limits = LIMIT_FINITE;
+
+	/* Even Hive 4 hands dates to its clients in Java's old calendar. */
+	if (type.semantic == SEMANTIC_DATE || type.semantic == SEMANTIC_TIMESTAMP)
+		type.limits = LIMIT_FINITE | LIMIT_JULIAN;
+	return type;
+}
+
+const char *
+hive_map_type(const void *ctx, Semantic semantic, const Type *source)
+{
+	Type type = type_plain_decimal(*source);
+
+	if (semantic != SEMANTIC_DECIMAL || type.precision == TYPE_UNLIMITED ||
+		type.precision > MAX_PRECISION)
+		return NULL;
+	return text_format(ctx, "DECIMAL(%d,%d)", type.precision, type.scale);
+}
+
+const char *
+hive_type_name(const void *ctx, const Type *type)
+{
+	static const char *const names[ALL_SEMANTICS] = {
+		[SEMANTIC_BOOLEAN] = "BOOLEAN",		[SEMANTIC_SMALLINT] = "SMALLINT",
+		[SEMANTIC_INTEGER] = "INT",			[SEMANTIC_BIGINT] = "BIGINT",
+		[SEMANTIC_REAL] = "FLOAT",			[SEMANTIC_DOUBLE] = "DOUBLE",
+		[SEMANTIC_TEXT] = "STRING",			[SEMANTIC_DATE] = "DATE",
+		[SEMANTIC_TIMESTAMP] = "TIMESTAMP", [SEMANTIC_BINARY] = "BINARY",
+	};
+	Semantic semantic = type_semantic(type);
+	int32_t size = type->precision;
+
+	if (size == TYPE_UNLIMITED)
+		return names[semantic];
+	if (semantic == SEMANTIC_DECIMAL && size > 0 && size <= MAX_PRECISION && type->scale >= 0 &&
+		type->scale <= size)
+		return text_format(ctx, "DECIMAL(%d,%d)", size, type->scale);
+	return semantic == SEMANTIC_TEXT && size > 0 && size <= MAX_VARCHAR
+			   ? text_format(ctx, "VARCHAR(%d)", size)
+			   : NULL;
+}
+
+/* One spelling for each number, since keys are compared as text. */
+static void
+add_decimal(Buffer *out, const Number *number)
+{
+	long place = number->digits ? number->magnitude : 0;
+
+	buffer_add_text(out, number->negative && number->digits ? "-" : "");
+	buffer_add_text(out, place > 0 ? "" : number->digits ? "0." : "0");
+	for (long zeros = place; zeros < 0; zeros++)
+		buffer_add_byte(out, '0');
+	for (const char *at = number->first; at && at <= number->last; at++)
+		if (*at != '.')
+		{
+			buffer_add_byte(out, *at);
+			if (--place == 0 && at < number->last)
+				buffer_add_byte(out, '.');
+		}
+	for (; place > 0; place--)
+		buffer_add_byte(out, '0');
+}
+
+/* Text of a user's fits a timestamp in several ISO forms, and with a 31st of any month. */
+static bool
+add_instant(Buffer *out, Value value, bool has_clock)
+{
+	char text[64];
+	struct tm parts = {0};
+
+	snprintf(text, sizeof(text), "%.*s", value.length, value.data);
+
+	const char *rest = strptime(text, "%Y-%m-%d", &parts);
+	int day = parts.tm_mday;
+
+	if (rest && *rest && (rest = strptime(rest + 1, "%H:%M", &parts)) && *rest == ':')
+		rest = strptime(rest, ":%S", &parts);
+	timegm(&parts);
+	if (rest == NULL || parts.tm_mday != day)
+		return false;
+
+	int fraction = *rest == '.' ? 1 + (int) strspn(rest + 1, "0123456789") : 0;
+
+	while (fraction > 0 && strchr("0.", rest[fraction - 1]))
+		fraction--;
+	buffer_format(out, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1, day);
+	if (has_clock)
+		buffer_format(out, " %02d:%02d:%02d%.*s", parts.tm_hour, parts.tm_min, parts.tm_sec,
+					  fraction, rest);
+	return true;
+}
+
+static bool
+has_control(Value value)
+{
+	for (int32_t i = 0; i < value.length; i++)
+		if ((unsigned char) value.data[i] < ' ')
+			return true;
+	return false;
+}
+
+bool
+hive_encode(Buffer *out, const TargetColumn *column, const Type *type, Value value, Error *error)
+{
+	bool is_hex = type->semantic == SEMANTIC_BINARY || has_control(value);
+	Number number;
+
+	buffer_add_text(out, value.length < 0 ? HIVE_NULL : is_hex ? HIVE_HEX : HIVE_PLAIN);
+	if (value.length < 0)
+		return true;
+	if (type->semantic == SEMANTIC_BINARY)
+	{
+		if (!value_is_bytes(value))
+			return fit_reject(column, "it is not binary", error);
+		buffer_add(out, value.data + 2, (size_t) value.length - 2);
+	}
+	else if (is_hex)
+		buffer_add_hex(out, value.data, (size_t) value.length);
+	else if (type->semantic == SEMANTIC_BOOLEAN)
+		buffer_add_byte(out, value_is_true(value) ? 't' : 'f');
+	else if (type->semantic == SEMANTIC_DECIMAL && number_parse(value, &number))
+		add_decimal(out, &number);
+	else if (type->semantic == SEMANTIC_DATE || type->semantic == SEMANTIC_TIMESTAMP)
+		return add_instant(out, value, type->semantic == SEMANTIC_TIMESTAMP) ||
+			   fit_reject(column, "there is no such day or time", error);
+	else
+		buffer_add(out, value.data, (size_t) value.length);
+	return true;
+}
+
+Value
+hive_decode(const void *ctx, const Type *type, Value field)
+{
+	if (value_is(field, HIVE_NULL))
+		return (Value){NULL, VALUE_NULL};
+
+	char *text = text_slice(ctx, field.data + 1, (size_t) field.length - 1);
+	int32_t bytes = (field.length - 1) / 2;
+
+	if (type->semantic == SEMANTIC_BINARY)
+		return value_of_text(text_format(ctx, "\\x%s", text));
+	if (field.data[0] == HIVE_HEX[0] && text_decode_hex(text, field.data + 1, (size_t) bytes))
+		text[bytes] = '\0';
+	return value_of_text(text);
+}

@@ -1,0 +1,296 @@
+/* The MySQL family's driver: the servers, the session, the claim, transactions and state. */
+#include "drivers/mysql/mysql.h"
+
+#include <mysqld_error.h>
+#include <stdlib.h>
+
+#include "drivers/drivers.h"
+
+#define COMMON_CAPABILITIES                                                              \
+	.rollback = ROLLBACK_ROWS, .names_ignore_case = true, .parse_type = mydb_parse_type, \
+	.map_type = mydb_map_type
+
+/* FLOAT refuses the largest real, TIMESTAMP ends in 2038, and JSON rounds large numbers. */
+#define COMMON_TYPES                                                                              \
+	[SEMANTIC_BOOLEAN] = "BOOLEAN", [SEMANTIC_SMALLINT] = "SMALLINT", [SEMANTIC_INTEGER] = "INT", \
+	[SEMANTIC_BIGINT] = "BIGINT", [SEMANTIC_DECIMAL] = "DECIMAL(65,30)",                          \
+	[SEMANTIC_REAL] = "DOUBLE", [SEMANTIC_DOUBLE] = "DOUBLE", [SEMANTIC_TEXT] = "LONGTEXT",       \
+	[SEMANTIC_DATE] = "DATE", [SEMANTIC_TIME] = "TIME(6)", [SEMANTIC_TIMESTAMP] = "DATETIME(6)",  \
+	[SEMANTIC_TIMESTAMPTZ] = "DATETIME(6)", [SEMANTIC_UUID] = "CHAR(36)",                         \
+	[SEMANTIC_ENUM] = "VARCHAR(63)"
+
+static const Capabilities mysql_capabilities = {
+	.name = "MySQL", COMMON_CAPABILITIES, .types = {COMMON_TYPES, [SEMANTIC_BINARY] = "LONGBLOB"}};
+
+static const Capabilities tidb_capabilities = {
+	.name = "TiDB",
+	.evidence = "run on MySQL as a stand-in; never run on TiDB",
+	COMMON_CAPABILITIES,
+	.types = {COMMON_TYPES, [SEMANTIC_BINARY] = "LONGBLOB"},
+};
+
+/* It cannot index binary columns, so bytea stays text. */
+static const Capabilities sequoiadb_capabilities = {
+	.name = "SequoiaDB",
+	.evidence = "run on MySQL as a stand-in; never run on SequoiaDB",
+	COMMON_CAPABILITIES,
+	.types = {COMMON_TYPES},
+};
+
+static const Flavor mysql_flavor = {.table_options = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC",
+									.key_options = ""};
+
+static const Flavor tidb_flavor = {
+	.table_options = "",
+	.key_options = " /*T![clustered_index] NONCLUSTERED */", /* a clustered key cannot be dropped */
+	.one_change = true,
+	.lacks_text_defaults = true,
+	.lacks_triggers = true,
+	.transaction_bytes = (size_t) 16 * 1024 * 1024,
+};
+
+static const Flavor sequoiadb_flavor = {
+	.table_options =
+		" COMMENT='sequoiadb:{ auto_partition: false }'", /* a shard key cannot change */
+	.key_options = "",
+	.one_change = true,
+	.lacks_rename_column = true,
+	.lacks_text_defaults = true,
+	.lacks_exact_collation = true,
+};
+
+static Target *
+open_flavor(const void *ctx, const Driver *driver, const Flavor *flavor, const char *url,
+			const char *pipeline, Error *error)
+{
+	Mydb *mydb = NEW(ctx, Mydb);
+
+	mydb->target = (Target){driver, pipeline};
+	mydb->flavor = flavor;
+	mydb->checked = document_object(mydb);
+	if (mydb_connect(mydb, url, error) && mydb_set_up_session(mydb, error))
+		return &mydb->target;
+	talloc_free(mydb);
+	return NULL;
+}
+
+static bool
+is_error(const Error *error, long number)
+{
+	return strtol(error->code, NULL, 10) == number;
+}
+
+/* Leaves as the result a row for the claim's holder, if that is in the middle of a statement. */
+static bool
+find_busy_holder(Mydb *mydb, const char *condition, Error *error)
+{
+	return mydb_query(mydb, error,
+					  "SELECT state FROM information_schema.processlist "
+					  "WHERE id = IS_USED_LOCK(%V) AND command = 'Query' AND (%s)",
+					  NULL, mydb->claim_name, condition);
+}
+
+static bool
+mydb_claim(Target *target, bool *claimed, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	if (!mydb_check_primary(mydb, "", error) || !mydb_check_sees_triggers(mydb, error) ||
+		!mydb_query(mydb, error, "SELECT 1 FROM DUAL WHERE GET_LOCK(%V, 0)", NULL,
+					mydb->claim_name))
+		return false;
+	*claimed = mydb_next(mydb) != NULL;
+
+	/* The server finishes a long statement even for an applier that has been killed. */
+	if (!*claimed)
+		return find_busy_holder(mydb, "time > 3", error) &&
+			   (!mydb_next(mydb) ||
+				error_set(error, ERROR_TRANSIENT,
+						  "the target is still running another applier's statement"));
+	if (mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 0", error))
+		return mydb_check_table(mydb, table_own(mydb, false, TABLE_STATE), error) &&
+			   mydb_run(mydb, "COMMIT", error);
+	return (is_error(error, ER_NO_SUCH_TABLE) &&
+			mydb_query(
+				mydb, error,
+				"CREATE TABLE IF NOT EXISTS driftline_state (pipeline VARCHAR(64), `key` VARCHAR(120), "
+				"value LONGTEXT NOT NULL, PRIMARY KEY (pipeline, `key`)) CHARSET=utf8mb4 COLLATE=utf8mb4_bin%s",
+				mydb->flavor->table_options)) ||
+		   error_wrap(error, "could not create driftline's state at the target");
+}
+
+static bool
+mydb_activity(Target *target, const void *ctx, Activity *activity, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	if (!mydb_query(mydb, error, "SELECT 1 FROM DUAL WHERE IS_USED_LOCK(%V) IS NOT NULL", NULL,
+					mydb->claim_name))
+		return false;
+	*activity = (Activity){.claimed = mydb_next(mydb) != NULL};
+
+	/* A wait for a row's lock looks like any slow statement. */
+	if (!find_busy_holder(mydb, "state LIKE 'Waiting for%lock' OR time > 1", error))
+		return false;
+
+	MYSQL_ROW row = mydb_next(mydb);
+
+	if (row)
+		activity->waiting =
+			text_format(ctx, "a lock or a long statement (%s)", row[0] ? row[0] : "");
+	return true;
+}
+
+static bool
+mydb_leave(Target *target, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	if (!mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 1", error))
+		return is_error(error, ER_NO_SUCH_TABLE);
+	return mydb_next(mydb) || mydb_run(mydb, "DROP TABLE driftline_state", error) ||
+		   is_error(error, ER_TABLEACCESS_DENIED_ERROR);
+}
+
+static bool
+mydb_begin(Target *target, bool read_only, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	/* After DDL has committed this one, the next begins by itself, since autocommit is off. */
+	mydb->written_bytes = 0;
+	mydb->is_writing = !read_only;
+	json_object_clear(mydb->checked);
+	return read_only ? mydb_run(mydb, "START TRANSACTION WITH CONSISTENT SNAPSHOT", error)
+					 : mydb_check_primary(mydb, "BEGIN; ", error);
+}
+
+static bool
+mydb_commit(Target *target, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	/* The server may have been demoted during a long transaction. */
+	return (!mydb->is_writing || mydb_check_primary(mydb, "", error)) &&
+		   mydb_run(mydb, "COMMIT", error);
+}
+
+static bool
+mydb_rollback(Target *target, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	if (!mydb_settle(mydb, error) && error->kind != ERROR_REJECTED)
+		return false;
+	mydb->missed = false;
+	return mydb_run(mydb, "ROLLBACK", error);
+}
+
+/* The result is that of a query of the state's table, which need not exist yet. */
+static bool
+visit_pairs(Mydb *mydb, bool has_result, StateVisitor visit, void *argument, Error *error)
+{
+	if (!has_result)
+		return is_error(error, ER_NO_SUCH_TABLE);
+	for (MYSQL_ROW row; (row = mydb_next(mydb));)
+		if (!visit(argument, row[0], row[1], error))
+			return false;
+	return true;
+}
+
+static bool
+mydb_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
+				Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	bool ok =
+		mydb_query(mydb, error,
+				   "SELECT `key`, value FROM driftline_state "
+				   "WHERE pipeline = %V AND `key` >= %V AND `key` < CONCAT(%V, '~') ORDER BY `key`",
+				   NULL, target->pipeline, NULL, prefix, NULL, prefix);
+
+	return visit_pairs(mydb, ok, visit, argument, error);
+}
+
+/* The state's first row is the lock. Only a locking read sees what is newer than the snapshot. */
+static bool
+mydb_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+	const char *lock = mydb->is_writing ? " FOR UPDATE" : "";
+	bool ok = mydb_query(mydb, error,
+						 "SELECT 1 FROM driftline_state ORDER BY pipeline, `key` LIMIT 1%s; "
+						 "SELECT pipeline, value FROM driftline_state "
+						 "WHERE pipeline <> %V AND `key` >= %V AND `key` < CONCAT(%V, '~')%s",
+						 lock, NULL, target->pipeline, NULL, prefix, NULL, prefix, lock);
+
+	return visit_pairs(mydb, ok, visit, argument, error);
+}
+
+static bool
+mydb_write_state(Target *target, const char *key, const char *value, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	if (value == NULL)
+		return mydb_query(mydb, error,
+						  "DELETE FROM driftline_state WHERE pipeline = %V AND `key` = %V", NULL,
+						  target->pipeline, NULL, key);
+	return mydb_query(mydb, error, "REPLACE INTO driftline_state VALUES (%V, %V, %V)", NULL,
+					  target->pipeline, NULL, key, NULL, value);
+}
+
+static bool
+mydb_replace_state(Target *target, const char *key, const char *old, const char *value, bool *found,
+				   Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+	bool ok = mydb_query(
+		mydb, error,
+		"UPDATE driftline_state SET value = %V WHERE pipeline = %V AND `key` = %V AND value = %V",
+		NULL, value, NULL, target->pipeline, NULL, key, NULL, old);
+
+	*found = ok && mydb->affected > 0;
+	return ok;
+}
+
+#define DEFINE_DRIVER(name, ...)                                                       \
+	static Target *name##_open(const void *ctx, const char *url, const char *pipeline, \
+							   Error *error)                                           \
+	{                                                                                  \
+		return open_flavor(ctx, &name##_driver, &name##_flavor, url, pipeline, error); \
+	}                                                                                  \
+	static TextList name##_render(const void *ctx, const Step *step)                   \
+	{                                                                                  \
+		return mydb_render(ctx, step, &name##_flavor);                                 \
+	}                                                                                  \
+	const Driver name##_driver = {                                                     \
+		.schemes = (const char *const[]){__VA_ARGS__, NULL},                           \
+		.capabilities = &name##_capabilities,                                          \
+		.identify = mydb_identify,                                                     \
+		.locate = mydb_locate,                                                         \
+		.open = name##_open,                                                           \
+		.claim = mydb_claim,                                                           \
+		.activity = mydb_activity,                                                     \
+		.preflight = mydb_preflight,                                                   \
+		.leave = mydb_leave,                                                           \
+		.begin = mydb_begin,                                                           \
+		.commit = mydb_commit,                                                         \
+		.rollback = mydb_rollback,                                                     \
+		.read_state = mydb_read_state,                                                 \
+		.write_state = mydb_write_state,                                               \
+		.replace_state = mydb_replace_state,                                           \
+		.read_neighbors = mydb_read_neighbors,                                         \
+		.inspect = mydb_inspect,                                                       \
+		.render = name##_render,                                                       \
+		.run = mydb_run_step,                                                          \
+		.write = mydb_write,                                                           \
+		.await = mydb_await,                                                           \
+		.scan = mydb_scan,                                                             \
+	}
+
+DEFINE_DRIVER(mysql, "mysql", "mariadb");
+DEFINE_DRIVER(tidb, "tidb");
+DEFINE_DRIVER(sequoiadb, "sequoiadb");

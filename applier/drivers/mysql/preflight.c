@@ -1,0 +1,194 @@
+/* The MySQL family's driver: what "check" should know about the user and the server. */
+#include "drivers/mysql/mysql.h"
+#include "model/problem.h"
+
+/* A grant names databases as LIKE does. */
+static bool
+is_like(const char *pattern, const char *name)
+{
+	if (*pattern == '%')
+		return is_like(pattern + 1, name) || (*name && is_like(pattern, name + 1));
+	if (*pattern == '\0' || *name == '\0')
+		return *pattern == *name;
+	if (*pattern == '\\' && pattern[1])
+		return pattern[1] == *name && is_like(pattern + 2, name + 1);
+	return (*pattern == '_' || *pattern == *name) && is_like(pattern + 1, name + 1);
+}
+
+typedef struct Grants
+{
+	TextList held;		   /* on the whole database */
+	bool on_single_tables; /* there are others, which may be enough */
+} Grants;
+
+/* Reads a line of SHOW GRANTS, which unlike the catalog covers the user's roles. */
+static void
+read_grant(const void *ctx, const char *line, const char *database, Grants *grants)
+{
+	const char *on = strstr(line, " ON ");
+	const char *dot = on ? strstr(on, "`.") : NULL;
+
+	if (on == NULL || !text_starts_with(line, "GRANT "))
+		return;
+	if (!text_starts_with(on, " ON *.* "))
+	{
+		const char *start = on + strlen(" ON `");
+
+		if (dot == NULL || dot < start ||
+			!is_like(text_slice(ctx, start, (size_t) (dot - start)), database))
+			return;
+		if (!text_starts_with(dot, "`.* "))
+		{
+			grants->on_single_tables = true;
+			return;
+		}
+	}
+	line += strlen("GRANT ");
+	for (char *rest = text_slice(ctx, line, (size_t) (on - line)); rest;)
+	{
+		const char *privilege = strsep(&rest, ",");
+
+		text_list_add(ctx, &grants->held, privilege + strspn(privilege, " "));
+	}
+}
+
+static bool
+read_grants(Mydb *mydb, const void *ctx, Grants *grants, Error *error)
+{
+	if (!mydb_run(mydb, "SHOW GRANTS", error))
+		return false;
+	for (MYSQL_ROW row; (row = mydb_next(mydb));)
+		read_grant(ctx, row[0], mydb->database, grants);
+	return true;
+}
+
+/* MariaDB shows a table's triggers to whoever may write to it, and MySQL does not. */
+bool
+mydb_check_sees_triggers(Mydb *mydb, Error *error)
+{
+	if (mydb->flavor->lacks_triggers || mariadb_connection(mydb->link))
+		return true;
+
+	Sql *sql = sql_new(mydb, &mydb_dialect);
+	Grants grants = {0};
+	bool ok = read_grants(mydb, sql, &grants, error);
+
+	if (ok && !text_list_has(&grants.held, "TRIGGER") &&
+		!text_list_has(&grants.held, "ALL PRIVILEGES"))
+	{
+		error_format(error, ERROR_FAILED,
+					 "user \"%s\" lacks the TRIGGER privilege at the target, and so cannot see "
+					 "whether a trigger would change rows",
+					 mydb->user);
+		ok = error_hint(error, "At the target, grant it TRIGGER ON %s.*.",
+						sql_name(sql, mydb->database));
+	}
+	talloc_free(sql);
+	return ok;
+}
+
+static void
+preflight_privileges(const void *ctx, const Grants *grants, const Uses *uses, const char *database,
+					 const char *account, json_t *problems)
+{
+	bool alters = false;
+	bool drops = false;
+	bool creates = uses->is_new;
+
+	for (int i = 0; i < uses->count; i++)
+	{
+		alters |= uses->tables[i].alters;
+		drops |= uses->tables[i].drops;
+		creates |= uses->tables[i].is_new;
+	}
+
+	const struct
+	{
+		const char *name;
+		bool at_once;
+		bool later;
+	} needs[] = {
+		{"SELECT", true},
+		{"INSERT", true},
+		{"UPDATE", true},
+		{"DELETE", true},
+		{"CREATE", creates, uses->creates},
+		{"CREATE TEMPORARY TABLES", false, true},
+		{"ALTER", false, alters},
+		{"INDEX", false, alters},
+		{"DROP", false, drops},
+	};
+
+	for (size_t i = 0; i < LENGTH_OF(needs) && !text_list_has(&grants->held, "ALL PRIVILEGES"); i++)
+	{
+		Buffer name = buffer_make(ctx);
+
+		if ((!needs[i].at_once && !needs[i].later) || text_list_has(&grants->held, needs[i].name))
+			continue;
+		buffer_add_quoted(&name, database, '`');
+		problem_hint(problem_add(problems,
+								 needs[i].at_once && !grants->on_single_tables ? SEVERITY_ERROR
+																			   : SEVERITY_WARNING,
+								 "user %s lacks the %s privilege on database \"%s\" at the target",
+								 account, needs[i].name, database),
+					 "At the target, run: GRANT %s ON %s.* TO %s;", needs[i].name,
+					 buffer_text(&name), account);
+	}
+}
+
+static bool
+preflight_settings(Mydb *mydb, json_t *problems, Error *error)
+{
+	Error refusal = {0};
+
+	if (!mydb_check_primary(mydb, "", &refusal) || !mydb_check_sees_triggers(mydb, &refusal))
+		problem_add_error(problems, SEVERITY_ERROR, &refusal);
+	if (!mydb_run(mydb,
+				  "SHOW VARIABLES WHERE Variable_name = 'innodb_flush_log_at_trx_commit' "
+				  "AND Value IN ('0', '2')",
+				  error))
+		return false;
+	for (MYSQL_ROW row; (row = mydb_next(mydb));)
+		problem_hint(problem_add(problems, SEVERITY_WARNING,
+								 "the target's %s is %s, so a crash can lose what it has committed",
+								 row[0], row[1]),
+					 "At the target, run: SET GLOBAL %s = 1;", row[0]);
+	return true;
+}
+
+static bool
+preflight(Mydb *mydb, const void *ctx, const Uses *uses, json_t *problems, Error *error)
+{
+	const char *cipher = mysql_get_ssl_cipher(mydb->link);
+	Grants grants = {0};
+	MYSQL_ROW row;
+
+	if (!mydb_run(mydb,
+				  "SELECT DATABASE(), CONCAT(QUOTE(LEFT(u, CHAR_LENGTH(u) - CHAR_LENGTH(h) - 1)), "
+				  "'@', QUOTE(h)), VERSION() FROM (SELECT CURRENT_USER() AS u, "
+				  "SUBSTRING_INDEX(CURRENT_USER(), '@', -1) AS h) AS account",
+				  error))
+		return false;
+	if ((row = mydb_next(mydb)) == NULL)
+		return error_set(error, ERROR_FAILED, "the target did not name its user");
+
+	const char *database = text_copy(ctx, row[0]);
+	const char *account = text_copy(ctx, row[1]);
+
+	problem_add(problems, SEVERITY_NOTE, "connected to version %s as %s, %s TLS", row[2], account,
+				cipher ? "over" : "without");
+	if (!read_grants(mydb, ctx, &grants, error))
+		return false;
+	preflight_privileges(ctx, &grants, uses, database, account, problems);
+	return preflight_settings(mydb, problems, error);
+}
+
+bool
+mydb_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
+{
+	void *ctx = memory_context(target);
+	bool ok = preflight((Mydb *) target, ctx, uses, problems, error);
+
+	talloc_free(ctx);
+	return ok;
+}

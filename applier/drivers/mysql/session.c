@@ -1,0 +1,115 @@
+/* The MySQL family's driver: what the session relies on, whatever the server's own settings are. */
+#include <stdlib.h>
+
+#include "base/format/digest.h"
+#include "drivers/mysql/mysql.h"
+
+/* The character set comes first, since init_connect may have replaced that of the handshake. */
+static const char common_settings[] =
+	"SET NAMES utf8mb4; SET sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,"
+	"NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', foreign_key_checks = 0, "
+	"sql_safe_updates = 0, sql_notes = 1, autocommit = 0, sql_select_limit = 18446744073709551615, "
+	"sql_big_selects = 1, wait_timeout = 2000000, net_write_timeout = 3600;"
+	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ;"
+	"SELECT @@max_allowed_packet, DATABASE()";
+
+/* Each of these is set if the server has it, and has another value. */
+static const struct
+{
+	const char *name;
+	const char *value;
+} settings[] = {
+	{"completion_type", "NO_CHAIN"},
+	{"idle_readonly_transaction_timeout", "0"},
+	{"idle_transaction_timeout", "0"},
+	{"idle_write_transaction_timeout", "0"},
+	{"max_execution_time", "0"},
+	{"max_statement_time", "0.000000"},
+	{"sequoiadb_use_transaction", "ON"},
+	{"sql_auto_is_null", "OFF"},
+	{"sql_if_exists", "OFF"},
+	{"sql_quote_show_create", "ON"},
+	{"system_versioning_asof", "DEFAULT"},
+	{"unique_checks", "ON"},
+};
+
+static bool
+pin_settings(Mydb *mydb, Error *error)
+{
+	Sql *sql = sql_new(mydb, &mydb_dialect);
+
+	for (size_t i = 0; i < LENGTH_OF(settings); i++)
+		sql_add(sql, "%s'%s'", i ? ", " : "SHOW SESSION VARIABLES WHERE Variable_name IN (",
+				settings[i].name);
+
+	bool ok = mydb_run(mydb, sql_finish(sql, ")")->sql, error);
+
+	sql_add(sql, "SET autocommit = 0");
+	for (MYSQL_ROW row; ok && (row = mydb_next(mydb));)
+		for (size_t i = 0; i < LENGTH_OF(settings); i++)
+			if (text_equal(row[0], settings[i].name) && !text_equal(row[1], settings[i].value))
+				sql_add(sql, ", %s = %s", settings[i].name, settings[i].value);
+	ok = ok && mydb_run(mydb, sql_end(sql)->sql, error);
+	talloc_free(sql);
+	return ok;
+}
+
+bool
+mydb_set_up_session(Mydb *mydb, Error *error)
+{
+	MYSQL_ROW row;
+
+	if (!mydb_run(mydb, common_settings, error))
+		return false;
+	if ((row = mydb_next(mydb)) == NULL)
+		return error_set(error, ERROR_FAILED, "the target did not report its settings");
+
+	/* Locks are the whole server's, and their names are short. */
+	const char *owner = text_format(mydb, "%s %s", mydb->target.pipeline, row[1]);
+
+	mydb->claim_name = text_format(mydb, "driftline_%.32s", digest_of(owner, strlen(owner)).hex);
+	mydb->packet_bytes = strtoull(row[0], NULL, 10);
+
+	/* Strict mode refuses tables whose rows could be too wide. To lift it takes a privilege. */
+	if (!pin_settings(mydb, error) ||
+		(!mydb_run(mydb, "SET innodb_strict_mode = 0", error) && error->kind != ERROR_REJECTED) ||
+		!mydb_run(mydb,
+				  "SHOW COLLATION WHERE Collation IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin')",
+				  error))
+		return false;
+	if ((row = mydb_next(mydb)) && !mydb->flavor->lacks_exact_collation)
+		mydb->collation = text_copy(mydb, row[0]);
+	return true;
+}
+
+/* The server itself would let an administrator write. A new connection may reach the primary. */
+bool
+mydb_check_primary(Mydb *mydb, const char *first, Error *error)
+{
+	if (!mydb_query(mydb, error, "%sSELECT @@global.read_only", first))
+		return false;
+
+	MYSQL_ROW row = mydb_next(mydb);
+
+	if (row && (text_equal(row[0], "0") || text_equal(row[0], "OFF")))
+		return true;
+	error_format(error, ERROR_TRANSIENT, "the target has read_only on, so it is not the primary");
+	return error_hint(error, "Have the URL lead to the primary, or run SET GLOBAL read_only = 0.");
+}
+
+/* No one of these is both unique and on every server. */
+const char *
+mydb_locate(Target *target, const void *ctx, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+	Buffer place = buffer_make(ctx);
+
+	if (!mydb_run(mydb,
+				  "SHOW VARIABLES WHERE Variable_name IN "
+				  "('datadir', 'hostname', 'port', 'server_id', 'server_uid', 'server_uuid')",
+				  error))
+		return NULL;
+	for (MYSQL_ROW row; (row = mydb_next(mydb));)
+		buffer_format(&place, "%s ", row[1] ? row[1] : "");
+	return text_format(ctx, "mysql %s%s", buffer_text(&place), mydb->database);
+}

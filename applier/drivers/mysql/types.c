@@ -1,0 +1,177 @@
+/* The MySQL family's driver: types, and values as literals. */
+#include <strings.h>
+
+#include "drivers/mysql/mysql.h"
+
+#define MAX_PRECISION 65
+#define MAX_SCALE 30
+#define MAX_VARCHAR 16383
+#define MAX_KEY_BYTES 3072
+#define CHARACTER_BYTES 4
+
+typedef struct OwnType
+{
+	const char *name;
+	Semantic semantic;
+} OwnType;
+
+/* In strict mode the server itself refuses what is out of range or too long for these. */
+static const OwnType own_types[] = {
+	{"tinyint", SEMANTIC_SMALLINT},	 {"mediumint", SEMANTIC_INTEGER},
+	{"tinytext", SEMANTIC_TEXT},	 {"mediumtext", SEMANTIC_TEXT},
+	{"longtext", SEMANTIC_TEXT},	 {"datetime", SEMANTIC_TIMESTAMP},
+	{"tinyblob", SEMANTIC_BINARY},	 {"blob", SEMANTIC_BINARY},
+	{"mediumblob", SEMANTIC_BINARY}, {"longblob", SEMANTIC_BINARY},
+	{"varbinary", SEMANTIC_BINARY},
+};
+
+Type
+mydb_parse_type(const char *sql)
+{
+	Type type = type_parse(sql);
+
+	if (strcmp(type.name, "tinyint") == 0 && type.precision == 1)
+		return type_parse("boolean");
+	if (strncasecmp(sql, "float", strlen("float")) == 0)
+		type = type_parse("real");
+	else if (strcmp(type.name, "real") == 0)
+		type = type_parse("double");
+	for (size_t i = 0; i < LENGTH_OF(own_types); i++)
+		if (strcmp(type.name, own_types[i].name) == 0)
+			type.semantic = own_types[i].semantic;
+	if (strstr(type.name, "int unsigned"))
+		type.semantic = SEMANTIC_BIGINT;
+
+	/* An integer's modifier is only a width for display; the others have defaults. */
+	if (semantic_is_integer(type.semantic))
+		type.precision = TYPE_UNLIMITED;
+	else if (type.precision == TYPE_UNLIMITED && type.semantic == SEMANTIC_DECIMAL)
+		type.precision = 10;
+	else if (type.precision == TYPE_UNLIMITED &&
+			 (type.semantic == SEMANTIC_TIME || type.semantic == SEMANTIC_TIMESTAMP))
+		type.precision = 0;
+	if (semantic_is_number(type.semantic) || type.semantic == SEMANTIC_DATE ||
+		type.semantic == SEMANTIC_TIMESTAMP)
+		type.limits = LIMIT_FINITE;
+	return type;
+}
+
+const char *
+mydb_map_type(const void *ctx, Semantic semantic, const Type *source)
+{
+	Type decimal = type_plain_decimal(*source);
+
+	if (source->precision == TYPE_UNLIMITED)
+		return NULL;
+	if ((semantic == SEMANTIC_TEXT || semantic == SEMANTIC_CHAR) &&
+		source->precision <= MAX_VARCHAR)
+		return text_format(ctx, "VARCHAR(%d)", source->precision);
+	if (semantic != SEMANTIC_DECIMAL)
+		return NULL;
+	if (decimal.precision > MAX_PRECISION || decimal.scale > MAX_SCALE)
+		return "LONGTEXT";
+	return text_format(ctx, "DECIMAL(%d,%d)", decimal.precision, decimal.scale);
+}
+
+bool
+mydb_is_large(const Type *type)
+{
+	return strstr(type->name, "text") || strstr(type->name, "blob") ||
+		   type->semantic == SEMANTIC_JSON;
+}
+
+size_t
+mydb_bytes(const Type *type)
+{
+	bool is_text = type->semantic == SEMANTIC_TEXT || type->semantic == SEMANTIC_CHAR;
+
+	if (!mydb_is_large(type) && type->precision > 0 &&
+		(is_text || type->semantic == SEMANTIC_BINARY))
+		return (size_t) type->precision * (is_text ? CHARACTER_BYTES : 1);
+	return type->semantic == SEMANTIC_DECIMAL ? 30 : 12;
+}
+
+bool
+mydb_key_is_loose(const TargetTable *table, bool exact_collation)
+{
+	size_t bytes = 0;
+
+	for (int i = 0; i < table->nkey; i++)
+	{
+		Type type = mydb_parse_type(table_find(table, table->key[i])->type);
+
+		if (mydb_is_large(&type) || (type.semantic == SEMANTIC_TEXT && !exact_collation))
+			return true;
+		bytes += mydb_bytes(&type);
+	}
+	return bytes > MAX_KEY_BYTES;
+}
+
+bool
+mydb_is_made_of(Value value, int32_t from, const char *characters)
+{
+	for (int32_t i = from; i < value.length; i++)
+		if (!value.data[i] || !strchr(characters, value.data[i]))
+			return false;
+	return true;
+}
+
+/* A number in quotes would be compared as a double, which cannot tell large keys apart. */
+static bool
+is_bare_number(Value value)
+{
+	return value.length > 0 && mydb_is_made_of(value, 0, "0123456789.eE+-") &&
+		   !memmem(value.data, (size_t) value.length, "--", 2);
+}
+
+Value
+mydb_without_zone(Value value, Semantic holds, const Type *type)
+{
+	if (holds == SEMANTIC_TIMESTAMPTZ && type->semantic != SEMANTIC_TEXT)
+		value_cut(&value, "+00");
+	return value;
+}
+
+void
+mydb_add_value(Buffer *sql, Value value, Semantic holds, const Type *type)
+{
+	if (value.length < 0)
+		buffer_add_text(sql, "NULL");
+	else if (type->semantic == SEMANTIC_BOOLEAN)
+		buffer_add_byte(sql, value_is_true(value) ? '1' : '0');
+	else if (semantic_is_number(type->semantic) && is_bare_number(value))
+	{
+		buffer_add(sql, value.data, (size_t) value.length);
+		if (semantic_is_float(type->semantic) && mydb_is_made_of(value, 0, "0123456789.-"))
+			buffer_add_text(sql, "e0");
+	}
+	else if (type->semantic == SEMANTIC_BINARY && value_is_bytes(value))
+	{
+		buffer_add_byte(sql, 'x');
+		sql_add_string(sql, (Value){value.data + 2, value.length - 2}, true);
+	}
+	else
+		sql_add_string(sql, mydb_without_zone(value, holds, type), true);
+}
+
+static void
+add_literal(Sql *sql, const TargetColumn *column, const char *text)
+{
+	Type type = mydb_parse_type(column ? column->type : "text");
+
+	mydb_add_value(&sql->text, value_of_text(text), column ? column->holds : SEMANTIC_TEXT, &type);
+}
+
+/* The first comparison uses the index; the second is exact, whatever the column's collation. */
+static const char *
+equal(const Sql *sql, const TargetColumn *column, const char *left, const char *right)
+{
+	if (column->holds != SEMANTIC_TEXT && column->holds != SEMANTIC_ENUM)
+		return NULL;
+	return sql_expand(sql,
+					  "$a = $b AND CAST(CONVERT($a USING utf8mb4) AS BINARY) = "
+					  "CAST(CONVERT($b USING utf8mb4) AS BINARY)",
+					  "a", left, "b", right);
+}
+
+const Dialect mydb_dialect = {.quote = '`', .literal = add_literal, .equal = equal};

@@ -1,0 +1,99 @@
+/* The PostgreSQL driver: the collations that the source's columns have. */
+#include "drivers/postgres/postgres.h"
+
+/* All of a collation's row that decides how it compares, in any version's columns. */
+#define DEFINITION(name)                                                                               \
+	"(SELECT to_jsonb(l) - '{oid,collname,collnamespace,collowner,collencoding,collversion}'::text[] " \
+	"FROM pg_collation l WHERE oid = to_regcollation(" name "))"
+
+const char *
+postgres_collation(const void *ctx, const TargetColumn *column)
+{
+	return column->collation ? sql_format(sql_new(ctx, &postgres_dialect), "%N.%N",
+										  document_text(column->collation, "schema"),
+										  document_text(column->collation, "name"))
+							 : NULL;
+}
+
+static const char *
+creation(Sql *sql, const char *name, const json_t *collation)
+{
+	const char *locale = document_text(collation, "locale");
+
+	sql_add(sql, "CREATE COLLATION %s (PROVIDER = %V, DETERMINISTIC = %s", name, NULL,
+			document_text(collation, "provider"),
+			document_flag(collation, "deterministic") ? "true" : "false");
+	if (document_text(collation, "ctype"))
+		sql_add(sql, ", LC_COLLATE = %V, LC_CTYPE = %V", NULL, locale, NULL,
+				document_text(collation, "ctype"));
+	else
+		sql_add(sql, ", LOCALE = %V", NULL, locale);
+	if (document_text(collation, "rules"))
+		sql_add(sql, ", RULES = %V", NULL, document_text(collation, "rules"));
+	return sql_finish(sql, ")")->sql;
+}
+
+/* A server may respell a locale's name, so it is asked what it would make of the definition. */
+static bool
+compare(Postgres *postgres, Sql *sql, const char *name, const json_t *collation, Error *error)
+{
+	Pq *pq = postgres->pq;
+
+	if (!pq_run(pq, "SAVEPOINT probe", error) ||
+		!pq_run(pq, creation(sql, "driftline.probe", collation), error) ||
+		!pq_query(pq, error, "SELECT " DEFINITION("$1") " = " DEFINITION("'driftline.probe'"),
+				  name))
+		return false;
+	if (!pq_flag(pq, 0, 0))
+		return error_set(error, ERROR_REJECTED, "the one of that name has another definition");
+	return pq_run(pq, "ROLLBACK TO probe; RELEASE probe", error);
+}
+
+static bool
+ensure(Postgres *postgres, Sql *sql, const char *name, const json_t *collation, Error *error)
+{
+	Pq *pq = postgres->pq;
+	const char *schema = document_text(collation, "schema");
+
+	if (!pq_query(pq, error,
+				  "SELECT d IS NOT NULL, d -> 'collisdeterministic' = $2::jsonb AND $3::text IN "
+				  "(d ->> 'colllocale', d ->> 'colliculocale', d ->> 'collcollate') "
+				  "AND d ->> 'collicurules' IS NOT DISTINCT FROM $4::text "
+				  "FROM " DEFINITION("$1") " AS found (d) RIGHT JOIN (SELECT) AS always ON true",
+				  name, document_flag(collation, "deterministic") ? "true" : "false",
+				  document_text(collation, "locale"), document_text(collation, "rules")))
+		return false;
+
+	/* Those that come with the server are named after their locales. */
+	if (text_equal(schema, "pg_catalog"))
+		return pq_flag(pq, 0, 0) || error_set(error, ERROR_REJECTED, "its server lacks the locale");
+	if (pq_flag(pq, 0, 0))
+		return pq_flag(pq, 0, 1) || compare(postgres, sql, name, collation, error);
+	return postgres_ensure_schema(postgres, schema, error) &&
+		   pq_run(pq, creation(sql, name, collation), error);
+}
+
+bool
+postgres_ensure_collations(Postgres *postgres, const TargetTable *table, Error *error)
+{
+	Sql *sql = sql_new(postgres, &postgres_dialect);
+	bool ok = true;
+
+	for (int i = 0; ok && i < table->ncolumns; i++)
+	{
+		const TargetColumn *column = &table->columns[i];
+		const char *name = postgres_collation(sql, column);
+
+		ok = name == NULL || ensure(postgres, sql, name, column->collation, error);
+		if (ok || error->kind != ERROR_REJECTED)
+			continue;
+		error_format_outer(error, "the target cannot give column \"%s\" the collation %s",
+						   column->name, name);
+		error_format_part(error->hint, sizeof(error->hint),
+						  "Create it at the target as the source has it. Or do without, by a type "
+						  "rule for %s that names that same type.",
+						  column->type);
+	}
+	talloc_free(sql);
+	return ok;
+}

@@ -1,0 +1,239 @@
+#include "drivers/postgres/layout.h"
+
+/* Types are read from the table, not the mapping: they may have been renamed, or altered by hand.
+ */
+static const char columns_query[] =
+	"SELECT a.attnum, a.attname, format_type(b.oid, -1), format_type(b.oid, b.typmod), "
+	"coalesce((SELECT format('OPERATOR(%s.=)', o.oprnamespace::regnamespace) FROM pg_operator o "
+	"WHERE o.oprname = '=' AND o.oprleft = b.oid AND o.oprright = b.oid ORDER BY o.oid LIMIT 1), '='), "
+	"b.oid, (SELECT CASE typtype WHEN 'e' THEN 25 ELSE oid END FROM pg_type WHERE oid = b.oid), "
+	"n.nspname, l.collname, l.collisdeterministic IS NOT FALSE, a.attnotnull, a.atthasdef, "
+	"a.attgenerated <> '', a.attidentity <> '', a.attidentity = 'a' "
+	"FROM pg_attribute a "
+	"LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collprovider <> 'd' "
+	"LEFT JOIN pg_namespace n ON n.oid = l.collnamespace, "
+	"LATERAL (WITH RECURSIVE under (oid, typmod, is_element, depth) AS ("
+	"SELECT a.atttypid, a.atttypmod, false, 0 UNION ALL "
+	"SELECT CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END, t.typtypmod, "
+	"is_element OR t.typtype <> 'd', depth + 1 FROM under JOIN pg_type t USING (oid) "
+	"WHERE t.typtype = 'd' OR (NOT is_element AND "
+	"(SELECT e.typtype FROM pg_type e WHERE e.oid = t.typelem) = 'd')) "
+	"SELECT CASE WHEN is_element THEN coalesce(nullif(typarray, 0), a.atttypid) ELSE oid END, typmod "
+	"FROM under JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS b (oid, typmod) "
+	"WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1";
+
+/* What can come between a write and the stored rows, in these tables and their partitions. */
+#define HAZARDS(tables)                                                                            \
+	"(SELECT h.*, r FROM unnest(" tables " || ARRAY(SELECT relid FROM unnest(" tables ") AS p, "   \
+	"pg_partition_tree(p) WHERE level > 0)) AS r, "                                                \
+	"CAST(CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END "  \
+	"AS \"char\") AS mode, LATERAL ("                                                              \
+	"SELECT CASE tgenabled WHEN 'O' THEN 'unsilenced' ELSE 'trigger' END, tgname, tgtype "         \
+	"FROM pg_trigger WHERE tgrelid = r AND tgenabled IN ('A', mode) UNION ALL "                    \
+	"SELECT 'rule', rulename, 0 FROM pg_rewrite WHERE ev_class = r AND ev_enabled IN ('A', mode) " \
+	"UNION ALL SELECT CASE relkind WHEN 'r' THEN 'unlogged' ELSE 'alien' END, relname, 0 "         \
+	"FROM pg_class WHERE oid = r AND relkind <> 'p' AND (relkind <> 'r' OR relpersistence = 'u') " \
+	"OFFSET 0) AS h (kind, name, events)) AS hazards"
+
+static bool
+read_columns(Layout *layout, Pq *pq, Error *error)
+{
+	const Sql *sql = sql_new(layout, &postgres_dialect);
+
+	if (!pq_query(pq, error, columns_query, layout->name))
+		return false;
+	for (int i = 0; i < pq_rows(pq); i++)
+		*APPEND(layout, layout->columns, layout->ncolumns) = (LayoutColumn){
+			.attnum = (int) pq_integer(pq, i, 0),
+			.name = text_copy(layout, pq_text(pq, i, 1)),
+			.type = text_copy(layout, pq_text(pq, i, 2)),
+			.exact_type = text_copy(layout, pq_text(pq, i, 3)),
+			.equals = text_copy(layout, pq_text(pq, i, 4)),
+			.oid = (uint32_t) pq_integer(pq, i, 5),
+			.form = (uint32_t) pq_integer(pq, i, 6),
+			.collation = pq_text(pq, i, 7)
+							 ? sql_format(sql, "%N.%N", pq_text(pq, i, 7), pq_text(pq, i, 8))
+							 : NULL,
+			.is_deterministic = pq_flag(pq, i, 9),
+			.not_null = pq_flag(pq, i, 10),
+			.has_default = pq_flag(pq, i, 11),
+			.is_generated = pq_flag(pq, i, 12),
+			.is_identity = pq_flag(pq, i, 13),
+			.refuses_update = pq_flag(pq, i, 14),
+		};
+	return true;
+}
+
+static void
+add_hazard(Layout *layout, const Pq *pq, int row)
+{
+	const char *kind = pq_text(pq, row, 0);
+	const char *name = pq_text(pq, row, 1);
+	const char *relation = pq_text(pq, row, 3);
+	const char *subject =
+		layout->is_partitioned ? text_format(layout, "its partition \"%s\"", name) : "it";
+
+	if (text_equal(kind, "trigger"))
+	{
+		if (!text_list_has(&layout->triggers, name))
+			text_list_add(layout, &layout->triggers, name);
+		layout->trigger_events |= (int) pq_integer(pq, row, 2);
+	}
+	else if (text_equal(kind, "unsilenced"))
+		layout->unsilenced = text_copy(layout, name);
+	else if (text_equal(kind, "rule"))
+	{
+		layout->obstacle = text_format(layout, "its rule \"%s\" would rewrite statements", name);
+		layout->cure = sql_format(sql_new(layout, &postgres_dialect),
+								  "ALTER TABLE %s DISABLE RULE %N;", relation, name);
+	}
+	else if (text_equal(kind, "unlogged"))
+	{
+		layout->obstacle =
+			text_format(layout, "%s is UNLOGGED, so a crash would empty it", subject);
+		layout->cure = text_format(layout, "ALTER TABLE %s SET LOGGED;", relation);
+	}
+	else
+	{
+		layout->obstacle = text_format(layout, "%s is a foreign table or a view", subject);
+		layout->cure = NULL;
+	}
+}
+
+static bool
+read_hazards(Layout *layout, Pq *pq, Error *error)
+{
+	if (!pq_query(pq, error,
+				  "SELECT relkind = 'p', row_security_active(oid) FROM pg_class "
+				  "WHERE oid = $1::regclass",
+				  layout->name))
+		return false;
+	layout->is_partitioned = pq_flag(pq, 0, 0);
+	layout->only = layout->is_partitioned ? "" : "ONLY ";
+	if (pq_flag(pq, 0, 1))
+	{
+		layout->obstacle = "it has row security, which applies to driftline's role";
+		layout->cure =
+			text_format(layout, "ALTER TABLE %s DISABLE ROW LEVEL SECURITY;", layout->name);
+	}
+	if (!pq_query(pq, error, "SELECT * FROM " HAZARDS("ARRAY[$1::regclass]"), layout->name))
+		return false;
+	for (int i = 0; i < pq_rows(pq); i++)
+		add_hazard(layout, pq, i);
+	return true;
+}
+
+Layout *
+layout_read(const void *ctx, Postgres *postgres, const TargetTable *table, Error *error)
+{
+	Layout *layout = NEW(ctx, Layout);
+
+	layout->name = postgres_name(layout, table);
+	if (!read_columns(layout, postgres->pq, error) || !read_hazards(layout, postgres->pq, error))
+		TALLOC_FREE(layout);
+	return layout;
+}
+
+const Layout *
+layout_get(Postgres *postgres, const TargetTable *table, Error *error)
+{
+	void *ctx = memory_context(postgres);
+	const char *name = postgres_name(ctx, table);
+	Layout *layout;
+
+	HASH_FIND_STR(postgres->layouts, name, layout);
+	talloc_free(ctx);
+	if (layout == NULL && (layout = layout_read(postgres, postgres, table, error)))
+		HASH_ADD_KEYPTR(hh, postgres->layouts, layout->name, strlen(layout->name), layout);
+	return layout;
+}
+
+void
+layout_forget(Postgres *postgres)
+{
+	Layout *layout = postgres->layouts;
+
+	HASH_CLEAR(hh, postgres->layouts);
+	for (Layout *next; layout; layout = next)
+	{
+		next = layout->hh.next;
+		talloc_free(layout);
+	}
+}
+
+const LayoutColumn *
+layout_column(const Layout *layout, const char *name)
+{
+	for (int i = 0; i < layout->ncolumns; i++)
+		if (strcmp(layout->columns[i].name, name) == 0)
+			return &layout->columns[i];
+	return NULL;
+}
+
+bool
+layout_check(const Postgres *postgres, const Layout *layout, Error *error)
+{
+	if (layout->obstacle)
+	{
+		error_format(error, ERROR_REJECTED, "table %s cannot be kept exact: %s", layout->name,
+					 layout->obstacle);
+		return layout->cure ? error_hint(error, "At the target, run: %s", layout->cure)
+							: error_hint(error, "At the target, put a table in its place.");
+	}
+	if (layout->unsilenced == NULL)
+		return true;
+	error_format(error, ERROR_REJECTED, "trigger \"%s\" would fire, and role %s may not silence it",
+				 layout->unsilenced, postgres->role);
+	return error_hint(error,
+					  "At the target, disable it, or as a superuser run: "
+					  "GRANT SET ON PARAMETER session_replication_role TO %s;",
+					  postgres->role);
+}
+
+/* SQL has no other way to raise an error, which keeps the COMMIT behind it from running. */
+bool
+layout_prepare_watch(Postgres *postgres, Error *error)
+{
+	return pq_run(postgres->pq,
+				  "DEALLOCATE ALL; PREPARE driftline_watch (regclass[]) AS "
+				  "SELECT ('driftline will write to ' || r || ' again')::int FROM " HAZARDS("$1"),
+				  error);
+}
+
+void
+layout_watch(Postgres *postgres, const Layout *layout)
+{
+	/* Every write to a table with triggers is audited anyway. */
+	if (layout->triggers.count == 0 && !json_object_get(postgres->watched, layout->name))
+		json_object_set_new(postgres->watched, layout->name, json_true());
+}
+
+bool
+layout_confirm(Postgres *postgres, const char *statement, Error *error)
+{
+	if (json_object_size(postgres->watched) == 0)
+		return statement == NULL || pq_run(postgres->pq, statement, error);
+
+	Sql *sql = sql_new(postgres, &postgres_dialect);
+	const char *separator = "";
+	const char *name;
+	json_t *unused;
+
+	/* Planning it each time would take longer than running it. */
+	sql_add(sql, "SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE driftline_watch (ARRAY[");
+	json_object_foreach(postgres->watched, name, unused)
+	{
+		sql_add(sql, "%s%V", separator, NULL, name);
+		separator = ", ";
+	}
+	sql_add(sql, "]::regclass[]); %s", statement ? statement : "RESET plan_cache_mode");
+	json_object_clear(postgres->watched);
+
+	bool ok = pq_settle(postgres->pq, error);
+
+	if (ok && !(ok = pq_run(postgres->pq, sql_end(sql)->sql, error)) &&
+		text_equal(error->code, "22P02"))
+		error_format(error, ERROR_REJECTED, "a table at the target has a new trigger or rule");
+	talloc_free(sql);
+	return ok;
+}

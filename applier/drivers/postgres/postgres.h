@@ -1,0 +1,68 @@
+/* What the files of the PostgreSQL driver share. */
+#ifndef DRIVERS_POSTGRES_POSTGRES_H
+#define DRIVERS_POSTGRES_POSTGRES_H
+
+#include "base/pq/pq.h"
+#include "target/sql.h"
+
+typedef struct Postgres
+{
+	Target target;
+	Pq *pq;
+	const char *role;
+	const char *claim_key;
+	bool has_state;
+	struct Layout *layouts; /* a cache, until DDL or a rollback */
+	json_t *watched;		/* the names of tables that this transaction has written unaudited */
+	TextList *relinks;	  /* children and their parents, as arrays of two OIDs, until the commit */
+	json_t *synced_types; /* the lists of types that this transaction has brought up to date */
+	bool needs_labels_first;
+	char *last_copy;	/* the statement */
+	char *last_written; /* a table's quoted name */
+} Postgres;
+
+extern const Dialect postgres_dialect;
+
+bool postgres_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);
+TextList postgres_render(const void *ctx, const Step *step);
+bool postgres_run(Target *target, const Step *step, Error *error);
+bool postgres_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
+					  bool *has_rows, Error *error);
+bool postgres_write(Target *target, const Write *write, size_t *found, Error *error);
+bool postgres_await(Target *target, bool *missed, Error *error);
+bool postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
+				   Error *error);
+
+/* Adds the cure to an error that a write may have caused. Returns false. */
+bool postgres_explain(Postgres *postgres, Error *error);
+
+/* The table's quoted name. */
+const char *postgres_name(const void *ctx, const TargetTable *table);
+
+/* The quoted name of the column's collation, or NULL for the default. */
+const char *postgres_collation(const void *ctx, const TargetColumn *column);
+
+/* Makes the collations of the table's columns exist. */
+MUST_CHECK bool postgres_ensure_collations(Postgres *postgres, const TargetTable *table,
+										   Error *error);
+
+/*
+ * Clears a drop or an ALTER of what ties its table to others. The source's change to those comes as
+ * a step of its own. Inheritance is restored before the commit; foreign keys are not.
+ */
+MUST_CHECK bool postgres_unlink(Postgres *postgres, const Step *step, Error *error);
+MUST_CHECK bool postgres_relink(Postgres *postgres, Error *error);
+
+/* Whether a change between the types needs no USING. */
+bool postgres_is_assignable(const char *from, const char *to);
+
+MUST_CHECK bool postgres_run_sql(Postgres *postgres, const Sql *sql, Error *error);
+MUST_CHECK bool postgres_ensure_schema(Postgres *postgres, const char *schema, Error *error);
+
+/* Makes the types exist as the list describes them. */
+MUST_CHECK bool postgres_sync_types(Postgres *postgres, const json_t *types, Error *error);
+
+/* Frees the name, if a type that driftline made has it. */
+MUST_CHECK bool postgres_retire_type(Postgres *postgres, const TargetTable *name, Error *error);
+
+#endif

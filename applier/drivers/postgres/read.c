@@ -1,0 +1,237 @@
+/* The PostgreSQL driver: reading tables back. */
+#include "drivers/postgres/layout.h"
+#include "model/value/copy_text.h"
+
+typedef struct Scan
+{
+	int count;
+	Value *values;
+	RowVisitor visit;
+	void *argument;
+} Scan;
+
+/* The unique indexes on plain columns, the primary key first. A row for each of their columns. */
+static const char indexes_query[] =
+	"SELECT i.indexrelid, k.attnum, i.indisprimary, i.indimmediate, l.collname "
+	"FROM pg_index i CROSS JOIN generate_series(0, i.indnkeyatts - 1) AS place "
+	"JOIN pg_attribute k ON k.attrelid = i.indrelid AND k.attnum = i.indkey[place] "
+	"LEFT JOIN pg_collation l ON l.oid = i.indcollation[place] AND NOT l.collisdeterministic "
+	"AND l.oid <> k.attcollation WHERE i.indrelid = $1::regclass AND i.indisunique AND i.indisvalid "
+	"AND i.indpred IS NULL AND i.indexprs IS NULL ORDER BY i.indisprimary DESC, 1, k.attnum";
+
+static void
+add_columns(TargetTable *table, const Layout *layout)
+{
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		const LayoutColumn *column = &layout->columns[i];
+
+		table_add(table, &(TargetColumn){
+							 .id = column->attnum,
+							 .name = column->name,
+							 .type = column->exact_type,
+							 .not_null = column->not_null,
+							 .default_sql = column->has_default || column->is_identity ? "" : NULL,
+							 .generated = column->is_generated,
+						 });
+	}
+}
+
+static bool
+is_wanted_key(const TargetTable *index, const TargetTable *wanted)
+{
+	for (int i = 0; i < index->nkey; i++)
+	{
+		const TargetColumn *theirs = table_find(index, index->key[i]);
+		const TargetColumn *ours = table_find_name(wanted, theirs->name, false);
+
+		if (!ours || !table_in_key(wanted, ours->id) || !theirs->not_null)
+			return false;
+	}
+	return index->nkey == wanted->nkey;
+}
+
+/* The source's key may be a replica identity index, which a dump makes beside the primary key. */
+static void
+choose_key(const Pq *pq, TargetTable *table, const TargetTable *wanted)
+{
+	bool is_settled = false;
+
+	for (int first = 0, row = 0; row < pq_rows(pq); first = row)
+	{
+		TargetTable index = {.columns = table->columns, .ncolumns = table->ncolumns};
+
+		for (; row < pq_rows(pq) && pq_integer(pq, row, 0) == pq_integer(pq, first, 0); row++)
+			*APPEND(table, index.key, index.nkey) = (int) pq_integer(pq, row, 1);
+
+		bool is_wanted = is_wanted_key(&index, wanted);
+
+		for (int i = first; is_wanted && i < row; i++)
+			if (pq_text(pq, i, 4))
+				table_find(table, index.key[i - first])->key_obstacle =
+					text_format(table, "is unique under the nondeterministic collation \"%s\"",
+								pq_text(pq, i, 4));
+		if (!pq_flag(pq, first, 3) && is_wanted)
+			table->obstacle = "its key is DEFERRABLE, so rows cannot be merged by it";
+		if (pq_flag(pq, first, 3) && !is_settled && (is_wanted || pq_flag(pq, first, 2)))
+		{
+			table->key = index.key;
+			table->nkey = index.nkey;
+			is_settled = is_wanted;
+		}
+	}
+}
+
+/* Unless the source has the same collation, and so no such keys. */
+static void
+check_collations(TargetTable *table, const Layout *layout, const TargetTable *wanted)
+{
+	for (int i = 0; i < layout->ncolumns; i++)
+	{
+		const LayoutColumn *theirs = &layout->columns[i];
+		const TargetColumn *ours = table_find_name(wanted, theirs->name, false);
+
+		if (ours && !theirs->is_deterministic &&
+			!text_equal(theirs->collation, postgres_collation(table, ours)))
+			table->columns[i].key_obstacle =
+				text_format(table, "has the nondeterministic collation %s", theirs->collation);
+	}
+}
+
+static bool
+check_partitions(Postgres *postgres, TargetTable *table, const Layout *layout, Error *error)
+{
+	Pq *pq = postgres->pq;
+
+	if (!pq_query(
+			pq, error,
+			"SELECT n.nspname, c.relname FROM (SELECT pg_partition_ancestors($1::regclass) "
+			"UNION SELECT relid FROM pg_partition_tree($1::regclass)) AS kin (oid) "
+			"JOIN pg_class c ON c.oid = kin.oid JOIN pg_namespace n ON n.oid = c.relnamespace "
+			"WHERE c.oid <> $1::regclass",
+			layout->name))
+		return false;
+	for (int i = 0; i < pq_rows(pq); i++)
+	{
+		const TargetTable *kin = table_new(table, pq_text(pq, i, 0), pq_text(pq, i, 1));
+
+		if (target_owns(&postgres->target, kin))
+			table->obstacle = text_format(
+				table, "it shares its rows with \"%s\", as one is a partition of the other",
+				table_label(table, kin));
+	}
+	return true;
+}
+
+static bool
+find_rows(Pq *pq, const Layout *layout, bool *has_rows, Error *error)
+{
+	if (!pq_query(pq, error,
+				  "SELECT has_table_privilege(t, 'SELECT'), row_security_active(t), "
+				  "CASE WHEN row_security_active(t) THEN $2 OR pg_relation_size(t) > 0 END "
+				  "FROM CAST($1 AS regclass) AS t",
+				  layout->name, layout->is_partitioned ? "t" : "f"))
+		return false;
+
+	/* A table that we may not read is not one to adopt. */
+	*has_rows = !pq_flag(pq, 0, 0) || pq_flag(pq, 0, 2);
+	if (!pq_flag(pq, 0, 0) || pq_flag(pq, 0, 1))
+		return true;
+
+	/* Ending the savepoint lets go of the lock, of which thousands would otherwise pile up. */
+	if (!pq_run(pq,
+				text_format(layout, "SAVEPOINT look; SELECT FROM %s%s LIMIT 1", layout->only,
+							layout->name),
+				error))
+		return false;
+	*has_rows = pq_rows(pq) > 0;
+	return pq_run(pq, "ROLLBACK TO look; RELEASE look", error);
+}
+
+static bool
+inspect_table(Postgres *postgres, const TargetTable *wanted, TargetTable *table, bool *has_rows,
+			  Error *error)
+{
+	const Layout *layout = layout_read(table, postgres, table, error);
+
+	if (layout == NULL || !pq_query(postgres->pq, error, indexes_query, layout->name))
+		return false;
+	add_columns(table, layout);
+	choose_key(postgres->pq, table, wanted);
+	check_collations(table, layout, wanted);
+	if (layout->obstacle)
+		table->obstacle = layout->obstacle;
+
+	/* Reading a foreign partition would reach for its server. */
+	*has_rows = layout->obstacle && !layout->cure;
+	return check_partitions(postgres, table, layout, error) &&
+		   (*has_rows || find_rows(postgres->pq, layout, has_rows, error));
+}
+
+bool
+postgres_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
+				 bool *has_rows, Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+	Pq *pq = postgres->pq;
+
+	*found = NULL;
+	*has_rows = false;
+	if (!pq_query(
+			pq, error,
+			"SELECT CASE c.relkind WHEN 'v' THEN 'it is a view' "
+			"WHEN 'm' THEN 'it is a materialized view' WHEN 'f' THEN 'it is a foreign table' END "
+			"FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
+			"WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p', 'v', 'm', 'f')",
+			name->schema, name->name))
+		return false;
+	if (pq_rows(pq) == 0)
+		return true;
+	*found = table_new(ctx, name->schema, name->name);
+	(*found)->obstacle = text_copy(*found, pq_text(pq, 0, 0));
+	(*found)->is_no_table = (*found)->obstacle != NULL;
+	return (*found)->is_no_table || inspect_table(postgres, name, *found, has_rows, error);
+}
+
+static bool
+visit_line(void *argument, char *line, size_t length, Error *error)
+{
+	const Scan *scan = argument;
+
+	return copy_text_parse(line, length, scan->values, scan->count, error) &&
+		   scan->visit(scan->argument, scan->values, error);
+}
+
+/* After a TRUNCATE or a rewrite, an older snapshot would read no rows. */
+static bool
+check_file(Pq *pq, const char *name, Error *error)
+{
+	if (!pq_query(pq, error,
+				  "SELECT FROM pg_class WHERE oid = $1::regclass "
+				  "AND relfilenode = coalesce(pg_relation_filenode(oid), 0)",
+				  name))
+		return false;
+	return pq_rows(pq) > 0 || error_set(error, ERROR_TRANSIENT, "table %s is being changed", name);
+}
+
+bool
+postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
+			  Error *error)
+{
+	Pq *pq = ((Postgres *) target)->pq;
+	Sql *sql = sql_new(target, &postgres_dialect);
+	Scan scan = {table->ncolumns, NEW_ARRAY(sql, Value, table->ncolumns), visit, argument};
+	const Layout *layout = layout_read(sql, (Postgres *) target, table, error);
+
+	sql->only = layout ? layout->only : "";
+	sql_add(sql, "COPY (%s) TO STDOUT", sql_select(sql, table));
+
+	/* Ending the savepoint lets go of the lock, for which the applier may be waiting. */
+	bool ok = layout && pq_run(pq, "SAVEPOINT scan", error) &&
+			  pq_copy_out(pq, sql_end(sql)->sql, visit_line, &scan, error) &&
+			  check_file(pq, postgres_name(sql, table), error) &&
+			  pq_run(pq, "ROLLBACK TO scan; RELEASE scan", error);
+
+	talloc_free(sql);
+	return ok;
+}

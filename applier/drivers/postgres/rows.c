@@ -1,0 +1,238 @@
+/*
+ * The PostgreSQL driver: COPY for many inserts, and one statement for the rest. Where the target
+ * has a say in the values, through a trigger or a generated column, the statement also checks them.
+ */
+#include "drivers/postgres/audit.h"
+#include "drivers/postgres/copy.h"
+#include "drivers/postgres/statements.h"
+
+/* Up to this many rows are not worth the round trips of a COPY. */
+#define COPY_ROWS 500
+
+/* For a column that the table lacks, anything will do: the server will name it in its error. */
+static void
+find_columns(Writing *writing)
+{
+	const TargetTable *table = writing->write->table;
+
+	writing->columns = NEW_ARRAY(writing->sql, const LayoutColumn *, table->ncolumns);
+	writing->is_set = NEW_ARRAY(writing->sql, bool, table->ncolumns);
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		const char *name = table->columns[i].name;
+		const Layout *layout = writing->layout;
+
+		/* The two usually have one order. */
+		writing->columns[i] = i < layout->ncolumns && text_equal(layout->columns[i].name, name)
+								  ? &layout->columns[i]
+								  : layout_column(layout, name);
+		if (writing->columns[i] == NULL)
+		{
+			LayoutColumn *missing = NEW(writing->sql, LayoutColumn);
+
+			*missing = (LayoutColumn){0, name, "text", "text", "="};
+			writing->columns[i] = missing;
+		}
+	}
+}
+
+static bool
+copy_rows(const Writing *writing, Error *error)
+{
+	const Write *write = writing->write;
+	CopyColumn *columns = NEW_ARRAY(writing->sql, CopyColumn, write->ncolumns);
+
+	for (int i = 0; i < write->ncolumns; i++)
+		columns[i] = (CopyColumn){writing->columns[write->columns[i]]->oid,
+								  postgres_encoder(writing->columns[write->columns[i]]->form)};
+	return postgres_copy(writing->postgres, write, text_copy(writing->sql, writing->layout->name),
+						 columns, error);
+}
+
+static bool
+write_plainly(Writing *writing, size_t *found, Error *error)
+{
+	const Write *write = writing->write;
+	Pq *pq = writing->postgres->pq;
+	bool ok;
+
+	if (write->kind == WRITE_INSERT && (write->nrows > COPY_ROWS || write->ncolumns == 0))
+		ok = copy_rows(writing, error);
+	else
+	{
+		const char *statement = statement_build(writing);
+
+		ok = pq_send(pq, statement, write->ncolumns + write->nmatch, writing->arrays,
+					 write->must_find ? (int64_t) write->nrows : -1, error);
+	}
+	if (!ok || (found && !pq_settle(pq, error)))
+		return false;
+	if (found)
+		*found = pq_affected(pq);
+	return true;
+}
+
+static bool
+reject_value(const Writing *writing, const LayoutColumn *column, Error *error)
+{
+	if (!column->is_generated)
+		return audit_reject(writing->layout,
+							text_format(writing->sql, "changed column \"%s\"", column->name),
+							error);
+	error_format(error, ERROR_REJECTED,
+				 "the target generates another value for column \"%s\" than the source has",
+				 column->name);
+	return error_hint(error, "At the target, run: ALTER TABLE %s ALTER %s DROP EXPRESSION;",
+					  writing->layout->name, sql_name(writing->sql, column->name));
+}
+
+/* Sets *wrong to a column that got another value than it was sent, or to NULL. */
+static bool
+write_checked(Writing *writing, size_t *found, const LayoutColumn **wrong, Error *error)
+{
+	const Write *write = writing->write;
+	Postgres *postgres = writing->postgres;
+	Pq *pq = postgres->pq;
+	const char *statement = statement_build_checked(writing);
+	const Audit *audit = NULL;
+
+	if ((writing->layout->triggers.count > 0 &&
+		 !(audit = audit_begin(writing->sql, postgres, writing->layout, error))) ||
+		!pq_send(pq, statement, write->ncolumns + write->nmatch, writing->arrays, -1, error) ||
+		!pq_settle(pq, error))
+		return false;
+
+	int64_t rows = pq_integer(pq, 0, 0);
+
+	if (audit && rows != pq_integer(pq, 0, 1))
+		return audit_reject(writing->layout, "kept a row from being written", error);
+	*wrong = pq_text(pq, 0, 2) ? writing->columns[pq_integer(pq, 0, 2)] : NULL;
+	pq->missed |= write->must_find && rows != (int64_t) write->nrows;
+	if (found)
+		*found = (size_t) rows;
+	return audit == NULL || audit_end(audit, write, rows, error);
+}
+
+static bool
+set_identities(Writing *writing, const char *kind, Error *error)
+{
+	const Write *write = writing->write;
+
+	for (int i = 0; i < write->ncolumns; i++)
+	{
+		const LayoutColumn *column = writing->columns[write->columns[i]];
+
+		if (!column->refuses_update)
+			continue;
+		writing->is_set[write->columns[i]] = true;
+
+		const char *statement = sql_format(writing->sql, "ALTER TABLE %s ALTER %N SET GENERATED %s",
+										   writing->layout->name, column->name, kind);
+
+		if (!pq_run(writing->postgres->pq, statement, error))
+			return error_hint(error, "As the table's owner, run at the target: %s;", statement);
+	}
+	return true;
+}
+
+/* UPDATE has no OVERRIDING SYSTEM VALUE. This locks the table, but identities seldom change. */
+static bool
+write_identities(Writing *writing, size_t *found, const LayoutColumn **wrong, Error *error)
+{
+	return set_identities(writing, "BY DEFAULT", error) &&
+		   write_checked(writing, found, wrong, error) && set_identities(writing, "ALWAYS", error);
+}
+
+static bool
+changes_key(const Write *write, int index)
+{
+	for (size_t row = 0; write->old_rows && row < write->nrows; row++)
+		if (!value_equal(write->old_rows[row][index], write->rows[row][index]))
+			return true;
+	return false;
+}
+
+static bool
+write_rows(Writing *writing, size_t *found, Error *error)
+{
+	const Write *write = writing->write;
+	bool updates = write->kind == WRITE_UPDATE || write->kind == WRITE_UPSERT;
+	bool is_checked = writing->layout->triggers.count > 0;
+	bool sets_any = false;
+	bool has_identity = false;
+	bool moves_identity = false;
+	const LayoutColumn *wrong = NULL;
+
+	for (int i = 0; i < write->ncolumns; i++)
+	{
+		int index = write->columns[i];
+		const LayoutColumn *column = writing->columns[index];
+		bool is_identity = updates && column->refuses_update;
+
+		sets_any |= writing->is_set[index] = !column->is_generated && !is_identity;
+		has_identity |= is_identity;
+		if (is_identity && table_in_key(write->table, write->table->columns[index].id))
+			moves_identity |= changes_key(write, index);
+		else
+			is_checked |= column->is_generated || is_identity;
+	}
+
+	bool overrides = has_identity && (moves_identity || !sets_any);
+
+	if (!overrides && !is_checked)
+		return write_plainly(writing, found, error);
+	if (!overrides && !write_checked(writing, found, &wrong, error))
+		return false;
+	if ((overrides || (wrong && has_identity)) && !write_identities(writing, found, &wrong, error))
+		return false;
+	return wrong == NULL || reject_value(writing, wrong, error);
+}
+
+bool
+postgres_explain(Postgres *postgres, Error *error)
+{
+	if (text_equal(error->code, "42501") && postgres->last_written && !error->hint[0])
+		error_format_part(error->hint, sizeof(error->hint),
+						  "At the target: GRANT SELECT, INSERT, UPDATE, DELETE ON %s TO %s;",
+						  postgres->last_written, postgres->role);
+	if (text_equal(error->code, "23514") && !error->hint[0])
+		error_format_part(error->hint, sizeof(error->hint),
+						  "The partitions and constraints of a table that you created do not "
+						  "follow the source's. Change them at the target as well.");
+	postgres->needs_labels_first |= text_equal(error->code, "55P04");
+	return false;
+}
+
+bool
+postgres_write(Target *target, const Write *write, size_t *found, Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+	Writing writing = {postgres, write, .sql = sql_new(postgres, &postgres_dialect)};
+
+	talloc_free(postgres->last_written);
+	postgres->last_written = text_copy(postgres, postgres_name(writing.sql, write->table));
+	if (found)
+		*found = 0;
+
+	bool ok = (writing.layout = layout_get(postgres, write->table, error)) &&
+			  layout_check(postgres, writing.layout, error);
+
+	if (ok)
+	{
+		layout_watch(postgres, writing.layout);
+		find_columns(&writing);
+		ok = write_rows(&writing, found, error);
+	}
+	talloc_free(writing.sql);
+	return ok || postgres_explain(postgres, error);
+}
+
+bool
+postgres_await(Target *target, bool *missed, Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+	bool ok = pq_settle(postgres->pq, error);
+
+	*missed = postgres->pq->missed;
+	return ok || postgres_explain(postgres, error);
+}

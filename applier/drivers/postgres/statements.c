@@ -1,0 +1,282 @@
+#include "drivers/postgres/statements.h"
+
+#include "drivers/postgres/binary.h"
+
+/* What the planner assumes of an array that it cannot see. */
+#define FEW_ROWS 10
+
+/* One column of the rows, as an array in binary form, which needs no escapes. */
+typedef struct Parameter
+{
+	const Value *const *rows;
+	int column;
+	uint32_t type;
+	Encoder encoder;
+} Parameter;
+
+/* Goes row by row, as the values lie. A parameter with a value that is declined turns to text. */
+static bool
+fill_arrays(const Writing *writing, Parameter *parameters, int count)
+{
+	size_t nrows = writing->write->nrows;
+
+	for (int i = 0; i < count; i++)
+	{
+		if ((parameters[i].encoder = postgres_encoder(parameters[i].type)) == NULL)
+			parameters[i].encoder = postgres_encoder(parameters[i].type = POSTGRES_TEXT_OID);
+
+		const int64_t header[] = {1 /* dimension */, 1 /* may have nulls */, parameters[i].type,
+								  (int64_t) nrows, 1};
+
+		writing->arrays[i].length = 0;
+		for (size_t word = 0; word < LENGTH_OF(header); word++)
+			postgres_add_integer(&writing->arrays[i], header[word], 4);
+	}
+	for (size_t row = 0; row < nrows; row++)
+		for (int i = 0; i < count; i++)
+			if (!postgres_encode(&writing->arrays[i], parameters[i].encoder,
+								 parameters[i].rows[row][parameters[i].column]))
+			{
+				parameters[i].type = POSTGRES_TEXT_OID;
+				return false;
+			}
+	return true;
+}
+
+/*
+ * The parameters as a relation u, whose column c1 is the first column and so on to the last match.
+ * The inner SELECT hides their length. Knowing it, the planner would rather read the whole table
+ * for each batch than look rows up.
+ */
+static void
+prepare_rows(Writing *writing)
+{
+	const Write *write = writing->write;
+	int count = write->ncolumns + write->nmatch;
+	Parameter *parameters = NEW_ARRAY(writing->sql, Parameter, count);
+	Sql *sql = sql_new(writing->sql, &postgres_dialect);
+	bool hides = write->nrows > FEW_ROWS && write->table->nkey > 0;
+
+	writing->arrays = NEW_ARRAY(writing->sql, Buffer, count);
+	for (int i = 0; i < count; i++)
+	{
+		bool is_match = i >= write->ncolumns;
+		int column = is_match ? write->match[i - write->ncolumns] : write->columns[i];
+
+		parameters[i] = (Parameter){is_match && write->old_rows ? write->old_rows : write->rows,
+									column, writing->columns[column]->oid};
+		writing->arrays[i] = buffer_make(writing->arrays);
+	}
+	while (!fill_arrays(writing, parameters, count))
+		;
+	for (int i = 0; i < count; i++)
+		sql_add(sql, "%s unnest((%s$%d::%s[])) AS c%d", i ? "," : "(SELECT", hides ? "SELECT " : "",
+				i + 1,
+				parameters[i].type == POSTGRES_TEXT_OID
+					? "text"
+					: writing->columns[parameters[i].column]->type,
+				i + 1);
+	writing->rows = count > 0 ? sql_finish(sql, ") AS u")->sql
+							  : sql_format(sql, "generate_series(1, %d) AS u", (int) write->nrows);
+}
+
+static bool
+is_insert(const Write *write)
+{
+	return write->kind == WRITE_INSERT || write->kind == WRITE_UPSERT;
+}
+
+static bool
+is_keyless_delete(const Write *write)
+{
+	return !is_insert(write) && write->table->nkey == 0;
+}
+
+/* The rows of u, and the condition that joins them to those of t. */
+static void
+add_matching(const Writing *writing)
+{
+	const Write *write = writing->write;
+
+	if (is_keyless_delete(write))
+	{
+		sql_add(writing->sql, "found f WHERE f.nth <= f.copies AND t.tableoid = f.part "
+							  "AND t.ctid = f.place");
+		return;
+	}
+	sql_add(writing->sql, "%s", writing->rows);
+	for (int i = 0; i < write->nmatch; i++)
+	{
+		const LayoutColumn *column = writing->columns[write->match[i]];
+
+		sql_add(writing->sql, " %s t.%N %s u.c%d::%s", i ? "AND" : "WHERE", column->name,
+				column->equals, write->ncolumns + i + 1, column->type);
+	}
+}
+
+static void
+add_assignments(const Writing *writing)
+{
+	const Write *write = writing->write;
+	const char *separator = " SET ";
+
+	for (int i = 0; i < write->ncolumns; i++)
+	{
+		const LayoutColumn *column = writing->columns[write->columns[i]];
+
+		if (!writing->is_set[write->columns[i]])
+			continue;
+		if (write->kind == WRITE_UPSERT)
+			sql_add(writing->sql, "%s%N = excluded.%N", separator, column->name, column->name);
+		else
+			sql_add(writing->sql, "%s%N = u.c%d::%s", separator, column->name, i + 1, column->type);
+		separator = ", ";
+	}
+}
+
+static void
+add_insert(const Writing *writing)
+{
+	const Write *write = writing->write;
+	Sql *sql = writing->sql;
+	TextList names = {0};
+	TextList values = {0};
+
+	for (int i = 0; i < write->ncolumns; i++)
+	{
+		const LayoutColumn *column = writing->columns[write->columns[i]];
+
+		if (column->is_generated)
+			continue;
+		text_list_add(sql, &names, sql_name(sql, column->name));
+		text_list_add(sql, &values, sql_format(sql, "u.c%d::%s", i + 1, column->type));
+	}
+	sql_add(sql, "INSERT INTO %s AS t ", writing->layout->name);
+	if (names.count > 0)
+		sql_add(sql, "(%s) ", text_list_join(sql, &names, ", "));
+	sql_add(sql, "OVERRIDING SYSTEM VALUE SELECT %s FROM %s", text_list_join(sql, &values, ", "),
+			writing->rows);
+	if (write->kind == WRITE_UPSERT)
+	{
+		sql_add(sql, " ON CONFLICT (%K) DO UPDATE", write->table);
+		add_assignments(writing);
+	}
+}
+
+/* Rows are compared as text, since not every type has equality and equal values can differ. */
+static void
+add_keyless_search(const Writing *writing)
+{
+	const Write *write = writing->write;
+	Sql *sql = writing->sql;
+
+	sql_add(sql, "wanted (image, copies) AS (SELECT ROW(");
+	for (int i = 0; i < write->nmatch; i++)
+		sql_add(sql, "%su.c%d::%s", i ? ", " : "", i + 1,
+				writing->columns[write->match[i]]->exact_type);
+	sql_add(sql,
+			")::text COLLATE \"C\", count(*) FROM %s GROUP BY 1), "
+			"found AS MATERIALIZED (SELECT t.tableoid AS part, t.ctid AS place, "
+			"w.copies, row_number() OVER (PARTITION BY w.image) AS nth FROM %s%s AS t "
+			"JOIN wanted w ON w.image = ROW(",
+			writing->rows, writing->layout->only, writing->layout->name);
+	for (int i = 0; i < write->nmatch; i++)
+		sql_add(sql, "%st.%N", i ? ", " : "", writing->columns[write->match[i]]->name);
+	sql_add(sql, ")::text COLLATE \"C\") ");
+}
+
+static void
+add_write(const Writing *writing)
+{
+	const Layout *layout = writing->layout;
+
+	if (is_insert(writing->write))
+	{
+		add_insert(writing);
+		return;
+	}
+	if (writing->write->kind == WRITE_DELETE)
+		sql_add(writing->sql, "DELETE FROM %s%s AS t USING ", layout->only, layout->name);
+	else
+	{
+		sql_add(writing->sql, "UPDATE %s%s AS t", layout->only, layout->name);
+		add_assignments(writing);
+		sql_add(writing->sql, " FROM ");
+	}
+	add_matching(writing);
+}
+
+const char *
+statement_build(Writing *writing)
+{
+	prepare_rows(writing);
+	if (is_keyless_delete(writing->write))
+	{
+		sql_add(writing->sql, "WITH ");
+		add_keyless_search(writing);
+	}
+	add_write(writing);
+	return sql_end(writing->sql)->sql;
+}
+
+/*
+ * A row's values as an array of text, with a place for each of the table's columns: those that
+ * were sent or, unless is_sent, those of t. What an update does not send must stay as it is.
+ */
+static void
+add_image(const Writing *writing, bool is_sent)
+{
+	const Write *write = writing->write;
+
+	sql_add(writing->sql, "ARRAY[");
+	for (int index = 0; write->kind != WRITE_DELETE && index < write->table->ncolumns; index++)
+	{
+		const LayoutColumn *column = writing->columns[index];
+		int place = 0;
+
+		while (place < write->ncolumns && write->columns[place] != index)
+			place++;
+		sql_add(writing->sql, index ? ", " : "");
+		if (place == write->ncolumns && (is_insert(write) || column->is_generated))
+			sql_add(writing->sql, "NULL");
+		else if (place < write->ncolumns && is_sent)
+			sql_add(writing->sql, "u.c%d::%s::text COLLATE \"C\"", place + 1, column->exact_type);
+		else
+			sql_add(writing->sql, "t.%N::text COLLATE \"C\"", column->name);
+	}
+	sql_add(writing->sql, "]::text[]");
+}
+
+const char *
+statement_build_checked(Writing *writing)
+{
+	Sql *sql = writing->sql;
+
+	prepare_rows(writing);
+	sql_add(sql, "WITH ");
+	if (is_keyless_delete(writing->write))
+	{
+		add_keyless_search(writing);
+		sql_add(sql, ", ");
+	}
+	sql_add(sql, "expected (image) AS (SELECT ");
+	add_image(writing, true);
+	if (is_insert(writing->write))
+		sql_add(sql, " FROM %s", writing->rows);
+	else
+	{
+		sql_add(sql, " FROM %s%s AS t, ", writing->layout->only, writing->layout->name);
+		add_matching(writing);
+	}
+	sql_add(sql, "), written (image) AS (");
+	add_write(writing);
+	sql_add(sql, " RETURNING ");
+	add_image(writing, false);
+	return sql_finish(
+			   sql,
+			   ") SELECT (SELECT count(*) FROM written), (SELECT count(*) FROM expected), "
+			   "(SELECT min(place) - 1 FROM ("
+			   "SELECT v.* FROM written, unnest(image) WITH ORDINALITY AS v (value, place) EXCEPT ALL "
+			   "SELECT v.* FROM expected, unnest(image) WITH ORDINALITY AS v) AS wrong)")
+		->sql;
+}

@@ -1,0 +1,27 @@
+/* The PostgreSQL driver: one statement over arrays for a write of any number of rows. */
+#ifndef DRIVERS_POSTGRES_STATEMENTS_H
+#define DRIVERS_POSTGRES_STATEMENTS_H
+
+#include "drivers/postgres/layout.h"
+
+typedef struct Writing
+{
+	Postgres *postgres;
+	const Write *write;
+	const Layout *layout;
+	const LayoutColumn **columns; /* for each of the table's, by index */
+	bool *is_set;				  /* likewise: an update assigns to it */
+	Sql *sql;
+	Buffer *arrays; /* the statement's parameters, once it has been built */
+	const char *rows;
+} Writing;
+
+const char *statement_build(Writing *writing);
+
+/*
+ * The same, as a query for one row: how many rows it wrote, how many it should have, and the index
+ * of a column that got another value than it should have, or NULL.
+ */
+const char *statement_build_checked(Writing *writing);
+
+#endif

@@ -1,0 +1,400 @@
+/* The PostgreSQL driver: tables. */
+#include "base/log.h"
+#include "drivers/postgres/audit.h"
+
+static void
+add_literal(Sql *sql, const TargetColumn *column, const char *text)
+{
+	(void) column;
+	buffer_add_quoted(&sql->text, text, '\'');
+}
+
+const Dialect postgres_dialect = {
+	.quote = '"', .literal = add_literal, .collation = postgres_collation};
+
+const char *
+postgres_name(const void *ctx, const TargetTable *table)
+{
+	return sql_format(sql_new(ctx, &postgres_dialect), "%T", table);
+}
+
+/* An older server may lack a function that the expression calls. */
+static void
+set_default(Sql *sql, const TargetTable *table, const TargetColumn *column)
+{
+	sql_add(sql, "ALTER TABLE %T ALTER COLUMN %N ", table, column->name);
+	if (column->default_value)
+		sql_add(sql, "SET DEFAULT %V", column, column->default_value);
+	else if (column->default_sql)
+		sql_add(sql, "SET DEFAULT %s", column->default_sql);
+	else
+		sql_add(sql, "DROP DEFAULT");
+	sql_end(sql)->optional = column->default_sql != NULL;
+}
+
+/* What the statements depend on, of the table as it is. */
+typedef struct Facts
+{
+	const char *key_name;
+	bool can_truncate;
+	const Layout *layout; /* NULL where the statements are only shown */
+} Facts;
+
+bool
+postgres_is_assignable(const char *from_sql, const char *to_sql)
+{
+	Type from = type_parse(from_sql);
+	Type to = type_parse(to_sql);
+
+	return (from.semantic != SEMANTIC_OTHER && strcmp(from.name, to.name) == 0 &&
+			from.is_array == to.is_array) ||
+		   (semantic_is_number(type_semantic(&from)) && semantic_is_number(type_semantic(&to))) ||
+		   (type_semantic(&from) == SEMANTIC_TEXT && type_semantic(&to) == SEMANTIC_TEXT);
+}
+
+/* Values that are only cleared need no change of type, which a view would stand in the way of. */
+static bool
+changes_type(const TargetColumn *was, const TargetColumn *now)
+{
+	return step_converts(was, now) && (now->retyped || !now->cleared);
+}
+
+static void
+retype(Sql *sql, const TargetTable *table, const TargetColumn *was, const TargetColumn *now,
+	   bool drops_default)
+{
+	Type to = type_parse(now->type);
+
+	sql_add(sql, "ALTER TABLE %T ", table);
+	if (drops_default)
+		sql_add(sql, "ALTER COLUMN %N DROP DEFAULT, ", now->name);
+	sql_add(sql, "ALTER COLUMN %N TYPE %s", now->name, now->type);
+	if (now->collation)
+		sql_add(sql, " COLLATE %s", postgres_collation(sql, now));
+
+	/* An explicit cast to a shorter string would cut values; assignment refuses to. */
+	if (now->cleared)
+		sql_add(sql, " USING NULL");
+	else if (changes_type(was, now) && !postgres_is_assignable(was->type, now->type) &&
+			 type_semantic(&to) != SEMANTIC_TEXT && type_semantic(&to) != SEMANTIC_CHAR)
+		sql_add(sql, " USING %N::text::%s", now->name, now->type);
+	sql_end(sql);
+}
+
+static bool
+changes_collation(const Sql *sql, const TargetColumn *was, const TargetColumn *now,
+				  const LayoutColumn *actual)
+{
+	return !step_same_collation(was, now) &&
+		   !(actual && text_equal(actual->collation, postgres_collation(sql, now)));
+}
+
+/* The column as it is in the table is NULL if that is not known. */
+static void
+alter_column(Sql *sql, const TargetTable *table, const TargetColumn *was, const TargetColumn *now,
+			 const LayoutColumn *actual)
+{
+	TargetColumn current = was ? *was : (TargetColumn){.default_value = now->fill};
+
+	if (was == NULL)
+	{
+		sql_add(sql, "ALTER TABLE %T ADD COLUMN ", table);
+		sql_add_definition(sql, now, now->fill);
+		sql_end(sql);
+	}
+	else if (was->not_null && !now->not_null)
+		sql_finish(sql, "ALTER TABLE %T ALTER COLUMN %N DROP NOT NULL", table, now->name);
+	if (was && (changes_type(was, now) || changes_collation(sql, was, now, actual)))
+	{
+		/* A table that was made for us may have a default that the mapping knows nothing of. */
+		bool drops_default =
+			changes_type(was, now) &&
+			(was->default_sql || was->default_value ||
+			 (actual && actual->has_default && !postgres_is_assignable(was->type, now->type)));
+
+		retype(sql, table, was, now, drops_default);
+		if (drops_default)
+			current.default_sql = current.default_value = NULL;
+	}
+	else if (was && now->cleared)
+		sql_finish(sql, "UPDATE %s%T SET %N = NULL", sql->only, table, now->name);
+	if (was && now->fill)
+		sql_fill(sql, table, now);
+	if (!step_same_default(&current, now))
+		set_default(sql, table, now);
+}
+
+/* A generated or identity column of the target's becomes a plain one when it cannot stay so. */
+static void
+make_plain(Sql *sql, const TargetTable *table, const TargetColumn *was, const TargetColumn *now,
+		   const LayoutColumn *actual)
+{
+	if (actual && actual->is_generated && (!now || (was->generated && !now->generated)))
+		sql_finish(sql, "ALTER TABLE %T ALTER COLUMN %N DROP EXPRESSION", table, was->name);
+	if (actual && actual->is_identity && now &&
+		((was->not_null && !now->not_null) || !step_same_default(was, now) || now->fill ||
+		 (now->retyped && !semantic_is_integer(type_parse(now->type).semantic))))
+		sql_finish(sql, "ALTER TABLE %T ALTER COLUMN %N DROP IDENTITY", table, was->name);
+}
+
+static const LayoutColumn *
+find_actual(const Facts *facts, const TargetColumn *was)
+{
+	return facts->layout && was ? layout_column(facts->layout, was->name) : NULL;
+}
+
+static void
+alter_table(Sql *sql, const TargetTable *before, const TargetTable *after, const Facts *facts)
+{
+	bool same_key = table_same_key(before, after);
+
+	for (const TargetColumn *was = before->columns; was && was < before->columns + before->ncolumns;
+		 was++)
+		make_plain(sql, before, was, table_find(after, was->id), find_actual(facts, was));
+	if (!same_key && facts->key_name && before->nkey > 0)
+		sql_finish(sql, "ALTER TABLE %T DROP CONSTRAINT %N", before, facts->key_name);
+	sql_drop_columns(sql, before, after);
+	sql_rename_columns(sql, before, after);
+	for (int i = 0; i < after->ncolumns; i++)
+	{
+		const TargetColumn *was = table_find(before, after->columns[i].id);
+
+		alter_column(sql, before, was, &after->columns[i], find_actual(facts, was));
+	}
+	if (!same_key && after->nkey > 0)
+		sql_finish(sql, "ALTER TABLE %T ADD PRIMARY KEY (%K)", before, after);
+}
+
+static void
+move_table(Sql *sql, const Step *step)
+{
+	TargetTable now = *step->before;
+
+	/* The new schema may have a table or index with the old name; the old one, with the new. */
+	if (!text_equal(now.schema, step->after->schema))
+	{
+		if (!text_equal(now.name, step->after->name))
+		{
+			sql_finish(sql, "ALTER TABLE %T RENAME TO driftline_moving", &now);
+			now.name = "driftline_moving";
+		}
+		sql_finish(sql, "ALTER TABLE %T SET SCHEMA %N", &now, step->after->schema);
+		now.schema = step->after->schema;
+	}
+	if (!text_equal(now.name, step->after->name))
+		sql_finish(sql, "ALTER TABLE %T RENAME TO %N", &now, step->after->name);
+}
+
+static Sql *
+build(const void *ctx, const Step *step, const Facts *facts)
+{
+	Sql *sql = sql_new(ctx, &postgres_dialect);
+	bool whole = step_empties(step) && !step->spares_readers;
+
+	if (facts->layout)
+		sql->only = facts->layout->only;
+	if (step->kind == STEP_CREATE)
+	{
+		sql_create(sql, step->after);
+		for (int i = 0; i < step->after->ncolumns; i++)
+			if (step->after->columns[i].default_sql)
+				set_default(sql, step->after, &step->after->columns[i]);
+	}
+	else if (step->kind == STEP_DROP)
+		sql_finish(sql, "DROP TABLE %T", step->before);
+	else if (whole && facts->can_truncate)
+		sql_finish(sql, "TRUNCATE %s%T", sql->only, step->before);
+	else if (step->kind == STEP_DELETE)
+		sql_delete(sql, step);
+	else if (step->kind == STEP_RENAME)
+		move_table(sql, step);
+	else if (step->kind == STEP_ALTER)
+		alter_table(sql, step->before, step->after, facts);
+	else if (step->kind == STEP_RELABEL)
+		sql_relabel(sql, step);
+	return sql;
+}
+
+TextList
+postgres_render(const void *ctx, const Step *step)
+{
+	Facts usual = {step->before ? text_format(ctx, "%s_pkey", step->before->name) : NULL, true};
+
+	return sql_texts(build(ctx, step, &usual));
+}
+
+bool
+postgres_run_sql(Postgres *postgres, const Sql *sql, Error *error)
+{
+	Pq *pq = postgres->pq;
+
+	layout_forget(postgres);
+	for (int i = 0; i < sql->count; i++)
+	{
+		const Statement *statement = &sql->statements[i];
+
+		if (statement->optional && !pq_run(pq, "SAVEPOINT optional", error))
+			return false;
+		if (!pq_run_with(pq, statement->sql, 0, NULL, error))
+		{
+			if (!statement->optional || error->kind != ERROR_REJECTED)
+				return false;
+			log_warning("left out %s: %s", statement->sql, error->message);
+			if (!pq_run(pq, "ROLLBACK TO optional", error))
+				return false;
+		}
+		if (statement->optional && !pq_run(pq, "RELEASE optional", error))
+			return false;
+	}
+	return true;
+}
+
+bool
+postgres_ensure_schema(Postgres *postgres, const char *schema, Error *error)
+{
+	/* IF NOT EXISTS would need the privilege even where there is nothing to do. */
+	if (!pq_query(postgres->pq, error,
+				  "SELECT format('CREATE SCHEMA %I', $1::text) "
+				  "WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)",
+				  schema))
+		return false;
+	return pq_rows(postgres->pq) == 0 || pq_run(postgres->pq, pq_text(postgres->pq, 0, 0), error);
+}
+
+/* A table that moves takes its key's index along, whose name may be in use there. */
+static bool
+make_room(Postgres *postgres, const void *ctx, const Step *step, Error *error)
+{
+	Pq *pq = postgres->pq;
+
+	if (!postgres_ensure_schema(postgres, step->after->schema, error) ||
+		!postgres_retire_type(postgres, step->after, error))
+		return false;
+	if (step->kind != STEP_RENAME)
+		return true;
+	if (!pq_query(pq, error,
+				  "SELECT format('ALTER INDEX %s RENAME TO %I', c.oid::regclass, "
+				  "left(c.relname, 12) || '_' || c.oid || '_pkey') "
+				  "FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid "
+				  "WHERE i.indrelid = to_regclass($1) AND i.indisprimary AND "
+				  "coalesce(to_regclass(format('%I.%I', $2::text, c.relname)), c.oid) <> c.oid",
+				  postgres_name(ctx, step->before), step->after->schema))
+		return false;
+	return pq_rows(pq) == 0 || pq_run(pq, pq_text(pq, 0, 0), error);
+}
+
+static bool
+read_facts(Postgres *postgres, const void *ctx, const TargetTable *table, Facts *facts,
+		   Error *error)
+{
+	Pq *pq = postgres->pq;
+
+	if (!(facts->layout = layout_read(ctx, postgres, table, error)) ||
+		!pq_query(
+			pq, error,
+			"SELECT (SELECT conname FROM pg_constraint WHERE conrelid = t AND contype = 'p'), "
+			"has_table_privilege(t, 'TRUNCATE') AND NOT EXISTS "
+			"(SELECT FROM pg_constraint WHERE confrelid = t) FROM to_regclass($1) AS t",
+			facts->layout->name))
+		return false;
+	facts->key_name = text_copy(ctx, pq_text(pq, 0, 0));
+	facts->can_truncate =
+		pq_flag(pq, 0, 1) && !(facts->layout->trigger_events & TRIGGER_ON_TRUNCATE);
+	return true;
+}
+
+static const char *
+find_statement(const Sql *sql, const char *verb)
+{
+	for (int i = 0; i < sql->count; i++)
+		if (text_starts_with(sql->statements[i].sql, verb))
+			return sql->statements[i].sql;
+	return NULL;
+}
+
+/* For a step that deletes or updates rows, and so may fire the table's triggers. */
+static bool
+run_on_rows(Postgres *postgres, const Layout *layout, const Sql *sql, Error *error)
+{
+	const char *delete = find_statement(sql, "DELETE");
+
+	if (!layout_check(postgres, layout, error))
+		return false;
+	if (!delete &&(layout->trigger_events & TRIGGER_ON_UPDATE))
+		return audit_reject(layout, "would fire for an update whose result cannot be checked",
+							error);
+	if (!delete || layout->triggers.count == 0)
+		return postgres_run_sql(postgres, sql, error);
+
+	const Audit *audit = audit_begin(sql, postgres, layout, error);
+
+	if (!audit || !postgres_run_sql(postgres, sql, error) || !audit_end(audit, NULL, 0, error) ||
+		!pq_run(postgres->pq, text_format(sql, "SELECT%s LIMIT 1", delete + strlen("DELETE")),
+				error))
+		return false;
+	return pq_rows(postgres->pq) == 0 ||
+		   audit_reject(layout, "kept a row from being deleted", error);
+}
+
+static bool
+run_table_step(Postgres *postgres, const void *ctx, const Step *step, Error *error)
+{
+	StepKind kind = step->kind;
+	Facts facts = {0};
+
+	if (!layout_confirm(postgres, NULL, error) ||
+		((kind == STEP_CREATE || kind == STEP_RENAME) && !make_room(postgres, ctx, step, error)) ||
+		((kind == STEP_CREATE || kind == STEP_ALTER) &&
+		 !postgres_ensure_collations(postgres, step->after, error)) ||
+		((kind == STEP_ALTER || kind == STEP_DELETE || kind == STEP_RELABEL) &&
+		 !read_facts(postgres, ctx, step->before, &facts, error)))
+		return false;
+
+	const Sql *sql = build(ctx, step, &facts);
+
+	if ((kind == STEP_DROP || (kind == STEP_ALTER && find_statement(sql, "ALTER"))) &&
+		!postgres_unlink(postgres, step, error))
+		return false;
+	if (facts.layout && (find_statement(sql, "DELETE") || find_statement(sql, "UPDATE")))
+		return run_on_rows(postgres, facts.layout, sql, error);
+	return postgres_run_sql(postgres, sql, error);
+}
+
+static void
+name_privilege(const Postgres *postgres, const void *ctx, const Step *step, Error *error)
+{
+	const char *role = postgres->role;
+	const char *privilege = "CREATE";
+	const char *cure = text_format(ctx, "GRANT CREATE on the database and the schema TO %s", role);
+
+	if (step->kind == STEP_DELETE || step->kind == STEP_RELABEL)
+	{
+		privilege = step->kind == STEP_DELETE ? "DELETE" : "UPDATE";
+		cure = text_format(ctx, "GRANT %s ON %s TO %s;", privilege,
+						   postgres_name(ctx, step->before), role);
+	}
+	else if (step->before && text_starts_with(error->message, "must be owner"))
+	{
+		privilege = step->kind == STEP_DROP ? "DROP" : "ALTER";
+		cure =
+			text_format(ctx, "ALTER TABLE %s OWNER TO %s;", postgres_name(ctx, step->before), role);
+	}
+	error_format_part(error->detail, sizeof(error->detail), "Role %s lacks the %s privilege.", role,
+					  privilege);
+	error_format_part(error->hint, sizeof(error->hint), "At the target: %s", cure);
+}
+
+bool
+postgres_run(Target *target, const Step *step, Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+	void *ctx = memory_context(postgres);
+	bool ok = step->kind == STEP_TYPES ? postgres_sync_types(postgres, step->types, error)
+									   : run_table_step(postgres, ctx, step, error);
+
+	if (!ok && text_equal(error->code, "42501") && !error->hint[0])
+		name_privilege(postgres, ctx, step, error);
+	postgres->needs_labels_first |= !ok && text_equal(error->code, "55P04");
+	talloc_free(ctx);
+	return ok;
+}

@@ -1,0 +1,190 @@
+/* The Redis driver: finding a table's keys, and reading its shape and rows. */
+#include "base/clock.h"
+#include "drivers/redis/redis.h"
+
+#define KEYS_PER_SCAN "2000"
+#define KEYS_PER_VISIT 250
+#define NAMING_KEY "driftline_naming"
+
+/* When Redis shrinks its index under a SCAN, it repeats some of the keys that it gave last. */
+static bool
+visit_page(RedisWalk *walk, const void *ctx, const redisReply *page, const json_t *last,
+		   json_t *seen, Error *error)
+{
+	TextList keys = {0};
+	bool ok = true;
+
+	for (size_t i = 0; i < page->elements; i++)
+	{
+		const char *key = page->element[i]->str;
+
+		if (!json_object_get(last, key) && !json_object_get(seen, key))
+			text_list_add(ctx, &keys, key);
+		json_object_set_new_nocheck(seen, key, json_true());
+	}
+	for (int at = 0; ok && at < keys.count && !walk->is_done; at += KEYS_PER_VISIT)
+	{
+		void *visiting = memory_context(ctx);
+		int count = keys.count - at < KEYS_PER_VISIT ? keys.count - at : KEYS_PER_VISIT;
+
+		ok = walk->visit(walk, visiting, &(TextList){keys.items + at, count}, error);
+		talloc_free(visiting);
+	}
+	return ok;
+}
+
+bool
+redis_walk(RedisWalk *walk, Error *error)
+{
+	void *last_ctx = NULL;
+	const json_t *last = NULL;
+	const char *cursor = "0";
+	bool ok;
+
+	do
+	{
+		void *ctx = memory_context(walk->redis);
+		json_t *seen = document_object(ctx);
+		const redisReply *reply =
+			redis_call(walk->redis->link, ctx, error, "SCAN", cursor, "MATCH",
+					   redis_keys_pattern(ctx, walk->keys), "COUNT", KEYS_PER_SCAN);
+
+		ok = reply && clock_check_stop(error) &&
+			 visit_page(walk, ctx, reply->element[1], last, seen, error);
+		cursor = ok ? reply->element[0]->str : "0";
+		talloc_free(last_ctx);
+		last_ctx = ctx;
+		last = seen;
+	} while (!walk->is_done && !text_equal(cursor, "0"));
+	talloc_free(last_ctx);
+	return ok;
+}
+
+bool
+redis_stop_at_a_key(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
+{
+	(void) ctx;
+	(void) error;
+	for (int i = 0; i < keys->count; i++)
+		walk->is_done |= redis_pending_count(walk->redis, keys->items[i]) != 0;
+	return true;
+}
+
+bool
+redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
+			  bool *has_rows, Error *error)
+{
+	Redis *redis = (Redis *) target;
+	void *reading = memory_context(redis);
+	RedisWalk walk = {redis, redis_keys_of(reading, redis, name), redis_stop_at_a_key};
+	const redisReply *shape =
+		redis_call(redis->link, reading, error, "HGET", REDIS_SHAPES, walk.keys.start);
+	bool ok = shape != NULL;
+
+	walk.is_done = redis_pending_rows(redis, walk.keys);
+	ok = ok && (walk.is_done || redis_walk(&walk, error));
+	*has_rows = walk.is_done;
+	*found = ok && shape->type == REDIS_REPLY_STRING
+				 ? table_load(ctx, document_parse(reading, shape->str, shape->len))
+				 : NULL;
+
+	/* Someone else's keys are a table that is in the way. */
+	if (*found == NULL && *has_rows)
+		*found = table_new(ctx, NULL, name->name);
+	talloc_free(reading);
+	return ok;
+}
+
+typedef struct Neighbors
+{
+	const char *prefix;
+	StateVisitor visit;
+	void *argument;
+} Neighbors;
+
+/* Under another template, a table of the same name has other keys. */
+static bool
+visit_neighbors(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
+{
+	const Neighbors *neighbors = walk->argument;
+	const Redis *redis = walk->redis;
+
+	for (int i = 0; i < keys->count; i++)
+	{
+		const char *pipeline = keys->items[i] + strlen(REDIS_STATE);
+		const redisReply *reply = redis_call(redis->link, ctx, error, "HGET",
+											 text_format(ctx, REDIS_NOTES "%s", pipeline), "key");
+
+		if (reply && (text_equal(pipeline, redis->target.pipeline) ||
+					  !text_equal(reply->str, redis->address->template)))
+			continue;
+		if (!reply || !(reply = redis_call(redis->link, ctx, error, "HGETALL", keys->items[i])))
+			return false;
+		for (size_t at = 0; at + 1 < reply->elements; at += 2)
+			if (text_starts_with(reply->element[at]->str, neighbors->prefix) &&
+				!neighbors->visit(neighbors->argument, pipeline, reply->element[at + 1]->str,
+								  error))
+				return false;
+	}
+	return true;
+}
+
+/* In place of a lock: each such transaction touches one key, and fails if another has meanwhile. */
+bool
+redis_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					 Error *error)
+{
+	Redis *redis = (Redis *) target;
+	RedisTransaction *transaction = redis->transaction;
+
+	if (!transaction->is_read_only)
+	{
+		redis->is_watching = true;
+		redis_add(&transaction->commands, "SET", NAMING_KEY, "");
+		redis_add(&transaction->commands, "DEL", NAMING_KEY);
+		if (!redis_call(redis->link, transaction, error, "WATCH", NAMING_KEY))
+			return false;
+	}
+	return redis_walk(
+		&(RedisWalk){
+			redis, {REDIS_STATE, ""}, visit_neighbors, &(Neighbors){prefix, visit, argument}},
+		error);
+}
+
+typedef struct Scan
+{
+	const TargetTable *table;
+	RowVisitor visit;
+	void *argument;
+} Scan;
+
+static bool
+scan_rows(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
+{
+	const Scan *scan = walk->argument;
+	const RedisRow *rows = redis_read_rows(walk->redis, ctx, scan->table, keys, error);
+	Value *values = NEW_ARRAY(ctx, Value, scan->table->ncolumns);
+
+	for (int i = 0; rows && i < keys->count; i++)
+		for (int64_t n = 0; n < rows[i].count; n++)
+		{
+			/* A visitor may change them. */
+			memcpy(values, rows[i].values, (size_t) scan->table->ncolumns * sizeof(Value));
+			if (!scan->visit(scan->argument, values, error))
+				return false;
+		}
+	return rows != NULL;
+}
+
+bool
+redis_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument, Error *error)
+{
+	Redis *redis = (Redis *) target;
+	void *ctx = memory_context(redis);
+	Scan scan = {table, visit, argument};
+	bool ok =
+		redis_walk(&(RedisWalk){redis, redis_keys_of(ctx, redis, table), scan_rows, &scan}, error);
+
+	talloc_free(ctx);
+	return ok;
+}

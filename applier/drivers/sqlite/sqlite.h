@@ -1,0 +1,85 @@
+/* What the files of the SQLite driver share. */
+#ifndef DRIVERS_SQLITE_SQLITE_H
+#define DRIVERS_SQLITE_SQLITE_H
+
+#include <sqlite3.h>
+#include <sys/types.h>
+
+#include "target/sql.h"
+
+/* The database, its -wal and -shm files, and the lock file. */
+#define SQLITE_FILES 4
+
+typedef struct Sqlite
+{
+	Target target;
+	const char *path;
+	sqlite3 *db; /* NULL while there is no file */
+	int claim;	 /* the descriptor of the lock file, or -1 */
+	bool said_waiting;
+	ino_t files[SQLITE_FILES]; /* those that the claim's holder has open; otherwise 0 */
+	json_t *checked; /* names of the tables in which this transaction has found no obstacle */
+} Sqlite;
+
+extern const Dialect sqlite_dialect;
+
+Type sqlite_parse_type(const char *sql);
+
+/* Does nothing if it is open already, or is missing and not to be created. */
+MUST_CHECK bool sqlite_open_file(Sqlite *sqlite, bool create, Error *error);
+
+/* Fills the error from the connection. Returns false. */
+bool sqlite_fail(const Sqlite *sqlite, Error *error);
+
+MUST_CHECK bool sqlite_exec(Sqlite *sqlite, const char *sql, Error *error);
+
+/* The statement lasts as long as ctx. The texts, of which there may be fewer, are bound to it. */
+sqlite3_stmt *sqlite_prepare(Sqlite *sqlite, const void *ctx, const char *sql, const char *first,
+							 const char *second, Error *error);
+
+/* Steps to the next row. At the end, or on an error, returns false, and sets *ok. */
+bool sqlite_next(Sqlite *sqlite, sqlite3_stmt *statement, bool *ok, Error *error);
+const char *sqlite_text(sqlite3_stmt *statement, int column);
+
+/* claim.c */
+bool sqlite_claim(Target *target, bool *claimed, Error *error);
+
+/* Fails if a file that the claim's holder writes to no longer has its name. */
+MUST_CHECK bool sqlite_check_files(Sqlite *sqlite, Error *error);
+void sqlite_say_waiting(Sqlite *sqlite, bool waiting);
+bool sqlite_activity(Target *target, const void *ctx, Activity *activity, Error *error);
+bool sqlite_leave(Target *target, Error *error);
+
+/* state.c */
+bool sqlite_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
+					   Error *error);
+bool sqlite_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						   Error *error);
+bool sqlite_write_state(Target *target, const char *key, const char *value, Error *error);
+bool sqlite_replace_state(Target *target, const char *key, const char *old, const char *value,
+						  bool *found, Error *error);
+
+/* preflight.c */
+bool sqlite_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);
+bool sqlite_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
+					bool *has_rows, Error *error);
+
+/* Rejects a table that has an obstacle. */
+MUST_CHECK bool sqlite_check_table(Sqlite *sqlite, const TargetTable *table, Error *error);
+
+/* schema.c: for each column in turn, all that follows its name in the table's definition. */
+MUST_CHECK bool sqlite_read_definitions(Sqlite *sqlite, const void *ctx, const char *table,
+										TextList *definitions, Error *error);
+
+/* steps.c */
+TextList sqlite_render(const void *ctx, const Step *step);
+bool sqlite_run(Target *target, const Step *step, Error *error);
+
+/* rows.c. The first overrides any ON CONFLICT clause of the table that a statement writes.
+ */
+const char *sqlite_or_abort(const void *ctx, const char *statement);
+bool sqlite_write(Target *target, const Write *write, size_t *found, Error *error);
+bool sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
+				 Error *error);
+
+#endif

@@ -1,0 +1,318 @@
+/*
+ * The warehouse family: a statement for each row. Where the protocol has parameter arrays, rows
+ * that need the same statement go together. Otherwise every value is a constant.
+ */
+#include <stdlib.h>
+
+#include "drivers/warehouse/warehouse.h"
+
+/* An array gives each row the room that its longest value needs. */
+#define ARRAY_BYTES ((size_t) 2 * 1024 * 1024)
+#define ARRAY_ROWS 1000
+
+#define TWINS "driftline_twins"
+
+/* Where a value goes in the statement. */
+typedef struct Slot
+{
+	int column;
+	bool matches;
+} Slot;
+
+typedef enum Passage
+{
+	PASSAGE_SHORT,
+	PASSAGE_LONG,
+	PASSAGE_CONSTANT,
+} Passage;
+
+typedef struct Sending
+{
+	Warehouse *warehouse;
+	const Write *write;
+	const Form *forms;
+	Slot *slots; /* the columns to write, then those to match */
+	int nslots;
+	int nwritten;
+	bool has_triggers; /* whose rows the server would count with the statement's own */
+} Sending;
+
+/* One statement, and the slot of each of its parameters. */
+typedef struct Shape
+{
+	Sql *sql;
+	size_t row; /* the first that it is for */
+	Slot *parameters;
+	int count;
+} Shape;
+
+static Value
+value_in(const Sending *sending, size_t row, Slot slot)
+{
+	const Write *write = sending->write;
+	Value value =
+		(slot.matches && write->old_rows ? write->old_rows : write->rows)[row][slot.column];
+
+	return value.length < 0 ? value_of_text(NULL) : value;
+}
+
+static Passage
+passage_of(const Sending *sending, Slot slot, Value value)
+{
+	const Form *form = &sending->forms[slot.column];
+	bool is_long = value.length > WAREHOUSE_SHORT_BYTES;
+
+	/* A long parameter can only be stored, as can one whose type has its own empty value. */
+	if (!sending->warehouse->vendor.protocol->run_arrays ||
+		(slot.matches && (value.length < 0 || is_long || form->own->empty)) ||
+		(form->own->empty && warehouse_is_empty(form, value)))
+		return PASSAGE_CONSTANT;
+	return is_long ? PASSAGE_LONG : PASSAGE_SHORT;
+}
+
+/* Rows that compare equal can share a statement, and its arrays. */
+static int
+compare_rows(const void *left, const void *right, void *argument)
+{
+	const Sending *sending = argument;
+
+	for (int i = 0; i < sending->nslots; i++)
+	{
+		Value a = value_in(sending, *(const size_t *) left, sending->slots[i]);
+		Value b = value_in(sending, *(const size_t *) right, sending->slots[i]);
+		Passage passage = passage_of(sending, sending->slots[i], a);
+		int order = (int) passage - (int) passage_of(sending, sending->slots[i], b);
+
+		if (order == 0 && passage == PASSAGE_CONSTANT)
+			order = a.length != b.length ? a.length - b.length
+					: a.length > 0		 ? memcmp(a.data, b.data, (size_t) a.length)
+										 : 0;
+		if (order != 0)
+			return order;
+	}
+	return 0;
+}
+
+static const char *
+expression(const Sending *sending, Shape *shape, Slot slot)
+{
+	const Form *form = &sending->forms[slot.column];
+	Value value = value_in(sending, shape->row, slot);
+	Sql *sql = sql_new(shape->sql, shape->sql->dialect);
+
+	if (passage_of(sending, slot, value) == PASSAGE_CONSTANT)
+	{
+		warehouse_add_value(sql, form, value);
+		return sql_end(sql)->sql;
+	}
+
+	/* An exact comparison may name its operand more than once. */
+	const char *at = slot.matches && form->own->equal ? form->own->equal : "$b";
+
+	for (; (at = strstr(at, "$b")); at++)
+		*APPEND(shape->sql, shape->parameters, shape->count) = slot;
+	if (!form->own->input || form->own->empty || form->type.semantic == SEMANTIC_BINARY)
+		return "?";
+	return sql_expand(sql, form->own->input, "value", "?");
+}
+
+static const char *
+condition(const Sending *sending, Shape *shape)
+{
+	const TargetTable *table = sending->write->table;
+	Sql *sql = shape->sql;
+	TextList terms = {0};
+
+	for (int i = sending->nwritten; i < sending->nslots; i++)
+	{
+		const TargetColumn *column = &table->columns[sending->slots[i].column];
+		const char *name = sql_name(sql, column->name);
+
+		if (value_in(sending, shape->row, sending->slots[i]).length < 0)
+			text_list_add(sql, &terms, text_format(sql, "%s IS NULL", name));
+		else
+			text_list_add(sql, &terms,
+						  (table->nkey > 0 ? sql_equal : warehouse_identical)(
+							  sql, column, name, expression(sending, shape, sending->slots[i])));
+	}
+	return terms.count > 0 ? text_list_join(sql, &terms, " AND ") : "1 = 1";
+}
+
+static const char *
+insert_statement(const Sending *sending, Shape *shape)
+{
+	const TargetTable *table = sending->write->table;
+	Sql *sql = shape->sql;
+
+	if (sending->nwritten == 0)
+		return sql_format(sql, "INSERT INTO %T (%N) VALUES (DEFAULT)", table,
+						  table->ncolumns ? table->columns[0].name : SQL_PLACEHOLDER);
+	sql_add(sql, "INSERT INTO %T (", table);
+	for (int i = 0; i < sending->nwritten; i++)
+		sql_add(sql, "%s%N", i ? ", " : "", table->columns[sending->slots[i].column].name);
+	for (int i = 0; i < sending->nwritten; i++)
+		sql_add(sql, "%s%s", i ? ", " : ") VALUES (",
+				expression(sending, shape, sending->slots[i]));
+	return sql_finish(sql, ")")->sql;
+}
+
+static const char *
+statement(const Sending *sending, Shape *shape)
+{
+	const Write *write = sending->write;
+	const char *delete_one = sending->warehouse->vendor.spelling->delete_one;
+	Sql *sql = shape->sql;
+
+	if (write->kind == WRITE_INSERT)
+		return insert_statement(sending, shape);
+	if (write->kind == WRITE_DELETE)
+		return sql_expand(
+			sql, write->table->nkey == 0 ? delete_one : "DELETE FROM $table WHERE $condition",
+			"table", sql_format(sql, "%T", write->table), "condition", condition(sending, shape));
+	sql_add(sql, "UPDATE %T SET ", write->table);
+	for (int i = 0; i < sending->nwritten; i++)
+		sql_add(sql, "%s%N = %s", i ? ", " : "",
+				write->table->columns[sending->slots[i].column].name,
+				expression(sending, shape, sending->slots[i]));
+	sql_add(sql, " WHERE ");
+	return sql_finish(sql, "%s", condition(sending, shape))->sql;
+}
+
+static bool
+read_count(void *count, Value *values, Error *error)
+{
+	(void) error;
+	*(long *) count = strtol(values[0].data, NULL, 10);
+	return true;
+}
+
+/* With nothing to tell equal rows apart, all are deleted, and all but one put back. */
+static bool
+delete_twin(const Sending *sending, Shape *shape, size_t *found, Error *error)
+{
+	Warehouse *warehouse = sending->warehouse;
+	const TargetTable *table = sending->write->table;
+	const char *rows = sql_format(shape->sql, "FROM %T WHERE %s", table, condition(sending, shape));
+	long count = 0;
+
+	if (!warehouse_query(warehouse, text_format(shape->sql, "SELECT count(*) %s", rows), read_count,
+						 &count, error))
+		return false;
+	*found += count > 0;
+	if (count <= 1)
+		return count == 0 || warehouse_run(warehouse, error, "DELETE %s", rows);
+	return warehouse_run(warehouse, error, "CREATE TEMPORARY TABLE " TWINS " AS SELECT * %s",
+						 rows) &&
+		   warehouse_run(warehouse, error, "DELETE %s", rows) &&
+		   warehouse_run(warehouse, error, "INSERT INTO %T SELECT * FROM " TWINS " LIMIT %d", table,
+						 (int) count - 1) &&
+		   warehouse_run(warehouse, error, "DROP TABLE " TWINS);
+}
+
+static bool
+send_rows(const Sending *sending, Shape *shape, const size_t *rows, size_t count, size_t *found,
+		  Error *error)
+{
+	Warehouse *warehouse = sending->warehouse;
+	const Vendor *vendor = &warehouse->vendor;
+	const char *text = statement(sending, shape);
+	Parameter *parameters = NEW_ARRAY(shape->sql, Parameter, shape->count);
+
+	if (sending->has_triggers)
+		text = sql_expand(shape->sql, vendor->spelling->quietly, "statement", text);
+	for (int i = 0; i < shape->count; i++)
+	{
+		const Form *form = &sending->forms[shape->parameters[i].column];
+
+		parameters[i] = (Parameter){NEW_ARRAY(shape->sql, Value, count),
+									form->type.semantic == SEMANTIC_BINARY};
+		for (size_t row = 0; row < count; row++)
+			parameters[i].values[row] =
+				warehouse_spell(vendor, form, value_in(sending, rows[row], shape->parameters[i]));
+	}
+
+	/* A statement with no parameters is run once for each of its rows. */
+	for (size_t i = 0; i < (shape->count > 0 ? 1 : count); i++)
+	{
+		if (!(shape->count > 0 ? vendor->protocol->run_arrays(warehouse->link, text, parameters,
+															  shape->count, count, error)
+							   : vendor->protocol->run(warehouse->link, text, NULL, NULL, error)))
+			return warehouse_diagnose(vendor, error);
+		*found += warehouse->link->affected;
+	}
+	return true;
+}
+
+/* How many of these rows go with the first. */
+static size_t
+count_company(const Sending *sending, const size_t *rows, size_t most)
+{
+	const Vendor *vendor = &sending->warehouse->vendor;
+	size_t *widths = NEW_ARRAY(sending->slots, size_t, sending->nslots);
+	size_t count = 0;
+
+	for (; count < most && count < ARRAY_ROWS; count++)
+	{
+		size_t bytes = 0;
+		bool is_long = false;
+
+		for (int i = 0; i < sending->nslots; i++)
+		{
+			int32_t length = value_in(sending, rows[count], sending->slots[i]).length;
+
+			widths[i] = length > 0 && (size_t) length > widths[i] ? (size_t) length : widths[i];
+			is_long |= length > WAREHOUSE_SHORT_BYTES;
+			bytes += widths[i];
+		}
+		if (count > 0 && (!vendor->protocol->run_arrays || (count + 1) * bytes > ARRAY_BYTES ||
+						  (is_long && vendor->long_values_go_alone) ||
+						  compare_rows(rows, &rows[count], (void *) sending) != 0))
+			break;
+	}
+	talloc_free(widths);
+	return count;
+}
+
+/* Large objects come last, since a server may take no parameter of ordinary size after one. */
+static void
+list_slots(const void *ctx, Sending *sending)
+{
+	const Write *write = sending->write;
+
+	for (int is_large = 0; is_large <= 1 && write->kind != WRITE_DELETE; is_large++)
+		for (int i = 0; i < write->ncolumns; i++)
+			if ((sending->forms[write->columns[i]].own->empty != NULL) == is_large)
+				*APPEND(ctx, sending->slots, sending->nslots) = (Slot){write->columns[i], false};
+	sending->nwritten = sending->nslots;
+	for (int i = 0; i < write->nmatch && write->kind != WRITE_INSERT; i++)
+		*APPEND(ctx, sending->slots, sending->nslots) = (Slot){write->match[i], true};
+}
+
+bool
+warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found, Error *error)
+{
+	size_t *order = NEW_ARRAY(warehouse, size_t, write->nrows);
+	Sending sending = {warehouse, write, warehouse_forms(order, &warehouse->vendor, write->table)};
+	bool deletes_twins = write->kind == WRITE_DELETE && write->table->nkey == 0 &&
+						 !warehouse->vendor.spelling->delete_one;
+	bool ok = !warehouse->vendor.spelling->quietly || write->kind == WRITE_INSERT ||
+			  warehouse_has(warehouse, warehouse->vendor.dictionary->triggers, write->table,
+							&sending.has_triggers, error);
+
+	list_slots(order, &sending);
+	for (size_t i = 0; i < write->nrows; i++)
+		order[i] = i;
+	qsort_r(order, write->nrows, sizeof(size_t), compare_rows, &sending);
+	*found = 0;
+	for (size_t first = 0, count; ok && first < write->nrows; first += count)
+	{
+		Shape shape = {warehouse_sql(warehouse), order[first]};
+
+		count = count_company(&sending, &order[first], write->nrows - first);
+		ok = deletes_twins ? delete_twin(&sending, &shape, found, error)
+						   : send_rows(&sending, &shape, &order[first], count, found, error);
+		talloc_free(shape.sql);
+	}
+	talloc_free(order);
+	return ok;
+}

@@ -1,0 +1,159 @@
+/* The warehouse family: the session, statements and transactions. */
+#include "drivers/warehouse/warehouse.h"
+
+Sql *
+warehouse_sql(const Warehouse *warehouse)
+{
+	return sql_new(warehouse, &warehouse->vendor.dialect);
+}
+
+bool
+warehouse_diagnose(const Vendor *vendor, Error *error)
+{
+	for (const Symptom *symptom = vendor->symptoms; symptom && (symptom->code || symptom->words);
+		 symptom++)
+	{
+		if (error->kind == ERROR_STOPPED ||
+			(symptom->code && !text_equal(error->code, symptom->code)) ||
+			(symptom->words && !strstr(error->message, symptom->words) &&
+			 !strstr(error->detail, symptom->words)))
+			continue;
+		if (symptom->hint)
+			return error_hint(error, "%s", symptom->hint);
+		error->kind = ERROR_TRANSIENT;
+	}
+	return false;
+}
+
+bool
+warehouse_query(Warehouse *warehouse, const char *sql, RowVisitor visit, void *argument,
+				Error *error)
+{
+	return warehouse->vendor.protocol->run(warehouse->link, sql, visit, argument, error) ||
+		   warehouse_diagnose(&warehouse->vendor, error);
+}
+
+bool
+warehouse_run(Warehouse *warehouse, Error *error, const char *format, ...)
+{
+	Sql *sql = warehouse_sql(warehouse);
+	va_list args;
+
+	va_start(args, format);
+	sql_add_list(sql, format, args);
+	va_end(args);
+
+	bool ok = warehouse_query(warehouse, sql_end(sql)->sql, NULL, NULL, error);
+
+	talloc_free(sql);
+	return ok;
+}
+
+static bool
+note_row(void *found, Value *values, Error *error)
+{
+	(void) values;
+	(void) error;
+	return *(bool *) found = true;
+}
+
+bool
+warehouse_finds(Warehouse *warehouse, const char *sql, bool *found, Error *error)
+{
+	*found = false;
+	return warehouse_query(warehouse, sql, note_row, found, error);
+}
+
+/* PostgreSQL can stand in for its descendants, and a setting can change how constants are read. */
+static bool
+learn_ways(Warehouse *warehouse, Error *error)
+{
+	Vendor *vendor = &warehouse->vendor;
+
+	return (!vendor->escapes_backslashes ||
+			warehouse_finds(warehouse, "SELECT 1 WHERE length('\\\\') = 1",
+							&vendor->escapes_backslashes, error)) &&
+		   (!vendor->distributes ||
+			warehouse_finds(warehouse,
+							"SELECT 1 FROM pg_class WHERE relname = 'gp_distribution_policy'",
+							&vendor->distributes, error));
+}
+
+static bool
+set_up_session(Warehouse *warehouse, Error *error)
+{
+	bool found;
+
+	for (const char *const *setting = warehouse->vendor.settings; *setting; setting++)
+		if (!warehouse_query(warehouse, *setting, NULL, NULL, error))
+			return error_wrap(error, "could not set up the session at the target");
+	for (const Probe *probe = warehouse->vendor.probes; probe->sql; probe++)
+	{
+		if (probe->severity != SEVERITY_ERROR)
+			continue;
+		if (!warehouse_finds(warehouse, probe->sql, &found, error))
+			return false;
+		if (found)
+		{
+			error_format(error, ERROR_FAILED, "%s", probe->message);
+			return error_hint(error, "%s", probe->hint);
+		}
+	}
+	return learn_ways(warehouse, error);
+}
+
+Target *
+warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, const char *url,
+			   const char *pipeline, Error *error)
+{
+	Warehouse *warehouse = NEW(ctx, Warehouse);
+
+	*warehouse = (Warehouse){{driver, pipeline}, *vendor};
+	warehouse->checked = document_object(warehouse);
+	warehouse->own_columns = document_object(warehouse);
+	warehouse->link = vendor->protocol->connect(warehouse, vendor, url, error);
+	if (warehouse->link ? set_up_session(warehouse, error) : warehouse_diagnose(vendor, error))
+		return &warehouse->target;
+	if (error->kind == ERROR_REJECTED)
+		error->kind = ERROR_FAILED;
+	talloc_free(warehouse);
+	return NULL;
+}
+
+bool
+warehouse_begin(Target *target, bool read_only, Error *error)
+{
+	Warehouse *warehouse = (Warehouse *) target;
+
+	warehouse->in_transaction = !read_only;
+	json_object_clear(warehouse->checked);
+	json_object_clear(warehouse->own_columns);
+	return read_only || !warehouse->vendor.begin ||
+		   warehouse_query(warehouse, warehouse->vendor.begin, NULL, NULL, error);
+}
+
+static bool
+end_transaction(Warehouse *warehouse, const char *sql, Error *error)
+{
+	bool is_open = warehouse->in_transaction || !warehouse->vendor.begin;
+
+	warehouse->in_transaction = false;
+	return !is_open || warehouse_query(warehouse, sql, NULL, NULL, error);
+}
+
+bool
+warehouse_commit(Target *target, Error *error)
+{
+	Warehouse *warehouse = (Warehouse *) target;
+
+	return (!warehouse->in_transaction || warehouse_check_claim(warehouse, error)) &&
+		   end_transaction(warehouse, warehouse->vendor.commit, error);
+}
+
+bool
+warehouse_rollback(Target *target, Error *error)
+{
+	Warehouse *warehouse = (Warehouse *) target;
+
+	return end_transaction(warehouse, warehouse->vendor.rollback, error);
+}

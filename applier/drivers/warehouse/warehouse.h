@@ -1,0 +1,243 @@
+/*
+ * The warehouse family: SQL servers that have no upsert to rely on. Each is a Vendor, reached
+ * through a Protocol, and shares all the code of warehouse_*.c.
+ */
+#ifndef DRIVERS_WAREHOUSE_WAREHOUSE_H
+#define DRIVERS_WAREHOUSE_WAREHOUSE_H
+
+#include "drivers/warehouse/vendor.h"
+
+/* The most of a string constant, or of a short parameter, that every vendor takes. */
+#define WAREHOUSE_SHORT_BYTES 2000
+
+#define WAREHOUSE_REBUILT "driftline_rebuilt_"
+#define WAREHOUSE_TOKEN_KEY "~claim"
+
+/* A connection; the first member of the protocol's own struct. Freeing it closes it. */
+typedef struct Link
+{
+	size_t affected;	  /* by the last statement, in all its rows */
+	const char *security; /* for people; NULL if that is not known */
+} Link;
+
+typedef struct Parameter
+{
+	Value *values; /* one for each row */
+	bool is_binary;
+} Parameter;
+
+struct Protocol
+{
+	const char *(*identify)(const void *ctx, const Vendor *vendor, const char *url, Error *error);
+	Link *(*connect)(const void *ctx, const Vendor *vendor, const char *url, Error *error);
+
+	/* Any rows are visited as they come, if visit is not NULL. Their values end with a NUL. */
+	bool (*run)(Link *link, const char *sql, RowVisitor visit, void *argument, Error *error);
+
+	/* A protocol has one of these. The first runs a statement once for each row. */
+	bool (*run_arrays)(Link *link, const char *sql, const Parameter *parameters, int count,
+					   size_t nrows, Error *error);
+	bool (*copy)(Link *link, const char *sql, const Buffer *lines, Error *error);
+};
+
+typedef struct Warehouse
+{
+	Target target;
+	Vendor vendor; /* a copy, without the ways that a stand-in has been found to lack */
+	Link *link;
+	const char *token; /* of our claim */
+	bool has_state;
+	bool in_transaction;
+
+	/* By the labels of tables, for this transaction. */
+	json_t *checked;	 /* those in which it has found no obstacle */
+	json_t *own_columns; /* whether they have columns of the user's */
+} Warehouse;
+
+/* A column's type, to both the engine and the vendor. */
+typedef struct Form
+{
+	Type type;
+	const VendorType *own;
+} Form;
+
+/* A table as it is, with driftline's own columns. A column's default_sql is the default's name. */
+typedef struct Layout
+{
+	TargetTable *table; /* NULL if there is none */
+	const char *key_name;
+	bool key_is_primary;
+	bool lacks_schema; /* of the table that is to be */
+	bool must_rebuild; /* the server has refused to retype in place */
+} Layout;
+
+static inline const Vendor *
+warehouse_vendor(const Sql *sql)
+{
+	return (const Vendor *) sql->dialect;
+}
+
+static inline bool
+warehouse_is_empty(const Form *form, Value value)
+{
+	return value.length == (form->type.semantic == SEMANTIC_BINARY ? (int32_t) strlen("\\x") : 0);
+}
+
+/* warehouse.c */
+Target *warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, const char *url,
+					   const char *pipeline, Error *error);
+bool warehouse_begin(Target *target, bool read_only, Error *error);
+bool warehouse_commit(Target *target, Error *error);
+bool warehouse_rollback(Target *target, Error *error);
+Sql *warehouse_sql(const Warehouse *warehouse);
+MUST_CHECK bool warehouse_query(Warehouse *warehouse, const char *sql, RowVisitor visit,
+								void *argument, Error *error);
+
+/* Takes the directives of sql_add. */
+MUST_CHECK bool warehouse_run(Warehouse *warehouse, Error *error, const char *format, ...);
+MUST_CHECK bool warehouse_finds(Warehouse *warehouse, const char *sql, bool *found, Error *error);
+
+/* Goes by the vendor's symptoms. Returns false. */
+bool warehouse_diagnose(const Vendor *vendor, Error *error);
+
+/* claim.c */
+bool warehouse_claim(Target *target, bool *claimed, Error *error);
+MUST_CHECK bool warehouse_check_claim(Warehouse *warehouse, Error *error);
+
+/* state.c */
+MUST_CHECK bool warehouse_make_state(Warehouse *warehouse, Error *error);
+bool warehouse_leave(Target *target, Error *error);
+bool warehouse_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
+						  Error *error);
+bool warehouse_read_neighbors(Target *target, const char *prefix, StateVisitor visit,
+							  void *argument, Error *error);
+bool warehouse_write_state(Target *target, const char *key, const char *value, Error *error);
+bool warehouse_replace_state(Target *target, const char *key, const char *old, const char *value,
+							 bool *found, Error *error);
+
+/* The same table; but a scratch table may outlast a commit, and so is named for this pipeline. */
+TargetTable *warehouse_private(const void *ctx, const Warehouse *warehouse,
+							   const TargetTable *table);
+
+/* types.c */
+Form warehouse_form(const Vendor *vendor, const char *sql);
+Form *warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *table);
+
+/* How many of the key's first columns an index can hold. */
+int warehouse_indexable(const Vendor *vendor, const TargetTable *table);
+
+/* Whether a primary key would hold the key, and tell all its values apart. */
+bool warehouse_takes_key(const Vendor *vendor, const TargetTable *table);
+
+/* values.c: a value as the server reads it, and back. */
+Value warehouse_spell(const Vendor *vendor, const Form *form, Value value);
+Value warehouse_unspell(const Vendor *vendor, const Form *form, Value value);
+void warehouse_add_value(Sql *sql, const Form *form, Value value);
+
+/* Unlike equal values, identical ones also print alike. */
+const char *warehouse_identical(const Sql *sql, const TargetColumn *column, const char *left,
+								const char *right);
+
+/* read.c */
+MUST_CHECK bool warehouse_look_up(Warehouse *warehouse, const char *query, const TargetTable *table,
+								  RowVisitor visit, void *argument, Error *error);
+MUST_CHECK bool warehouse_has(Warehouse *warehouse, const char *query, const TargetTable *table,
+							  bool *has, Error *error);
+MUST_CHECK bool warehouse_has_schema(Warehouse *warehouse, const TargetTable *table, bool *has,
+									 Error *error);
+MUST_CHECK bool warehouse_layout(Warehouse *warehouse, const void *ctx, const TargetTable *name,
+								 Layout *layout, Error *error);
+bool warehouse_inspect(Target *target, const void *ctx, const TargetTable *name,
+					   TargetTable **found, bool *has_rows, Error *error);
+bool warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
+					Error *error);
+
+/* obstacles.c. Fills in those of a table that warehouse_layout has read. */
+MUST_CHECK bool warehouse_read_obstacles(Warehouse *warehouse, TargetTable *actual, Error *error);
+
+/* Rejects a table that has one. */
+MUST_CHECK bool warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *error);
+
+/* Whether the actual table has columns that this one lacks. */
+MUST_CHECK bool warehouse_has_own_columns(Warehouse *warehouse, const TargetTable *table, bool *has,
+										  Error *error);
+
+/* ddl.c and columns.c: these add statements. */
+void warehouse_build(Sql *sql, const Step *step, const Layout *layout);
+void warehouse_add_definition(Sql *sql, const TargetColumn *column, bool not_null);
+void warehouse_add_distribution(Sql *sql, const TargetTable *table);
+void warehouse_alter_columns(Sql *sql, const Step *step, const Layout *layout);
+
+/* Drops the columns of a rebuild that has not yet taken their originals away. */
+void warehouse_abandon_rebuild(Sql *sql, const Step *step, const Layout *layout);
+
+/* steps.c */
+TextList warehouse_render(const void *ctx, const Vendor *vendor, const Step *step);
+bool warehouse_run_step(Target *target, const Step *step, Error *error);
+
+/* rows.c, and the three ways in which it sends them. */
+bool warehouse_lacks_key(const Target *target, const TargetTable *table);
+bool warehouse_write(Target *target, const Write *write, size_t *found, Error *error);
+MUST_CHECK bool warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found,
+									 Error *error);
+MUST_CHECK bool warehouse_load(Warehouse *warehouse, const Write *write, Error *error);
+MUST_CHECK bool warehouse_stage(Warehouse *warehouse, const Write *write, Error *error);
+
+/* Goes by the rows that warehouse_stage has sent. An upsert inserts only those that are missing. */
+MUST_CHECK bool warehouse_write_staged(Warehouse *warehouse, const Write *write, size_t *found,
+									   Error *error);
+MUST_CHECK bool warehouse_unstage(Warehouse *warehouse, Error *error);
+
+/* preflight.c */
+bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);
+
+/* Begins the file of a vendor, whose tables are called "capabilities" and "vendor". */
+#define WAREHOUSE_DRIVER(scheme)                                                        \
+	static const Capabilities capabilities;                                             \
+	static const Vendor vendor;                                                         \
+	static Type parse_type(const char *sql)                                             \
+	{                                                                                   \
+		return warehouse_parse_type(&vendor, sql);                                      \
+	}                                                                                   \
+	static const char *map_type(const void *ctx, Semantic semantic, const Type *source) \
+	{                                                                                   \
+		return warehouse_map_type(ctx, &vendor, semantic, source);                      \
+	}                                                                                   \
+	static const char *identify(const void *ctx, const char *url, Error *error)         \
+	{                                                                                   \
+		return vendor.protocol->identify(ctx, &vendor, url, error);                     \
+	}                                                                                   \
+	static Target *open_target(const void *ctx, const char *url, const char *pipeline,  \
+							   Error *error)                                            \
+	{                                                                                   \
+		return warehouse_open(ctx, &scheme##_driver, &vendor, url, pipeline, error);    \
+	}                                                                                   \
+	static TextList render(const void *ctx, const Step *step)                           \
+	{                                                                                   \
+		return warehouse_render(ctx, &vendor, step);                                    \
+	}                                                                                   \
+	const Driver scheme##_driver = {                                                    \
+		.schemes = (const char *const[]){#scheme, NULL},                                \
+		.capabilities = &capabilities,                                                  \
+		.identify = identify,                                                           \
+		.open = open_target,                                                            \
+		.claim = warehouse_claim,                                                       \
+		.activity = target_activity_at_source,                                          \
+		.preflight = warehouse_preflight,                                               \
+		.leave = warehouse_leave,                                                       \
+		.begin = warehouse_begin,                                                       \
+		.commit = warehouse_commit,                                                     \
+		.rollback = warehouse_rollback,                                                 \
+		.read_state = warehouse_read_state,                                             \
+		.write_state = warehouse_write_state,                                           \
+		.replace_state = warehouse_replace_state,                                       \
+		.read_neighbors = warehouse_read_neighbors,                                     \
+		.inspect = warehouse_inspect,                                                   \
+		.render = render,                                                               \
+		.run = warehouse_run_step,                                                      \
+		.lacks_key = warehouse_lacks_key,                                               \
+		.write = warehouse_write,                                                       \
+		.scan = warehouse_scan,                                                         \
+	}
+
+#endif

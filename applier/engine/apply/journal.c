@@ -1,0 +1,353 @@
+#include "engine/apply/journal.h"
+
+#include "base/clock.h"
+#include "base/failpoint.h"
+
+bool
+journal_needs(const Capabilities *can, const Step *step)
+{
+	bool is_row_step = step->kind == STEP_DELETE || step->kind == STEP_RELABEL;
+
+	if (can->rollback == ROLLBACK_ALL || step->kind == STEP_PROBE)
+		return false;
+	return can->rollback == ROLLBACK_WRITES || !is_row_step;
+}
+
+/* The journal's steps, split; "done" in the journal counts these. */
+static bool
+load_steps(const void *ctx, const json_t *journal, Steps *steps)
+{
+	*steps = (Steps){0};
+	DOCUMENT_EACH(saved, journal, "steps")
+	{
+		Step whole;
+		int count;
+
+		if (!step_load(ctx, saved, &whole))
+			return false;
+
+		const Step *parts = step_split(ctx, &whole, &count);
+
+		for (int i = 0; i < count; i++)
+			*APPEND(ctx, steps->items, steps->count) = parts[i];
+	}
+	return true;
+}
+
+static const TargetColumn *
+find_named(const Pass *pass, const TargetTable *table, const char *name)
+{
+	return table_find_name(table, name, pass->state->target->driver->capabilities->folds_names);
+}
+
+/* The operator may have made a column with a type of their own choosing, which then stands. */
+static void
+adopt_type(Pass *pass, const Step *step, const TargetColumn *wanted, const char *type)
+{
+	const Capabilities *can = pass->state->target->driver->capabilities;
+	Mapping *mapping = catalog_get(pass->state->catalog, step->mapping_id);
+	TargetColumn *column =
+		mapping && mapping->table ? table_find(mapping->table, wanted->id) : NULL;
+	Type have = can->parse_type(type);
+	Type want = can->parse_type(wanted->type);
+
+	if (column == NULL || type_equal(&have, &want))
+		return;
+	catalog_edit(pass->state->catalog, mapping);
+	column->type = text_copy(mapping->table, type);
+	column->pinned = true;
+	column->native = false;
+}
+
+/* Takes out of an ALTER what the real table already has. */
+static void
+reduce_alter(Pass *pass, Step *step, const TargetTable *actual)
+{
+	const Capabilities *can = pass->state->target->driver->capabilities;
+	TargetTable *before = step->before;
+
+	if ((actual->nkey > 0) == (step->after->nkey > 0))
+	{
+		before->key = step->after->key;
+		before->nkey = step->after->nkey;
+	}
+	else if (actual->nkey == 0)
+		before->nkey = 0;
+	for (int i = before->ncolumns - 1; i >= 0; i--)
+		if (!table_find(step->after, before->columns[i].id) &&
+			!find_named(pass, actual, before->columns[i].name))
+			table_remove(before, before->columns[i].id);
+	for (int i = 0; i < step->after->ncolumns; i++)
+	{
+		TargetColumn *wanted = &step->after->columns[i];
+		const TargetColumn *found = find_named(pass, actual, wanted->name);
+		TargetColumn *was = table_find(before, wanted->id);
+
+		if (found == NULL)
+			continue;
+
+		Type have = can->parse_type(found->type);
+		Type old = can->parse_type(was ? was->type : "");
+
+		if (was == NULL || (wanted->retyped && !type_equal(&have, &old)))
+		{
+			adopt_type(pass, step, wanted, found->type);
+			wanted->type = found->type;
+			wanted->retyped = false;
+			was = was ? was : table_add(before, wanted);
+			was->type = found->type;
+			was->default_sql = wanted->default_sql;
+			was->default_value =
+				found->default_sql || !wanted->default_value ? wanted->default_value : NULL;
+
+			/* It may have been added with its fill for a default, and no time to put that right. */
+			if (wanted->fill && !text_equal(wanted->fill, wanted->default_value))
+				was->default_value = wanted->fill;
+		}
+		was->name = wanted->name;
+		was->not_null &= found->not_null || wanted->not_null;
+	}
+}
+
+/* Clears *remains if the step has taken effect, and otherwise leaves in it what has not. */
+static bool
+reduce(Pass *pass, const void *ctx, Step *step, bool *remains, Error *error)
+{
+	Target *target = pass->state->target;
+	bool by_old_name =
+		step->kind == STEP_DROP || step->kind == STEP_ALTER || step->kind == STEP_RENAME;
+	TargetTable *actual = NULL;
+	bool has_rows;
+
+	if (!by_old_name && step->kind != STEP_CREATE)
+		return true;
+	if (!target->driver->inspect(target, ctx, by_old_name ? step->before : step->after, &actual,
+								 &has_rows, error))
+		return false;
+	if (step->kind == STEP_ALTER && actual)
+	{
+		reduce_alter(pass, step, actual);
+		*remains = step_alters(step->before, step->after);
+	}
+	else if (step->kind != STEP_ALTER)
+		*remains = (actual != NULL) == by_old_name;
+	for (int i = 0; step->kind == STEP_CREATE && actual && i < step->after->ncolumns; i++)
+	{
+		const TargetColumn *found = find_named(pass, actual, step->after->columns[i].name);
+
+		if (found)
+			adopt_type(pass, step, &step->after->columns[i], found->type);
+	}
+
+	/* The key may have taken a statement of its own. */
+	if (step->kind == STEP_CREATE && actual && actual->nkey == 0 && step->after->nkey > 0 &&
+		target->driver->capabilities->rollback == ROLLBACK_ROWS)
+	{
+		step->kind = STEP_ALTER;
+		step->before = table_copy(ctx, step->after);
+		step->before->nkey = 0;
+		*remains = true;
+	}
+	return true;
+}
+
+/* A column that was there before we first tried to add it is someone else's. */
+static bool
+find_obstruction(Pass *pass, const void *ctx, const Step *step, bool *obstructed, Error *error)
+{
+	Target *target = pass->state->target;
+	TargetTable *actual = NULL;
+	bool has_rows;
+
+	if (step->kind != STEP_ALTER && step->kind != STEP_CREATE)
+		return true;
+
+	/* A table that cannot be looked at may hold anything. */
+	*obstructed = true;
+	if (!target->driver->inspect(target, ctx, step->after, &actual, &has_rows, error))
+		return false;
+	*obstructed = actual && step->kind == STEP_CREATE;
+	for (int i = 0; actual && step->before && i < step->after->ncolumns; i++)
+		*obstructed |= !find_named(pass, step->before, step->after->columns[i].name) &&
+					   find_named(pass, actual, step->after->columns[i].name);
+	return true;
+}
+
+/* The operator's answer to a refused ALTER. The copy is on record before any row goes. */
+static bool
+give_up_rows(Pass *pass, const Step *step, Error *error)
+{
+	Planner *planner = pass->planner;
+	Mapping *mapping = catalog_get(pass->state->catalog, step->mapping_id);
+
+	if (step->kind != STEP_ALTER || !mapping || !mapping->table || !mapping->preserved_rows ||
+		!planner_gives_up_rows(planner, planner->scope, mapping))
+		return true;
+	planner_want_copy(planner, mapping, false);
+	if (!pass_checkpoint(pass, error) ||
+		!pass_execute(pass, &(Step){STEP_DELETE, step->mapping_id, step->before}, error))
+		return false;
+	planner_note_empty(planner, mapping);
+	return pass_checkpoint(pass, error);
+}
+
+static bool
+run_step(Pass *pass, const void *ctx, Step *step, bool may_be_done, Error *error)
+{
+	json_t *journal = pass->state->journal;
+	bool by_hand = json_object_get(pass->planner->decision, "by_hand") != NULL;
+	bool trusted = may_be_done && (by_hand || !document_flag(journal, "obstructed"));
+	bool obstructed = false;
+	bool remains = true;
+	Error later;
+
+	if ((trusted ? reduce(pass, ctx, step, &remains, error)
+				 : find_obstruction(pass, ctx, step, &obstructed, error)) &&
+		(!remains || pass_execute(pass, step, error)))
+	{
+		json_object_del(journal, "refused");
+		json_object_del(journal, "obstructed");
+		return true;
+	}
+	if (error->kind != ERROR_REJECTED)
+		return false;
+	document_set_flag(journal, "refused", true);
+	document_set_flag(journal, "obstructed", obstructed);
+	if (!pass->state->target->driver->rollback(pass->state->target, &later) ||
+		!pass->state->target->driver->begin(pass->state->target, false, &later) ||
+		!pass_checkpoint(pass, &later))
+		*error = later;
+	return false;
+}
+
+/*
+ * A step that the target refuses may be one that no operator can carry out, so a new configuration
+ * must be able to plan anew: from the tables as they are, which are then copied.
+ */
+static void
+abandon(Pass *pass, const Steps *steps, int done)
+{
+	Catalog *catalog = pass->state->catalog;
+
+	for (int i = steps->count - 1; i >= done; i--)
+	{
+		const Step *step = &steps->items[i];
+		Mapping *mapping = catalog_get(catalog, step->mapping_id);
+
+		if (mapping && step->kind == STEP_CREATE)
+			catalog_remove(catalog, mapping);
+		if (mapping == NULL || mapping->table == NULL || step->before == NULL)
+			continue;
+		planner_want_copy(pass->planner, mapping, true);
+		mapping->table = table_copy(mapping, step->before);
+		for (int c = 0; c < mapping->table->ncolumns; c++)
+		{
+			TargetColumn *column = &mapping->table->columns[c];
+			bool is_bound = column->origin != ORIGIN_SOURCE;
+			const TargetColumn *wanted =
+				step->kind == STEP_ALTER ? table_find(step->after, column->id) : NULL;
+
+			for (int b = 0; b < mapping->source->ncolumns; b++)
+				is_bound |= mapping->bindings[b].id == column->id;
+			if (wanted && wanted->cleared)
+				mapping_forget_mask(mapping, column->id);
+			column->origin = is_bound ? column->origin : ORIGIN_KEPT;
+		}
+	}
+}
+
+static bool
+run_steps(Pass *pass, bool may_be_done, Error *error)
+{
+	State *state = pass->state;
+	void *ctx = memory_context(pass);
+	int done = (int) document_integer(state->journal, "done");
+	Steps steps;
+	bool ok = load_steps(ctx, state->journal, &steps) ||
+			  error_set(error, ERROR_FAILED, "driftline's journal in the target is damaged");
+
+	if (ok && document_flag(state->journal, "refused") &&
+		!text_equal(state->head.digest.hex, pass->planner->scope.target->digest.hex) &&
+		!document_is(state->journal, "digest", pass->planner->scope.target->digest.hex))
+	{
+		abandon(pass, &steps, done);
+		done = steps.count;
+	}
+
+	/* After a refusal the operator may have run the later steps too. */
+	bool rest_may_be_done = may_be_done && document_flag(state->journal, "refused");
+
+	if (ok && rest_may_be_done && done < steps.count)
+		ok = give_up_rows(pass, &steps.items[done], error);
+	while (ok && done < steps.count)
+	{
+		ok = clock_check_stop(error) && run_step(pass, ctx, &steps.items[done], may_be_done, error);
+		may_be_done = rest_may_be_done;
+		if (ok && ++done < steps.count)
+		{
+			document_set_integer(state->journal, "done", done);
+			ok = pass_checkpoint(pass, error);
+		}
+	}
+	talloc_free(ctx);
+	if (!ok)
+		return false;
+	json_object_clear(state->journal);
+	return pass_checkpoint(pass, error);
+}
+
+bool
+journal_run(Pass *pass, const Steps *steps, Error *error)
+{
+	json_t *journal = pass->state->journal;
+
+	if (!writer_flush(pass->worker->session->writer, error))
+		return false;
+	for (int i = 0; i < steps->count; i++)
+		document_append(journal, "steps", step_save(&steps->items[i]));
+	document_set_text(journal, "digest", pass->planner->scope.target->digest.hex);
+	if (!pass_checkpoint(pass, error))
+	{
+		json_object_clear(journal);
+		return false;
+	}
+	failpoint("journalled");
+	return run_steps(pass, false, error);
+}
+
+bool
+journal_finish(Pass *pass, void *argument, Error *error)
+{
+	(void) argument;
+	return pass->planning || run_steps(pass, true, error);
+}
+
+void
+journal_describe(const State *state, json_t *pause)
+{
+	void *ctx = memory_context(state);
+	int done = (int) document_integer(state->journal, "done");
+	Steps steps;
+
+	/* Under its usual name, the applier would take the table's old types for the operator's. */
+	document_set_integer(pause, "journal_mapping", document_integer(pause, "rejected_mapping"));
+	document_set_integer(pause, "rejected_mapping", 0);
+	if (load_steps(ctx, state->journal, &steps) && done >= 0 && done < steps.count)
+	{
+		const Step *step = &steps.items[done];
+		json_t *expected = document_append(pause, "expected", json_object());
+
+		if (step->before)
+			json_object_set_new(expected, "before", table_save(step->before));
+		if (step->kind != STEP_DROP && (step->after || step->before))
+			json_object_set_new(expected, "after",
+								table_save(step->after ? step->after : step->before));
+		for (int i = done; i < steps.count; i++)
+		{
+			TextList statements = state->target->driver->render(ctx, &steps.items[i]);
+
+			document_set_texts(json_object_get(pause, "error"), "sql", &statements);
+		}
+	}
+	talloc_free(ctx);
+}

@@ -1,0 +1,225 @@
+/* Reads the stream into the spool, has whole transactions applied, and confirms them. */
+#include "base/clock.h"
+#include "base/failpoint.h"
+#include "engine/apply/transaction.h"
+#include "engine/apply/work.h"
+
+#define GROUP_BYTES ((uint64_t) 10 * 1024 * 1024)
+#define GROUP_MS 500
+#define CHECKPOINT_MS 2000
+
+/* In a backlog, a larger batch is worth a short wait. */
+#define LINGER_MS 40
+#define NAP_MS 4
+
+typedef struct Receiver
+{
+	Stream *stream;
+	Spool *spool;
+	Transaction *whole; /* spooled, and not yet applied */
+	int nwhole;
+	Transaction open;
+	bool is_open;
+	Position heard; /* everything that committed before it is spooled or applied */
+	int64_t next_checkpoint;
+	bool wants_restart;
+} Receiver;
+
+static bool
+open_receiver(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	const ReadMode *mode = worker->pipeline->mode;
+	Receiver *receiver = session->receiver = NEW(session, Receiver);
+	Position from = session->state->head.position;
+
+	receiver->spool = spool_new(receiver);
+	receiver->heard = session->reached = from;
+	if (!worker->pipeline->driver->capabilities->defers_commits)
+		session->durable = from;
+	receiver->stream = mode->stream.open(session->source, receiver, false, error);
+	if (receiver->stream)
+		bookmark_recall(session->state->bookmark, session->state->catalog, mode, receiver->stream);
+	if (receiver->stream && mode->stream.start(receiver->stream, from, error))
+		return receiver_checkpoint(worker, error);
+	TALLOC_FREE(session->receiver);
+	return false;
+}
+
+static bool
+note_record(Receiver *receiver, Record record, uint64_t offset, Error *error)
+{
+	if (record.type == RECORD_BEGIN)
+	{
+		receiver->open = (Transaction){.from = offset};
+		receiver->is_open = true;
+		return record_begin(record, &receiver->open.begin, error);
+	}
+	if (record.type == RECORD_COMMIT)
+	{
+		if (!record_commit(record, &receiver->open.end, error))
+			return false;
+		receiver->open.to = offset;
+		receiver->is_open = false;
+		receiver->heard = receiver->open.end;
+		*APPEND(receiver, receiver->whole, receiver->nwhole) = receiver->open;
+	}
+	else if (record.type == RECORD_TABLE && !receiver->open.changes_tables)
+	{
+		void *ctx = memory_context(receiver);
+		TableRecord table = {0};
+		bool ok = record_table(ctx, record, &table, error);
+
+		receiver->open.changes_tables = table.op > TABLE_DESCRIBED;
+		talloc_free(ctx);
+		return ok;
+	}
+	return true;
+}
+
+/* Sets *at_limit on meeting a transaction that must wait. */
+static bool
+take(Receiver *receiver, const Delivery *delivery, Position limit, bool *at_limit, Error *error)
+{
+	uint64_t base = spool_size(receiver->spool);
+
+	if (delivery->position > receiver->heard && !receiver->is_open)
+		receiver->heard = delivery->position;
+	if (delivery->data == NULL)
+		return true;
+	for (const char *at = delivery->data, *end = at + delivery->length; at < end && !*at_limit;)
+	{
+		uint64_t offset = base + (uint64_t) (at - delivery->data);
+		Record record;
+
+		if (!record_next(&at, end, &record, error) || !note_record(receiver, record, offset, error))
+			return false;
+		*at_limit = limit && receiver->is_open && receiver->open.begin.position >= limit;
+	}
+	return spool_add(receiver->spool, delivery->data, delivery->length, error);
+}
+
+/* The rest of a transaction is on its way, and the spool can be emptied only after it. */
+static int
+patience(const Receiver *receiver)
+{
+	return receiver->nwhole == 0 ? CLOCK_TICK_MS : receiver->is_open ? NAP_MS : 0;
+}
+
+/* Asleep, and not on the socket, which would cost the source a wake-up for each transaction. */
+static bool
+linger(const Receiver *receiver, int64_t started)
+{
+	Error stopped; /* the worker will meet it too */
+
+	return receiver->nwhole > 0 && clock_ms() - started < LINGER_MS &&
+		   worker_is_behind(&receiver->whole[receiver->nwhole - 1].begin) &&
+		   clock_sleep(NAP_MS, &stopped);
+}
+
+/*
+ * Reads until there is a batch worth applying, or the stream is idle. A spool that is already large
+ * ends it at the next commit, which is where it can be emptied.
+ */
+static bool
+fill(Worker *worker, Position limit, bool *reply_wanted, Error *error)
+{
+	Receiver *receiver = worker->session->receiver;
+	int64_t started = clock_ms();
+	bool at_limit = false;
+	Delivery delivery;
+
+	do
+	{
+		if (!worker->pipeline->mode->stream.read(receiver->stream, patience(receiver), &delivery,
+												 error) ||
+			!take(receiver, &delivery, limit, &at_limit, error))
+			return false;
+		*reply_wanted |= delivery.reply_wanted;
+		receiver->wants_restart = delivery.wants_restart;
+		worker->session->catalog_diff_due |= delivery.wants_scan;
+		if (at_limit || (limit && receiver->heard >= limit))
+		{
+			receiver->heard = limit;
+			break;
+		}
+	} while (
+		(delivery.data || (delivery.position && receiver->nwhole > 0) ||
+		 linger(receiver, started)) &&
+		!*reply_wanted && clock_ms() - started < GROUP_MS &&
+		(receiver->nwhole == 0 || receiver->is_open || spool_size(receiver->spool) < GROUP_BYTES));
+	return true;
+}
+
+bool
+receiver_checkpoint(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	Head *head = &session->state->head;
+
+	/* Stored first: a slot that is ahead of its target looks like a target that lost data. */
+	if (session->reached > head->position ||
+		(session->receiver && session->durable < head->position))
+	{
+		head->position = session->reached > head->position ? session->reached : head->position;
+		if (!work_save_state(worker, error))
+			return false;
+	}
+	if (session->receiver == NULL)
+		return true;
+	session->receiver->next_checkpoint = clock_ms() + CHECKPOINT_MS;
+	return worker->pipeline->mode->stream.confirm(session->receiver->stream, head->position, true,
+												  error);
+}
+
+bool
+receiver_run(Worker *worker, Position limit, Error *error)
+{
+	Session *session = worker->session;
+	const ReadMode *mode = worker->pipeline->mode;
+	const Head *head = &session->state->head;
+	bool reply_wanted = false;
+
+	if ((session->receiver == NULL && !open_receiver(worker, error)) ||
+		!fill(worker, limit, &reply_wanted, error))
+		return false;
+
+	Receiver *receiver = session->receiver;
+	Position before = head->position;
+	Position confirmed = session->durable;
+	bool was_idle =
+		receiver->nwhole == 0 && !receiver->is_open && receiver->heard == session->reached;
+
+	if (!transaction_apply(worker, receiver->spool, receiver->whole, receiver->nwhole, error))
+		return false;
+	receiver->nwhole = 0;
+	if (!receiver->is_open)
+		spool_clear(receiver->spool);
+	worker->made_progress |= head->position > before;
+	session->reached = session->state->pause ? head->position : receiver->heard;
+	if (session->state->pause || (receiver->wants_restart && !receiver->is_open))
+		return receiver_close(worker, error);
+	if (reply_wanted || clock_ms() >= receiver->next_checkpoint ||
+		(was_idle && session->durable < head->position && clock_ms() >= session->defer_until))
+		return receiver_checkpoint(worker, error);
+	failpoint("before-confirm");
+
+	/* The source says where it is only once, unless it is asked. */
+	bool ask = was_idle && (limit || session->copy_goal || worker->until_caught_up);
+
+	return (session->durable == confirmed && !ask) ||
+		   mode->stream.confirm(receiver->stream, session->durable,
+								ask || limit || worker->until_caught_up, error);
+}
+
+bool
+receiver_close(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	bool was_open = session->receiver != NULL;
+	bool ok = receiver_checkpoint(worker, error);
+
+	TALLOC_FREE(session->receiver);
+	return ok && (!was_open || worker->pipeline->mode->stream.advance_slot(
+								   session->source, session->state->head.position, error));
+}

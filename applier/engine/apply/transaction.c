@@ -1,0 +1,208 @@
+#include "engine/apply/transaction.h"
+
+#include "base/clock.h"
+#include "engine/apply/work.h"
+#include "engine/write/table_writer.h"
+
+/* Transactions that commit as one at the target. */
+typedef struct Group
+{
+	Spool *spool;
+	const Transaction *first;
+	int count;
+	Value *space;
+	uint32_t keyless_oid; /* the table whose keyless updates were last ruled on */
+} Group;
+
+/* Descriptions are not counted, since which are sent depends on where reading starts. */
+static bool
+is_due(const Pass *pass, const TableRecord *table)
+{
+	if (table->op == TABLE_DESCRIBED)
+		return !bookmark_is_past(pass->bookmark, table->oid);
+	return table->op != TABLE_OTHER && bookmark_count(pass->bookmark, table->oid) > 0;
+}
+
+static bool
+plan_table_record(Pass *pass, Group *group, Record record, uint64_t *offset, uint64_t end,
+				  Error *error)
+{
+	void *ctx = memory_context(pass);
+	TableRecord table;
+	bool ok = record_table(ctx, record, &table, error);
+
+	/* How a column is altered depends on whether new values for it follow. */
+	if (ok && table.op == TABLE_CHANGED && *offset < end)
+	{
+		uint64_t after = *offset;
+		TableRecord next = {0};
+
+		ok = spool_read(group->spool, &after, &record, error) &&
+			 (record.type != RECORD_TABLE || record_table(ctx, record, &next, error));
+		table.rewrite_follows = next.op == TABLE_REWRITTEN && next.oid == table.oid;
+		*offset = table.rewrite_follows ? after : *offset;
+	}
+	if (ok && is_due(pass, &table) && (ok = pass_prepare(pass, error)))
+	{
+		group->keyless_oid = 0;
+		plan_record(pass->planner, &table);
+		ok = pass_run_steps(pass, error);
+	}
+	talloc_free(ctx);
+	return ok;
+}
+
+static bool
+has_unknown(const Mapping *mapping, const Row *row)
+{
+	for (int i = 0; row->type != RECORD_DELETE && i < row->ncolumns; i++)
+		if (row->new[i].length == VALUE_UNKNOWN &&
+			(mapping->transform_digest || table_find(mapping->table, mapping->bindings[i].id)))
+			return true;
+	return false;
+}
+
+static bool
+apply_row(Pass *pass, Group *group, Record record, Error *error)
+{
+	Row row;
+
+	if (!record_row(record, &row, group->space, error))
+		return false;
+
+	Mapping *mapping = catalog_find(pass->state->catalog, row.oid);
+	int64_t number = bookmark_count(pass->bookmark, row.oid);
+
+	if (number == 0 || mapping == NULL || mapping->state != MAPPING_ACTIVE)
+		return true;
+	if (row.type != RECORD_INSERT && !table_writer_identifies(mapping, &row))
+	{
+		if (group->keyless_oid == row.oid)
+			return true;
+		group->keyless_oid = row.oid;
+		plan_keyless(pass->planner, mapping);
+		return pass_run_steps(pass, error);
+	}
+	if (pass->planning)
+		return true;
+	if (row.ncolumns != mapping->source->ncolumns)
+		return error_set(error, ERROR_FAILED,
+						 "a row of \"%s\" does not match the table's description",
+						 mapping->source->qualified);
+	if (!mapping->needs_copy && has_unknown(mapping, &row))
+	{
+		planner_want_copy(pass->planner, mapping, false);
+		mapping->copy_throttled = true;
+	}
+	if (mapping_skips_rows(mapping, row.partition) && !mapping->preserved_rows)
+		return true;
+	pass->counts.inserts += row.type == RECORD_INSERT;
+	pass->counts.updates += row.type == RECORD_UPDATE;
+	pass->counts.deletes += row.type == RECORD_DELETE;
+	return writer_change(pass->worker->session->writer, mapping, &row, number, error) &&
+		   pass_checkpoint_if_full(pass, error);
+}
+
+static bool
+run_transaction(Pass *pass, Group *group, const Transaction *transaction, Error *error)
+{
+	State *state = pass->state;
+
+	state->target->cause = transaction->begin;
+	bookmark_begin(pass->bookmark, transaction->begin.position, state->bookmark, state->catalog);
+	for (uint64_t offset = transaction->from; offset < transaction->to;)
+	{
+		Record record;
+
+		if (!clock_check_stop(error) || !spool_read(group->spool, &offset, &record, error))
+			return false;
+		if (record.type == RECORD_TABLE &&
+			!plan_table_record(pass, group, record, &offset, transaction->to, error))
+			return false;
+		if (record_is_row(record) && !apply_row(pass, group, record, error))
+			return false;
+	}
+	pass->counts.transactions++;
+	state->head.position = transaction->end;
+	state->head.commit_time = transaction->begin.time;
+	state->head.commit_position = transaction->begin.position;
+	return true;
+}
+
+static bool
+run_group(Pass *pass, void *argument, Error *error)
+{
+	Group *group = argument;
+
+	group->keyless_oid = 0;
+	for (int i = 0; i < group->count; i++)
+		if (!run_transaction(pass, group, &group->first[i], error))
+			return false;
+	return true;
+}
+
+static bool
+goes_alone(const Worker *worker, const Transaction *transaction)
+{
+	const json_t *decisions = worker->session->state->decisions;
+	char subject[32];
+
+	if (transaction->changes_tables || json_object_size(decisions) == 0)
+		return transaction->changes_tables;
+	snprintf(subject, sizeof(subject), POSITION_FORMAT,
+			 POSITION_PARTS(transaction->begin.position));
+	return json_object_get(decisions, subject) != NULL;
+}
+
+static bool
+apply_group(Worker *worker, Group group, Error *error)
+{
+	const State *state = worker->session->state;
+
+	/* A checkpoint of an earlier attempt may have committed some. */
+	for (; group.count > 0 && group.first->end <= state->head.position; group.count--)
+		group.first++;
+	if (group.count == 0)
+		return true;
+
+	char *subject = position_print(worker->session, group.first->begin.position);
+	Work work = {run_group, &group, .activity = "transaction", .begin = &group.first->begin};
+
+	/* Only a single transaction can pause the target. */
+	work.subject = group.count == 1 ? subject : NULL;
+	work.plan_first = group.first->changes_tables;
+	work.is_replayable = !goes_alone(worker, group.first);
+
+	bool ok = work_do(worker, &work, error);
+
+	talloc_free(subject);
+	if (ok || error->kind != ERROR_REJECTED || group.count == 1)
+		return ok;
+
+	Group rest = group;
+
+	group.count /= 2;
+	rest.first += group.count;
+	rest.count -= group.count;
+	return apply_group(worker, group, error) && (state->pause || apply_group(worker, rest, error));
+}
+
+bool
+transaction_apply(Worker *worker, Spool *spool, const Transaction *transactions, int count,
+				  Error *error)
+{
+	Value space[2 * RECORD_MAX_COLUMNS];
+
+	for (int i = 0; i < count && !worker->session->state->pause;)
+	{
+		Group group = {spool, &transactions[i], 1, space};
+
+		while (i + group.count < count && !goes_alone(worker, group.first) &&
+			   !goes_alone(worker, &group.first[group.count]))
+			group.count++;
+		if (!apply_group(worker, group, error))
+			return false;
+		i += group.count;
+	}
+	return true;
+}

@@ -1,0 +1,21 @@
+/* Applies spooled source transactions. */
+#ifndef ENGINE_APPLY_TRANSACTION_H
+#define ENGINE_APPLY_TRANSACTION_H
+
+#include "engine/apply/spool.h"
+#include "engine/worker/worker.h"
+
+typedef struct Transaction
+{
+	Begin begin;
+	Position end;
+	uint64_t from; /* offsets in the spool */
+	uint64_t to;
+	bool changes_tables;
+} Transaction;
+
+/* Applies them in order, many at a time, until one pauses the target. */
+MUST_CHECK bool transaction_apply(Worker *worker, Spool *spool, const Transaction *transactions,
+								  int count, Error *error);
+
+#endif

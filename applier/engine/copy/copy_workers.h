@@ -1,0 +1,35 @@
+/* Threads that load empty tables side by side, a range of pages to a transaction. */
+#ifndef ENGINE_COPY_COPY_WORKERS_H
+#define ENGINE_COPY_COPY_WORKERS_H
+
+#include "engine/worker/worker.h"
+
+typedef struct CopyWorkers CopyWorkers;
+
+/* One table's ranges. */
+typedef struct CopyJob CopyJob;
+
+typedef enum CopyJobState
+{
+	JOB_RUNNING,
+	JOB_DONE,
+	JOB_REJECTED, /* by the target, or by a script */
+	JOB_MOVED,	  /* it has to wait for a later snapshot */
+	JOB_GAVE_WAY, /* the same, because it held up a statement at the source */
+	JOB_FAILED,
+} CopyJobState;
+
+/*
+ * Returns NULL if there can be none. Freeing them abandons their work, and waits for the threads.
+ */
+CopyWorkers *copy_workers_open(const void *ctx, Worker *worker, Snapshot *snapshot);
+
+CopyJob *copy_workers_add(CopyWorkers *copy_workers, const Mapping *mapping, Extent extent);
+
+/*
+ * Waits for a moment. Once it is not running, nothing more is written. The error is for a failure.
+ */
+CopyJobState copy_workers_wait(CopyWorkers *copy_workers, CopyJob *job, int64_t *rows,
+							   Error *error);
+
+#endif

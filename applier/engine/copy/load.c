@@ -1,0 +1,245 @@
+#include "engine/copy/load.h"
+
+#include "base/clock.h"
+#include "base/failpoint.h"
+#include "base/log.h"
+#include "engine/copy/repair.h"
+#include "strategy/rules/selection.h"
+
+#define PROGRESS_MS 200
+
+/* A smaller table is loaded before the copy workers' connections would be open. */
+#define COPY_WORKERS_BYTES ((int64_t) 8 * 1024 * 1024)
+
+struct Load
+{
+	Round *round;
+	int64_t mapping_id;
+	uint32_t oid;
+	const char *name;
+	Extent extent;
+	bool may_use_copy_workers;
+	bool uses_copy_workers;
+	CopyJob *job;
+	bool moved;
+	bool gave_way;
+
+	Pass *pass;
+	const Mapping *mapping;
+	Refill refill;
+	TargetTable *delivered;
+	int64_t rows;
+	int64_t next_progress;
+};
+
+static void
+show_progress(Load *load)
+{
+	const Round *round = load->round;
+
+	load->next_progress = clock_ms() + PROGRESS_MS;
+	watch_copy(round->worker, load->name,
+			   &(CopyProgress){load->oid, load->rows, load->extent.rows, round->finished + 1,
+							   round->total});
+}
+
+static bool
+load_row(void *argument, Value *values, Error *error)
+{
+	Load *load = argument;
+
+	if (load->rows++ % 256 == 0 && clock_ms() >= load->next_progress)
+		show_progress(load);
+	return writer_load(load->pass->worker->session->writer, load->mapping, load->refill,
+					   load->delivered, values, error) &&
+		   pass_checkpoint_if_full(load->pass, error);
+}
+
+static TargetTable *
+key_table(const Pass *pass, const TargetTable *table)
+{
+	TargetTable *keys =
+		table_own(pass, pass->state->target->driver->capabilities->has_schemas, TABLE_SCRATCH);
+
+	for (int i = 0; i < table->nkey; i++)
+	{
+		table_add(keys, table_find(table, table->key[i]));
+		keys->columns[i].default_sql = keys->columns[i].default_value = NULL;
+		*APPEND(keys, keys->key, keys->nkey) = table->key[i];
+	}
+	return keys;
+}
+
+/* Copy workers commit as they go, so they take only a table with no rows that anyone could miss. */
+static bool
+choose_copy_workers(Pass *pass, Load *load, const Mapping *mapping, Error *error)
+{
+	Round *round = load->round;
+	Target *target = pass->state->target;
+	TargetTable *found;
+	bool has_rows = false;
+
+	load->uses_copy_workers = false;
+	if (!load->may_use_copy_workers || pass->planning || pass->planner->decision ||
+		!mapping->needs_copy || mapping_preserves(mapping) ||
+		(round->tried_copy_workers && !round->copy_workers))
+		return true;
+	if (!mapping->half_loaded &&
+		!target->driver->inspect(target, pass, mapping->table, &found, &has_rows, error))
+		return false;
+	if (!has_rows && !round->tried_copy_workers)
+	{
+		round->tried_copy_workers = true;
+		round->copy_workers = copy_workers_open(round, round->worker, round->snapshot);
+	}
+	load->uses_copy_workers = !has_rows && round->copy_workers;
+	return true;
+}
+
+static bool
+run_load(Pass *pass, void *argument, Error *error)
+{
+	Load *load = argument;
+	Mapping *mapping = catalog_get(pass->state->catalog, load->mapping_id);
+	Portion portion = {mapping->partitions, mapping->needs_copy ? 0 : mapping->npartitions};
+
+	if (!pass_prepare(pass, error) ||
+		(mapping->needs_copy && !repair_table(pass, mapping, error)) ||
+		!choose_copy_workers(pass, load, mapping, error))
+		return false;
+	pass->loading = load->mapping_id;
+	load->pass = pass;
+	load->mapping = mapping;
+	load->rows = 0;
+	load->refill = plan_load(pass->planner, mapping);
+	load->delivered = load->refill == REFILL_MIRROR ? key_table(pass, mapping->table) : NULL;
+	if (!pass_run_steps(pass, error) || pass->planning)
+		return pass->planning;
+	if (load->uses_copy_workers)
+	{
+		mapping->needs_copy = mapping->copy_unsure = mapping->half_loaded = true;
+		return true;
+	}
+	if (load->delivered &&
+		!pass_run_step(pass, &(Step){STEP_CREATE, .after = load->delivered, .is_scratch = true},
+					   error))
+		return false;
+	if (!pass->worker->pipeline->mode->snapshot.scan(load->round->snapshot, mapping->source,
+													 portion, load_row, load, &load->moved, error))
+	{
+		load->round->gave_way = load->gave_way = load->moved;
+		return false;
+	}
+	if (load->moved)
+		return error_set(error, ERROR_TRANSIENT, "the table has changed since the snapshot");
+	pass->state->head.copies++;
+	pass->counts.copied += load->rows;
+	failpoint("table-loaded");
+
+	Step prune = {STEP_DELETE, mapping->id, mapping->table, load->delivered, .is_scratch = true};
+
+	return pass_prepare(pass, error) &&
+		   (!load->delivered ||
+			(pass_run_step(pass, &prune, error) &&
+			 pass_run_step(pass, &(Step){STEP_DROP, .before = load->delivered, .is_scratch = true},
+						   error)));
+}
+
+static bool
+record_loaded(Pass *pass, void *argument, Error *error)
+{
+	const Load *load = argument;
+	Mapping *mapping = catalog_get(pass->state->catalog, load->mapping_id);
+
+	catalog_edit(pass->state->catalog, mapping);
+	mapping->needs_copy = mapping->copy_unsure = mapping->half_loaded = false;
+	pass->state->head.copies++;
+	pass->counts.copied += load->rows;
+	failpoint("table-loaded");
+	return pass_prepare(pass, error);
+}
+
+/* A table that has moved is no failure. */
+static bool
+conclude(Load *load, bool ok)
+{
+	Round *round = load->round;
+
+	round->finished++;
+	round->any_moved |= load->moved;
+	if (load->gave_way)
+	{
+		round->worker->gave_way = load->mapping_id;
+		log_info("the copy of %s gave way to a statement at the source, and will be tried again",
+				 load->name);
+	}
+	else if (load->moved)
+		log_info("%s is locked or has just changed; its copy will be tried again", load->name);
+	else if (ok && !round->worker->session->state->pause)
+	{
+		log_info("copied %s: %" PRId64 " rows", load->name, load->rows);
+		round->worker->made_progress = true;
+	}
+	ok |= load->moved;
+	talloc_free(load);
+	return ok;
+}
+
+static bool
+do_load(Load *load, Error *error)
+{
+	Worker *worker = load->round->worker;
+	Work work = {run_load, load, text_format(load, "copy of %" PRIu32, load->oid),
+				 .activity = text_format(load, "copy of \"%s\"", load->name)};
+
+	return work_do(worker, &work, error);
+}
+
+bool
+load_start(Round *round, int64_t mapping_id, Load **unfinished, Error *error)
+{
+	Worker *worker = round->worker;
+	const State *state = worker->session->state;
+	const Mapping *mapping = catalog_get(state->catalog, mapping_id);
+	Load *load = NEW(round, Load);
+
+	*unfinished = NULL;
+	*load = (Load){round, mapping_id, mapping->source->oid,
+				   text_copy(load, mapping->source->qualified)};
+	if (!worker->pipeline->mode->snapshot.estimate(worker->session->source, mapping->source,
+												   &load->extent, error))
+		return false;
+	load->may_use_copy_workers = load->extent.bytes >= COPY_WORKERS_BYTES;
+
+	bool ok = do_load(load, error);
+
+	if (!ok || state->pause || !load->uses_copy_workers)
+		return conclude(load, ok);
+	load->job = copy_workers_add(round->copy_workers, catalog_get(state->catalog, mapping_id),
+								 load->extent);
+	*unfinished = load;
+	return true;
+}
+
+bool
+load_finish(Load *load, Error *error)
+{
+	Round *round = load->round;
+	CopyJobState state;
+
+	while ((state = copy_workers_wait(round->copy_workers, load->job, &load->rows, error)) ==
+		   JOB_RUNNING)
+		if (clock_ms() >= load->next_progress)
+			show_progress(load);
+	if (state == JOB_DONE)
+		return conclude(load, work_do(round->worker, &(Work){record_loaded, load}, error));
+	load->gave_way = state == JOB_GAVE_WAY;
+	load->moved =
+		load->gave_way || state == JOB_MOVED || (state == JOB_REJECTED && round->gave_way);
+	if (state == JOB_FAILED || load->moved)
+		return conclude(load, false);
+
+	/* One transaction can find the row at fault, and pause for it. */
+	load->may_use_copy_workers = false;
+	return conclude(load, do_load(load, error));
+}

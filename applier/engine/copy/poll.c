@@ -1,0 +1,162 @@
+/* For a read mode with no stream: rounds of copies, each from one snapshot of the source. */
+#include "base/clock.h"
+#include "engine/copy/increment.h"
+
+/* Censuses, and the copies that they cause, take at most a tenth of the time between refreshes. */
+#define CENSUS_FACTOR 9
+
+/* When a snapshot was taken. */
+typedef struct Point
+{
+	Position position;
+	int64_t time;
+} Point;
+
+typedef struct Rounds
+{
+	int64_t next;
+	int64_t next_refresh; /* of the tables that have no cursor */
+	int64_t next_census;  /* of those that have one */
+
+	/* When each kind of table was last complete. */
+	Point refreshed;
+	Point counted;
+} Rounds;
+
+typedef struct PollRound
+{
+	Worker *worker;
+	Snapshot *snapshot;
+	bool refreshes;
+	bool takes_census;
+
+	Increment **increments;
+	int nincrements;
+	bool has_cursorless;
+	bool moved; /* a table was locked or altered, so that the round has to be repeated */
+	bool recopies;
+	int64_t census_ms;
+} PollRound;
+
+static bool
+run_refresh(Pass *pass, void *id, Error *error)
+{
+	Mapping *mapping = catalog_get(pass->state->catalog, *(int64_t *) id);
+
+	(void) error;
+	planner_want_copy(pass->planner, mapping, true);
+	TALLOC_FREE(mapping->cursor);
+	return true;
+}
+
+static bool
+poll_table(PollRound *round, int64_t id, Error *error)
+{
+	Worker *worker = round->worker;
+	const Mapping *mapping = catalog_get(worker->session->state->catalog, id);
+	Increment *increment = increment_new(round->snapshot, worker, mapping, round->takes_census);
+	int64_t started = clock_ms();
+
+	if (increment == NULL)
+	{
+		round->has_cursorless = true;
+		return !(round->refreshes || mapping->npartitions > 0) || mapping->needs_copy ||
+			   work_do(worker, &(Work){run_refresh, &id}, error);
+	}
+	*APPEND(round->snapshot, round->increments, round->nincrements) = increment;
+
+	bool ok =
+		increment_merge(increment, round->snapshot, &round->moved, error) &&
+		(worker->session->state->pause || increment_settle(increment, &round->recopies, error));
+
+	round->census_ms += clock_ms() - started;
+	return ok;
+}
+
+static bool
+run_round(PollRound *round, Error *error)
+{
+	Worker *worker = round->worker;
+	Snapshot *snapshot = round->snapshot;
+	const State *state = worker->session->state;
+	int64_t *ids = NULL;
+	int count = 0;
+
+	if (!catalog_diff_run(worker, snapshot, error) ||
+		(!state->pause && state->head.scan != SCAN_NONE && !scan_run(worker, snapshot, error)))
+		return false;
+	CATALOG_EACH(mapping, state->catalog)
+		if (mapping->state == MAPPING_ACTIVE)
+			*APPEND(snapshot, ids, count) = mapping->id;
+	for (int i = 0; i < count && !state->pause; i++)
+		if (!poll_table(round, ids[i], error))
+			return false;
+
+	int64_t started = clock_ms();
+
+	if (!state->pause && !copy_load_tables(worker, snapshot, error))
+		return false;
+	round->census_ms += round->recopies ? clock_ms() - started : 0;
+	for (int i = 0; i < round->nincrements && !state->pause; i++)
+		if (!increment_settle(round->increments[i], &round->recopies, error))
+			return false;
+	return true;
+}
+
+static void
+schedule(Rounds *rounds, const PollRound *round, Point point)
+{
+	const Worker *worker = round->worker;
+	const Config *config = worker->pipeline->scope.config;
+	int64_t now = clock_ms();
+
+	rounds->next = round->moved ? 0 : now + config->poll_interval * INT64_C(1000);
+	if (round->refreshes)
+		rounds->next_refresh =
+			worker->until_caught_up ? INT64_MAX : now + config->refresh_interval * INT64_C(1000);
+	if (round->refreshes || !round->has_cursorless)
+		rounds->refreshed = point;
+	if (round->takes_census)
+		rounds->next_census = round->moved ? 0 : now + CENSUS_FACTOR * round->census_ms;
+	if ((round->takes_census && !round->moved) || round->nincrements == 0)
+		rounds->counted = point;
+}
+
+bool
+poll_advance(Worker *worker, bool *finished, Error *error)
+{
+	Session *session = worker->session;
+	const ReadMode *mode = worker->pipeline->mode;
+	Rounds *rounds = worker->rounds ? worker->rounds : (worker->rounds = NEW(worker, Rounds));
+	int64_t started = clock_ms();
+	PollRound round = {worker, .refreshes = started >= rounds->next_refresh};
+	Position position;
+	SlotState before;
+
+	if (started < worker->next_copy || (started < rounds->next && !copy_is_wanted(worker)))
+		return clock_sleep(CLOCK_TICK_MS, error);
+	if (!mode->setup.inspect_slot(session->source, &before, error))
+		return false;
+	round.takes_census = round.refreshes || started >= rounds->next_census;
+	round.snapshot = mode->snapshot.open(session->source, session, &position, error);
+
+	bool ok = round.snapshot && run_round(&round, error);
+
+	talloc_free(round.snapshot);
+	session->mappings_changed = true;
+	if (!ok || session->state->pause)
+		return ok;
+	schedule(rounds, &round, (Point){position, before.time});
+	if (round.moved || copy_is_wanted(worker))
+		return !round.moved || clock_sleep(CLOCK_TICK_MS, error);
+
+	/* The target is only as complete as its oldest table. */
+	Point complete =
+		rounds->refreshed.time < rounds->counted.time ? rounds->refreshed : rounds->counted;
+
+	*finished = worker->until_caught_up;
+	worker->made_progress = true;
+	session->state->head.position = session->reached = complete.position;
+	session->state->head.complete_at = complete.time;
+	return work_save_state(worker, error);
+}

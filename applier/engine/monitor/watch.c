@@ -1,0 +1,133 @@
+/*
+ * What the worker does so that it can be watched: by "status", on a terminal, and through a stats.
+ */
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/apply/work.h"
+#include "engine/monitor/progress.h"
+#include "engine/pause/report.h"
+
+#define POST_PROGRESS_MS 1000
+
+/* Without this, the first transaction after a quiet night would look hours late to "status". */
+#define IDLE_SAVE_MS 10000
+
+bool
+watch_source(Worker *worker, const SlotState *slot, Error *error)
+{
+	Session *session = worker->session;
+	const State *state = session->state;
+	WalSample *wal_sample = &session->wal_sample;
+	Stats *stats = worker->pipeline->stats;
+
+	if (stats)
+	{
+		stats_open(stats)->heard_ms = clock_ms();
+		stats_close(stats);
+	}
+
+	/* Only a round shows when a polled target was complete, and it stores that. */
+	if (worker->pipeline->mode->capabilities.polls)
+		return true;
+	if (wal_sample->time == 0)
+	{
+		wal_sample->position = slot->head;
+		wal_sample->time = slot->time;
+	}
+
+	bool is_idle =
+		wal_sample->stored_ms && wal_sample->stored == state->head.position && !state->pause;
+
+	if (is_idle && clock_ms() - wal_sample->stored_ms < IDLE_SAVE_MS)
+		return true;
+	wal_sample->stored = state->head.position;
+	wal_sample->stored_ms = clock_ms();
+	return !is_idle || work_save_state(worker, error);
+}
+
+static void
+count_tables(Reading *reading, const Catalog *catalog)
+{
+	reading->tables = reading->awaiting_copy = 0;
+	CATALOG_EACH(mapping, catalog)
+	{
+		reading->tables += mapping->state == MAPPING_ACTIVE;
+		reading->awaiting_copy += mapping_awaits_copy(mapping);
+	}
+}
+
+static void
+show_state(Reading *reading, Worker *worker)
+{
+	const Session *session = worker->session;
+	const State *state = session->state;
+
+	/* Before copy_is_wanted, which clears the flag. */
+	if (session->mappings_changed)
+		count_tables(reading, state->catalog);
+	reading->phase = state->pause			  ? PHASE_PAUSED
+					 : copy_is_wanted(worker) ? PHASE_COPYING
+											  : PHASE_STREAMING;
+	reading->has_state = true;
+	reading->reached = session->reached;
+	reading->complete_at = progress_complete_at(&state->head);
+	reading->pending = 0;
+	DOCUMENT_EACH(pending, state->pause, "pending")
+		reading->pending += pause_report_answer(state_decision(state), pending) == NULL;
+	reading->pauses = state->head.pauses;
+	reading->copies = state->head.copies;
+	reading->history = state->head.history;
+	reading->copy.oid = 0;
+}
+
+void
+watch_worker(Worker *worker)
+{
+	Session *session = worker->session;
+	WalSample *wal_sample = &session->wal_sample;
+	Stats *stats = worker->pipeline->stats;
+
+	if (wal_sample->time && session->reached >= wal_sample->position)
+	{
+		session->state->head.complete_at = wal_sample->time;
+		wal_sample->time = 0;
+	}
+	if (stats == NULL)
+		return;
+	show_state(stats_open(stats), worker);
+	stats_close(stats);
+}
+
+void
+watch_copy(Worker *worker, const char *table, const CopyProgress *progress)
+{
+	Session *session = worker->session;
+	Stats *stats = worker->pipeline->stats;
+	json_t *copy = progress_describe_copy(table, progress);
+	char *words = progress_print_copy(NULL, copy);
+	Error ignored;
+
+	log_progress("copying %s", words);
+	talloc_free(words);
+	json_decref(copy);
+
+	/* The connection is idle during a copy. If it has failed, its next real use says so. */
+	if (progress->oid != session->posted_oid || clock_ms() >= session->next_progress_post)
+	{
+		session->posted_oid = progress->oid;
+		session->next_progress_post = clock_ms() + POST_PROGRESS_MS;
+		worker->pipeline->mode->snapshot.post_progress(session->source, progress, &ignored);
+	}
+	if (stats == NULL)
+		return;
+
+	Reading *reading = stats_open(stats);
+
+	reading->copy = *progress;
+	snprintf(reading->copy_table, sizeof(reading->copy_table), "%s", table);
+	reading->copies = session->state->head.copies;
+	if (progress->number == 1)
+		count_tables(reading, session->state->catalog);
+	reading->awaiting_copy = progress->total - progress->number + 1;
+	stats_close(stats);
+}

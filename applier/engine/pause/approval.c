@@ -1,0 +1,241 @@
+#include "engine/pause/approval.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/apply/work.h"
+#include "engine/pause/report.h"
+#include "model/decision.h"
+
+/* How far ahead an approval that discards data may expire. */
+#define LONGEST_LIFE_DAYS 90
+#define DAY_US (INT64_C(24) * 3600 * 1000000)
+
+typedef struct Spending
+{
+	const char *subject;
+	json_t *decision;
+	json_t *used;
+} Spending;
+
+static bool
+agrees(const json_t *approval, const char *key, const char *text)
+{
+	return document_text(approval, key) == NULL || document_is(approval, key, text);
+}
+
+/* The option that the approval gives for the change, or OPTION_UNSET. */
+static Option
+option_for(Approving approving, const json_t *approval, const json_t *pending)
+{
+	const char *expires = document_text(approval, "expires");
+	Event event;
+	Option option;
+
+	if (json_object_get(approving.spent, document_text(approval, "id")) ||
+		(expires && strncmp(approving.time, expires, strlen(expires)) > 0) ||
+		!agrees(approval, "target", approving.target) ||
+		!event_parse(document_text(approval, "event"), &event) ||
+		!agrees(approval, "table", document_text(pending, "table")) ||
+		!agrees(approval, "column", document_text(pending, "column")) ||
+		!option_parse(document_text(approval, "option"), &option))
+		return OPTION_UNSET;
+	return pause_report_offers(pending, event, option) ? option : OPTION_UNSET;
+}
+
+static bool
+discards(const json_t *pending, const json_t *approval)
+{
+	DOCUMENT_EACH(choice, pending, "options")
+		if (document_is(choice, "option", document_text(approval, "option")))
+			return document_text(choice, "discards") != NULL;
+	return false;
+}
+
+static bool
+is_listed(const json_t *approvals, const char *id)
+{
+	for (size_t i = 0; i < json_array_size(approvals); i++)
+		if (document_is(json_array_get(approvals, i), "id", id))
+			return true;
+	return false;
+}
+
+/* A file that is renamed gives its entries new ids. */
+static bool
+was_spent_under_another_name(Approving approving, const json_t *approval)
+{
+	static const char *const keys[] = {"event", "table", "column", "option", "expires"};
+	const char *id;
+	json_t *spent;
+
+	json_object_foreach((json_t *) approving.spent, id, spent)
+	{
+		bool is_same = true;
+
+		for (size_t i = 0; i < LENGTH_OF(keys); i++)
+			is_same &= document_is(spent, keys[i], document_text(approval, keys[i]));
+		if (is_same && !is_listed(approving.approvals, id))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An approval that no change has used lies in wait for the next one like it, which nobody may have
+ * looked at. So one that discards data must end, and soon.
+ */
+static bool
+ends_soon(const void *ctx, const json_t *approval)
+{
+	const char *expires = document_text(approval, "expires");
+
+	return expires &&
+		   strcmp(expires, clock_format(ctx, clock_now() + LONGEST_LIFE_DAYS * DAY_US)) < 0;
+}
+
+static void
+explain_disuse(const void *ctx, json_t *pending, const json_t *approval)
+{
+	const char *hint = document_text(pending, "hint");
+	const char *why = text_format(
+		ctx,
+		"The approval in %s is not used: one that discards data needs \"expires\", with a date "
+		"at most %d days ahead.",
+		document_text(approval, "file"), LONGEST_LIFE_DAYS);
+
+	if (hint && strstr(hint, why))
+		return;
+	log_warning("the approval of %s=%s for \"%s\" in %s needs \"expires\", at most %d days ahead",
+				document_text(approval, "event"), document_text(approval, "option"),
+				document_text(approval, "table"), document_text(approval, "file"),
+				LONGEST_LIFE_DAYS);
+	document_set_text(pending, "hint", hint ? text_format(ctx, "%s %s", hint, why) : why);
+}
+
+static bool
+may_use(const void *ctx, Approving approving, const json_t *approval, json_t *pending)
+{
+	if (!discards(pending, approval))
+		return true;
+	if (ends_soon(ctx, approval))
+		return !was_spent_under_another_name(approving, approval);
+	explain_disuse(ctx, pending, approval);
+	return false;
+}
+
+/* The narrowest, and of those the first. */
+static json_t *
+find_approval(const void *ctx, Approving approving, json_t *pending)
+{
+	json_t *found = NULL;
+	int best = -1;
+
+	for (size_t i = 0; i < json_array_size(approving.approvals); i++)
+	{
+		json_t *approval = json_array_get(approving.approvals, i);
+		int rank = 2 * (document_text(approval, "column") != NULL) +
+				   (document_text(approval, "target") != NULL);
+
+		if (rank > best && option_for(approving, approval, pending) &&
+			may_use(ctx, approving, approval, pending))
+		{
+			found = approval;
+			best = rank;
+		}
+	}
+	return found;
+}
+
+json_t *
+approval_answer(const void *ctx, Approving approving, const json_t *document, json_t *decision)
+{
+	json_t *used = document_object(ctx);
+
+	DOCUMENT_EACH(pending, document, "pending")
+	{
+		json_t *approval =
+			pause_report_answer(decision, pending) ? NULL : find_approval(ctx, approving, pending);
+		Topic topic = {.table = document_text(pending, "table"),
+					   .column = document_text(pending, "column")};
+
+		if (approval == NULL || !event_parse(document_text(approval, "event"), &topic.event))
+			continue;
+		document_set_text(
+			decision_add(decision, topic, option_for(approving, approval, pending), false), "by",
+			text_format(ctx, "approval in %s", document_text(approval, "file")));
+		json_object_set(used, document_text(approval, "id"), approval);
+	}
+	return used;
+}
+
+/* From here on they belong to the subject, as the answers of "resume" do, through any crash. */
+static bool
+spend(Pass *pass, void *argument, Error *error)
+{
+	const Spending *spending = argument;
+	const char *id;
+	json_t *approval;
+
+	json_object_foreach(spending->used, id, approval)
+		if (!state_write(pass->state->target, KEY_APPROVAL, id, approval, error))
+			return false;
+	return state_write(pass->state->target, KEY_DECISION, spending->subject, spending->decision,
+					   error);
+}
+
+/* A file that cannot be read approves nothing, which leaves the target paused. */
+static const json_t *
+read_approvals(const void *ctx, Worker *worker)
+{
+	json_t *approvals = document_array(ctx);
+	Error error;
+
+	if (worker->pipeline->read_approvals(worker->pipeline->scope.config, approvals, &error))
+		TALLOC_FREE(worker->approvals_fault);
+	else if (!text_equal(worker->approvals_fault, error.message))
+	{
+		log_error_as_warning(&error);
+		talloc_free(worker->approvals_fault);
+		worker->approvals_fault = text_copy(worker, error.message);
+	}
+	return approvals;
+}
+
+static bool
+settle(const void *ctx, Worker *worker, const json_t *pause, bool *settled, Error *error)
+{
+	const State *state = worker->session->state;
+	const char *committed = document_text(pause, "committed");
+	Approving approving = {read_approvals(ctx, worker), NULL, worker->pipeline->scope.target->name,
+						   committed ? committed : clock_format(ctx, clock_now())};
+	Spending spending = {document_text(pause, "subject")};
+	const json_t *earlier = json_object_get(state->decisions, spending.subject);
+
+	if (json_array_size(approving.approvals) == 0)
+		return true;
+	if (!(approving.spent = state_fetch_documents(ctx, state->target, KEY_APPROVAL, error)))
+		return false;
+	spending.decision = document_own(ctx, earlier ? json_deep_copy(earlier) : json_object());
+	spending.used = approval_answer(ctx, approving, pause, spending.decision);
+	if (json_object_size(spending.used) == 0)
+		return true;
+	if (!work_do(worker, &(Work){spend, &spending}, error))
+		return false;
+	json_object_set(state->decisions, spending.subject, spending.decision);
+	*settled = pause_report_is_settled(spending.decision, pause);
+	return true;
+}
+
+bool
+approval_settle(Worker *worker, const json_t *pause, bool *settled, Error *error)
+{
+	*settled = false;
+	if (!json_object_get(pause, "pending") || !document_text(pause, "subject"))
+		return true;
+
+	void *ctx = memory_context(worker->session);
+	bool ok = settle(ctx, worker, pause, settled, error);
+
+	talloc_free(ctx);
+	return ok;
+}

@@ -1,0 +1,108 @@
+#include "engine/reconcile/review.h"
+
+#include "engine/apply/work.h"
+#include "model/value/money.h"
+#include "strategy/plan_review.h"
+
+typedef struct Review
+{
+	Neighbors *neighbors;
+	json_t *strays; /* by OID: the mappings of pg_repack's tables */
+} Review;
+
+static const char *
+find_sharer(const Review *review, const Mapping *mapping)
+{
+	return mapping->state == MAPPING_ACTIVE ? neighbors_owner(review->neighbors, mapping->table)
+											: NULL;
+}
+
+static bool
+has_money(const Mapping *mapping)
+{
+	return mapping->state == MAPPING_ACTIVE && money_is_used(mapping->source);
+}
+
+static bool
+is_stray(const Review *review, const Mapping *mapping)
+{
+	return document_flag(review->strays, text_of_number(mapping->source->oid).text);
+}
+
+static bool
+run_review(Pass *pass, void *review, Error *error)
+{
+	const Catalog *catalog = pass->state->catalog;
+
+	if (!pass_prepare(pass, error))
+		return false;
+	for (Mapping *mapping = catalog_next(catalog, NULL), *next; mapping; mapping = next)
+	{
+		const char *sharer = find_sharer(review, mapping);
+
+		next = catalog_next(catalog, mapping);
+		if (sharer)
+			plan_shared(pass->planner, mapping, sharer);
+		else if (is_stray(review, mapping))
+			plan_drop_stray(pass->planner, mapping);
+		else if (has_money(mapping))
+			plan_reconfigure(pass->planner, mapping);
+		else
+			continue;
+		if (!pass_run_steps(pass, error))
+			return false;
+	}
+	return true;
+}
+
+static bool
+acquit(void *strays, const Description *table, Error *error)
+{
+	(void) error;
+	json_object_del(strays, text_of_number(table->oid).text);
+	return true;
+}
+
+/* A table that only has such a name is still described by the source. */
+static bool
+find_strays(const Worker *worker, const Review *review, Error *error)
+{
+	Source *source = worker->session->source;
+
+	CATALOG_EACH(mapping, worker->session->state->catalog)
+		if (source && plan_is_stray(mapping))
+			document_set_flag(review->strays, text_of_number(mapping->source->oid).text, true);
+	return json_object_size(review->strays) == 0 ||
+		   worker->pipeline->mode->snapshot.describe(source, NULL, acquit, review->strays, error);
+}
+
+static bool
+run(Worker *worker, Review *review, Error *error)
+{
+	Target *target = worker->session->target;
+	Work work = {run_review, review, "review", true, .activity = "review of the tables"};
+
+	if (!target->driver->begin(target, true, error) ||
+		!(review->neighbors = neighbors_read(review, target, error)) ||
+		!target->driver->commit(target, error) || !find_strays(worker, review, error))
+		return false;
+	CATALOG_EACH(mapping, worker->session->state->catalog)
+		if (find_sharer(review, mapping) || is_stray(review, mapping) || has_money(mapping))
+			return work_do(worker, &work, error);
+	return true;
+}
+
+bool
+review_run(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	Review *review = NEW(session, Review);
+
+	review->strays = document_object(review);
+
+	bool ok = run(worker, review, error);
+
+	session->is_reviewed = ok && !session->state->pause;
+	talloc_free(review);
+	return ok;
+}

@@ -1,0 +1,10 @@
+/* The mappings against what surrounds them: the servers' currencies, and other pipelines. */
+#ifndef ENGINE_RECONCILE_REVIEW_H
+#define ENGINE_RECONCILE_REVIEW_H
+
+#include "engine/worker/worker.h"
+
+/* Once in each session, before any row. Sets is_reviewed there, unless it pauses the target. */
+MUST_CHECK bool review_run(Worker *worker, Error *error);
+
+#endif

@@ -1,0 +1,298 @@
+#include "engine/state/state.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+
+#define HISTORY_LENGTH 1000
+
+static const char *const scan_names[] = {[SCAN_NONE] = NULL,
+										 [SCAN_RULES] = "rules",
+										 [SCAN_FIRST] = "first",
+										 [SCAN_RECOVERY] = "recovery"};
+
+typedef struct Reading
+{
+	json_t *documents;
+	size_t prefix_length;
+} Reading;
+
+static bool
+damaged(const char *key, Error *error)
+{
+	error_format(error, ERROR_FAILED, "driftline's state \"%s\" in the target is damaged", key);
+	return error_hint(error, "Restore it from a backup, or start again with an empty target.");
+}
+
+static bool
+add_document(void *argument, const char *key, const char *value, Error *error)
+{
+	const Reading *reading = argument;
+
+	return json_object_set_new(reading->documents, key + reading->prefix_length,
+							   json_loads(value, 0, NULL)) == 0 ||
+		   damaged(key, error);
+}
+
+json_t *
+state_read(const void *ctx, Target *target, const char *prefix, Error *error)
+{
+	Reading reading = {document_object(ctx), strlen(prefix)};
+
+	return target->driver->read_state(target, prefix, add_document, &reading, error)
+			   ? reading.documents
+			   : NULL;
+}
+
+bool
+state_write(Target *target, const char *prefix, const char *name, const json_t *document,
+			Error *error)
+{
+	char *key = text_format(target, "%s%s", prefix, name);
+	bool ok = target->driver->write_state(target, key,
+										  document ? document_print(key, document) : NULL, error);
+
+	talloc_free(key);
+	return ok;
+}
+
+static bool
+load_head(Head *head, const json_t *saved, Error *error)
+{
+	const json_t *source = json_object_get(saved, "source");
+
+	if (document_integer(saved, "version") > STATE_VERSION)
+	{
+		error_format(error, ERROR_FAILED,
+					 "the target's state has format version %" PRId64
+					 ", and this driftline knows only %d",
+					 document_integer(saved, "version"), STATE_VERSION);
+		return error_hint(error, "Use the later release of driftline that wrote it.");
+	}
+	if (!document_text(source, "system") || !document_text(saved, "digest"))
+		return damaged(KEY_HEAD, error);
+	*head = (Head){
+		.exists = true,
+		.creating_slot = document_flag(saved, "creating_slot"),
+		.position = position_parse(document_text(saved, "position")),
+		.commit_time = document_integer(saved, "commit_time"),
+		.commit_position = position_parse(document_text(saved, "commit_position")),
+		.written_by = document_integer(saved, "written_by"),
+		.complete_at = document_integer(saved, "complete_at"),
+		.database = document_integer(source, "database"),
+		.major_version = document_integer(source, "major_version"),
+		.copies = document_integer(saved, "copies"),
+		.pauses = document_integer(saved, "pauses"),
+		.history = document_integer(saved, "history"),
+	};
+	snprintf(head->system, sizeof(head->system), "%s", document_text(source, "system"));
+	if (document_text(saved, "read_mode"))
+		snprintf(head->read_mode, sizeof(head->read_mode), "%s", document_text(saved, "read_mode"));
+	snprintf(head->digest.hex, sizeof(head->digest.hex), "%s", document_text(saved, "digest"));
+	for (size_t i = 0; i < LENGTH_OF(scan_names); i++)
+		if (document_is(saved, "scan", scan_names[i]))
+			head->scan = (Scan) i;
+	return true;
+}
+
+static json_t *
+save_head(const void *ctx, const Head *head)
+{
+	json_t *saved = document_own(
+		ctx,
+		json_pack("{si ss sI s{ss sI sI} ss sI sI sI}", "version", STATE_VERSION, "position",
+				  position_print(ctx, head->position), "commit_time",
+				  (json_int_t) head->commit_time, "source", "system", head->system, "database",
+				  (json_int_t) head->database, "major_version", (json_int_t) head->major_version,
+				  "digest", head->digest.hex, "copies", (json_int_t) head->copies, "pauses",
+				  (json_int_t) head->pauses, "history", (json_int_t) head->history));
+
+	if (head->written_by)
+	{
+		document_set_text(saved, "commit_position", position_print(ctx, head->commit_position));
+		document_set_integer(saved, "written_by", head->written_by);
+	}
+	document_set_integer(saved, "complete_at", head->complete_at);
+	document_set_text(saved, "read_mode", head->read_mode[0] ? head->read_mode : NULL);
+	document_set_flag(saved, "creating_slot", head->creating_slot);
+	document_set_text(saved, "scan", scan_names[head->scan]);
+	return saved;
+}
+
+static bool
+add_mapping(void *argument, const char *key, const char *value, Error *error)
+{
+	Catalog *catalog = argument;
+	json_t *saved = json_loads(value, 0, NULL);
+	Mapping *mapping = mapping_load(catalog, saved, error);
+
+	json_decref(saved);
+	if (mapping == NULL || mapping->id <= 0 || catalog_get(catalog, mapping->id))
+		return damaged(key, error);
+	catalog_add(catalog, mapping);
+	return true;
+}
+
+/* The document under that very key; an empty one if there is none. */
+static json_t *
+read_one(State *state, const char *key, Error *error)
+{
+	const json_t *documents = state_read(state, state->target, key, error);
+	json_t *document = json_object_get(documents, "");
+
+	return document || !documents ? document : document_object(state);
+}
+
+static bool
+load_parts(State *state, bool with_mappings, Error *error)
+{
+	Target *target = state->target;
+	const json_t *head = read_one(state, KEY_HEAD, error);
+
+	if (!head || (json_object_size(head) > 0 && !load_head(&state->head, head, error)) ||
+		!(state->pause = read_one(state, KEY_PAUSE, error)) ||
+		!(state->journal = read_one(state, KEY_JOURNAL, error)) ||
+		!(state->bookmark = read_one(state, KEY_BOOKMARK, error)) ||
+		!(state->decisions = state_read(state, target, KEY_DECISION, error)) ||
+		(with_mappings &&
+		 !target->driver->read_state(target, KEY_TABLE, add_mapping, state->catalog, error)))
+		return false;
+	if (state->head.exists)
+		state->stored_head = document_print(state, head);
+	if (json_object_size(state->pause) == 0)
+		state->pause = NULL;
+	catalog_commit(state->catalog);
+	return true;
+}
+
+State *
+state_load(const void *ctx, Target *target, bool with_mappings, Error *error)
+{
+	State *state = NEW(ctx, State);
+
+	state->target = target;
+	state->catalog = catalog_new(state);
+	if (!load_parts(state, with_mappings, error))
+		TALLOC_FREE(state);
+	return state;
+}
+
+static bool
+save_change(State *state, CatalogChange change, Error *error)
+{
+	void *ctx = memory_context(state);
+	json_t *before = change.before ? document_own(ctx, mapping_save(change.before)) : NULL;
+	json_t *after = change.after ? document_own(ctx, mapping_save(change.after)) : NULL;
+	bool ok = before == after || json_equal(before, after) ||
+			  state_write(state->target, KEY_TABLE, text_format(ctx, "%010" PRId64, change.id),
+						  after, error);
+
+	talloc_free(ctx);
+	return ok;
+}
+
+/* A target that is restored from a backup under a running applier must not get its later head. */
+static bool
+write_head(State *state, Error *error)
+{
+	const Driver *driver = state->target->driver;
+	void *ctx = memory_context(state);
+	bool found = true;
+
+	if (state->clock_offset)
+		state->head.written_by = MAX(MAX(state->head.written_by, state->head.commit_time),
+									 (clock_ms() + 1) * 1000 + state->clock_offset);
+	talloc_free(state->written_head);
+	state->written_head = document_print(state, save_head(ctx, &state->head));
+	talloc_free(ctx);
+	if (!state->stored_head || !driver->replace_state)
+		return driver->write_state(state->target, KEY_HEAD, state->written_head, error);
+	return driver->replace_state(state->target, KEY_HEAD, state->stored_head, state->written_head,
+								 &found, error) &&
+		   (found || error_set(error, ERROR_TRANSIENT,
+							   "something else has changed driftline's state in the target"));
+}
+
+bool
+state_save(State *state, Error *error)
+{
+	bool ok = write_head(state, error);
+
+	for (int i = 0; ok && i < catalog_count_changes(state->catalog); i++)
+		ok = save_change(state, catalog_change(state->catalog, i), error);
+	return ok;
+}
+
+void
+state_committed(State *state)
+{
+	talloc_free(state->stored_head);
+	state->stored_head = state->written_head;
+	state->written_head = NULL;
+	catalog_commit(state->catalog);
+}
+
+bool
+state_add_history(State *state, json_t *entry, Error *error)
+{
+	void *ctx = memory_context(state);
+	int64_t serial = ++state->head.history;
+
+	document_set_text(entry, "time", clock_format(ctx, clock_now()));
+
+	bool ok = state_write(state->target, KEY_HISTORY, text_format(ctx, "%012" PRId64, serial),
+						  entry, error) &&
+			  (serial <= HISTORY_LENGTH ||
+			   state_write(state->target, KEY_HISTORY,
+						   text_format(ctx, "%012" PRId64, serial - HISTORY_LENGTH), NULL, error));
+
+	talloc_free(ctx);
+	return ok;
+}
+
+State *
+state_fetch(const void *ctx, Target *target, bool with_mappings, Error *error)
+{
+	State *state = target->driver->begin(target, true, error)
+					   ? state_load(ctx, target, with_mappings, error)
+					   : NULL;
+
+	return state && target->driver->commit(target, error) ? state : NULL;
+}
+
+json_t *
+state_fetch_documents(const void *ctx, Target *target, const char *prefix, Error *error)
+{
+	json_t *documents =
+		target->driver->begin(target, true, error) ? state_read(ctx, target, prefix, error) : NULL;
+
+	return documents && target->driver->commit(target, error) ? documents : NULL;
+}
+
+json_t *
+state_decision(const State *state)
+{
+	const char *subject = document_text(state->pause, "subject");
+
+	return subject ? json_object_get(state->decisions, subject) : NULL;
+}
+
+bool
+state_is_released(const State *state)
+{
+	return state->pause && document_integer(state_decision(state), "releases") ==
+							   document_integer(state->pause, "serial");
+}
+
+bool
+state_is_paused(const State *state)
+{
+	return state->pause && !state_is_released(state);
+}
+
+bool
+state_follows(const Head *head, const TargetConfig *target)
+{
+	return text_equal(head->digest.hex, target->digest.hex);
+}

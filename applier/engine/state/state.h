@@ -1,0 +1,101 @@
+/* What driftline stores in a target: JSON documents under keys. docs/architecture.md lists them. */
+#ifndef ENGINE_STATE_STATE_H
+#define ENGINE_STATE_STATE_H
+
+#include "model/catalog.h"
+#include "model/record.h"
+#include "target/target.h"
+
+#define STATE_VERSION 1
+
+#define KEY_HEAD "head"
+#define KEY_PAUSE "pause"
+#define KEY_JOURNAL "journal"
+#define KEY_BOOKMARK "bookmark"
+#define KEY_AWAITED "awaited"
+#define KEY_APPROVAL "approval/"
+#define KEY_TABLE "table/"
+#define KEY_DECISION "decision/"
+#define KEY_REQUEST "request/"
+#define KEY_HISTORY "history/"
+
+/* In place of the source's identity, where "apply" has started the target from a stream. */
+#define STATE_NO_SOURCE "stream"
+
+/* Why the source's tables have to be listed. */
+typedef enum Scan
+{
+	SCAN_NONE,
+	SCAN_RULES,	   /* the rules have changed, and may select more */
+	SCAN_FIRST,	   /* from here on there is no stream to follow, until the scan is done */
+	SCAN_RECOVERY, /* the same, but changes since the stream was lost go through the strategies */
+} Scan;
+
+typedef struct Head
+{
+	bool exists;
+	bool creating_slot; /* a slot of our name, if there is one, is ours and of no use */
+	Scan scan;
+	Position position;		  /* every transaction that committed before it is in the target */
+	int64_t commit_time;	  /* of the last of them */
+	Position commit_position; /* of the same; 0 if the stream may not send it again */
+	int64_t written_by;	 /* the source had reached the position by this time, on its own clock */
+	int64_t complete_at; /* the target lacked no transaction at this time, on the source's clock */
+	char system[24];
+	int64_t database;
+	int64_t major_version;
+	char read_mode[16]; /* empty in the state of a release that had only one */
+	Digest digest;		/* of the configuration that the mappings follow */
+	int64_t copies;
+	int64_t pauses;
+	int64_t history;
+} Head;
+
+typedef struct State
+{
+	Target *target;
+	Head head;
+	Catalog *catalog;
+	json_t *pause;	   /* or NULL */
+	json_t *decisions; /* by subject */
+	json_t *journal;   /* these two are empty unless a piece of work is partly done */
+	json_t *bookmark;
+	int64_t clock_offset; /* from our steady clock to the source's, in microseconds; 0 if unknown */
+	int64_t trigger_seal; /* as the session found it */
+	Digest differences;	  /* between the mappings and the source's catalog, when last compared */
+	char *stored_head;	  /* the head's text as it last committed, and as it was last written */
+	char *written_head;
+} State;
+
+/* All of these run inside a transaction of the target. */
+State *state_load(const void *ctx, Target *target, bool with_mappings, Error *error);
+
+/* The documents under a prefix, by the rest of their keys. */
+json_t *state_read(const void *ctx, Target *target, const char *prefix, Error *error);
+MUST_CHECK bool state_write(Target *target, const char *prefix, const char *name,
+							const json_t *document, Error *error);
+
+/* Writes the head, and the mappings that have changed. */
+MUST_CHECK bool state_save(State *state, Error *error);
+
+/* Notes that what was saved has committed. */
+void state_committed(State *state);
+
+/* Adds the entry, with the time, to the history. The head must be saved afterwards. */
+MUST_CHECK bool state_add_history(State *state, json_t *entry, Error *error);
+
+/* The same as the first two, in a read-only transaction of their own. */
+State *state_fetch(const void *ctx, Target *target, bool with_mappings, Error *error);
+json_t *state_fetch_documents(const void *ctx, Target *target, const char *prefix, Error *error);
+
+/* The answers given to the current pause, or NULL; and whether they, or a retry, have ended it. */
+json_t *state_decision(const State *state);
+bool state_is_released(const State *state);
+
+/* Whether there is a pause that still awaits its answers. */
+bool state_is_paused(const State *state);
+
+/* Whether the mappings follow the target's present configuration. */
+bool state_follows(const Head *head, const TargetConfig *target);
+
+#endif

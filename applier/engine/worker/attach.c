@@ -1,0 +1,286 @@
+/* The start of a session: the claim on the target, and the slot that goes with its state. */
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/failpoint.h"
+#include "base/log.h"
+#include "engine/apply/work.h"
+#include "engine/pipeline/location.h"
+#include "engine/reconcile/catalog_diff.h"
+#include "engine/state/continuity.h"
+#include "engine/worker/failure.h"
+
+/* A killed applier's connection lingers for a moment. */
+#define CLAIM_WAIT_MS 6000
+
+/* Seeing to the source again takes at most a hundredth of the time. */
+#define ATTACH_MS 1000
+#define ATTACH_FACTOR 100
+
+bool
+attach_claim(Target *target, ErrorKind if_taken, Error *error)
+{
+	int64_t deadline = clock_ms() + CLAIM_WAIT_MS;
+	bool claimed = false;
+
+	while (target->driver->claim(target, &claimed, error))
+	{
+		if (claimed)
+			return true;
+		if (clock_ms() > deadline)
+		{
+			error_format(error, if_taken, "another applier is running on this target");
+			return error_hint(error, "Stop the other \"driftline run\" first.");
+		}
+		if (!clock_sleep(CLOCK_TICK_MS, error))
+			break;
+	}
+	return false;
+}
+
+static bool
+claim(Worker *worker, Error *error)
+{
+	/* After a cut connection, the holder may be our own, until the target notices. */
+	if (!attach_claim(worker->session->target, worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED,
+					  error))
+		return false;
+	return worker->has_claimed = true;
+}
+
+static void
+adopt_source(Head *head, const SourceIdentity *identity)
+{
+	snprintf(head->system, sizeof(head->system), "%s", identity->system);
+	head->database = identity->database;
+	head->major_version = identity->major_version;
+}
+
+/* Records the intent to create the slot, so that one found after a crash is known to be ours. */
+static bool
+start_afresh(Pass *pass, void *argument, Error *error)
+{
+	State *state = pass->state;
+	const SourceIdentity *identity = &pass->worker->session->source->identity;
+	bool same_source = continuity_same_source(&state->head, identity);
+	const char *subject;
+	json_t *decision;
+
+	(void) argument;
+	CATALOG_EACH(mapping, state->catalog)
+	{
+		if (mapping->state == MAPPING_ACTIVE)
+			planner_want_copy(pass->planner, mapping, true);
+		if (!same_source)
+			planner_forget_oid(pass->planner, mapping);
+	}
+	json_object_foreach(state->decisions, subject, decision)
+		if (!state_write(state->target, KEY_DECISION, subject, NULL, error))
+			return false;
+	if (!state->head.exists)
+		state->head.digest = pass->planner->scope.target->digest;
+	state->head.scan =
+		state->head.exists && state->head.scan != SCAN_FIRST ? SCAN_RECOVERY : SCAN_FIRST;
+	state->head.exists = state->head.creating_slot = true;
+	state->head.position = state->head.commit_position = 0;
+	state->head.commit_time = state->head.written_by = 0;
+	adopt_source(&state->head, identity);
+	snprintf(state->head.read_mode, sizeof(state->head.read_mode), "%s",
+			 pass->worker->pipeline->mode->capabilities.name);
+	return continuity_note(state, identity, BREAK_NONE, error) &&
+		   state_write(state->target, KEY_BOOKMARK, "", NULL, error) &&
+		   state_write(state->target, KEY_PAUSE, "", NULL, error);
+}
+
+static bool
+create_slot(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	const ReadMode *mode = worker->pipeline->mode;
+	Head *head = &session->state->head;
+
+	/* Another read mode may have left things behind. */
+	if (!mode->setup.drop_slot(session->source, error) ||
+		(!mode->setup.script && mode->setup.tear_down &&
+		 !mode->setup.tear_down(session->source, error)) ||
+		!mode->setup.create_slot(session->source, &head->position, error))
+		return false;
+	failpoint("slot-created");
+	if (!mode->capabilities.polls)
+		log_info("created replication slot \"%s\"", worker->pipeline->scope.target->slot);
+	head->creating_slot = false;
+	return work_save_state(worker, error);
+}
+
+static bool
+wants_fresh_start(Session *session, bool *wanted, Error *error)
+{
+	json_t *requests = state_fetch_documents(session, session->target, KEY_REQUEST, error);
+	const char *key;
+	json_t *request;
+
+	*wanted = false;
+	json_object_foreach(requests, key, request)
+		*wanted |= document_flag(request, "all");
+	return requests != NULL;
+}
+
+static bool
+note_lineage(Pass *pass, void *found, Error *error)
+{
+	return continuity_note(pass->state, &pass->worker->session->source->identity, *(Break *) found,
+						   error);
+}
+
+static bool
+attach_slot(Worker *worker, const SlotState *slot, Error *error)
+{
+	Session *session = worker->session;
+	State *state = session->state;
+	bool fresh_start = !state->head.exists;
+	Break found;
+
+	if (!continuity_inspect(state, session->source, slot, true, &found, error))
+		return false;
+	if (continuity_upgraded(&state->head, &session->source->identity, slot))
+	{
+		adopt_source(&state->head, &session->source->identity);
+		state->head.position = slot->confirmed;
+	}
+
+	/* Under other rules, the stream may leave out the last transaction that was applied. */
+	if (!state_follows(&state->head, worker->pipeline->scope.target))
+		state->head.commit_position = 0;
+	if (found == BREAK_NONE && !continuity_replay(state, session->source, slot, &found, error))
+		return false;
+	state->trigger_seal = slot->trigger_seal;
+
+	/* These breaks are remembered, since their evidence can vanish. */
+	if (state->head.exists &&
+		(found == BREAK_NONE || found == BREAK_SOURCE_OLDER || found == BREAK_UNWATCHED) &&
+		!work_do(worker, &(Work){note_lineage, &found}, error))
+		return false;
+	if (found != BREAK_NONE)
+	{
+		if (!wants_fresh_start(session, &fresh_start, error))
+			return false;
+		if (!fresh_start || found == BREAK_FOREIGN_SLOT)
+			return continuity_require(worker->pipeline, found, error);
+	}
+	if (fresh_start)
+	{
+		if (!work_do(worker, &(Work){start_afresh}, error))
+			return false;
+		state->pause = NULL;
+		json_object_clear(state->decisions);
+		json_object_clear(state->bookmark);
+	}
+	if (!state->head.creating_slot)
+		return true;
+	state->head.complete_at = slot->time;
+	return create_slot(worker, error);
+}
+
+bool
+attach_source(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	const ReadMode *mode = worker->pipeline->mode;
+	int64_t started = clock_ms();
+
+	if (started < session->next_attach)
+		return true;
+	if ((mode->setup.attach && !mode->setup.attach(session->source, error)) ||
+		!catalog_diff_look_ahead(worker, error))
+		return false;
+	session->next_attach = started + ATTACH_MS + ATTACH_FACTOR * (clock_ms() - started);
+	return true;
+}
+
+/* A source that has served us and is now a standby is in the middle of a switchover. */
+static bool
+check_source(const Worker *worker, Error *error)
+{
+	Source *source = worker->session->source;
+
+	if (source->mode->setup.check(source, error))
+		return true;
+	if (error->kind == ERROR_FAILED && worker->has_claimed && source->is_standby)
+		error->kind = ERROR_TRANSIENT;
+	return false;
+}
+
+bool
+attach_session(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	const Pipeline *pipeline = worker->pipeline;
+	bool is_first = !worker->has_claimed;
+	SlotState slot;
+
+	if (!(session->source = pipeline_open_source(session, pipeline, error)) ||
+		!check_source(worker, error) ||
+		!(session->target = pipeline_open_target(session, pipeline, error)) ||
+		!place_require_own(pipeline, session->source, session->target, error) ||
+		!(session->state = state_fetch(session, session->target, false, error)))
+		return false;
+
+	/* Before the claim, which is the first thing to touch the target. */
+	if (is_first && !state_follows(&session->state->head, pipeline->scope.target) &&
+		!scan_check_names(worker, error))
+		return false;
+	TALLOC_FREE(session->state);
+	session->writer =
+		writer_new(session, pipeline->scope, session->target, session->source->unchecked_text);
+	if (!claim(worker, error) ||
+		!(session->state = state_fetch(session, session->target, true, error)))
+		return false;
+
+	/* Our clock is read first, so that the offset errs on the late side. */
+	int64_t asked = clock_ms();
+
+	if (!pipeline->mode->setup.inspect_slot(session->source, &slot, error) ||
+		!failure_check_dropped(worker, &slot, error) || !attach_slot(worker, &slot, error))
+		return false;
+	session->state->clock_offset = slot.time - asked * 1000;
+	session->catalog_diff_due = pipeline->mode->snapshot.compare != NULL;
+	if (!attach_source(worker, error))
+		return false;
+	if (is_first && slot.limit < 0)
+		log_warning(
+			"the source's max_slot_wal_keep_size is unlimited, so a paused or stopped target "
+			"can fill its disk");
+	session->reached = session->state->head.position;
+	session->mappings_changed = true;
+	return true;
+}
+
+bool
+attach_watch_headroom(Worker *worker, const SlotState *slot, Error *error)
+{
+	State *state = worker->session->state;
+	int halvings = 0;
+
+	if (worker->pipeline->mode->capabilities.polls)
+		return true;
+	if (!slot->exists || slot->lost)
+		return error_set(error, ERROR_TRANSIENT, "the replication slot is no longer usable");
+	if (slot->trigger_seal != state->trigger_seal)
+		return error_set(error, ERROR_TRANSIENT,
+						 "driftline's event triggers at the source have been altered");
+	state->clock_offset = MAX(state->clock_offset, slot->time - clock_ms() * 1000);
+	for (int64_t mark = slot->limit / 2; mark > 0 && slot->headroom < mark && halvings < 5;
+		 mark /= 2)
+		halvings++;
+	if (halvings > worker->headroom_warnings)
+	{
+		char *retained = text_bytes(worker, (double) slot->retained);
+
+		log_warning(
+			"the source retains %s of WAL for this target, and will give up the slot after %s more",
+			retained, text_bytes(retained, slot->headroom > 0 ? (double) slot->headroom : 0));
+		talloc_free(retained);
+	}
+	worker->headroom_warnings = halvings;
+	return true;
+}

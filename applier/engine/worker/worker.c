@@ -1,0 +1,229 @@
+/* The applier's loop, and the one place that retries. */
+#include "engine/worker/worker.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/pq/pq.h"
+#include "engine/reconcile/loss.h"
+#include "engine/reconcile/review.h"
+#include "engine/worker/failure.h"
+
+#define PERIODIC_CHECKS_MS 1000
+#define PAUSED_POLL_MS 250
+#define FIRST_RETRY_MS 100
+#define LAST_RETRY_MS 5000
+
+/* How long --until-caught-up bears with a server that stays unreachable. */
+#define GIVE_UP_MS 20000
+
+/* A cut link that is soon back is not worth publishing, and a restart is not worth the hook. */
+#define PUBLISH_MS 2000
+#define OUTAGE_MS 20000
+
+/* A failed target waits for its operator, and an attempt may repeat a long copy. */
+#define FIRST_SLOW_RETRY_MS 5000
+#define LAST_SLOW_RETRY_MS 60000
+
+static bool
+do_periodic_checks(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	SlotState slot;
+
+	if (clock_ms() < session->next_periodic_checks)
+		return true;
+	session->next_periodic_checks = clock_ms() + PERIODIC_CHECKS_MS;
+	session->mappings_changed = true; /* a throttled copy may be due */
+	return worker->pipeline->mode->setup.inspect_slot(session->source, &slot, error) &&
+		   attach_watch_headroom(worker, &slot, error) && watch_source(worker, &slot, error) &&
+		   attach_source(worker, error) && resync_take_requests(worker, error) &&
+		   loss_attend(worker, error);
+}
+
+/* To connect is not enough, since the cause of a failure may lie in the stream or in a copy. */
+static bool
+is_replicating(Worker *worker)
+{
+	const Session *session = worker->session;
+
+	return (worker->made_progress || (session->receiver && session->wal_sample.time == 0)) &&
+		   !copy_is_wanted(worker);
+}
+
+static bool
+advance(Worker *worker, bool *finished, Error *error)
+{
+	Session *session = worker->session;
+	const State *state = session->state;
+
+	if (!clock_check_stop(error) || !do_periodic_checks(worker, error))
+		return false;
+	watch_worker(worker);
+	if ((state->pause || is_replicating(worker)) && !failure_end(worker, error))
+		return false;
+	if (state->pause)
+	{
+		if (!pause_attend(worker, error))
+			return false;
+		*finished = state->pause && worker->until_caught_up;
+		return !state->pause || *finished || clock_sleep(PAUSED_POLL_MS, error);
+	}
+	if (!state_follows(&state->head, worker->pipeline->scope.target))
+		return scan_reconfigure(worker, error);
+	if (!session->is_reviewed)
+		return review_run(worker, error);
+	if (worker->pipeline->mode->capabilities.polls)
+		return poll_advance(worker, finished, error);
+	if (copy_is_wanted(worker))
+		return copy_advance(worker, error);
+	*finished = worker->until_caught_up && session->reached >= worker->goal;
+	return *finished ? receiver_close(worker, error) : receiver_run(worker, 0, error);
+}
+
+static Outcome
+run_session(Worker *worker, Error *error)
+{
+	bool finished = false;
+
+	if (!attach_session(worker, error) || !failure_load(worker, error) ||
+		(worker->until_caught_up && worker->goal == 0 &&
+		 !worker->pipeline->mode->stream.mark(worker->session->source, &worker->goal, error)))
+		return OUTCOME_FAILED;
+	while (!finished)
+		if (!advance(worker, &finished, error))
+			return OUTCOME_FAILED;
+	if (!failure_end(worker, error))
+		return OUTCOME_FAILED;
+	return worker->session->state->pause ? OUTCOME_PAUSED : OUTCOME_DONE;
+}
+
+/*
+ * A server that has once let us in and now refuses is being switched over or repaired, however
+ * final its answer sounds.
+ */
+static bool
+is_refused_again(Worker *worker, const Error *error)
+{
+	const Session *session = worker->session;
+	bool is_connecting = text_equal(error->code, PQ_NOT_CONNECTED);
+
+	worker->has_reached_source |= session->source != NULL;
+	worker->has_reached_target |= session->target != NULL;
+	worker->lacks_target = is_connecting && session->source && !session->target;
+	return is_connecting && error->kind != ERROR_TRANSIENT && error->kind != ERROR_STOPPED &&
+		   (worker->lacks_target ? worker->has_reached_target : worker->has_reached_source);
+}
+
+static void
+log_retry(const Error *error)
+{
+	Error warning = *error;
+
+	error_format_part(warning.message, sizeof(warning.message), "%s; will try again",
+					  error->message);
+	log_error_as_warning(&warning);
+}
+
+/* Runs sessions for as long as they end in errors that pass by themselves. */
+static Outcome
+run_sessions(Worker *worker, Error *error)
+{
+	int64_t delay = FIRST_RETRY_MS;
+	int64_t failing_since = 0;
+	Error reported = {0};
+
+	for (;;)
+	{
+		int64_t started = clock_ms();
+
+		worker->session = NEW(worker, Session);
+		worker->made_progress = false;
+
+		Outcome outcome = run_session(worker, error);
+		bool is_refused = outcome == OUTCOME_FAILED && is_refused_again(worker, error);
+
+		TALLOC_FREE(worker->session->receiver);
+		TALLOC_FREE(worker->session);
+		if (outcome != OUTCOME_FAILED || (error->kind != ERROR_TRANSIENT && !is_refused))
+			return outcome;
+		stats_note_failure(worker->pipeline->stats, PHASE_RETRYING, error);
+		if (failing_since == 0 || worker->made_progress || clock_ms() - started > GIVE_UP_MS)
+		{
+			failing_since = clock_ms();
+			delay = FIRST_RETRY_MS;
+			reported.message[0] = '\0';
+		}
+		if (worker->until_caught_up && clock_ms() - failing_since > GIVE_UP_MS)
+			return outcome;
+		if (!text_equal(reported.message, error->message))
+			log_retry(error);
+		reported = *error;
+
+		int64_t lasted = failure_note(worker);
+
+		if (lasted >= PUBLISH_MS && !worker->until_caught_up)
+			failure_publish(worker, PHASE_RETRYING, error, is_refused || lasted >= OUTAGE_MS);
+		if (!clock_sleep(delay, error))
+			return outcome;
+		delay = delay * 2 < LAST_RETRY_MS ? delay * 2 : LAST_RETRY_MS;
+	}
+}
+
+static bool
+has_stopped(const Worker *worker)
+{
+	return worker->failure && worker->failure->has_stopped;
+}
+
+/* Returns false once no other target is working either, or on a stop. */
+static bool
+await_retry(atomic_int *working, int64_t delay)
+{
+	Error stopped;
+
+	--*working;
+	for (int64_t end = clock_ms() + delay; *working > 0 && clock_ms() < end;)
+		if (!clock_sleep(CLOCK_TICK_MS, &stopped))
+			return false;
+
+	/* The others leave when they see 0, so it must never rise from there. */
+	for (int count = *working; count > 0;)
+		if (atomic_compare_exchange_weak(working, &count, count + 1))
+			return true;
+	return false;
+}
+
+Outcome
+worker_run(const Pipeline *pipeline, bool until_caught_up, Error *error)
+{
+	Worker *worker = NEW(NULL, Worker);
+	int64_t delay = FIRST_SLOW_RETRY_MS;
+	Error reported = {0};
+	Outcome outcome;
+
+	*worker = (Worker){pipeline, until_caught_up};
+	while ((outcome = run_sessions(worker, error)) == OUTCOME_FAILED &&
+		   error->kind != ERROR_STOPPED)
+	{
+		bool is_first = !has_stopped(worker);
+
+		delay = is_first ? FIRST_SLOW_RETRY_MS : delay;
+		stats_note_failure(pipeline->stats, PHASE_FAILED, error);
+		if (pipeline->working && *pipeline->working > 1 &&
+			(is_first || !text_equal(reported.message, error->message)))
+			log_error(error);
+		reported = *error;
+		failure_note(worker);
+		worker->failure->has_stopped = true;
+		failure_publish(worker, PHASE_FAILED, error, true);
+		if (pipeline->working == NULL || !await_retry(pipeline->working, delay))
+			break;
+		delay = delay * 2 < LAST_SLOW_RETRY_MS ? delay * 2 : LAST_SLOW_RETRY_MS;
+	}
+
+	/* A stop in the middle of a slow retry leaves the target failed. */
+	if (outcome == OUTCOME_FAILED && error->kind == ERROR_STOPPED && has_stopped(worker))
+		*error = reported;
+	talloc_free(worker);
+	return outcome;
+}

@@ -1,0 +1,40 @@
+/* The net effect of many changes to one table: at most one write for each key. */
+#ifndef ENGINE_WRITE_BATCH_H
+#define ENGINE_WRITE_BATCH_H
+
+#include "base/arena.h"
+#include "target/target.h"
+
+typedef enum Change
+{
+	CHANGE_INSERT,
+	CHANGE_UPDATE, /* these two must find their row */
+	CHANGE_DELETE,
+	CHANGE_PUT, /* these two do not care whether it is there */
+	CHANGE_REMOVE,
+} Change;
+
+typedef struct Batch Batch;
+
+/* Rows are copied into the arena, which must not be reset while the batch holds any. */
+Batch *batch_new(const void *ctx, const TargetTable *table, Arena *arena);
+
+/* Returns false, having done nothing, if the change cannot follow those in the batch. */
+MUST_CHECK bool batch_add(Batch *batch, Change change, const Value *row);
+
+bool batch_is_empty(const Batch *batch);
+
+/* Writes and empties the batch. */
+MUST_CHECK bool batch_flush(Batch *batch, Target *target, Error *error);
+
+/*
+ * Updates one row at once, or if row is NULL deletes it. It is found by its key or, if the table
+ * has none, by the values of old that are not absent.
+ */
+MUST_CHECK bool batch_write_now(Batch *batch, Target *target, const Value *old, const Value *row,
+								bool *found, Error *error);
+
+/* The error for an update or delete that found no row. Returns false. */
+bool batch_missed(Error *error);
+
+#endif

@@ -1,0 +1,372 @@
+#include "engine/write/writer.h"
+
+#include <uthash.h>
+
+#include "base/buffer.h"
+#include "base/failpoint.h"
+#include "engine/write/by_hand.h"
+#include "engine/write/log_writer.h"
+#include "engine/write/table_writer.h"
+
+#define BATCH_BYTES ((size_t) 8 * 1024 * 1024)
+#define BATCH_ROWS 100000
+#define CACHED_TABLES 500
+
+/* Batches in flight keep the target busy, but a rejection puts them all under suspicion. */
+#define UNANSWERED_ROWS 100000
+
+/* More suspects than this are first written that many at a time. */
+#define FEW_SUSPECTS 500
+
+typedef struct Cached
+{
+	int64_t mapping_id;
+	TableWriter table;
+	LogWriter *log; /* takes the rows in its place, if the target is a log */
+	bool discards;	/* the table was dropped by hand */
+	bool is_dirty;
+	struct Cached *next_dirty;
+	UT_hash_handle hh;
+} Cached;
+
+struct Writer
+{
+	Scope scope;
+	Target *target;
+	bool check_text;
+	Arena *arena;
+	size_t batch_bytes;
+	Cached *tables;
+	Cached *dirty;
+
+	const json_t *decision;
+	const RowRange *suspects;
+	int nsuspects;
+	int64_t rows;
+	int64_t rows_sent;
+	int64_t rows_written; /* and known to be accepted */
+	Fault fault;
+	void *fault_context;
+};
+
+static int
+writer_free(Writer *writer)
+{
+	writer_forget(writer);
+	return 0;
+}
+
+Writer *
+writer_new(const void *ctx, Scope scope, Target *target, bool check_text)
+{
+	Writer *writer = NEW(ctx, Writer);
+
+	*writer = (Writer){scope, target, check_text, arena_new(writer), BATCH_BYTES};
+	writer->fault_context = memory_context(writer);
+	target->is_applier = true;
+	talloc_set_destructor(writer, writer_free);
+	return writer;
+}
+
+void
+writer_limit(Writer *writer, size_t bytes)
+{
+	writer->batch_bytes = bytes;
+}
+
+void
+writer_forget(Writer *writer)
+{
+	Cached *cached = writer->tables;
+
+	HASH_CLEAR(hh, writer->tables);
+	for (Cached *next; cached; cached = next)
+	{
+		next = cached->hh.next;
+		talloc_free(cached);
+	}
+	writer->dirty = NULL;
+	arena_reset(writer->arena);
+}
+
+void
+writer_begin(Writer *writer, const json_t *decision, const RowRange *suspects, int nsuspects)
+{
+	if (decision || writer->decision)
+		writer_forget(writer);
+	writer->decision = decision;
+	writer->suspects = suspects;
+	writer->nsuspects = nsuspects;
+	writer->rows = writer->rows_sent = writer->rows_written = 0;
+	writer->fault = (Fault){0};
+	talloc_free_children(writer->fault_context);
+}
+
+Fault
+writer_fault(const Writer *writer)
+{
+	return writer->fault;
+}
+
+static bool
+fail_batch(Writer *writer, int64_t mapping_id)
+{
+	writer->fault = (Fault){{writer->rows_written + 1, writer->rows}, mapping_id};
+	return false;
+}
+
+static bool
+await_sent(Writer *writer, Error *error)
+{
+	const Driver *driver = writer->target->driver;
+	bool missed = false;
+
+	if (driver->await && writer->rows_written < writer->rows &&
+		(!driver->await(writer->target, &missed, error) || (missed && !batch_missed(error))))
+		return fail_batch(writer, writer->fault.mapping_id);
+	writer->rows_written = writer->rows_sent;
+	writer->fault = (Fault){0};
+	return true;
+}
+
+bool
+writer_send(Writer *writer, Error *error)
+{
+	if (writer->dirty && writer->rows_sent - writer->rows_written >= UNANSWERED_ROWS &&
+		!await_sent(writer, error))
+		return false;
+	for (Cached *cached; (cached = writer->dirty); writer->dirty = cached->next_dirty)
+	{
+		/* Whatever the target rejects from here to the wait may be this batch. */
+		fail_batch(writer, cached->mapping_id);
+		if (!(cached->log ? log_writer_flush(cached->log, error)
+						  : table_writer_flush(&cached->table, error)))
+			return false;
+		cached->is_dirty = false;
+		failpoint("batch-written");
+	}
+	writer->rows_sent = writer->rows;
+	arena_reset(writer->arena);
+	return writer->target->driver->await || await_sent(writer, error);
+}
+
+bool
+writer_flush(Writer *writer, Error *error)
+{
+	return writer_send(writer, error) && await_sent(writer, error);
+}
+
+static Cached *
+open_table(Writer *writer, const Mapping *mapping, Error *error)
+{
+	const Driver *driver = writer->target->driver;
+	Cached *cached = NEW(writer, Cached);
+	const json_t *done = decision_by_hand(writer->decision, mapping->id);
+	const TargetTable *table =
+		done ? by_hand_project(cached, done, mapping->table) : mapping->table;
+
+	cached->mapping_id = mapping->id;
+	cached->discards = by_hand_dropped(done);
+	cached->table = (TableWriter){
+		.target = writer->target,
+		.mapping = mapping,
+		.table = table,
+		.guards_key = driver->lacks_key && driver->lacks_key(writer->target, table),
+		.map = row_map_open(cached, writer->scope, mapping, table, writer->check_text, error),
+		.batch = batch_new(cached, table, writer->arena),
+		.spare = NEW_ARRAY(cached, Value, mapping->source->ncolumns),
+	};
+	if (cached->table.map == NULL)
+	{
+		talloc_free(cached);
+		return NULL;
+	}
+	if (driver->append)
+		cached->log = log_writer_new(cached, writer->target, mapping, table, cached->table.map);
+	HASH_ADD(hh, writer->tables, mapping_id, sizeof(cached->mapping_id), cached);
+	return cached;
+}
+
+static Cached *
+find_table(Writer *writer, const Mapping *mapping, Error *error)
+{
+	Cached *cached;
+
+	HASH_FIND(hh, writer->tables, &mapping->id, sizeof(mapping->id), cached);
+	if (cached)
+		return cached;
+	if (HASH_COUNT(writer->tables) >= CACHED_TABLES)
+	{
+		if (!writer_flush(writer, error))
+			return NULL;
+		writer_forget(writer);
+	}
+	return open_table(writer, mapping, error);
+}
+
+/* How many rows the row may be written together with, itself included. */
+static int64_t
+company_of(const Writer *writer, int64_t row)
+{
+	int64_t company = INT64_MAX;
+
+	for (int i = 0; i < writer->nsuspects && company > 1; i++)
+	{
+		RowRange range = writer->suspects[i];
+
+		if (row >= range.first && row <= range.last)
+			company = range.last - range.first < FEW_SUSPECTS ? 1 : FEW_SUSPECTS;
+	}
+	return company;
+}
+
+/* One row on its way in. */
+typedef struct Arrival
+{
+	Cached *cached;
+	const Value *values; /* that identify it */
+	int64_t number;		 /* in its table and transaction; 0 in a copy */
+	const Value *new;	 /* NULL for a delete */
+	bool alone;			 /* it is being written by itself */
+} Arrival;
+
+/* A transaction's rows keep their numbers, but a copy is read anew, so its rows go by content. */
+static char *
+token_of(const void *ctx, const Arrival *arrival)
+{
+	const TableWriter *table = &arrival->cached->table;
+	Buffer content = buffer_make(ctx);
+
+	if (arrival->number > 0)
+		return text_format(ctx, "%" PRIu32 ":%" PRId64, table->mapping->source->oid,
+						   arrival->number);
+	buffer_add_text(&content, row_map_label(ctx, table->map, arrival->values));
+	for (int i = 0; i < table->mapping->source->ncolumns; i++)
+		if (table->mapping->bindings[i].mask == MASK_NONE)
+		{
+			Value value = arrival->values[i];
+
+			buffer_format(&content, "%" PRId32 ":", value.length);
+			buffer_add(&content, value.data, value.length > 0 ? (size_t) value.length : 0);
+		}
+	return text_copy(ctx, digest_of(content.data, content.length).hex);
+}
+
+static bool
+is_skipped(const Writer *writer, const Arrival *arrival)
+{
+	const json_t *skips = json_object_get(writer->decision, "skips");
+
+	if (skips == NULL)
+		return arrival->cached->discards;
+
+	void *ctx = memory_context(writer);
+	bool skipped = json_object_get(skips, token_of(ctx, arrival)) != NULL;
+
+	talloc_free(ctx);
+	return skipped || arrival->cached->discards;
+}
+
+/* Sets arrival->cached to NULL if the row is not to be written. */
+static bool
+admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
+{
+	int64_t company = company_of(writer, writer->rows + 1);
+	bool ends_suspects = writer->nsuspects > 0 && company_of(writer, writer->rows) < company;
+	Cached *cached;
+
+	arrival->alone = company == 1;
+	if (((ends_suspects || writer->rows - writer->rows_written >= company) &&
+		 !writer_flush(writer, error)) ||
+		(cached = arrival->cached = find_table(writer, mapping, error)) == NULL)
+		return false;
+	writer->rows++;
+	if (is_skipped(writer, arrival))
+		arrival->cached = NULL;
+	else if (!cached->is_dirty)
+	{
+		cached->is_dirty = true;
+		cached->next_dirty = writer->dirty;
+		writer->dirty = cached;
+	}
+	return true;
+}
+
+static void
+blame(Writer *writer, const Arrival *arrival)
+{
+	const TableWriter *table = &arrival->cached->table;
+	void *ctx = writer->fault_context;
+	Fault *fault = &writer->fault;
+
+	fault->label =
+		table->table->nkey > 0 ? row_map_label(ctx, table->map, arrival->values) : "(no key)";
+	fault->token = token_of(ctx, arrival);
+	fault->contents = row_map_print(ctx, table->map, arrival->new ? arrival->new : arrival->values);
+	row_map_list_values(ctx, table->map, arrival->values, &fault->values);
+	if (arrival->new && arrival->new != arrival->values)
+		row_map_list_values(ctx, table->map, arrival->new, &fault->values);
+}
+
+static bool
+settle(Writer *writer, const Arrival *arrival, bool added, Error *error)
+{
+	bool is_full = arena_bytes(writer->arena) >= writer->batch_bytes ||
+				   writer->rows - writer->rows_sent >= BATCH_ROWS;
+
+	if (added &&
+		(arrival->alone ? writer_flush(writer, error) : !is_full || writer_send(writer, error)))
+		return true;
+
+	/* Adding a row can flush its batch, so this row is known to be at fault only when alone. */
+	if (!added)
+		fail_batch(writer, arrival->cached->mapping_id);
+	if (arrival->alone)
+		blame(writer, arrival);
+	return false;
+}
+
+bool
+writer_change(Writer *writer, const Mapping *mapping, const Row *row, int64_t number, Error *error)
+{
+	Arrival arrival = {.values = row->old ? row->old : row->new, .number = number, .new = row->new};
+
+	if (!admit(writer, mapping, &arrival, error))
+		return false;
+	if (arrival.cached == NULL)
+		return true;
+
+	bool added = arrival.cached->log ? log_writer_change(arrival.cached->log, row, error)
+									 : table_writer_change(&arrival.cached->table, row, error);
+
+	return settle(writer, &arrival, added, error);
+}
+
+bool
+writer_load(Writer *writer, const Mapping *mapping, Refill refill, const TargetTable *delivered,
+			const Value *values, Error *error)
+{
+	Arrival arrival = {.values = values};
+
+	if (!admit(writer, mapping, &arrival, error))
+		return false;
+	if (arrival.cached == NULL)
+		return true;
+	if (arrival.cached->log)
+		return settle(writer, &arrival, log_writer_load(arrival.cached->log, refill, values, error),
+					  error);
+
+	TableWriter *table = &arrival.cached->table;
+
+	if (delivered && !table->delivered)
+	{
+		/* Rows come in the table's shape; all but their keys are absent, and so never written. */
+		TargetTable *shape = table_copy(arrival.cached, table->table);
+
+		shape->schema = delivered->schema;
+		shape->name = delivered->name;
+		shape->nkey = 0;
+		table->delivered = batch_new(arrival.cached, shape, writer->arena);
+	}
+	return settle(writer, &arrival, table_writer_refill(table, refill, values, error), error);
+}

@@ -1,0 +1,58 @@
+/*
+ * Gathers rows into batches, bounded in bytes, and finds the row at fault when the target rejects
+ * one: the work is done again, with that batch's rows written a few, and then one, at a time.
+ */
+#ifndef ENGINE_WRITE_WRITER_H
+#define ENGINE_WRITE_WRITER_H
+
+#include "engine/pipeline/pipeline.h"
+#include "model/mapping.h"
+
+typedef struct Writer Writer;
+
+/* Rows are numbered from 1 within one piece of work. */
+typedef struct RowRange
+{
+	int64_t first;
+	int64_t last;
+} RowRange;
+
+typedef struct Fault
+{
+	RowRange rows; /* that were being written; first is 0 if none were */
+	int64_t mapping_id;
+	const char *label; /* of the one row at fault, if that is known */
+	const char *token; /* names that row in a decision to skip it */
+
+	/* That row as the target was to have it, and what no message may repeat of it. */
+	const char *contents;
+	TextList values;
+} Fault;
+
+Writer *writer_new(const void *ctx, Scope scope, Target *target, bool check_text);
+
+/* Has batches end sooner than they otherwise do. */
+void writer_limit(Writer *writer, size_t bytes);
+
+/* Starts a piece of work. The arguments are borrowed until the next call. */
+void writer_begin(Writer *writer, const json_t *decision, const RowRange *suspects, int nsuspects);
+
+/* The number is the row's among its table's records in the transaction. */
+MUST_CHECK bool writer_change(Writer *writer, const Mapping *mapping, const Row *row,
+							  int64_t number, Error *error);
+
+/* A row of a copy. Under REFILL_MIRROR its key also goes into the table of delivered keys. */
+MUST_CHECK bool writer_load(Writer *writer, const Mapping *mapping, Refill refill,
+							const TargetTable *delivered, const Value *values, Error *error);
+
+/* Both write what has gathered. Only the second is sure to wait for the target's answer. */
+MUST_CHECK bool writer_send(Writer *writer, Error *error);
+MUST_CHECK bool writer_flush(Writer *writer, Error *error);
+
+/* Drops what is unwritten, and all that was derived from the mappings. */
+void writer_forget(Writer *writer);
+
+/* Of the last failure. */
+Fault writer_fault(const Writer *writer);
+
+#endif

@@ -1,0 +1,93 @@
+#include "model/step/step.h"
+
+#include <stdlib.h>
+
+static bool
+is_timestamp(Semantic semantic)
+{
+	return semantic == SEMANTIC_TIMESTAMP || semantic == SEMANTIC_TIMESTAMPTZ;
+}
+
+const TargetTable *
+step_table(const Step *step)
+{
+	return step->before ? step->before : step->after;
+}
+
+bool
+step_bound_includes(const Bound *bound, Value value)
+{
+	for (int i = 0; i < bound->values.count; i++)
+		if (value_is(value, bound->values.items[i]))
+			return true;
+	if (bound->is_list || value.length < 0)
+		return false;
+
+	long long number = strtoll(value.data, NULL, 10);
+
+	return (!bound->from || number >= strtoll(bound->from, NULL, 10)) &&
+		   (!bound->to || number < strtoll(bound->to, NULL, 10));
+}
+
+bool
+step_converts(const TargetColumn *before, const TargetColumn *after)
+{
+	bool changes_zone =
+		before->holds != after->holds && is_timestamp(before->holds) && is_timestamp(after->holds);
+
+	return after->retyped || after->cleared || (changes_zone && !after->native);
+}
+
+bool
+step_same_default(const TargetColumn *a, const TargetColumn *b)
+{
+	return text_equal(a->default_sql, b->default_sql) &&
+		   text_equal(a->default_value, b->default_value);
+}
+
+bool
+step_same_collation(const TargetColumn *a, const TargetColumn *b)
+{
+	return a->collation == b->collation || json_equal(a->collation, b->collation);
+}
+
+bool
+step_alters_column(const TargetColumn *before, const TargetColumn *after)
+{
+	return step_converts(before, after) || before->not_null != after->not_null ||
+		   !step_same_default(before, after) || !step_same_collation(before, after) ||
+		   (before->generated && !after->generated) || after->fill;
+}
+
+bool
+step_alters(const TargetTable *before, const TargetTable *after)
+{
+	for (int i = 0; i < after->ncolumns; i++)
+	{
+		const TargetColumn *now = &after->columns[i];
+		const TargetColumn *was = table_find(before, now->id);
+
+		if (was == NULL || !text_equal(was->name, now->name) || step_alters_column(was, now))
+			return true;
+	}
+	return before->ncolumns != after->ncolumns || !table_same_key(before, after);
+}
+
+void
+step_narrow(Step *step, int column_id)
+{
+	const TargetTable *full = step->after;
+	const TargetColumn *now = table_find(full, column_id);
+	TargetTable *narrow = table_copy(full, step->before);
+	TargetColumn *was = table_find(narrow, column_id);
+
+	if (was && now)
+		*was = *now;
+	else if (now)
+		table_add(narrow, now);
+	else
+		table_remove(narrow, column_id);
+	if (table_in_key(step->before, column_id) && !table_in_key(full, column_id))
+		narrow->nkey = 0;
+	step->after = narrow;
+}

@@ -1,0 +1,84 @@
+/* One thing to do at the target, other than writing rows. A plan is a list of these. */
+#ifndef MODEL_STEP_STEP_H
+#define MODEL_STEP_STEP_H
+
+#include "model/table.h"
+#include "model/value/value.h"
+
+typedef enum StepKind
+{
+	STEP_TYPES,	  /* make these types exist as described */
+	STEP_CREATE,  /* after */
+	STEP_DROP,	  /* before */
+	STEP_RENAME,  /* before, to the name of after */
+	STEP_ALTER,	  /* the columns and key of before, to those of after */
+	STEP_DELETE,  /* rows of before: all, those within bounds, or those whose key after lacks */
+	STEP_RELABEL, /* replace values of one column of before */
+	STEP_PROBE,	  /* for the engine: if before has rows, the mapping needs a copy */
+} StepKind;
+
+typedef struct Bound
+{
+	int column_id;
+	bool is_list;
+	TextList values; /* of a list; may hold NULL */
+	const char *from;
+	const char *to;
+} Bound;
+
+typedef struct Step
+{
+	StepKind kind;
+	int64_t mapping_id;
+	TargetTable *before;
+	TargetTable *after;
+	json_t *types;
+	Bound *bounds;
+	int nbounds;
+	bool spares_readers; /* a long load follows, during which the old rows should stay readable */
+	bool is_scratch; /* the table is made and dropped within one copy, and is never journalled */
+	int column_id;
+	TextList from;
+	TextList to;
+} Step;
+
+/* Whether it deletes every row. */
+static inline bool
+step_empties(const Step *step)
+{
+	return step->kind == STEP_DELETE && step->nbounds == 0 && step->after == NULL;
+}
+
+/* The table that a step is about, as it first names it. Not for STEP_TYPES. */
+const TargetTable *step_table(const Step *step) __attribute__((returns_nonnull));
+
+/*
+ * For a value that ends in a NUL. Where types are not native, the planner gives ranges only of
+ * integers, and lists only of what compares as text.
+ */
+bool step_bound_includes(const Bound *bound, Value value);
+
+/* Whether an ALTER changes the column's type or stored values. */
+bool step_converts(const TargetColumn *before, const TargetColumn *after);
+bool step_same_default(const TargetColumn *a, const TargetColumn *b);
+bool step_same_collation(const TargetColumn *a, const TargetColumn *b);
+
+/*
+ * Whether an ALTER from one shape to the other has anything to do; for a column, besides its name.
+ */
+bool step_alters_column(const TargetColumn *before, const TargetColumn *after);
+bool step_alters(const TargetTable *before, const TargetTable *after);
+
+/*
+ * Splits an ALTER into steps that each do one thing, in this order: drop the key, drop a column,
+ * rename a column, add a column, change types, defaults and NOT NULL, add the key.
+ */
+Step *step_split(const void *ctx, const Step *step, int *count);
+
+json_t *step_save(const Step *step);
+MUST_CHECK bool step_load(const void *ctx, const json_t *saved, Step *step);
+
+/* Reduces an ALTER to what it does for one column. */
+void step_narrow(Step *step, int column_id);
+
+#endif

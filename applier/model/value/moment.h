@@ -1,0 +1,32 @@
+/* Dates and times in PostgreSQL's ISO style, in UTC. */
+#ifndef MODEL_VALUE_MOMENT_H
+#define MODEL_VALUE_MOMENT_H
+
+#include "base/memory.h"
+
+#define SECOND INT64_C(1000000)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+typedef struct Moment
+{
+	int64_t year; /* 0 is 1 BC */
+	int64_t month;
+	int64_t day;
+	int64_t time;
+} Moment;
+
+/* Reads a date or a timestamp that is finite. */
+bool moment_parse(const char *at, Moment *moment);
+
+/* Since 1970. */
+int64_t moment_days(const Moment *moment);
+
+/* Each of these moves *at past what it finds there. Times are in microseconds. */
+bool moment_take(const char **at, const char *text);
+bool moment_take_number(const char **at, int64_t *number);
+bool moment_take_clock(const char **at, int64_t *hours, int64_t *rest);
+bool moment_take_time(const char **at, int64_t *time);
+
+#endif

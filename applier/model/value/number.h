@@ -1,0 +1,27 @@
+/* Decimal numbers of any size, read from text without arithmetic. */
+#ifndef MODEL_VALUE_NUMBER_H
+#define MODEL_VALUE_NUMBER_H
+
+#include "base/buffer.h"
+#include "model/value/value.h"
+
+/* 0.DIGITS times ten to the power of magnitude. It points into the text. */
+typedef struct Number
+{
+	bool negative;
+	bool has_exponent;
+	const char *first; /* the first and last digits that are not 0; NULL for zero */
+	const char *last;
+	long digits;
+	long magnitude;
+} Number;
+
+bool number_parse(Value value, Number *number);
+
+/* Appends a form that is the same for all spellings of the number. */
+void number_print(Buffer *out, const Number *number);
+
+/* Takes no notice of the sign. */
+bool number_equal(const Number *a, const Number *b);
+
+#endif

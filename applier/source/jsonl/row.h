@@ -1,0 +1,25 @@
+/* What jsonl.c and row.c share. */
+#ifndef SOURCE_JSONL_ROW_H
+#define SOURCE_JSONL_ROW_H
+
+#include "base/format/json_scan.h"
+#include "source/jsonl/jsonl.h"
+
+/* The members of a line that say what a row is. */
+typedef struct Members
+{
+	JsonSpan op, schema, table, oid, partition_oid, keyless, rewrite, old, new, unchanged, unknown;
+	JsonSpan inexact;
+} Members;
+
+/* What a string stands for, until the next call; "" for any other value. */
+const char *jsonl_word(JsonlReader *jsonl, JsonSpan value);
+
+/* 0 unless it is an OID. */
+uint32_t jsonl_oid(JsonSpan value);
+
+/* Appends a row's record. */
+MUST_CHECK bool jsonl_add_row(JsonlReader *jsonl, char type, const Members *members,
+							  const Description *table, Error *error);
+
+#endif

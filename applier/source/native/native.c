@@ -1,0 +1,173 @@
+/* The read mode driftline: the extension's own stream. */
+#include "model/problem.h"
+#include "source/modes.h"
+#include "source/postgres/capture.h"
+
+/* What follows FROM, for the extension's event triggers. */
+#define TRIGGERS "pg_event_trigger WHERE evtfoid = to_regproc('driftline_capture')"
+
+/* The plugin ends a message at each commit, so a begin is the first record of one. */
+static bool
+read_begin(const Delivery *message, Begin *begin, Error *error)
+{
+	const char *at = message->data;
+	Record record;
+
+	return record_next(&at, at + message->length, &record, error) &&
+		   (record.type != RECORD_BEGIN || record_begin(record, begin, error));
+}
+
+static Source *
+driftline_open(const void *ctx, const Config *config, const char *slot, Error *error)
+{
+	Server *server = server_open(ctx, &driftline_read_mode, config, slot, error);
+
+	if (server == NULL)
+		return NULL;
+
+	Buffer options = buffer_make(server);
+
+	buffer_add_text(&options, "(format 'compact', version '1'");
+	for (int i = 0; i < config->nrules; i++)
+	{
+		buffer_add_text(&options, ", include ");
+		buffer_add_quoted(&options, config->rules[i].match, '\'');
+	}
+	buffer_add_byte(&options, ')');
+	server->plugin = "driftline";
+	server->has_triggers = true;
+	server->read_begin = read_begin;
+	server->plugin_options = buffer_text(&options);
+	server->unchanged_query =
+		"SELECT (SELECT driftline_describe($1)) = (SELECT driftline_describe($1, true))";
+	return &server->source;
+}
+
+static bool
+preflight_extension(Pq *pq, json_t *problems, Error *error)
+{
+	if (!pq_run(
+			pq,
+			"SELECT EXISTS (SELECT FROM pg_extension WHERE extname = 'driftline'), "
+			"EXISTS (SELECT FROM pg_available_extensions WHERE name = 'driftline'), "
+			"current_database(), (SELECT string_agg(format('ALTER EVENT TRIGGER %I ENABLE ALWAYS;', "
+			"evtname), ' ') FROM " TRIGGERS " AND evtenabled <> 'A'), "
+			"(SELECT count(DISTINCT evtevent) < 3 FROM " TRIGGERS ")",
+			error))
+		return false;
+	if (!pq_flag(pq, 0, 0))
+		problem_hint(problem_add(problems, SEVERITY_ERROR,
+								 "database \"%s\" at the source lacks the extension driftline",
+								 pq_text(pq, 0, 2)),
+					 "%sAs a superuser, run in that database: CREATE EXTENSION driftline;",
+					 pq_flag(pq, 0, 1) ? "" : "Run \"make install\" on the source's machine. ");
+	else if (pq_flag(pq, 0, 4))
+		problem_hint(
+			problem_add(problems, SEVERITY_ERROR,
+						"one of driftline's event triggers at the source has been dropped"),
+			"As a superuser, run in that database: DROP EXTENSION driftline; "
+			"CREATE EXTENSION driftline;");
+	else if (pq_text(pq, 0, 3))
+		problem_hint(problem_add(problems, SEVERITY_ERROR,
+								 "driftline's event triggers at the source are disabled, for all "
+								 "sessions or for some, so changes could be missed"),
+					 "As a superuser, run: %s", pq_text(pq, 0, 3));
+	return true;
+}
+
+static bool
+driftline_check(Source *source, Error *error)
+{
+	Server *server = (Server *) source;
+	json_t *problems = json_array();
+	bool ok = server_preflight_needs(server, problems, error) &&
+			  preflight_extension(server->pq, problems, error) &&
+			  problem_require_none(problems, error);
+
+	json_decref(problems);
+	return ok;
+}
+
+static bool
+driftline_preflight(Source *source, json_t *problems, Error *error)
+{
+	Server *server = (Server *) source;
+
+	return server_preflight(server, problems, error) &&
+		   preflight_extension(server->pq, problems, error);
+}
+
+static bool
+driftline_stand_in(Source *source, bool owns_server, Error *error)
+{
+	Server *server = (Server *) source;
+	const char *list = NULL;
+
+	server->plugin_options =
+		text_format(server, "(\"assume-rows\" 'on', %s", server->plugin_options + 1);
+	if (!pq_run(server->pq, "CREATE EXTENSION IF NOT EXISTS driftline", error))
+		return error_hint(error,
+						  "Install driftline's extension for that server with \"make install\".");
+	return !owns_server || (server_missing_plugin(server, &list, error) &&
+							(!list || server_allow_plugin(server, list, error)));
+}
+
+static bool
+driftline_inspect_slot(Source *source, SlotState *state, Error *error)
+{
+	Pq *pq = ((Server *) source)->pq;
+
+	if (!server_inspect_slot(source, state, error) ||
+		!pq_run(pq, "SELECT 1 + coalesce(sum(xmin::text::int8), 0) FROM " TRIGGERS, error))
+		return false;
+	state->trigger_seal = pq_integer(pq, 0, 0);
+	return true;
+}
+
+/* Without hints the plugin can misread a rewrite, and misses that a table has joined an extension.
+ */
+static bool
+driftline_needed_triggers(Source *source, bool *needed, Error *error)
+{
+	Server *server = (Server *) source;
+
+	if (!pq_query(
+			server->pq, error,
+			"SELECT FROM pg_class c, pg_replication_slots s WHERE s.slot_name = $1 "
+			"AND c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid >= 16384 "
+			"AND (c.relfilenode NOT IN (0, c.oid) AND age(c.xmin) <= age(s.catalog_xmin) "
+			"OR EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass "
+			"AND d.objid = c.oid AND d.deptype = 'e' AND age(d.xmin) <= age(s.catalog_xmin))) "
+			"LIMIT 1",
+			server->slot))
+		return false;
+	*needed = pq_rows(server->pq) > 0;
+	return true;
+}
+
+static bool
+driftline_describe(Source *source, Snapshot *snapshot, DescriptionVisitor visit, void *argument,
+				   Error *error)
+{
+	return server_read_descriptions(snapshot ? snapshot->pq : ((Server *) source)->pq,
+									"SELECT driftline_describe()", visit, argument, error);
+}
+
+const ReadMode driftline_read_mode = {
+	.capabilities = {.name = "driftline"},
+	SERVER_SLOT_ENTRIES,
+	.open = driftline_open,
+	.setup.check = driftline_check,
+	.setup.preflight = driftline_preflight,
+	.setup.preflight_table = server_preflight_table,
+	.setup.stand_in = driftline_stand_in,
+	.setup.tear_down = capture_withdraw,
+	.setup.inspect_slot = driftline_inspect_slot,
+	.setup.needed_triggers = driftline_needed_triggers,
+	.setup.create_slot = server_create_slot,
+	.stream.open = stream_open,
+	.stream.start = stream_start,
+	.stream.read = stream_read,
+	.stream.confirm = stream_confirm,
+	.snapshot.describe = driftline_describe,
+};

@@ -1,0 +1,15 @@
+/*
+ * Ends a backend of ours as soon as it harms another. A thread watches, since the one that owns
+ * the backend may itself be waiting for the target. Freeing the guard stops it.
+ */
+#ifndef SOURCE_POSTGRES_GUARD_H
+#define SOURCE_POSTGRES_GUARD_H
+
+#include "base/pq/pq.h"
+
+typedef struct Guard Guard;
+
+Guard *guard_start(const void *ctx, const char *target, const Pq *guarded, Error *error);
+bool guard_fired(const Guard *guard);
+
+#endif

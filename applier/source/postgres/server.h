@@ -1,0 +1,138 @@
+/* The parts of a read mode that any PostgreSQL source shares. */
+#ifndef SOURCE_POSTGRES_SERVER_H
+#define SOURCE_POSTGRES_SERVER_H
+
+#include "base/pq/pq.h"
+#include "source/source.h"
+
+/* The replication protocol counts microseconds from the year 2000. */
+#define SERVER_EPOCH INT64_C(946684800000000)
+
+/* Creating a slot waits for them, and says nothing. */
+#define SERVER_SLOT_NOTE "waiting for the source's open and prepared transactions to end"
+
+/* A condition on pg_class c and pg_namespace n: the relation is one of the stream's tables. */
+#define SERVER_IS_TABLE                                                                 \
+	"c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND NOT c.relispartition "      \
+	"AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'driftline') " \
+	"AND NOT EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass "   \
+	"AND d.objid = c.oid AND d.deptype = 'e')"
+
+/* What follows FROM, for table $1 or those of its partitions that have no replica identity. */
+#define SERVER_KEYLESS_LEAVES                                                                    \
+	"pg_class leaf WHERE leaf.relkind = 'r' AND leaf.relreplident <> 'f' "                       \
+	"AND leaf.oid = ANY ($1::oid || ARRAY(SELECT relid::oid FROM pg_partition_tree($1::oid))) "  \
+	"AND NOT EXISTS (SELECT FROM pg_index i WHERE i.indrelid = leaf.oid AND i.indimmediate AND " \
+	"CASE leaf.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END)"
+
+typedef struct Server
+{
+	Source source;
+	const Config *config;
+	const char *slot;
+	const char *plugin;
+	const char *plugin_options;	 /* for START_REPLICATION, in parentheses */
+	const char *unchanged_query; /* whether table $1 is still as the snapshot has it */
+	const char *warner;	  /* the source file of a plugin whose warnings are part of its stream */
+	bool may_lack_plugin; /* and nothing but a try would show it */
+	bool has_triggers;	  /* the mode relies on event triggers */
+	bool is_sql_ascii;
+
+	/* Fills in *begin if this message of the plugin's starts a transaction. */
+	bool (*read_begin)(const Delivery *message, Begin *begin, Error *error);
+
+	bool is_upgrade_settled; /* of the objects that the mode keeps at the source */
+	Position confirmed;		 /* the slot's position, as last seen or set */
+	int64_t advance_ms;		 /* how long it last took to advance the slot with no stream */
+	Pq *pq;
+} Server;
+
+struct Snapshot
+{
+	Server *server;
+	Pq *pq;
+	struct Guard *guard;
+};
+
+Server *server_open(const void *ctx, const ReadMode *mode, const Config *config, const char *slot,
+					Error *error);
+
+/* The first adds what keeps any stream from starting; the second, that and all else. */
+MUST_CHECK bool server_preflight_needs(Server *server, json_t *problems, Error *error);
+MUST_CHECK bool server_preflight(Server *server, json_t *problems, Error *error);
+bool server_check(Source *source, Error *error);
+bool server_preflight_table(Source *source, const Description *table, const char **identity_cure,
+							json_t *problems, Error *error);
+bool server_sketch(Source *source, DescriptionVisitor visit, void *argument, Error *error);
+
+/* Fails if a setting keeps the mode's event triggers from firing, as PostgreSQL 17 allows. */
+MUST_CHECK bool server_require_triggers(Server *server, Error *error);
+
+/* Sets *list to the output_plugin_libraries that would admit the plugin, or to NULL if it is. */
+MUST_CHECK bool server_missing_plugin(Server *server, const char **list, Error *error);
+
+/* Sets that list, and waits until it is in force. */
+MUST_CHECK bool server_allow_plugin(Server *server, const char *list, Error *error);
+
+/* Visits the descriptions that a query yields, one to a row. */
+MUST_CHECK bool server_read_descriptions(Pq *pq, const char *query, DescriptionVisitor visit,
+										 void *argument, Error *error);
+
+/* Adds the cure to an error from a slot or a copy. Returns false. */
+bool server_explain(Error *error);
+
+/* Runs a command that takes the slot, for which a connection on its way out may keep it waiting. */
+MUST_CHECK bool server_take_slot(Pq *pq, const char *command, Error *error);
+
+/* The name of a temporary slot for this connection. */
+char *server_scratch_slot(const Pq *pq);
+
+bool server_inspect_slot(Source *source, SlotState *state, Error *error);
+bool server_create_slot(Source *source, Position *start, Error *error);
+bool server_drop_slot(Source *source, Error *error);
+bool server_advance_slot(Source *source, Position durable, Error *error);
+bool server_find_fork(Source *source, int64_t timeline, Position *fork, Error *error);
+bool server_mark(Source *source, Position *position, Error *error);
+bool server_list_unsupported(Source *source, json_t *tables, Error *error);
+bool server_estimate(Source *source, const Description *table, Extent *extent, Error *error);
+
+bool progress_post(Source *source, const CopyProgress *progress, Error *error);
+bool progress_read(Source *source, CopyProgress *progress, Error *error);
+
+Stream *stream_open(Source *source, const void *ctx, bool scratch, Error *error);
+bool stream_start(Stream *stream, Position from, Error *error);
+bool stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
+bool stream_confirm(Stream *stream, Position durable, bool ask_position, Error *error);
+bool stream_list_commits(Source *source, Position from, Position until, CommitVisitor visit,
+						 void *argument, Error *error);
+
+/* Takes on the exported snapshot of that name or, for NULL, one of the present. */
+Snapshot *snapshot_begin(Server *server, const void *ctx, const char *name, Error *error);
+Snapshot *snapshot_open(Source *source, const void *ctx, Position *position, Error *error);
+Snapshot *snapshot_share(Snapshot *snapshot, const void *ctx, Error *error);
+bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion,
+				   SourceRowVisitor visit, void *argument, bool *moved, Error *error);
+
+/* The entries of a ReadMode that are the same in every mode, and in every mode that has a slot. */
+/* clang-format off */
+#define SERVER_ENTRIES \
+	.identify = pq_identify, \
+	.setup.sketch = server_sketch, \
+	.setup.list_unsupported = server_list_unsupported, \
+	.snapshot.share = snapshot_share, \
+	.snapshot.scan = snapshot_scan, \
+	.snapshot.estimate = server_estimate, \
+	.snapshot.post_progress = progress_post, \
+	.snapshot.read_progress = progress_read
+
+#define SERVER_SLOT_ENTRIES \
+	SERVER_ENTRIES, \
+	.setup.drop_slot = server_drop_slot, \
+	.stream.advance_slot = server_advance_slot, \
+	.stream.list_commits = stream_list_commits, \
+	.setup.find_fork = server_find_fork, \
+	.stream.mark = server_mark, \
+	.snapshot.open = snapshot_open
+/* clang-format on */
+
+#endif

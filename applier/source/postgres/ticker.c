@@ -1,0 +1,63 @@
+#include "source/postgres/ticker.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <time.h>
+
+struct Ticker
+{
+	Tick tick;
+	void *argument;
+	pthread_t thread;
+	sem_t stop;
+};
+
+static bool
+told_to_stop(Ticker *ticker, int wait_ms)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_nsec += wait_ms * 1000000L;
+	until.tv_sec += until.tv_nsec / 1000000000L;
+	until.tv_nsec %= 1000000000L;
+	return sem_timedwait(&ticker->stop, &until) == 0;
+}
+
+static void *
+run(void *argument)
+{
+	Ticker *ticker = argument;
+
+	for (int wait_ms = 1; wait_ms > 0 && !told_to_stop(ticker, wait_ms);)
+		wait_ms = ticker->tick(ticker->argument);
+	return NULL;
+}
+
+static int
+ticker_stop(Ticker *ticker)
+{
+	sem_post(&ticker->stop);
+	pthread_join(ticker->thread, NULL);
+	sem_destroy(&ticker->stop);
+	return 0;
+}
+
+Ticker *
+ticker_start(const void *ctx, Tick tick, void *argument, Error *error)
+{
+	Ticker *ticker = NEW(ctx, Ticker);
+
+	ticker->tick = tick;
+	ticker->argument = argument;
+	sem_init(&ticker->stop, 0, 0);
+	if ((errno = pthread_create(&ticker->thread, NULL, run, ticker)) == 0)
+	{
+		talloc_set_destructor(ticker, ticker_stop);
+		return ticker;
+	}
+	error_format(error, ERROR_TRANSIENT, "could not start a thread: %s", strerror(errno));
+	talloc_free(ticker);
+	return NULL;
+}

@@ -1,0 +1,24 @@
+/* Writes the records that model/record.h reads, for the streams that come in another format. */
+#ifndef SOURCE_TRANSLATE_EMIT_H
+#define SOURCE_TRANSLATE_EMIT_H
+
+#include "base/buffer.h"
+#include "model/record.h"
+
+/* The low bytes of the number, the highest first. */
+void emit_number(Buffer *out, uint64_t number, size_t bytes);
+
+/*
+ * What is written between these two gets its length in front. The second takes the first's result.
+ */
+size_t emit_open(Buffer *out);
+void emit_close(Buffer *out, size_t start);
+
+void emit_begin(Buffer *out, Begin begin);
+void emit_commit(Buffer *out, Position end);
+void emit_table(Buffer *out, const char *json, size_t length);
+
+/* Opens a row's record, in which its tuples are to follow. */
+size_t emit_open_row(Buffer *out, char type, uint32_t oid, uint32_t partition, unsigned flags);
+
+#endif

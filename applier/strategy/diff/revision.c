@@ -1,0 +1,190 @@
+#include "strategy/diff/revision.h"
+
+#include "model/decision.h"
+#include "model/value/user_type.h"
+
+Option
+revision_ask(Revision *revision, Event event, const char *column, int column_id, const char *what)
+{
+	const char *table = revision->new->qualified;
+	Question question = {
+		.event = event,
+		.table = table,
+		.column = column,
+		.what = text_format(revision->ctx, "Column \"%s\" of \"%s\" %s.", column, table, what),
+		.mapping_id = revision->mapping->id,
+		.column_id = column_id,
+	};
+
+	int index = description_find_name(revision->new, column);
+
+	/* A migration can fill a new column from any other, and so can USING. */
+	if (event == EVENT_ADD_COLUMN ||
+		(event == EVENT_CHANGE_TYPE &&
+		 document_flag(revision_change(revision, "change_type", index), "using")))
+		question.may_reveal = revision_may_reveal(revision, index);
+	if (question.may_reveal)
+		question.hint = "The table has hidden columns. If this one is derived from them, give it a "
+						"mask or exclude it, and start \"driftline run\" again.";
+
+	/* The read mode cannot tell whether rows were updated before the drop or after it. */
+	if (event == EVENT_DROP_COLUMN && revision->sighting->record)
+		DOCUMENT_EACH(change, revision->sighting->record->document, "changes")
+			if (document_flag(change, "ambiguous") && document_is(change, "column", column))
+			{
+				question.unsound = OPTION_KEEP;
+				question.hint =
+					"An update in this transaction lacks the column, either as dropped or as "
+					"unchanged. With \"keep\", the rows that it updated get NULL there.";
+			}
+	return planner_ask(revision->planner, revision->selection->scope, question);
+}
+
+bool
+revision_rewrites(const Revision *revision)
+{
+	return revision->sighting->record && revision->sighting->record->rewrite_follows;
+}
+
+const json_t *
+revision_change(const Revision *revision, const char *event, int column)
+{
+	const TableRecord *record = revision->sighting->record;
+
+	return record ? record_find_change(record, event, revision->new->columns[column].attnum) : NULL;
+}
+
+static void
+plan_types(Revision *revision)
+{
+	json_t *needed = document_array(revision->ctx);
+	bool changed = revision->creating || !json_equal(revision->old->types, revision->new->types);
+
+	for (int i = 0; i < revision->new->ncolumns; i++)
+	{
+		const TargetColumn *column = table_find(revision->after, revision->bindings[i].id);
+
+		if (column && column->native)
+		{
+			user_type_collect(revision->new->types, revision->new->columns[i].type.oid, needed);
+			changed |= column->retyped || !table_find(revision->mapping->table, column->id);
+		}
+	}
+	if (changed && json_array_size(needed) > 0)
+		planner_step(revision->planner, STEP_TYPES, revision->mapping->id, NULL, NULL)->types =
+			document_own(revision->ctx, json_deep_copy(needed));
+}
+
+static void
+plan_creation(Revision *revision)
+{
+	Planner *planner = revision->planner;
+	Mapping *mapping = revision->mapping;
+	const TargetTable *found =
+		plan_name(planner, revision->selection->scope, mapping, revision->after, revision->after);
+	const TargetTable *actual = found ? plan_adoption(planner, found, revision->after) : NULL;
+
+	plan_types(revision);
+	if (actual == NULL)
+		planner_step(planner, STEP_CREATE, mapping->id, NULL, revision->after);
+	else if (step_alters(actual, revision->after))
+		planner_step(planner, STEP_ALTER, mapping->id, actual, revision->after);
+	mapping->refill = mapping->preserved_rows ? REFILL_MERGE : REFILL_INSERT;
+}
+
+static void
+plan_move(Revision *revision)
+{
+	Mapping *mapping = revision->mapping;
+	const TargetTable *name = revision->selection->name;
+
+	if (table_same_name(mapping->table, name, false))
+		return;
+
+	/* A table that was renamed by hand is not in its own way. */
+	if (!decision_has_moved(revision->planner->decision, mapping->id, name->schema, name->name))
+		plan_name(revision->planner, revision->selection->scope, mapping, name, NULL);
+	planner_step(revision->planner, STEP_RENAME, mapping->id, mapping->table, revision->after);
+	mapping->table->schema = text_copy(mapping->table, name->schema);
+	mapping->table->name = text_copy(mapping->table, name->name);
+	mapping->displaced_by = NULL;
+}
+
+static void
+plan_alteration(Revision *revision)
+{
+	Planner *planner = revision->planner;
+	Mapping *mapping = revision->mapping;
+
+	plan_move(revision);
+	revision_rows(revision);
+	plan_types(revision);
+
+	/* The copy will bring the new labels. */
+	if (mapping->needs_copy && !mapping_preserves(mapping))
+		revision->relabels.count = 0;
+	for (int i = 0; i < revision->relabels.count; i++)
+	{
+		const Step *relabel = &revision->relabels.items[i];
+		Step *step = planner_step(planner, STEP_RELABEL, mapping->id, mapping->table, NULL);
+
+		step->column_id = relabel->column_id;
+		step->from = relabel->from;
+		step->to = relabel->to;
+	}
+	if (step_alters(mapping->table, revision->after))
+		planner_step(planner, STEP_ALTER, mapping->id, mapping->table, revision->after);
+}
+
+static void
+store(Revision *revision)
+{
+	Mapping *mapping = revision->mapping;
+	TargetTable *after = revision->after;
+
+	for (int i = 0; i < after->ncolumns; i++)
+	{
+		after->columns[i].fill = NULL;
+		after->columns[i].retyped = after->columns[i].cleared = false;
+	}
+	talloc_free(mapping->table);
+	mapping->table = table_copy(mapping, after);
+	talloc_free(mapping->bindings);
+	mapping->bindings = talloc_steal(mapping, revision->bindings);
+	talloc_free(mapping->kept);
+	mapping->kept = talloc_steal(mapping, revision->kept);
+	mapping->nkept = revision->nkept;
+	catalog_describe(revision->planner->catalog, mapping, revision->new);
+}
+
+void
+revision_plan(Revision *revision)
+{
+	Mapping *mapping = revision->mapping;
+	const TargetTable *name = revision->selection->name;
+	void *ctx = revision->planner->private->scratch;
+
+	revision->ctx = ctx;
+	revision->old = mapping->source;
+	revision->new = description_copy(ctx, revision->sighting->table);
+	if (revision->creating)
+		mapping->table = table_new(mapping, NULL, "");
+	revision->after = table_copy(ctx, mapping->table);
+	revision->after->schema = name->schema;
+	revision->after->name = name->name;
+	for (int i = 0; i < revision->after->ncolumns; i++)
+		revision->after->columns[i].stale = false;
+
+	revision_bind(revision);
+	revision_masks(revision);
+	revision_columns(revision);
+	revision_replacements(revision);
+	revision_transform(revision);
+	revision_names(revision);
+	revision_key(revision);
+	if (revision->creating)
+		plan_creation(revision);
+	else
+		plan_alteration(revision);
+	store(revision);
+}

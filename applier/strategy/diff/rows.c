@@ -1,0 +1,152 @@
+/* Decides how the rows get the values that a revision changed: from a rewrite, or by a copy. */
+#include "strategy/diff/revision.h"
+
+/* Whether replacing the rows would undo what a strategy did to a column's values. */
+static bool
+has_diverged(const TargetTable *table, bool only_pinned)
+{
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		const TargetColumn *column = &table->columns[i];
+
+		if (column->diverged && (column->pinned || (!only_pinned && !column->stale)))
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_new_key_values(const TargetTable *table, const TargetTable *before)
+{
+	for (int i = 0; i < table->nkey; i++)
+		if (table_find(table, table->key[i])->stale && !table_in_key(before, table->key[i]))
+			return true;
+	return false;
+}
+
+/* Whether an ALTER could fail on rows that are out of date. */
+static bool
+tests_rows(const TargetTable *after, const TargetTable *before)
+{
+	for (int i = 0; i < after->ncolumns; i++)
+		if (after->columns[i].retyped)
+			return true;
+	return after->nkey > 0 && !table_same_key(before, after);
+}
+
+/* Makes the ALTER one that the rows that stay can pass. */
+static void
+admit_rows(Revision *revision)
+{
+	const Mapping *mapping = revision->mapping;
+	TargetTable *after = revision->after;
+	bool strays = mapping->preserved_rows || mapping_awaits_copy(mapping);
+
+	for (int i = 0; i < after->ncolumns; i++)
+	{
+		TargetColumn *column = &after->columns[i];
+		bool is_new = table_find(mapping->table, column->id) == NULL;
+
+		if (table_in_key(after, column->id))
+		{
+			column->cleared = false;
+			continue;
+		}
+
+		/* Only preserved rows will not be overwritten, so only they need converting. */
+		column->cleared |= column->stale && column->retyped && !mapping->preserved_rows;
+		if (column->cleared || (is_new && !column->fill && (column->stale || strays)))
+			column->not_null = false;
+	}
+}
+
+static void
+replace_rows(Revision *revision)
+{
+	TargetTable *after = revision->after;
+
+	planner_empty(revision->planner, revision->mapping);
+	for (int i = 0; i < after->ncolumns; i++)
+	{
+		/* A type has no default cast from every other, even when there is nothing to cast. */
+		after->columns[i].cleared = after->columns[i].retyped;
+		after->columns[i].diverged = false;
+	}
+	revision->relabels.count = 0;
+	revision_key(revision);
+}
+
+/* Returns whether the rows that are there stay. */
+static bool
+rows_stay(Revision *revision, bool refilled)
+{
+	Mapping *mapping = revision->mapping;
+	const TargetTable *after = revision->after;
+	bool preserves = mapping->preserved_rows || mapping->own_columns ||
+					 table_has_origin(after, ORIGIN_KEPT) || has_diverged(after, true);
+	bool rekeyed = revision->key_changed_values || has_new_key_values(after, mapping->table);
+
+	if (mapping->preserved_rows && step_alters(mapping->table, after) &&
+		planner_gives_up_rows(revision->planner, revision->selection->scope, mapping))
+	{
+		if (!revision->rewrite_needed)
+			planner_want_copy(revision->planner, mapping, false);
+		return false;
+	}
+	if (revision->key_newly_masked)
+	{
+		if (preserves)
+			planner_discards_rows(revision->planner, revision->selection->scope, mapping,
+								  "its key has a new mask, and a key cannot be cleared");
+		return false;
+	}
+	if (!refilled)
+		return preserves || !mapping->needs_copy || !tests_rows(after, mapping->table);
+	if (after->nkey > 0 && !rekeyed)
+		return preserves || has_diverged(after, false) ||
+			   (!revision->rewrite_needed && !tests_rows(after, mapping->table));
+	if (!preserves)
+		return !revision->rewrite_needed && !rekeyed && !tests_rows(after, mapping->table);
+	if (!rekeyed && !revision->rewrite_needed)
+		return true; /* the copy will ask */
+	if (!planner_keeps_rows(revision->planner, revision->selection->scope, mapping,
+							rekeyed ? "its key values may have changed"
+									: "it has no key to merge its rewritten rows by"))
+		return false;
+	mapping->preserved_rows = true;
+	mapping->refill = REFILL_MERGE;
+	return true;
+}
+
+void
+revision_rows(Revision *revision)
+{
+	Planner *planner = revision->planner;
+	Mapping *mapping = revision->mapping;
+	bool scripted = revision->selection->scope.rule->transform != NULL;
+
+	/* A script can make any value, and whether a row is there at all, from any column. */
+	if (scripted && revision->script_input_changed && !revision->by_name)
+	{
+		revision->copy_needed = true;
+		revision->rewrite_needed = false;
+	}
+	if (revision->copy_needed)
+		planner_want_copy(planner, mapping, scripted);
+	else if (revision->copy_unless_empty)
+		planner_step(planner, STEP_PROBE, mapping->id, mapping->table, NULL);
+
+	mapping->refill = revision->rewrite_needed ? REFILL_UPDATE : REFILL_SKIP;
+	if (revision->by_name)
+		mapping->refill = REFILL_MERGE;
+	if (rows_stay(revision,
+				  revision->rewrite_needed || revision->copy_needed || revision->copy_unless_empty))
+		admit_rows(revision);
+	else
+	{
+		replace_rows(revision);
+		mapping->refill = REFILL_INSERT;
+	}
+	for (int i = 0; i < revision->after->ncolumns && mapping->refill != REFILL_SKIP; i++)
+		revision->after->columns[i].diverged &= !revision->after->columns[i].stale;
+}

@@ -1,0 +1,421 @@
+#include "web/monitor.h"
+
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "engine/monitor/progress.h"
+#include "engine/monitor/stats.h"
+#include "engine/pause/report.h"
+
+#define SAMPLE_MS 1000
+#define SAMPLES 3600
+
+/* A lag below this is timed, by waiting for the worker to get where the source was. */
+#define TIMED_LAG_MS 250
+#define TIMING_STEP_MS 2
+
+/* After this long a silent worker may be waiting for a lock, and a sight of the slot is stale. */
+#define SILENCE_MS 3000
+
+/* A server that takes longer to answer counts as unreachable, though its connections are open. */
+#define UNANSWERED_MS 5000
+
+typedef struct Sample
+{
+	int64_t time_ms;
+	int64_t lag;  /* in microseconds; negative if unknown */
+	int64_t rows; /* applied and copied so far */
+} Sample;
+
+/* What the source has last said. */
+typedef struct Sight
+{
+	int64_t taken_ms; /* 0 until it has answered */
+	SlotState slot;
+	int64_t lag;
+	int64_t complete_at;
+} Sight;
+
+/* What the target says while the worker is silent. */
+typedef struct Hold
+{
+	int64_t asked_ms; /* of the first question that is still unanswered, or 0 */
+	char waiting_for[256];
+} Hold;
+
+typedef struct Findings
+{
+	Sight sight;
+	Hold hold;
+} Findings;
+
+/* Either server may never answer, so each has a thread, and the samples have a third. */
+#define THREADS 3
+
+struct Monitor
+{
+	const Pipeline *pipeline;
+	int64_t started_ms;
+	pthread_t threads[THREADS];
+	int nthreads;
+
+	pthread_mutex_t lock; /* for what follows */
+	Findings findings;
+	Sample samples[SAMPLES];
+	int64_t nsamples;
+};
+
+static Findings
+read_findings(Monitor *monitor)
+{
+	pthread_mutex_lock(&monitor->lock);
+
+	Findings findings = monitor->findings;
+
+	pthread_mutex_unlock(&monitor->lock);
+	return findings;
+}
+
+static bool
+is_fresh(int64_t taken_ms)
+{
+	return taken_ms > 0 && clock_ms() - taken_ms < SILENCE_MS;
+}
+
+/* In microseconds; negative if unknown. */
+static int64_t
+time_since_complete(const Sight *sight, const Reading *reading)
+{
+	int64_t complete_at =
+		sight->complete_at > reading->complete_at ? sight->complete_at : reading->complete_at;
+	int64_t now =
+		sight->taken_ms ? sight->slot.time + 1000 * (clock_ms() - sight->taken_ms) : clock_now();
+
+	return complete_at == 0 ? -1 : now > complete_at ? now - complete_at : 0;
+}
+
+/* The worker's word counts too, since the source may have no room for the monitor's connection. */
+static int64_t
+last_heard(const Sight *sight, const Reading *reading)
+{
+	return sight->taken_ms > reading->heard_ms ? sight->taken_ms : reading->heard_ms;
+}
+
+static bool
+is_source_up(const Sight *sight, const Reading *reading)
+{
+	int64_t heard_ms = last_heard(sight, reading);
+
+	return heard_ms > 0 && clock_ms() - heard_ms < UNANSWERED_MS;
+}
+
+/* Without the source, only a paused target is known to lack something. */
+static int64_t
+current_lag(const Sight *sight, const Reading *reading)
+{
+	if (is_fresh(sight->taken_ms))
+		return sight->lag;
+	return is_source_up(sight, reading) || reading->phase == PHASE_PAUSED
+			   ? time_since_complete(sight, reading)
+			   : -1;
+}
+
+static bool
+look_at_source(const Monitor *monitor, Source *source, Sight *sight, Error *error)
+{
+	Stats *stats = monitor->pipeline->stats;
+
+	/* A round can miss a row whatever position it has reached. */
+	bool polls = source->mode->capabilities.polls;
+
+	if (!source->mode->setup.inspect_slot(source, &sight->slot, error))
+		return false;
+	sight->taken_ms = clock_ms();
+	for (int64_t waited = 0;; waited = clock_ms() - sight->taken_ms)
+	{
+		Reading reading = stats_read(stats);
+
+		if (!polls && reading.reached >= sight->slot.head)
+		{
+			sight->complete_at = sight->slot.time;
+			sight->lag = 1000 * waited;
+			return true;
+		}
+		if (polls || waited > TIMED_LAG_MS || reading.phase != PHASE_STREAMING)
+		{
+			sight->lag = time_since_complete(sight, &reading);
+			return true;
+		}
+		if (!clock_sleep(TIMING_STEP_MS, error))
+			return false;
+	}
+}
+
+static bool
+is_silent(const Reading *reading)
+{
+	return reading->phase < PHASE_WAITING && !is_fresh(reading->taken_ms);
+}
+
+static bool
+await_next(int64_t started)
+{
+	Error stopped;
+
+	return clock_sleep(started + SAMPLE_MS - clock_ms(), &stopped);
+}
+
+/* Errors are the worker's to report: it meets the same ones. */
+static void *
+watch_source(void *argument)
+{
+	Monitor *monitor = argument;
+	Source *source = NULL;
+	Sight sight = {0};
+	int64_t started;
+	Error error;
+
+	do
+	{
+		started = clock_ms();
+		if ((source || (source = pipeline_open_source(NULL, monitor->pipeline, &error))) &&
+			!look_at_source(monitor, source, &sight, &error))
+			TALLOC_FREE(source);
+		pthread_mutex_lock(&monitor->lock);
+		monitor->findings.sight = sight;
+		pthread_mutex_unlock(&monitor->lock);
+	} while (await_next(started));
+	talloc_free(source);
+	return NULL;
+}
+
+static void
+set_hold(Monitor *monitor, int64_t asked_ms, const char *waiting_for)
+{
+	Hold *hold = &monitor->findings.hold;
+
+	pthread_mutex_lock(&monitor->lock);
+	hold->asked_ms = asked_ms;
+	snprintf(hold->waiting_for, sizeof(hold->waiting_for), "%s", waiting_for ? waiting_for : "");
+	pthread_mutex_unlock(&monitor->lock);
+}
+
+static void
+look_at_target(Monitor *monitor, Target **target)
+{
+	const Pipeline *pipeline = monitor->pipeline;
+	const Hold earlier = read_findings(monitor).hold;
+	int64_t asked_ms = earlier.asked_ms ? earlier.asked_ms : clock_ms();
+	void *ctx = memory_context(NULL);
+	Activity activity = {0};
+	Error error;
+
+	set_hold(monitor, asked_ms, earlier.waiting_for);
+
+	bool ok = (*target || (*target = pipeline_open_target(NULL, pipeline, &error))) &&
+			  pipeline->driver->activity(*target, ctx, &activity, &error);
+
+	/* A refusal is an answer. */
+	set_hold(monitor, !ok && error.kind == ERROR_TRANSIENT ? asked_ms : 0, activity.waiting);
+	if (!ok)
+		TALLOC_FREE(*target);
+	talloc_free(ctx);
+}
+
+/* The connection is kept for as long as the worker is silent. */
+static void *
+watch_target(void *argument)
+{
+	Monitor *monitor = argument;
+	Target *target = NULL;
+	int64_t started;
+
+	do
+	{
+		const Reading reading = stats_read(monitor->pipeline->stats);
+
+		started = clock_ms();
+		if (is_silent(&reading))
+			look_at_target(monitor, &target);
+		else
+		{
+			TALLOC_FREE(target);
+			set_hold(monitor, 0, NULL);
+		}
+	} while (await_next(started));
+	talloc_free(target);
+	return NULL;
+}
+
+static int64_t
+count_rows(const Reading *reading)
+{
+	const Counts *counts = &reading->counts;
+
+	return counts->inserts + counts->updates + counts->deletes + counts->copied +
+		   (reading->copy.oid ? reading->copy.rows : 0);
+}
+
+static void *
+take_samples(void *argument)
+{
+	Monitor *monitor = argument;
+	int64_t started;
+
+	do
+	{
+		const Reading reading = stats_read(monitor->pipeline->stats);
+
+		started = clock_ms();
+		pthread_mutex_lock(&monitor->lock);
+		monitor->samples[monitor->nsamples++ % SAMPLES] =
+			(Sample){clock_now() / 1000, current_lag(&monitor->findings.sight, &reading),
+					 count_rows(&reading)};
+		pthread_mutex_unlock(&monitor->lock);
+	} while (await_next(started));
+	return NULL;
+}
+
+static int
+monitor_join(Monitor *monitor)
+{
+	for (int i = 0; i < monitor->nthreads; i++)
+		pthread_join(monitor->threads[i], NULL);
+	return 0;
+}
+
+Monitor *
+monitor_start(const void *ctx, Pipeline *pipeline, Error *error)
+{
+	static void *(*const loops[THREADS])(void *) = {watch_source, watch_target, take_samples};
+	Monitor *monitor = NEW(ctx, Monitor);
+
+	monitor->pipeline = pipeline;
+	monitor->started_ms = clock_ms();
+	pthread_mutex_init(&monitor->lock, NULL);
+	pipeline->stats = stats_new(monitor);
+	talloc_set_destructor(monitor, monitor_join);
+	for (int i = 0; i < THREADS; i++, monitor->nthreads++)
+	{
+		int failure = pthread_create(&monitor->threads[i], NULL, loops[i], monitor);
+
+		if (failure)
+		{
+			error_format(error, ERROR_FAILED, "could not start a thread: %s", strerror(failure));
+			return NULL;
+		}
+	}
+	return monitor;
+}
+
+static void
+add_state(json_t *report, const Reading *reading)
+{
+	document_set_integer(report, "tables", reading->tables);
+	document_set_integer(report, "awaiting_copy", reading->awaiting_copy);
+	document_set_integer(report, "pending", reading->pending);
+	document_set_integer(report, "pauses", reading->pauses);
+	document_set_integer(report, "copies", reading->copies);
+	document_set_integer(report, "history", reading->history);
+}
+
+static void
+add_counts(json_t *report, const Reading *reading)
+{
+	const Counts *counts = &reading->counts;
+
+	document_set_integer(report, "retries", reading->retries);
+	document_set_integer(report, "transactions", counts->transactions);
+	document_set_integer(report, "inserts", counts->inserts);
+	document_set_integer(report, "updates", counts->updates);
+	document_set_integer(report, "deletes", counts->deletes);
+	document_set_integer(report, "copied_rows", counts->copied);
+	document_set_integer(report, "schema_changes", counts->schema_changes);
+}
+
+static void
+add_slot(json_t *report, const SlotState *slot, Position reached)
+{
+	/* The worker knows no position until it has reached the target. */
+	if (reached > 0)
+		document_set_integer(report, "lag_bytes",
+							 slot->head > reached ? (int64_t) (slot->head - reached) : 0);
+	json_object_set_new(report, "has_slot", json_boolean(slot->exists && !slot->lost));
+	if (slot->exists && !slot->lost)
+		pause_report_add_wal(report, slot);
+}
+
+/* A worker that is waiting on a frozen server cannot say so itself. Returns its side, or NULL. */
+static const char *
+find_unreachable(const Monitor *monitor, const Findings *findings, const Reading *reading)
+{
+	int64_t asked_ms = findings->hold.asked_ms;
+
+	if (reading->phase >= PHASE_WAITING)
+		return NULL;
+	if (!is_source_up(&findings->sight, reading) &&
+		clock_ms() - monitor->started_ms >= UNANSWERED_MS)
+		return "source";
+	return is_silent(reading) && asked_ms && clock_ms() - asked_ms >= UNANSWERED_MS ? "target"
+																					: NULL;
+}
+
+json_t *
+monitor_report(const void *ctx, Monitor *monitor)
+{
+	const Findings findings = read_findings(monitor);
+	const Sight *sight = &findings.sight;
+	const char *waiting_for = findings.hold.waiting_for;
+	Reading reading = stats_read(monitor->pipeline->stats);
+	const char *unreachable = find_unreachable(monitor, &findings, &reading);
+	Phase phase = unreachable							  ? PHASE_UNREACHABLE
+				  : waiting_for[0] && is_silent(&reading) ? PHASE_WAITING
+														  : reading.phase;
+	int64_t lag = current_lag(sight, &reading);
+	json_t *report = document_object(ctx);
+
+	document_set_text(report, "state", stats_phase_name(phase));
+	json_object_set_new(report, "healthy", json_boolean(phase < PHASE_WAITING));
+	json_object_set_new(report, "source_up", json_boolean(is_source_up(sight, &reading)));
+	document_set_text(report, "waiting_for", phase == PHASE_WAITING ? waiting_for : NULL);
+	if (unreachable)
+		error_format(&reading.problem, ERROR_TRANSIENT, "the %s does not answer", unreachable);
+	if (unreachable || phase >= PHASE_RETRYING)
+		json_object_set_new(report, "error", document_error(&reading.problem));
+	if (lag >= 0)
+		progress_set_lag(report, lag);
+	if (is_fresh(sight->taken_ms))
+		add_slot(report, &sight->slot, reading.reached);
+	if (reading.copy.oid)
+		json_object_set_new(report, "copy",
+							progress_describe_copy(reading.copy_table, &reading.copy));
+	if (reading.has_state)
+		add_state(report, &reading);
+	add_counts(report, &reading);
+	return report;
+}
+
+json_t *
+monitor_samples(const void *ctx, Monitor *monitor, int64_t after)
+{
+	json_t *samples = document_array(ctx);
+
+	pthread_mutex_lock(&monitor->lock);
+	for (int64_t i = monitor->nsamples > SAMPLES ? monitor->nsamples - SAMPLES : 0;
+		 i < monitor->nsamples; i++)
+	{
+		const Sample *sample = &monitor->samples[i % SAMPLES];
+
+		if (sample->time_ms <= after)
+			continue;
+
+		json_t *item = json_pack("{sIsI}", "time", (json_int_t) sample->time_ms, "rows",
+								 (json_int_t) sample->rows);
+
+		if (sample->lag >= 0)
+			progress_set_lag(item, sample->lag);
+		json_array_append_new(samples, item);
+	}
+	pthread_mutex_unlock(&monitor->lock);
+	return samples;
+}
