@@ -26,7 +26,9 @@ def main() -> int:
             return 2
         os.environ["DRIFTLINE_TARGET_URL"] = url
     # In one process, since a user's database holds one test at a time.
-    return pytest.main([str(Path(__file__).with_name("e2e") / "test_conformance.py"), "-n0"])
+    return pytest.main(
+        [str(Path(__file__).with_name("e2e") / "targets/test_conformance.py"), "-n0"]
+    )
 
 
 if __name__ == "__main__":

@@ -21,11 +21,11 @@ from harness.servers import checked_database
 from harness.stream import Stream
 
 # These need Java and a broker; `make test-kafka` runs them.
-collect_ignore_glob = [] if "kafka" in engines.selected() else ["test_kafka*.py"]
+collect_ignore_glob = [] if "kafka" in engines.selected() else ["targets/test_kafka*.py"]
 # The same goes for Hive, and `make test-hive`.
-collect_ignore_glob += [] if "hive" in engines.selected() else ["test_hive*.py"]
+collect_ignore_glob += [] if "hive" in engines.selected() else ["targets/test_hive*.py"]
 # And these need parsers that `make test-warehouses` fetches.
-collect_ignore = [] if "SQLFLUFF" in os.environ else ["test_warehouse_grammars.py"]
+collect_ignore = [] if "SQLFLUFF" in os.environ else ["targets/test_warehouse_grammars.py"]
 
 
 def pytest_collection_modifyitems(config, items):

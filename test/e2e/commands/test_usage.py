@@ -10,7 +10,7 @@ import pytest
 from harness.pipeline import USAGE
 from harness.process import Process
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 COMMON = {"--config", "--target", "--help", "--version"}
 OPTION = re.compile(r"(?<![\w-])--[a-z][a-z-]+")
 

@@ -9,7 +9,7 @@ import pytest
 from harness.pipeline import OK, USAGE
 from harness.process import Process
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 
 SHOP = """\
 # Größe

@@ -133,7 +133,7 @@ def test_the_table_in_the_docs_is_the_programs(source, make_target, make_pipelin
                 name for name in targets if targets[name]["events"][event]["in_force"] == option
             ]
             rows.append(f"| `{event}` | `{option}` | {effect} | {', '.join(presets)} |")
-    page = (Path(__file__).parents[2] / "docs/strategies.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/strategies.md").read_text()
     table = page.split("| event | option | at the target | in preset |\n|---|---|---|---|\n")[1]
     assert table.split("\n\n")[0].split("\n") == [row.replace("|  |", "| |") for row in rows]
 

@@ -44,10 +44,10 @@ def test_a_replacement_merges_no_keys(source, target, make_pipeline, copied):
     inserts = ["INSERT INTO t VALUES ('infinity', 1)", "INSERT INTO t VALUES ('9999-12-31', 2)"]
     source.execute("; ".join(["CREATE TABLE t (d date PRIMARY KEY, n int)", *inserts[:copied]]))
     for insert in inserts[copied:]:
-        pipeline.catch_up()
+        # A log cannot be searched for the other key, so the first row pauses it already.
+        pipeline.catch_up(expect=PAUSED if target.is_log and "9999" in insert else OK)
         source.execute(insert)
-    output = pipeline.catch_up(expect=OK if target.is_log else PAUSED).output
-    assert target.is_log or "(d)=(" in output
+    assert "(d)=(" in pipeline.catch_up(expect=PAUSED).output
 
 
 @pytest.mark.parametrize("engine", ["mariadb"])

@@ -14,7 +14,7 @@ import pytest
 from harness.cluster import HOST, free_port
 from harness.pipeline import FAILED
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 RESTART = "sudo systemctl restart postgresql\n"
 
 

@@ -26,7 +26,7 @@ class Step:
 
 def cases():
     major = build.server_major()
-    for path in sorted(Path(__file__).with_name("migrations").glob("*.sql")):
+    for path in sorted(Path(__file__).parent.glob("*.sql")):
         _, *parts = CASE.split(path.read_text(encoding="utf-8"))
         for name, needs, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
             setup, *rest = STEP.split(body)
