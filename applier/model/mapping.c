@@ -182,10 +182,29 @@ mapping_forget_mask(Mapping *mapping, int column_id)
 }
 
 bool
-mapping_finds_own_column(const TargetTable *shape, const TargetTable *real, bool ignore_case)
+mapping_hides_columns(const Mapping *mapping)
+{
+	for (int i = 0; mapping->bindings && i < mapping->source->ncolumns; i++)
+		if (mapping->bindings[i].mask != MASK_NONE)
+			return true;
+	return false;
+}
+
+bool
+mapping_leaves_out(const Mapping *mapping, const char *name)
+{
+	int index = description_find_name(mapping->source, name);
+
+	return index >= 0 && !table_find(mapping->table, mapping->bindings[index].id);
+}
+
+bool
+mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape, const TargetTable *real,
+						 bool ignore_case)
 {
 	for (int i = 0; real && i < real->ncolumns; i++)
-		if (!table_find_name(shape, real->columns[i].name, ignore_case))
+		if (!table_find_name(shape, real->columns[i].name, ignore_case) &&
+			!mapping_leaves_out(mapping, real->columns[i].name))
 			return true;
 	return false;
 }

@@ -90,8 +90,18 @@ Binding *mapping_find_binding(const Mapping *mapping, int column_id);
 /* The column's old values were not cleared after all, so its mask counts as new again. */
 void mapping_forget_mask(Mapping *mapping, int column_id);
 
-/* Whether the real table has a column that is not in the shape that driftline gave it. */
-bool mapping_finds_own_column(const TargetTable *shape, const TargetTable *real, bool ignore_case);
+/* Whether it masks or excludes any column. */
+bool mapping_hides_columns(const Mapping *mapping);
+
+/* Whether the source has a column of that name that is excluded or ignored. */
+bool mapping_leaves_out(const Mapping *mapping, const char *name);
+
+/*
+ * Whether the real table has a column that someone added to the shape that driftline gave it. One
+ * that the mapping leaves out does not count: it came with a dump of the source's schema.
+ */
+bool mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape,
+							  const TargetTable *real, bool ignore_case);
 
 const char *mapping_state_name(MappingState state);
 bool mapping_awaits_copy(const Mapping *mapping);

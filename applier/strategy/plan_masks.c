@@ -127,3 +127,23 @@ plan_masks_recall(const Planner *planner, const Sighting *sighting)
 	}
 	return NULL;
 }
+
+static bool
+is_namesake(const Mapping *mapping, const Description *table)
+{
+	return mapping && text_equal(mapping->source->qualified, table->qualified) &&
+		   mapping_hides_columns(mapping);
+}
+
+/* A migration may build a new table from the old one, and then swap the two. */
+const Mapping *
+plan_masks_find_namesake(const Planner *planner, const Description *table)
+{
+	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
+		if (is_namesake(catalog_change(planner->catalog, i).before, table))
+			return catalog_change(planner->catalog, i).before;
+	CATALOG_EACH(mapping, planner->catalog)
+		if (mapping->state == MAPPING_DEPARTED && is_namesake(mapping, table))
+			return mapping;
+	return NULL;
+}

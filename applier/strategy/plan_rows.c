@@ -34,6 +34,10 @@ preserved_question(const Planner *planner, const Mapping *mapping, const char *w
 {
 	const char *table = mapping->source->qualified;
 
+	/* With no key, keeping rows that the source still has would only double them. */
+	bool only_doubles =
+		mapping->table->nkey == 0 && mapping->own_columns && !mapping->preserved_rows;
+
 	return (Question){
 		.event = EVENT_PRESERVED_DATA,
 		.table = table,
@@ -42,6 +46,7 @@ preserved_question(const Planner *planner, const Mapping *mapping, const char *w
 							"brought up to date around it: %s.",
 							table, mapping->own_columns ? "a column of yours" : "data", why),
 		.mapping_id = mapping->id,
+		.unavailable = only_doubles ? 1U << OPTION_KEEP : 0,
 	};
 }
 

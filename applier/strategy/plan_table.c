@@ -136,6 +136,7 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	revision.by_name = revision.mapping != NULL;
 	revision.creating = revision.mapping == NULL;
 	revision.predecessor = predecessor;
+	revision.namesake = plan_masks_find_namesake(planner, table);
 	if (revision.creating)
 	{
 		revision.mapping = NEW(ctx, Mapping);

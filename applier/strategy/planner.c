@@ -271,8 +271,9 @@ planner_inspect(Planner *planner, Mapping *mapping)
 				   json_object_get(decision_by_hand(planner->decision, mapping->id), "after"));
 	bool found =
 		real.has_rows &&
-		mapping_finds_own_column(mapping->table, real.table, can->names_ignore_case) &&
-		(!by_hand || mapping_finds_own_column(by_hand, real.table, can->names_ignore_case));
+		mapping_finds_own_column(mapping, mapping->table, real.table, can->names_ignore_case) &&
+		(!by_hand ||
+		 mapping_finds_own_column(mapping, by_hand, real.table, can->names_ignore_case));
 
 	if (found != mapping->own_columns)
 	{

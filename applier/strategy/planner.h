@@ -103,6 +103,9 @@ void plan_masks_met(Planner *planner, Scope scope, Mapping *mapping, const Descr
 /* Leaves a departed mapping for the table, if the mapping or else the rule hides any column. */
 void plan_masks_remember(Planner *planner, const Mapping *mapping, const Description *table);
 
+/* A table with hidden columns that had this name, and has just been dropped or has departed. */
+const Mapping *plan_masks_find_namesake(const Planner *planner, const Description *table);
+
 /* The departed mapping of the table that is sighted, or NULL. */
 Mapping *plan_masks_recall(const Planner *planner, const Sighting *sighting);
 

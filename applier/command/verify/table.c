@@ -171,7 +171,8 @@ compare_columns(const VerifiedTable *table, const Capabilities *can, const Targe
 			document_append(table->result, "uncompared_columns", document_string(column->name));
 	}
 	for (int i = 0; i < actual->ncolumns && shape->ncolumns > 0; i++)
-		if (!table_find_name(shape, actual->columns[i].name, can->names_ignore_case))
+		if (!table_find_name(shape, actual->columns[i].name, can->names_ignore_case) &&
+			!mapping_leaves_out(table->mapping, actual->columns[i].name))
 			document_append(
 				table->result, "columns",
 				json_sprintf("column \"%s\" is only in the target", actual->columns[i].name));

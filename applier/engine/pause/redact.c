@@ -88,22 +88,59 @@ cut_after(char *text, size_t size, const char *lead, const char *mark)
 	}
 }
 
+/* Withholds from the first quotation that is no name, to the last: a value may have quotes in it.
+ */
+static void
+cut_quoted(char *text, size_t size, char quote)
+{
+	static const char *const nouns[] = {"column ", "table ", "relation ", "type ", "key "};
+
+	for (char *open = text, *close; (open = strchr(open, quote)); open = close + 1)
+	{
+		bool is_name = false;
+
+		for (size_t i = 0; i < LENGTH_OF(nouns); i++)
+			is_name |= (size_t) (open - text) >= strlen(nouns[i]) &&
+					   text_starts_with(open - strlen(nouns[i]), nouns[i]);
+		if (is_name && (close = strchr(open + 1, quote)))
+			continue;
+
+		/* MySQL goes on to name the column or the key. */
+		char *rest = text_copy(NULL, open + 1);
+		const char *end = strrchr(rest, quote);
+
+		for (const char *at = rest; (at = strstr(at, "' for ")); at++)
+			end = at;
+		error_format_part(open + 1, size - (size_t) (open + 1 - text), WITHHELD "%s",
+						  end ? end : "");
+		talloc_free(rest);
+		return;
+	}
+}
+
+/* A server may also quote other rows, or a value in another spelling. */
+static void
+redact_quotations(char *text, size_t size, const char *code)
+{
+	/* As in: invalid input syntax for type integer: "abc". Token "abc" is invalid. */
+	if (text_starts_with(code, DATA_EXCEPTION))
+		cut_quoted(text, size, '"');
+
+	/* As in: Duplicate entry 'a-1' for key 'k'. Incorrect integer value: 'abc'. */
+	if (code[0] && (strstr(text, "entry '") || strstr(text, "value: '")))
+		cut_quoted(text, size, '\'');
+}
+
 void
 redact_error(Error *error, const TextList *values)
 {
-	/*
-	 * A server may also quote other rows, or a value in another spelling, as in "Key (email)=(a@b)
-	 * already exists", "Failing row contains (1, a@b)" and 'invalid input syntax: "abc"'.
-	 */
+	/* As in: Key (email)=(a@b) already exists. Failing row contains (1, a@b). */
 	if (strstr(error->detail, ")=("))
 		cut_after(error->detail, sizeof(error->detail), ")=(", WITHHELD ").");
 	else if (text_starts_with(error->code, CONSTRAINT_VIOLATION))
 		cut_after(error->detail, sizeof(error->detail), " (", WITHHELD ").");
-	if (text_starts_with(error->code, DATA_EXCEPTION))
-	{
-		cut_after(error->message, sizeof(error->message), ": \"", WITHHELD "\"");
-		cut_after(error->detail, sizeof(error->detail), ": \"", WITHHELD "\".");
-	}
+	redact_quotations(error->message, sizeof(error->message), error->code);
+	redact_quotations(error->detail, sizeof(error->detail), error->code);
 	redact_values(error->message, sizeof(error->message), values);
 	redact_values(error->detail, sizeof(error->detail), values);
 	redact_values(error->hint, sizeof(error->hint), values);

@@ -154,8 +154,8 @@ look_for_own_columns(TableWriter *writer, Error *error)
 
 	writer->is_inspected =
 		driver->inspect(writer->target, ctx, writer->table, &real, &has_rows, error);
-	writer->has_own_columns =
-		mapping_finds_own_column(writer->table, real, driver->capabilities->names_ignore_case);
+	writer->has_own_columns = mapping_finds_own_column(writer->mapping, writer->table, real,
+													   driver->capabilities->names_ignore_case);
 	talloc_free(ctx);
 	return writer->is_inspected;
 }

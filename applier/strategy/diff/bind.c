@@ -111,16 +111,25 @@ bind_rule(Revision *revision, int index)
 	mask_bind(revision->bindings, binding, rule);
 }
 
+/* In a new mapping, whether the column is one that the target has not had in an earlier table. */
+static bool
+is_novel(const Revision *revision, int index)
+{
+	if (revision->predecessor && revision->predecessor->bindings)
+		return find_former(revision, index) == NULL;
+	return revision->namesake && description_find_name(revision->namesake->source,
+													   revision->new->columns[index].name) < 0;
+}
+
 static void
 plan_added(Revision *revision, int index)
 {
 	Binding *binding = &revision->bindings[index];
 	const Column *column = &revision->new->columns[index];
 	const char *table = revision->new->qualified;
-	bool has_history = revision->predecessor && revision->predecessor->bindings;
 
 	revision->script_input_changed = true;
-	if (binding->ignored || (revision->creating && (!has_history || find_former(revision, index))))
+	if (binding->ignored || (revision->creating && !is_novel(revision, index)))
 		return;
 	if (mask_is_unlisted(binding))
 		planner_note(

@@ -9,6 +9,9 @@ revision_may_reveal(const Revision *revision, int column)
 
 	for (int i = 0; i < revision->new->ncolumns; i++)
 		hides |= revision->bindings[i].mask != MASK_NONE;
+
+	/* The hidden column may have been dropped since it was read. */
+	hides |= mapping_hides_columns(revision->mapping);
 	return hides && !mask_is_settled(revision->selection, &revision->bindings[column]);
 }
 

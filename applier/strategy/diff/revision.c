@@ -15,17 +15,22 @@ revision_ask(Revision *revision, Event event, const char *column, int column_id,
 		.mapping_id = revision->mapping->id,
 		.column_id = column_id,
 	};
-
 	int index = description_find_name(revision->new, column);
+	const json_t *retyping =
+		event == EVENT_CHANGE_TYPE ? revision_change(revision, "change_type", index) : NULL;
 
-	/* A migration can fill a new column from any other, and so can USING. */
-	if (event == EVENT_ADD_COLUMN ||
-		(event == EVENT_CHANGE_TYPE &&
-		 document_flag(revision_change(revision, "change_type", index), "using")))
+	/* A migration can fill a new column from any other. So can USING, which may have gone unseen.
+	 */
+	if (event == EVENT_ADD_COLUMN || document_flag(retyping, "using") ||
+		document_is(retyping, "values", "unknown"))
 		question.may_reveal = revision_may_reveal(revision, index);
 	if (question.may_reveal)
 		question.hint = "The table has hidden columns. If this one is derived from them, give it a "
 						"mask or exclude it, and start \"driftline run\" again.";
+
+	/* That would only put off the new values until each row is next written. */
+	if (question.may_reveal && retyping)
+		question.unavailable = 1U << OPTION_IGNORE;
 
 	/* The read mode cannot tell whether rows were updated before the drop or after it. */
 	if (event == EVENT_DROP_COLUMN && revision->sighting->record)

@@ -12,6 +12,7 @@ typedef struct Revision
 	const Selection *selection;
 	const Sighting *sighting;
 	const Mapping *predecessor; /* whose masks a new mapping inherits, or NULL */
+	const Mapping *namesake; /* of another table with hidden columns, which had the name; or NULL */
 	bool creating;
 	bool by_name; /* columns pair by name, since the table is another */
 

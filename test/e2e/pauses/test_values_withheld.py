@@ -46,3 +46,33 @@ def test_a_rejected_row(source, target, pipeline, key, guard, cause):
     assert "SECRET" not in told
     assert "4111 4111" not in told
     assert "SECRET 4111" in pipeline.command("status", "--show-values", expect=3).stdout
+
+
+@pytest.mark.parametrize(
+    ("engine", "value", "new_type"),
+    [
+        ("mariadb", "SECRET", "int"),
+        ("postgres", "41114111411141", "int"),
+        ("postgres", 'a" SECRET', "int"),
+        ("postgres", "SECRET", "jsonb"),
+    ],
+)
+def test_a_preserved_row_that_fails_an_alter(source, target, make_pipeline, value, new_type):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, %s)", value
+    )
+    pipeline = make_pipeline(source, target, {"truncate": "ignore"})
+    pipeline.catch_up()
+    source.script(f"TRUNCATE t; ALTER TABLE t ALTER v TYPE {new_type} USING v::{new_type}")
+    assert value[-6:] not in repr(run_to_rejection(pipeline))
+
+
+@pytest.mark.parametrize("engine", ["mariadb"])
+def test_values_that_the_server_joins(source, target, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, a int, b int)")
+    pipeline.catch_up()
+    target.query("CREATE UNIQUE INDEX pair ON t (a, b)")
+    source.execute("INSERT INTO t VALUES (1, 737, 919), (2, 737, 919)")
+    detail = run_to_rejection(pipeline)["detail"]
+    assert "pair" in detail
+    assert "737" not in detail

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.pauses import dump, run_to_pause, settle
-from harness.pipeline import PAUSED
+from harness.pipeline import PAUSED, USAGE
 
 PEOPLE = """CREATE TABLE people (id int PRIMARY KEY, name text, email text);
             INSERT INTO people VALUES (1, 'Ann', 'SECRET 1');"""
@@ -58,21 +58,50 @@ def test_an_accepted_generated_column_asks_again_for_another_input(source, targe
 
 
 @sqlite_only
-@pytest.mark.parametrize(
-    ("migration", "event"),
-    [
-        ("ALTER TABLE people ADD login text; UPDATE people SET login = email", "add_column"),
-        ("ALTER TABLE people ALTER name TYPE text USING email", "change_type"),
-    ],
-)
-def test_safe_asks_before_a_column_that_may_be_derived(source, target, prepare, migration, event):
-    pipeline = prepare({"email": HASH}, "safe")
+@pytest.mark.parametrize("read_mode", READ_MODES)
+def test_safe_asks_before_a_column_that_may_be_derived(source, target, prepare, read_mode):
+    pipeline = prepare({"email": HASH}, "safe", read_mode=read_mode)
     pipeline.catch_up()
-    source.execute(migration)
-    assert run_to_pause(pipeline) == [event]
+    source.execute("ALTER TABLE people ADD login text; UPDATE people SET login = email")
+    assert run_to_pause(pipeline) == ["add_column"]
+    settle(pipeline, add_column="ignore")
+    source.execute("ALTER TABLE people ALTER name TYPE text USING email")
+    assert run_to_pause(pipeline) == ["change_type"]
+    pipeline.resume(change_type="ignore", expect=USAGE)
+    columns_of(pipeline)["name"] = HASH
+    source.execute("UPDATE people SET id = 2")
+    pipeline.catch_up()
+    assert [key for key, *_ in target.rows("people")] == [2]
     assert "SECRET" not in dump(target)
-    settle(pipeline, **{event: "ignore"})
-    assert "SECRET" not in dump(target)
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "swap",
+    [
+        "DROP TABLE people; ALTER TABLE n RENAME TO people",
+        "ALTER TABLE people RENAME TO old; COMMIT; ALTER TABLE n RENAME TO people",
+    ],
+    ids=["dropped", "renamed"],
+)
+def test_and_when_the_table_is_built_anew_with_one(source, target, prepare, swap):
+    pipeline = prepare({"email": "exclude"}, {"drop_table": "drop"})
+    pipeline.catch_up()
+    source.script(f"BEGIN; CREATE TABLE n AS SELECT *, email AS login FROM people; {swap}; COMMIT")
+    assert run_to_pause(pipeline) == ["add_column"]
+    settle(pipeline, add_column="ignore")
+    assert target.rows("people") == [(1, "Ann")]
+
+
+@sqlite_only
+def test_and_when_the_hidden_column_is_gone_by_then(source, prepare):
+    pipeline = prepare({"email": "exclude"}, "safe", read_mode="poll")
+    pipeline.catch_up()
+    source.script(
+        "ALTER TABLE people ADD mail text; UPDATE people SET mail = email; "
+        "ALTER TABLE people DROP email"
+    )
+    assert run_to_pause(pipeline) == ["add_column", "mask_lost"]
 
 
 @sqlite_only

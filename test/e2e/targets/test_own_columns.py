@@ -39,6 +39,16 @@ def test_through_rewrites_copies_and_changed_keys(source, target, pipeline, star
     ]
 
 
+def test_an_excluded_column_of_a_dumped_schema_is_not_one(source, target, make_pipeline):
+    source.execute("CREATE TABLE t (id int, ip text); INSERT INTO t VALUES (1, 'a')")
+    target.query("CREATE TABLE t (id int, ip text)")
+    pipeline = make_pipeline(source, target, tables=[{"match": ".*", "columns": {"ip": "exclude"}}])
+    pipeline.catch_up()
+    pipeline.command("resync", "--all")
+    pipeline.command("verify")
+    assert target.rows("t") == [(1, None)]
+
+
 @pytest.mark.parametrize(
     ("key", "rewrite"), [("", "n TYPE int USING -n"), ("PRIMARY KEY", "id TYPE int USING -id")]
 )
@@ -47,5 +57,7 @@ def test_rows_that_cannot_be_matched_are_asked_about(source, target, pipeline, s
     source.execute(f"ALTER TABLE t ALTER {rewrite}")
     assert run_to_pause(pipeline) == ["preserved_data"]
     assert list(target.query(MINE)) == [(1, "gold"), (2, "gold")]
+    options = pipeline.status()["pending"][0]["options"]
+    assert [each["option"] for each in options] == (["keep", "discard"] if key else ["discard"])
     settle(pipeline, preserved_data="discard")
     assert [mine for _, mine in target.query(MINE)] == [None, None]
