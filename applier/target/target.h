@@ -48,7 +48,7 @@ typedef struct Target
 typedef enum WriteKind
 {
 	WRITE_DELETE, /* for each row, one that has the same values in the match columns */
-	WRITE_UPDATE, /* the same, but set the columns */
+	WRITE_UPDATE, /* the same, but set the columns; one row at a time if there is no key */
 	WRITE_INSERT,
 	WRITE_UPSERT, /* insert, or set the columns of the row with that key */
 } WriteKind;

@@ -47,6 +47,8 @@ static const Spelling spelling = {
 	PQ_92_SPELLING,
 	.delete_one =
 		"DELETE FROM $table WHERE ctid = (SELECT ctid FROM $table WHERE $condition LIMIT 1)",
+	.update_one = "UPDATE $table SET $assignments "
+				  "WHERE ctid = (SELECT ctid FROM $table WHERE $condition LIMIT 1)",
 };
 
 static const Vendor vendor = {

@@ -99,6 +99,7 @@ add_update(Writing *writing, const Value *row, const Value *old)
 	}
 	buffer_add_text(text, " WHERE ");
 	add_match(writing, text, old);
+	buffer_add_text(text, writing->write->table->nkey ? "" : " LIMIT 1");
 }
 
 /* ON DUPLICATE KEY would go by any unique index, and by the collation; a loose key has neither. */

@@ -33,6 +33,20 @@ is_absence(const Error *error)
 		   number == ER_TOO_LONG_IDENT;
 }
 
+static bool
+is_generated(MYSQL_ROW row)
+{
+	return strstr(row[COLUMN_EXTRA], "VIRTUAL GENERATED") ||
+		   strstr(row[COLUMN_EXTRA], "STORED GENERATED");
+}
+
+/* MySQL can be set to give an invisible primary key to every table that has none. */
+static bool
+is_implicit_key(MYSQL_ROW row)
+{
+	return text_equal(row[COLUMN_NAME], "my_row_id") && strstr(row[COLUMN_EXTRA], "INVISIBLE");
+}
+
 /* Why the column would hold something other than what is written, or NULL. */
 static const char *
 column_obstacle(MYSQL_ROW row, const TargetColumn *ours)
@@ -40,7 +54,7 @@ column_obstacle(MYSQL_ROW row, const TargetColumn *ours)
 	const char *extra = row[COLUMN_EXTRA];
 	bool gets_nulls = ours && !ours->not_null;
 
-	if (strstr(extra, "VIRTUAL GENERATED") || strstr(extra, "STORED GENERATED"))
+	if (is_generated(row))
 		return "is generated";
 	if (strcasestr(extra, "on update"))
 		return "has an ON UPDATE clause";
@@ -76,6 +90,7 @@ add_column(TargetTable *table, MYSQL_ROW row, const TargetColumn *ours)
 			.default_sql = row[COLUMN_DEFAULT] ? row[COLUMN_DEFAULT]
 						   : fills_itself	   ? ""
 											   : NULL,
+			.generated = is_generated(row),
 			.obstacle = column_obstacle(row, ours),
 			.key_obstacle =
 				merges_keys
@@ -100,7 +115,7 @@ read_columns(Mydb *mydb, const void *ctx, const TargetTable *name, TargetTable *
 	for (MYSQL_ROW row; (row = mydb_next(mydb));)
 		if (text_equal(row[COLUMN_NAME], SQL_PLACEHOLDER))
 			facts->has_placeholder = true;
-		else if (!strstr(row[COLUMN_EXTRA], "INVISIBLE"))
+		else if (!is_implicit_key(row))
 			add_column(table, row, table_find_name(name, row[COLUMN_NAME], true));
 	return true;
 }

@@ -145,6 +145,7 @@ static const SizedType sized[ALL_SEMANTICS] = {
 static const Spelling spelling = {
 	.first_row = "SELECT 1 FROM $table WHERE $condition AND ROWNUM = 1",
 	.delete_one = "DELETE FROM $table WHERE $condition AND ROWNUM = 1",
+	.update_one = "UPDATE $table SET $assignments WHERE $condition AND ROWNUM = 1",
 	.drop_table = "DROP TABLE $table PURGE",
 	.rename_table = "ALTER TABLE $table RENAME TO $to",
 	.rename_column = "ALTER TABLE $table RENAME COLUMN $column TO $to",

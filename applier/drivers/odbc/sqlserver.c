@@ -166,6 +166,7 @@ static const SizedType sized[ALL_SEMANTICS] = {
 static const Spelling spelling = {
 	.first_row = "SELECT TOP (1) 1 FROM $table WHERE $condition",
 	.delete_one = "DELETE TOP (1) FROM $table WHERE $condition",
+	.update_one = "UPDATE TOP (1) $table SET $assignments WHERE $condition",
 	.quietly =
 		"SET NOCOUNT ON; $statement; DECLARE @rows INT = @@ROWCOUNT; DECLARE @found TABLE (n INT); "
 		"SET NOCOUNT OFF; INSERT INTO @found SELECT 1 WHERE @rows > 0",

@@ -87,7 +87,7 @@ is_insert(const Write *write)
 }
 
 static bool
-is_keyless_delete(const Write *write)
+searches_keyless(const Write *write)
 {
 	return !is_insert(write) && write->table->nkey == 0;
 }
@@ -98,8 +98,10 @@ add_matching(const Writing *writing)
 {
 	const Write *write = writing->write;
 
-	if (is_keyless_delete(write))
+	if (searches_keyless(write))
 	{
+		if (write->kind == WRITE_UPDATE)
+			sql_add(writing->sql, "%s, ", writing->rows);
 		sql_add(writing->sql, "found f WHERE f.nth <= f.copies AND t.tableoid = f.part "
 							  "AND t.ctid = f.place");
 		return;
@@ -172,7 +174,7 @@ add_keyless_search(const Writing *writing)
 
 	sql_add(sql, "wanted (image, copies) AS (SELECT ROW(");
 	for (int i = 0; i < write->nmatch; i++)
-		sql_add(sql, "%su.c%d::%s", i ? ", " : "", i + 1,
+		sql_add(sql, "%su.c%d::%s", i ? ", " : "", write->ncolumns + i + 1,
 				writing->columns[write->match[i]]->exact_type);
 	sql_add(sql,
 			")::text COLLATE \"C\", count(*) FROM %s GROUP BY 1), "
@@ -210,7 +212,7 @@ const char *
 statement_build(Writing *writing)
 {
 	prepare_rows(writing);
-	if (is_keyless_delete(writing->write))
+	if (searches_keyless(writing->write))
 	{
 		sql_add(writing->sql, "WITH ");
 		add_keyless_search(writing);
@@ -254,7 +256,7 @@ statement_build_checked(Writing *writing)
 
 	prepare_rows(writing);
 	sql_add(sql, "WITH ");
-	if (is_keyless_delete(writing->write))
+	if (searches_keyless(writing->write))
 	{
 		add_keyless_search(writing);
 		sql_add(sql, ", ");

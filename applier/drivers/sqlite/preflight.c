@@ -91,6 +91,7 @@ read_table(Sqlite *sqlite, const void *ctx, const TargetTable *name, TargetTable
 							 .type = sqlite_text(rows, 1),
 							 .not_null = sqlite3_column_int(rows, 2) != 0,
 							 .default_sql = is_generated ? "" : sqlite_text(rows, 3),
+							 .generated = is_generated,
 							 .obstacle = is_generated							? "is generated"
 										 : ours && table_in_key(name, ours->id) ? merges
 																				: NULL,

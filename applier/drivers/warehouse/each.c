@@ -11,6 +11,7 @@
 #define ARRAY_ROWS 1000
 
 #define TWINS "driftline_twins"
+#define TWIN "driftline_twin"
 
 /* Where a value goes in the statement. */
 typedef struct Slot
@@ -160,22 +161,25 @@ static const char *
 statement(const Sending *sending, Shape *shape)
 {
 	const Write *write = sending->write;
-	const char *delete_one = sending->warehouse->vendor.spelling->delete_one;
+	const Spelling *spelling = sending->warehouse->vendor.spelling;
+	bool deletes = write->kind == WRITE_DELETE;
+	const char *pattern = deletes ? spelling->delete_one : spelling->update_one;
 	Sql *sql = shape->sql;
+	TextList assignments = {0};
 
 	if (write->kind == WRITE_INSERT)
 		return insert_statement(sending, shape);
-	if (write->kind == WRITE_DELETE)
-		return sql_expand(
-			sql, write->table->nkey == 0 ? delete_one : "DELETE FROM $table WHERE $condition",
-			"table", sql_format(sql, "%T", write->table), "condition", condition(sending, shape));
-	sql_add(sql, "UPDATE %T SET ", write->table);
+	if (write->table->nkey > 0 || pattern == NULL)
+		pattern = deletes ? "DELETE FROM $table WHERE $condition"
+						  : "UPDATE $table SET $assignments WHERE $condition";
 	for (int i = 0; i < sending->nwritten; i++)
-		sql_add(sql, "%s%N = %s", i ? ", " : "",
-				write->table->columns[sending->slots[i].column].name,
-				expression(sending, shape, sending->slots[i]));
-	sql_add(sql, " WHERE ");
-	return sql_finish(sql, "%s", condition(sending, shape))->sql;
+		text_list_add(sql, &assignments,
+					  sql_format(sql, "%N = %s",
+								 write->table->columns[sending->slots[i].column].name,
+								 expression(sending, shape, sending->slots[i])));
+	return sql_expand(sql, pattern, "table", sql_format(sql, "%T", write->table), "assignments",
+					  text_list_join(sql, &assignments, ", "), "condition",
+					  condition(sending, shape));
 }
 
 static bool
@@ -186,9 +190,49 @@ read_count(void *count, Value *values, Error *error)
 	return true;
 }
 
-/* With nothing to tell equal rows apart, all are deleted, and all but one put back. */
+/* Equal rows may differ in the user's own columns, so they are numbered to set one apart. */
 static bool
-delete_twin(const Sending *sending, Shape *shape, size_t *found, Error *error)
+update_among_twins(const Sending *sending, Shape *shape, const char *rows, Error *error)
+{
+	Warehouse *warehouse = sending->warehouse;
+	const TargetTable *table = sending->write->table;
+	Sql *sql = shape->sql;
+	TextList names = {0};
+	Layout layout;
+
+	if (!warehouse_layout(warehouse, sql, table, &layout, error))
+		return false;
+	for (int i = 0; layout.table && i < layout.table->ncolumns; i++)
+		text_list_add(sql, &names, sql_name(sql, layout.table->columns[i].name));
+
+	const char *put_back = sql_format(sql, "INSERT INTO %T SELECT %s FROM " TWINS, table,
+									  text_list_join(sql, &names, ", "));
+
+	return warehouse_run(warehouse, error,
+						 "CREATE TEMPORARY TABLE " TWINS
+						 " AS SELECT *, row_number() OVER () AS " TWIN " %s",
+						 rows) &&
+		   warehouse_run(warehouse, error, "DELETE %s", rows) &&
+		   warehouse_run(warehouse, error, "%s WHERE " TWIN " = 1", put_back) &&
+		   warehouse_run(warehouse, error, "%s", statement(sending, shape)) &&
+		   warehouse_run(warehouse, error, "%s WHERE " TWIN " > 1", put_back);
+}
+
+static bool
+delete_among_twins(const Sending *sending, const char *rows, long count, Error *error)
+{
+	Warehouse *warehouse = sending->warehouse;
+
+	return warehouse_run(warehouse, error, "CREATE TEMPORARY TABLE " TWINS " AS SELECT * %s",
+						 rows) &&
+		   warehouse_run(warehouse, error, "DELETE %s", rows) &&
+		   warehouse_run(warehouse, error, "INSERT INTO %T SELECT * FROM " TWINS " LIMIT %d",
+						 sending->write->table, (int) count - 1);
+}
+
+/* Where no statement can pick one of several equal rows, all are taken out and put back. */
+static bool
+change_one_twin(const Sending *sending, Shape *shape, size_t *found, Error *error)
 {
 	Warehouse *warehouse = sending->warehouse;
 	const TargetTable *table = sending->write->table;
@@ -200,12 +244,10 @@ delete_twin(const Sending *sending, Shape *shape, size_t *found, Error *error)
 		return false;
 	*found += count > 0;
 	if (count <= 1)
-		return count == 0 || warehouse_run(warehouse, error, "DELETE %s", rows);
-	return warehouse_run(warehouse, error, "CREATE TEMPORARY TABLE " TWINS " AS SELECT * %s",
-						 rows) &&
-		   warehouse_run(warehouse, error, "DELETE %s", rows) &&
-		   warehouse_run(warehouse, error, "INSERT INTO %T SELECT * FROM " TWINS " LIMIT %d", table,
-						 (int) count - 1) &&
+		return count == 0 || warehouse_run(warehouse, error, "%s", statement(sending, shape));
+	return (sending->write->kind == WRITE_DELETE
+				? delete_among_twins(sending, rows, count, error)
+				: update_among_twins(sending, shape, rows, error)) &&
 		   warehouse_run(warehouse, error, "DROP TABLE " TWINS);
 }
 
@@ -293,8 +335,8 @@ warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found, Er
 {
 	size_t *order = NEW_ARRAY(warehouse, size_t, write->nrows);
 	Sending sending = {warehouse, write, warehouse_forms(order, &warehouse->vendor, write->table)};
-	bool deletes_twins = write->kind == WRITE_DELETE && write->table->nkey == 0 &&
-						 !warehouse->vendor.spelling->delete_one;
+	bool moves_twins = write->kind != WRITE_INSERT && write->table->nkey == 0 &&
+					   !warehouse->vendor.spelling->delete_one;
 	bool ok = !warehouse->vendor.spelling->quietly || write->kind == WRITE_INSERT ||
 			  warehouse_has(warehouse, warehouse->vendor.dictionary->triggers, write->table,
 							&sending.has_triggers, error);
@@ -309,8 +351,8 @@ warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found, Er
 		Shape shape = {warehouse_sql(warehouse), order[first]};
 
 		count = count_company(&sending, &order[first], write->nrows - first);
-		ok = deletes_twins ? delete_twin(&sending, &shape, found, error)
-						   : send_rows(&sending, &shape, &order[first], count, found, error);
+		ok = moves_twins ? change_one_twin(&sending, &shape, found, error)
+						 : send_rows(&sending, &shape, &order[first], count, found, error);
 		talloc_free(shape.sql);
 	}
 	talloc_free(order);

@@ -41,7 +41,10 @@ note_obstacle(void *argument, Value *values, Error *error)
 			actual->obstacle =
 				text_format(actual, "%s \"%s\" %s", kinds[i].start, values[1].data, kinds[i].end);
 		else if (column)
+		{
 			column->obstacle = kinds[i].end;
+			column->generated |= value_is(values[0], "computed");
+		}
 	}
 	return true;
 }

@@ -77,8 +77,10 @@ typedef struct Spelling
 {
 	const char *first_row;	/* one row of $table, if any meets $condition */
 	const char *delete_one; /* the same; with NULL the others are deleted too, and put back */
-	const char
-		*quietly; /* $statement, counting 1 if it finds a row, whatever its triggers do; or NULL */
+	const char *update_one; /* likewise, with $assignments */
+
+	/* Runs $statement, and counts 1 if it finds a row, whatever its triggers do. May be NULL. */
+	const char *quietly;
 	const char *truncate; /* only one that a rollback undoes; with NULL the rows are deleted */
 	const char *drop_table;
 	const char *rename_table; /* in these two, $path and $bare are the names as constants */

@@ -19,7 +19,7 @@ from harness.warehouses.grammar import (
 ALTER = rf"ALTER TABLE ({TABLE})"
 VALUE = rf"(?:{TEXT}|-?[\d.]+)"
 CATALOG = "format_type has_database_privilege has_schema_privilege has_table_privilege version"
-FUNCTIONS = f"{CATALOG} current_database cast count length pg_backend_pid"
+FUNCTIONS = f"{CATALOG} current_database cast count length pg_backend_pid row_number"
 NEWER = r"ON CONFLICT|MERGE|IF NOT EXISTS|GENERATED|\bPROCEDURE\b"
 
 DROP_COLUMN = (

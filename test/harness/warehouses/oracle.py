@@ -83,6 +83,10 @@ ORACLE = Grammar(
             rf"DELETE FROM ({NAME}) WHERE (.+) AND ROWNUM = 1",
             r"DELETE FROM \1 WHERE ctid = (SELECT ctid FROM \1 WHERE \2 LIMIT 1)",
         ),
+        (
+            rf"UPDATE ({NAME}) SET (.+) WHERE (.+) AND ROWNUM = 1",
+            r"UPDATE \1 SET \2 WHERE ctid = (SELECT ctid FROM \1 WHERE \3 LIMIT 1)",
+        ),
         *same(
             "ROLLBACK",
             r"SELECT .+ FROM .+",

@@ -48,6 +48,10 @@ SQLSERVER = Grammar(
             rf"DELETE TOP \(1\) FROM ({TABLE}) WHERE (.+)",
             r"DELETE FROM \1 WHERE ctid = (SELECT ctid FROM \1 WHERE \2 LIMIT 1)",
         ),
+        (
+            rf"UPDATE TOP \(1\) ({TABLE}) SET (.+) WHERE (.+)",
+            r"UPDATE \1 SET \2 WHERE ctid = (SELECT ctid FROM \1 WHERE \3 LIMIT 1)",
+        ),
         (r"EXEC sp_rename (.+)", r"CALL sp_rename(\1)"),
         (rf"ALTER SCHEMA ({NAME}) TRANSFER ({TABLE})", r"ALTER TABLE \2 SET SCHEMA \1"),
         (rf"DROP INDEX ({NAME}) ON ({TABLE})", r"CALL drop_index($t$\2$t$, $c$\1$c$)"),
