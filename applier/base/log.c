@@ -23,6 +23,7 @@ typedef struct Message
 } Message;
 
 static LogFormat log_format;
+static LogLevel log_level;
 static _Thread_local const char *target_name;
 static _Thread_local int64_t last_message_ms;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -35,10 +36,23 @@ log_parse_format(const char *name, LogFormat *format)
 	return *format == LOG_JSON || strcasecmp(name, "text") == 0;
 }
 
+bool
+log_parse_level(const char *name, LogLevel *level)
+{
+	*level = strcasecmp(name, "debug") == 0 ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO;
+	return *level == LOG_LEVEL_DEBUG || strcasecmp(name, "info") == 0;
+}
+
 void
 log_set_format(LogFormat format)
 {
 	log_format = format;
+}
+
+void
+log_set_level(LogLevel level)
+{
+	log_level = level;
 }
 
 bool
@@ -106,7 +120,8 @@ put(Message message)
 	pthread_mutex_lock(&lock);
 	(log_format == LOG_JSON ? put_json : put_text)(ctx, &message);
 	pthread_mutex_unlock(&lock);
-	last_message_ms = clock_ms();
+	if (!text_equal(message.level, "debug"))
+		last_message_ms = clock_ms();
 	talloc_free(ctx);
 }
 
@@ -118,6 +133,18 @@ put_formatted(Message message, const char *format, va_list args)
 	message.text = text;
 	put(message);
 	talloc_free(text);
+}
+
+void
+log_debug(const char *format, ...)
+{
+	va_list args;
+
+	if (log_level != LOG_LEVEL_DEBUG)
+		return;
+	va_start(args, format);
+	put_formatted((Message){"debug"}, format, args);
+	va_end(args);
 }
 
 void

@@ -10,17 +10,28 @@ typedef enum LogFormat
 	LOG_JSON,
 } LogFormat;
 
-/* In any letter case. Returns false if there is no such format. */
-bool log_parse_format(const char *name, LogFormat *format);
+typedef enum LogLevel
+{
+	LOG_LEVEL_INFO,
+	LOG_LEVEL_DEBUG,
+} LogLevel;
 
-/* Call it before a second thread starts. */
+/* These take any letter case, and return false for an unknown name. */
+bool log_parse_format(const char *name, LogFormat *format);
+bool log_parse_level(const char *name, LogLevel *level);
+
+/* Call these before a second thread starts. */
 void log_set_format(LogFormat format);
+void log_set_level(LogLevel level);
 
 /* Whether a person is reading, and nothing is collecting the messages. */
 bool log_is_terminal(void);
 
 /* Names the target in this thread's later messages. The text is borrowed. */
 void log_set_target(const char *name);
+
+/* Says what the applier is doing. Like any message, it must hold no row's values and no secret. */
+void log_debug(const char *format, ...) PRINTF_LIKE(1);
 
 void log_info(const char *format, ...) PRINTF_LIKE(1);
 void log_warning(const char *format, ...) PRINTF_LIKE(1);

@@ -22,8 +22,8 @@ answer_read_arguments(const void *ctx, const Arguments *arguments, Resumption *r
 		if (equals == NULL)
 			return error_set(error, ERROR_USAGE, "--with takes EVENT=OPTION, not \"%s\"", text) ||
 				   error_hint(error, "For example: --with drop_column=keep");
-		if (!resume_parse_answer(ctx, text_slice(ctx, text, (size_t) (equals - text)), equals + 1,
-								 &resumption->answers[i], error))
+		if (!answer_parse(ctx, text_slice(ctx, text, (size_t) (equals - text)), equals + 1,
+						  &resumption->answers[i], error))
 			return false;
 	}
 	return true;

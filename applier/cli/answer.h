@@ -3,7 +3,7 @@
 #define CLI_ANSWER_H
 
 #include "cli/command.h"
-#include "engine/pipeline/pipeline.h"
+#include "command/resume/resume.h"
 
 /* Takes --with, and the options that go with it. */
 MUST_CHECK bool answer_read_arguments(const void *ctx, const Arguments *arguments,

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "command/drop/drop.h"
 #include "config/registry.h"
 
 static bool

@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "cli/strategies.h"
+#include "command/resync/resync.h"
 #include "config/registry.h"
+#include "engine/worker/worker.h"
 #include "web/web.h"
 
 typedef struct Job

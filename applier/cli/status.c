@@ -3,9 +3,10 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "command/status/status.h"
 #include "config/registry.h"
 #include "engine/monitor/progress.h"
-#include "engine/pause/report.h"
+#include "engine/pause/print.h"
 
 /* Longer lists are for --json. */
 #define SHOWN_ITEMS 15
@@ -124,7 +125,7 @@ print_report(const void *ctx, const char *name, const json_t *report)
 	print_facts(ctx, report);
 	print_lists(ctx, report);
 	if (json_object_get(report, "pause"))
-		printf("\n%s", pause_report_print(ctx, report));
+		printf("\n%s", pause_print(ctx, report));
 }
 
 ExitStatus

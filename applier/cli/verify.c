@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "command/verify/verify.h"
 #include "config/registry.h"
 
 /* Longer lists are for --json. */

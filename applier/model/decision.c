@@ -81,3 +81,15 @@ decision_has_moved(const json_t *decision, int64_t mapping_id, const char *schem
 	return !document_text(done, "table") && document_is(after, "name", name) &&
 		   text_equal(document_text(after, "schema"), schema);
 }
+
+Decision *
+decision_new(const void *ctx)
+{
+	return document_object(ctx);
+}
+
+const TargetTable *
+decision_table_by_hand(const void *ctx, const Decision *decision, int64_t mapping_id)
+{
+	return table_load(ctx, json_object_get(decision_by_hand(decision, mapping_id), "after"));
+}

@@ -4,6 +4,15 @@
 
 #include "base/document.h"
 #include "model/event.h"
+#include "model/table.h"
+
+typedef json_t Decision;
+
+Decision *decision_new(const void *ctx);
+
+/* The shape that the operator has given the mapping's table by hand, or NULL. */
+const TargetTable *decision_table_by_hand(const void *ctx, const Decision *decision,
+										  int64_t mapping_id);
 
 /* The changes that an answer is for, where NULL and 0 stand for any; or one change. */
 typedef struct Topic

@@ -3,6 +3,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "command/resume/resume.h"
+#include "command/status/status.h"
 #include "web/routes.h"
 
 /* Each takes connections at the source, which the application may need. */
@@ -132,9 +134,8 @@ read_answers(const Request *request, json_t *with, Resumption *resumption, Error
 	if (with && !json_is_object(with))
 		return error_set(error, ERROR_USAGE, "\"with\" must map events to options");
 	json_object_foreach(with, event, option)
-		if (!resume_parse_answer(request, event,
-								 json_is_string(option) ? json_string_value(option) : "",
-								 APPEND(request, resumption->answers, resumption->nanswers), error))
+		if (!answer_parse(request, event, json_is_string(option) ? json_string_value(option) : "",
+						  APPEND(request, resumption->answers, resumption->nanswers), error))
 			return false;
 	return true;
 }

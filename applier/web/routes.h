@@ -6,10 +6,9 @@
 
 #include "web/access.h"
 #include "web/monitor.h"
-#include "web/web.h"
 
 /* Nothing here changes while requests are served. */
-struct Web
+typedef struct Web
 {
 	const Config *config;
 	const Pipeline *pipelines;
@@ -20,7 +19,7 @@ struct Web
 	pthread_mutex_t *turns; /* for answering each target, since not all can lock their state */
 	Http *http;
 	Access *access;
-};
+} Web;
 
 /* Each monitor's report, by the name of its target. */
 json_t *api_reports(const void *ctx, const Web *web);

@@ -1,3 +1,5 @@
+#include "web/web.h"
+
 #include "base/clock.h"
 #include "web/routes.h"
 

@@ -6,6 +6,9 @@
 #include "engine/apply/work.h"
 #include "engine/reconcile/loss.h"
 #include "engine/reconcile/review.h"
+#include "engine/reconcile/scan.h"
+#include "engine/worker/attach.h"
+#include "engine/worker/paused.h"
 #include "strategy/rules/selection.h"
 
 #define RETRY_MS 500
@@ -91,13 +94,13 @@ settle(Feed *feed, Error *error)
 	feed->awaited = position_parse(document_text(
 		document_text(state->pause, "lsn") ? state->pause : json_object_get(stored, ""), "lsn"));
 	feed->taken = state->head.position;
-	if (state->pause && !pause_attend(worker, error))
+	if (state->pause && !paused_check(worker, error))
 		return false;
 	if (!state->pause && !state_follows(&state->head, worker->pipeline->scope.target) &&
-		(!scan_reconfigure(worker, error) || (state->pause && !pause_attend(worker, error))))
+		(!scan_reconfigure(worker, error) || (state->pause && !paused_check(worker, error))))
 		return false;
 	return state->pause ||
-		   (review_run(worker, error) && (!state->pause || pause_attend(worker, error)));
+		   (review_run(worker, error) && (!state->pause || paused_check(worker, error)));
 }
 
 static bool
@@ -143,7 +146,7 @@ apply_whole(Feed *feed, Error *error)
 	do
 	{
 		if (!transaction_apply(worker, feed->spool, feed->whole, feed->nwhole, error) ||
-			(state->pause && !pause_attend(worker, error)))
+			(state->pause && !paused_check(worker, error)))
 			return false;
 	} while (!state->pause && feed->whole[feed->nwhole - 1].end > state->head.position);
 	return true;

@@ -1,7 +1,9 @@
-/* "drop": the slot goes first, since it is what can harm the source. */
+#include "command/drop/drop.h"
+
 #include "base/clock.h"
 #include "base/log.h"
-#include "engine/worker/worker.h"
+#include "engine/state/state.h"
+#include "engine/worker/attach.h"
 
 /* The source notices a killed applier a moment after the target does. */
 #define SLOT_WAIT_MS 5000

@@ -1,6 +1,6 @@
 #include "command/plan/changes.h"
 
-#include "engine/apply/work.h"
+#include "engine/pause/describe.h"
 
 static void
 add_sql(const Attempt *attempt, json_t *change, const Steps *steps)

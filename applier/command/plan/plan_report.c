@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "command/plan/changes.h"
-#include "command/resume/resume.h"
 #include "engine/pause/approval.h"
 #include "engine/pause/report.h"
 #include "engine/write/table_writer.h"
@@ -114,7 +113,7 @@ use_answers(const PlanReport *plan_report, const json_t *found, json_t *decision
 			Topic topic = {answer.event, document_text(pending, "table"),
 						   document_text(pending, "column")};
 
-			if (!resume_covers(asked, pending) ||
+			if (!resumption_covers(asked, pending) ||
 				!pause_report_offers(pending, answer.event, answer.option))
 				continue;
 

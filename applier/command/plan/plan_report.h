@@ -4,6 +4,7 @@
 #define COMMAND_PLAN_PLAN_REPORT_H
 
 #include "command/plan/scratch_run.h"
+#include "command/resume/resumption.h"
 
 typedef struct PlanReport
 {

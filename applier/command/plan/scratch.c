@@ -6,26 +6,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "command/plan/scratch_parts.h"
+#include "command/plan/scratch_schema.h"
+#include "command/plan/scratch_server.h"
 
 #define SESSION_MARK "driftline.plan_session"
-
-void
-scratch_add_program(const void *ctx, Child *child, const Scratch *scratch, const char *name,
-					const char *url)
-{
-	child_add(ctx, child, text_format(ctx, "%s/%s", scratch->programs, name), "--no-password",
-			  "--dbname", pq_conninfo(ctx, url, NULL, &child->password));
-}
-
-void
-scratch_add_psql(const void *ctx, Child *child, const Scratch *scratch)
-{
-	scratch_add_program(ctx, child, scratch, "psql",
-						text_format(ctx, "%s client_encoding=UTF8", scratch->url));
-	child_add(ctx, child, "--no-psqlrc", "--quiet", "--set=VERBOSITY=terse",
-			  "--command=SET client_min_messages = error");
-}
 
 /* Even after a signal, so these go past the waits that can be stopped. */
 static int

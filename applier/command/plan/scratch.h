@@ -2,34 +2,7 @@
 #ifndef COMMAND_PLAN_SCRATCH_H
 #define COMMAND_PLAN_SCRATCH_H
 
-#include "base/pq/pq.h"
-#include "base/text.h"
-
-/*
- * An UPDATE or DELETE of an empty table leaves nothing in the stream. So where it would not have
- * said which rows it changed, this table gets a row with the OID of that one.
- */
-#define SCRATCH_WITNESS "driftline_plan.keyless"
-
-typedef struct ScratchOptions
-{
-	const char *server_url;	 /* NULL to start a server */
-	const char *schema_file; /* NULL to dump the source */
-	bool single_transaction; /* for each file */
-} ScratchOptions;
-
-typedef struct Scratch
-{
-	const char *url;
-	bool owns_server;
-	TextList missing;  /* the source's tables that could not be made */
-	const char *fault; /* why not, if that is known */
-
-	ScratchOptions options;
-	const char *programs; /* the folder that has PostgreSQL's */
-	Pq *admin;			  /* to another database of the server */
-	TextList undo;		  /* what to run there in the end */
-} Scratch;
+#include "command/plan/scratch_database.h"
 
 Scratch *scratch_open(const void *ctx, const char *source_url, ScratchOptions options,
 					  Error *error);

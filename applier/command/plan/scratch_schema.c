@@ -1,9 +1,9 @@
-/* Gives the scratch database the source's schema, and what else a migration may count on. */
+#include "command/plan/scratch_schema.h"
+
 #include <fcntl.h>
 
 #include "base/log.h"
 #include "base/os/scratch_file.h"
-#include "command/plan/scratch_parts.h"
 #include "source/postgres/server.h"
 
 #define TABLE_NAMES                                         \

@@ -1,4 +1,5 @@
-/* PostgreSQL's programs on this machine, and a private server made with them. */
+#include "command/plan/scratch_server.h"
+
 #include <ftw.h>
 #include <glob.h>
 #include <libgen.h>
@@ -10,8 +11,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/os/child.h"
 #include "base/os/scratch_file.h"
-#include "command/plan/scratch_parts.h"
 
 #define START_WAIT_MS 60000
 #define START_POLL_MS 10

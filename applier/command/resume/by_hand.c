@@ -1,7 +1,7 @@
-/* The answer "I have changed the target myself". */
-#include "engine/write/by_hand.h"
-#include "command/resume/resume.h"
+#include "command/resume/by_hand.h"
+
 #include "engine/pause/report.h"
+#include "engine/write/by_hand.h"
 #include "model/decision.h"
 
 #define INSUFFICIENT_PRIVILEGE "42501"
@@ -29,9 +29,9 @@ accept_by_hand(const Resuming *resuming, const json_t *about, json_t *done, cons
 		return error_hint(error, "\"driftline status\" shows what the change would run.");
 	}
 	if (decision_by_hand(resuming->decision, document_integer(done, "mapping")) == NULL)
-		resume_note(resuming, "by_hand", about,
-					text_format(resuming->state, "The target of \"%s\" was changed by hand.",
-								document_text(about, "table")));
+		resumption_note(resuming, "by_hand", about,
+						text_format(resuming->state, "The target of \"%s\" was changed by hand.",
+									document_text(about, "table")));
 	if (!json_equal(decision_by_hand(resuming->decision, document_integer(done, "mapping")), done))
 		document_append(resuming->decision, "by_hand", json_incref(done));
 	return true;
@@ -82,7 +82,7 @@ resume_by_hand(const Resuming *resuming, Error *error)
 	/* What stands in the way of other changes is looked at again in any case. */
 	DOCUMENT_EACH(pending, pause, "pending")
 		if (event_parse(document_text(pending, "event"), &event) && event < EVENT_KEYLESS_UPDATE &&
-			resume_covers(resuming->asked, pending) &&
+			resumption_covers(resuming->asked, pending) &&
 			!pause_report_answer(resuming->decision, pending) &&
 			!settle_by_hand(resuming, pending, event, error))
 			return false;

@@ -1,15 +1,8 @@
-/* A pause from the operator's side: checks the answers, and stores them for the applier. */
 #include "command/resume/resume.h"
 
+#include "command/resume/by_hand.h"
 #include "engine/pause/report.h"
 #include "model/decision.h"
-
-bool
-resume_covers(const Resumption *asked, const json_t *item)
-{
-	return (!asked->table || document_is(item, "table", asked->table)) &&
-		   (!asked->column || document_is(item, "column", asked->column));
-}
 
 static char *
 list_options(const void *ctx, const json_t *pending)
@@ -33,7 +26,7 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 	bool accepted = false;
 
 	DOCUMENT_EACH(pending, pause, "pending")
-		if (resume_covers(asked, pending))
+		if (resumption_covers(asked, pending))
 		{
 			accepted |= pause_report_offers(pending, answer.event, answer.option);
 			if (document_is(pending, "event", event_name(answer.event)))
@@ -77,18 +70,6 @@ add_answers(const Resuming *resuming, Error *error)
 		text_list_join(resuming->state, &events, ", "));
 }
 
-void
-resume_note(const Resuming *resuming, const char *event, const json_t *about, const char *what)
-{
-	json_t *entry = document_append(resuming->decision, "history", json_object());
-
-	document_set_text(entry, "event", event);
-	document_set_text(entry, "table", document_text(about, "table"));
-	document_set_text(entry, "what", what);
-	document_set_text(entry, "by", "resume");
-	document_set_text(entry, "lsn", document_text(resuming->state->pause, "lsn"));
-}
-
 static bool
 skip_row(const Resuming *resuming, Error *error)
 {
@@ -103,10 +84,10 @@ skip_row(const Resuming *resuming, Error *error)
 	if (document_flag(json_object_get(resuming->decision, "skips"), token))
 		return true;
 	document_set_flag(json_object_get(resuming->decision, "skips"), token, true);
-	resume_note(resuming, "skip_row", rejection,
-				text_format(resuming->state, "Row %s of \"%s\" was skipped. %s",
-							document_text(rejection, "row"), document_text(rejection, "table"),
-							document_text(rejection, "detail")));
+	resumption_note(resuming, "skip_row", rejection,
+					text_format(resuming->state, "Row %s of \"%s\" was skipped. %s",
+								document_text(rejection, "row"), document_text(rejection, "table"),
+								document_text(rejection, "detail")));
 	return true;
 }
 

@@ -1,68 +1,13 @@
-/* "resync" leaves a request in the target's state, which whoever holds the claim takes up. */
+#include "command/resync/resync.h"
+
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "engine/apply/work.h"
+#include "engine/worker/request.h"
+#include "engine/worker/worker.h"
 
 #define POLL_MS 250
-
-static bool
-is_requested(const json_t *request, const Mapping *mapping)
-{
-	DOCUMENT_EACH(table, request, "tables")
-		if (text_equal(json_string_value(table), mapping->source->qualified))
-			return true;
-
-	/* An ignored table has to be named. */
-	return json_object_get(request, "tables") == NULL && mapping->state == MAPPING_ACTIVE;
-}
-
-static bool
-run_requests(Pass *pass, void *requests, Error *error)
-{
-	State *state = pass->state;
-	const char *key;
-	json_t *request;
-
-	if (!pass_prepare(pass, error))
-		return false;
-	json_object_foreach((json_t *) requests, key, request)
-	{
-		for (Mapping *mapping = catalog_next(state->catalog, NULL), *next; mapping; mapping = next)
-		{
-			next = catalog_next(state->catalog, mapping);
-			if (!is_requested(request, mapping))
-				continue;
-			if (mapping->state == MAPPING_ACTIVE)
-				planner_want_copy(pass->planner, mapping, true);
-			else if (mapping->state == MAPPING_IGNORED)
-			{
-				catalog_remove(state->catalog, mapping);
-				state->head.scan = state->head.scan == SCAN_NONE ? SCAN_RULES : state->head.scan;
-			}
-		}
-		if (!state_write(state->target, KEY_REQUEST, key, NULL, error))
-			return false;
-	}
-	return true;
-}
-
-bool
-resync_take_requests(Worker *worker, Error *error)
-{
-	Session *session = worker->session;
-	void *ctx = memory_context(session);
-	json_t *requests = state_fetch_documents(ctx, session->target, KEY_REQUEST, error);
-
-	/* The rows of a table that awaits a copy are skipped, which may cure what paused the target. */
-	bool ok = requests && (json_object_size(requests) == 0 ||
-						   ((!session->state->pause || pause_end(worker, error)) &&
-							work_do(worker, &(Work){run_requests, requests}, error)));
-
-	talloc_free(ctx);
-	return ok;
-}
 
 static bool
 check_tables(const State *state, const TextList *tables, Error *error)
@@ -115,7 +60,7 @@ read_progress(Target *target, const char *key, const json_t *request, Progress *
 	bool copied = taken && state->head.scan == SCAN_NONE;
 
 	CATALOG_EACH(mapping, state->catalog)
-		copied &= !(is_requested(request, mapping) && mapping_awaits_copy(mapping) &&
+		copied &= !(request_covers(request, mapping) && mapping_awaits_copy(mapping) &&
 					!mapping->copy_throttled);
 	*progress = copied							  ? PROGRESS_DONE
 				: !activity.claimed				  ? PROGRESS_UNATTENDED

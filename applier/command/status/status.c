@@ -1,8 +1,8 @@
-/* What "status" reports. It reads the target, and the source if that answers. */
-#include "command/status/shapes.h"
-#include "engine/monitor/progress.h"
+#include "command/status/status.h"
 
 #include "base/clock.h"
+#include "command/status/shapes.h"
+#include "engine/monitor/progress.h"
 #include "engine/pause/report.h"
 #include "engine/state/continuity.h"
 #include "engine/worker/failure.h"

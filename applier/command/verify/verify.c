@@ -2,6 +2,8 @@
  * Compares a snapshot of the target with a later one of the source. A throwaway copy of the slot
  * tells which rows changed in between, so nothing has to stop, and nothing is written.
  */
+#include "command/verify/verify.h"
+
 #include "base/clock.h"
 #include "command/verify/round.h"
 #include "engine/state/continuity.h"

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/failpoint.h"
+#include "engine/apply/execute.h"
 
 bool
 journal_needs(const Capabilities *can, const Step *step)
@@ -185,7 +186,7 @@ give_up_rows(Pass *pass, const Step *step, Error *error)
 		return true;
 	planner_want_copy(planner, mapping, false);
 	if (!pass_checkpoint(pass, error) ||
-		!pass_execute(pass, &(Step){STEP_DELETE, step->mapping_id, step->before}, error))
+		!execute_step(pass, &(Step){STEP_DELETE, step->mapping_id, step->before}, error))
 		return false;
 	planner_note_empty(planner, mapping);
 	return pass_checkpoint(pass, error);
@@ -203,7 +204,7 @@ run_step(Pass *pass, const void *ctx, Step *step, bool may_be_done, Error *error
 
 	if ((trusted ? reduce(pass, ctx, step, &remains, error)
 				 : find_obstruction(pass, ctx, step, &obstructed, error)) &&
-		(!remains || pass_execute(pass, step, error)))
+		(!remains || execute_step(pass, step, error)))
 	{
 		json_object_del(journal, "refused");
 		json_object_del(journal, "obstructed");

@@ -5,7 +5,7 @@
 #ifndef ENGINE_APPLY_JOURNAL_H
 #define ENGINE_APPLY_JOURNAL_H
 
-#include "engine/apply/work.h"
+#include "engine/apply/pass.h"
 
 bool journal_needs(const Capabilities *can, const Step *step);
 

@@ -1,8 +1,61 @@
-/* Carries out the planner's steps. */
+#include "engine/apply/pass.h"
+
+#include "base/clock.h"
 #include "base/failpoint.h"
-#include "engine/apply/journal.h"
-#include "engine/write/by_hand.h"
-#include "model/value/fit.h"
+#include "base/log.h"
+
+/* Commits that follow a durable one by less than this do not wait for the target's disk. */
+#define DEFER_MS 200
+
+static Occupant
+look(void *argument, const TargetTable *name)
+{
+	Pass *pass = argument;
+	Occupant occupant = {0};
+
+	if (!pass->look_failed)
+		pass->look_failed = !neighbors_look(pass, pass->state->target, &pass->neighbors, name,
+											&occupant, &pass->look_error);
+	return occupant;
+}
+
+/* In a backlog, the receiver's checkpoints are durable often enough. */
+static bool
+may_defer(const Session *session, const Work *work)
+{
+	return work->is_replayable && session->target->driver->capabilities->defers_commits &&
+		   (clock_ms() < session->defer_until || session_is_behind(work->begin));
+}
+
+Pass *
+pass_new(Worker *worker, const Work *work, bool planning)
+{
+	Pass *pass = NEW(worker->session, Pass);
+	State *state = worker->session->state;
+
+	pass->worker = worker;
+	pass->state = state;
+	pass->work = work;
+	pass->planning = planning;
+	pass->committed_head = state->head;
+	state->target->cause = (Begin){.position = state->head.position};
+	state->target->catalog = state->catalog;
+	state->target->may_defer = may_defer(worker->session, work);
+	pass->bookmark = bookmark_new(pass);
+	pass->planner = planner_new(pass, worker->pipeline->scope, state->catalog);
+	pass->planner->decision =
+		work->subject ? json_object_get(state->decisions, work->subject) : NULL;
+	pass->planner->look = look;
+	pass->planner->look_argument = pass;
+	pass->planner->scan_pending = state->head.scan != SCAN_NONE;
+	pass->planner->lacks_source = worker->session->source == NULL;
+	pass->planner->accepts_older = worker->accepts_gap;
+	pass->planner->previews = planning;
+	pass->planner->target_currency = state->target->currency;
+	if (worker->session->source)
+		pass->planner->source_currency = worker->session->source->currency;
+	return pass;
+}
 
 bool
 pass_prepare(Pass *pass, Error *error)
@@ -15,161 +68,131 @@ pass_prepare(Pass *pass, Error *error)
 	return true;
 }
 
-/* The value that existing rows get is written by DDL, but must fit as any other. */
 static bool
-fit_fills(const void *ctx, const Capabilities *can, TargetTable *table, Error *error)
+record_ruling(const Pass *pass, const Ruling *ruling, Error *error)
 {
-	for (int i = 0; i < table->ncolumns; i++)
-	{
-		TargetColumn *column = &table->columns[i];
-
-		if (column->fill == NULL || column->native)
-			continue;
-
-		Value value = value_of_text(column->fill);
-		Type type = can->parse_type(column->type);
-		const char *why = fit_value(&value, column->holds, &type);
-
-		if (why)
-		{
-			error_format(error, ERROR_REJECTED,
-						 "the value of existing rows does not fit new column \"%s\" of type %s: %s",
-						 column->name, column->type, why);
-			return error_hint(error, "Set a type rule that holds it.");
-		}
-		column->fill = text_slice(ctx, value.data, (size_t) value.length);
-	}
-	return true;
-}
-
-static bool
-fit_labels(const Capabilities *can, const Step *step, Error *error)
-{
-	const TargetColumn *column = table_find(step->before, step->column_id);
-	Type type = can->parse_type(column->type);
-
-	for (int i = 0; i < step->to.count; i++)
-	{
-		Value label = value_of_text(step->to.items[i]);
-		const char *why = fit_value(&label, column->holds, &type);
-
-		if (why)
-			return fit_reject(column, why, error);
-	}
-	return true;
-}
-
-/* Values have changed in a way that only a copy can bring, unless there are none. */
-static bool
-probe(Pass *pass, const void *ctx, const Step *step, Error *error)
-{
-	Target *target = pass->state->target;
-	Mapping *mapping = catalog_get(pass->state->catalog, step->mapping_id);
-	TargetTable *found;
-	bool has_rows;
-
-	if (!target->driver->inspect(target, ctx, step->before, &found, &has_rows, error))
-		return false;
-	if (has_rows && mapping)
-		planner_want_copy(pass->planner, mapping, false);
-	return true;
-}
-
-static char *
-describe_failure(const void *ctx, const Step *step)
-{
-	static const char *const actions[] = {
-		[STEP_CREATE] = "create",	   [STEP_DROP] = "drop",
-		[STEP_RENAME] = "rename",	   [STEP_ALTER] = "alter",
-		[STEP_DELETE] = "delete from", [STEP_RELABEL] = "rename labels in",
-		[STEP_PROBE] = "read",
-	};
-
-	if (step->kind == STEP_TYPES)
-		return text_copy(ctx, "could not create or alter the types that a table needs");
-	return text_format(ctx, "could not %s table \"%s\"", actions[step->kind],
-					   table_label(ctx, step_table(step)));
-}
-
-bool
-pass_execute(Pass *pass, const Step *step, Error *error)
-{
-	Target *target = pass->state->target;
-	const Capabilities *can = target->driver->capabilities;
 	void *ctx = memory_context(pass);
-	bool ok;
+	json_t *entry = document_object(ctx);
 
-	if (step->kind == STEP_PROBE)
-		ok = probe(pass, ctx, step, error);
+	document_set_text(entry, "event", event_name(ruling->event));
+	document_set_text(entry, "table", ruling->table);
+	document_set_text(entry, "column", ruling->column);
+	document_set_text(entry, "what", ruling->what);
+	document_set_text(entry, "option", option_name(ruling->option));
+	document_set_text(entry, "by", ruling->origin);
+	if (pass->work->begin)
+		document_set_text(entry, "lsn", position_print(ctx, pass->work->begin->position));
+
+	bool ok = state_add_history(pass->state, entry, error);
+
+	talloc_free(ctx);
+	return ok;
+}
+
+static void
+log_ruling(const Ruling *ruling)
+{
+	if (ruling->event == EVENT_KEYLESS_UPDATE)
+		log_warning("%s (keyless_update: %s) %s", ruling->what, option_name(ruling->option),
+					ruling->hint);
 	else
-		ok = (step->kind != STEP_ALTER || fit_fills(step->after, can, step->after, error)) &&
-			 (step->kind != STEP_RELABEL || fit_labels(can, step, error)) &&
-			 target->driver->run(target, step, error);
-	failpoint("step-done");
-	if (!ok && error->kind == ERROR_REJECTED)
-	{
-		pass->failed_mapping = step->mapping_id;
-		error_format_outer(error, "%s", describe_failure(ctx, step));
-	}
-	talloc_free(ctx);
-	return ok;
+		log_info("%s (%s: %s)", ruling->what, event_name(ruling->event),
+				 option_name(ruling->option));
 }
 
-bool
-pass_run_step(Pass *pass, const Step *step, Error *error)
+static bool
+commit(Pass *pass, Error *error)
 {
-	return (!journal_needs(pass->state->target->driver->capabilities, step) ||
-			pass_checkpoint(pass, error)) &&
-		   pass_execute(pass, step, error);
-}
+	Session *session = pass->worker->session;
+	State *state = pass->state;
+	Rulings *decided = &pass->planner->decided;
 
-/* The planner's steps, less what the operator has done by hand. */
-static Steps
-remaining_steps(const void *ctx, const Planner *planner)
-{
-	Steps steps = {0};
-
-	for (int i = 0; i < planner->steps.count; i++)
-	{
-		Step step = planner->steps.items[i];
-		const json_t *done = decision_by_hand(planner->decision, step.mapping_id);
-
-		if (!done || by_hand_reduce(ctx, done, &step))
-			*APPEND(ctx, steps.items, steps.count) = step;
-	}
-	return steps;
-}
-
-bool
-pass_run_steps(Pass *pass, Error *error)
-{
-	const Planner *planner = pass->planner;
-
-	if (pass->look_failed)
-	{
-		*error = pass->look_error;
+	/* The last rows and the state share a round trip. */
+	if (!writer_send(session->writer, error))
 		return false;
+	for (int i = 0; i < decided->count; i++)
+		if (!record_ruling(pass, &decided->items[i], error))
+			return false;
+	if (!state_save(state, error) || !writer_flush(session->writer, error))
+		return false;
+	failpoint("before-commit");
+	if (!state->target->driver->commit(state->target, error))
+		return false;
+	failpoint("after-commit");
+	TALLOC_FREE(pass->neighbors);
+	if (!state->target->may_defer)
+	{
+		session->durable = state->head.position;
+		session->defer_until = clock_ms() + DEFER_MS;
 	}
-	if (pass->planning)
-		return true;
+	for (int i = 0; i < decided->count; i++)
+		log_ruling(&decided->items[i]);
+	pass->counts.schema_changes = decided->count;
+	stats_note_commit(pass->worker->pipeline->stats, &pass->counts);
+	pass->counts = (Counts){0};
+	decided->count = 0;
+	state->target->is_full = false;
+	session->mappings_changed |= catalog_count_changes(state->catalog) > 0;
+	state_committed(state);
+	pass->committed_head = state->head;
+	return true;
+}
 
-	/* The planning pass that follows will list it, with any others. */
-	if (planner->pending.count > 0)
-		return error_set(error, ERROR_REJECTED, "%s", planner->pending.items[0].what);
-	if (planner->steps.count == 0)
-		return true;
+bool
+pass_commit(Pass *pass, Error *error)
+{
+	State *state = pass->state;
+	const Work *work = pass->work;
+	bool settled = pass->planner->decision && !work->continues;
+	bool completes = json_object_size(state->bookmark) > 0 &&
+					 state->head.position > position_parse(document_text(state->bookmark, "lsn"));
 
-	void *ctx = memory_context(pass);
-	Steps steps = remaining_steps(ctx, planner);
-	bool journalled = false;
-	bool ok = true;
+	DOCUMENT_EACH(entry, settled ? pass->planner->decision : NULL, "history")
+		if (!state_add_history(state, entry, error))
+			return false;
+	if ((settled && !state_write(state->target, KEY_DECISION, work->subject, NULL, error)) ||
+		(completes && !state_write(state->target, KEY_BOOKMARK, "", NULL, error)) ||
+		!commit(pass, error))
+		return false;
+	if (settled)
+		json_object_del(state->decisions, work->subject);
+	if (completes)
+		json_object_clear(state->bookmark);
+	return true;
+}
 
-	for (int i = 0; i < steps.count; i++)
-		journalled |= journal_needs(pass->state->target->driver->capabilities, &steps.items[i]);
-	if (journalled)
-		ok = journal_run(pass, &steps, error);
-	for (int i = 0; ok && !journalled && i < steps.count; i++)
-		ok = pass_execute(pass, &steps.items[i], error);
-	talloc_free(ctx);
-	return ok;
+bool
+pass_checkpoint(Pass *pass, Error *error)
+{
+	State *state = pass->state;
+	Target *target = state->target;
+	json_t *bookmark = bookmark_save(pass->bookmark, state->catalog);
+	const json_t *journal = json_object_size(state->journal) > 0 ? state->journal : NULL;
+	Mapping *loading = catalog_get(state->catalog, pass->loading);
+
+	/* Half a copy is no copy. */
+	if (loading)
+		loading->needs_copy = true;
+
+	bool ok = (!bookmark || state_write(target, KEY_BOOKMARK, "", bookmark, error)) &&
+			  state_write(target, KEY_JOURNAL, "", journal, error) && commit(pass, error);
+
+	if (ok && bookmark)
+	{
+		json_object_clear(state->bookmark);
+		json_object_update(state->bookmark, bookmark);
+	}
+	json_decref(bookmark);
+	if (ok && loading)
+	{
+		catalog_edit(state->catalog, loading);
+		loading->needs_copy = false;
+	}
+	return ok && target->driver->begin(target, false, error);
+}
+
+bool
+pass_checkpoint_if_full(Pass *pass, Error *error)
+{
+	return !pass->state->target->is_full || pass_checkpoint(pass, error);
 }

@@ -1,4 +1,5 @@
-/* Reads the stream into the spool, has whole transactions applied, and confirms them. */
+#include "engine/apply/receiver.h"
+
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "engine/apply/transaction.h"
@@ -113,7 +114,7 @@ linger(const Receiver *receiver, int64_t started)
 	Error stopped; /* the worker will meet it too */
 
 	return receiver->nwhole > 0 && clock_ms() - started < LINGER_MS &&
-		   worker_is_behind(&receiver->whole[receiver->nwhole - 1].begin) &&
+		   session_is_behind(&receiver->whole[receiver->nwhole - 1].begin) &&
 		   clock_sleep(NAP_MS, &stopped);
 }
 

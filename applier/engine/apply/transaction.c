@@ -46,7 +46,7 @@ plan_table_record(Pass *pass, Group *group, Record record, uint64_t *offset, uin
 	{
 		group->keyless_oid = 0;
 		plan_record(pass->planner, &table);
-		ok = pass_run_steps(pass, error);
+		ok = work_run_steps(pass, error);
 	}
 	talloc_free(ctx);
 	return ok;
@@ -81,7 +81,7 @@ apply_row(Pass *pass, Group *group, Record record, Error *error)
 			return true;
 		group->keyless_oid = row.oid;
 		plan_keyless(pass->planner, mapping);
-		return pass_run_steps(pass, error);
+		return work_run_steps(pass, error);
 	}
 	if (pass->planning)
 		return true;

@@ -2,8 +2,8 @@
 #ifndef ENGINE_APPLY_TRANSACTION_H
 #define ENGINE_APPLY_TRANSACTION_H
 
+#include "engine/apply/session.h"
 #include "engine/apply/spool.h"
-#include "engine/worker/worker.h"
 
 typedef struct Transaction
 {

@@ -2,12 +2,23 @@
 
 #include "base/clock.h"
 #include "base/failpoint.h"
+#include "engine/apply/execute.h"
 #include "engine/apply/journal.h"
 #include "engine/pause/approval.h"
+#include "engine/pause/describe.h"
+#include "engine/pause/report.h"
+#include "engine/write/by_hand.h"
 #include "strategy/plan_review.h"
 
 /* A driver may be able to clear the cause of a rejection once it has rolled back. */
 #define PLAIN_ATTEMPTS 2
+
+typedef struct Spending
+{
+	const char *subject;
+	json_t *decision;
+	json_t *used;
+} Spending;
 
 typedef struct Attempts
 {
@@ -16,54 +27,63 @@ typedef struct Attempts
 	Fault fault; /* of the last */
 } Attempts;
 
-static Occupant
-look(void *argument, const TargetTable *name)
+bool
+work_run_step(Pass *pass, const Step *step, Error *error)
 {
-	Pass *pass = argument;
-	Occupant occupant = {0};
-
-	if (!pass->look_failed)
-		pass->look_failed = !neighbors_look(pass, pass->state->target, &pass->neighbors, name,
-											&occupant, &pass->look_error);
-	return occupant;
+	return (!journal_needs(pass->state->target->driver->capabilities, step) ||
+			pass_checkpoint(pass, error)) &&
+		   execute_step(pass, step, error);
 }
 
-/* In a backlog, the receiver's checkpoints are durable often enough. */
-static bool
-may_defer(const Session *session, const Work *work)
+/* The planner's steps, less what the operator has done by hand. */
+static Steps
+remaining_steps(const void *ctx, const Planner *planner)
 {
-	return work->is_replayable && session->target->driver->capabilities->defers_commits &&
-		   (clock_ms() < session->defer_until || worker_is_behind(work->begin));
+	Steps steps = {0};
+
+	for (int i = 0; i < planner->steps.count; i++)
+	{
+		Step step = planner->steps.items[i];
+		const json_t *done = decision_by_hand(planner->decision, step.mapping_id);
+
+		if (!done || by_hand_reduce(ctx, done, &step))
+			*APPEND(ctx, steps.items, steps.count) = step;
+	}
+	return steps;
 }
 
-static Pass *
-start_pass(Worker *worker, const Work *work, bool planning)
+bool
+work_run_steps(Pass *pass, Error *error)
 {
-	Pass *pass = NEW(worker->session, Pass);
-	State *state = worker->session->state;
+	const Planner *planner = pass->planner;
 
-	pass->worker = worker;
-	pass->state = state;
-	pass->work = work;
-	pass->planning = planning;
-	pass->committed_head = state->head;
-	state->target->cause = (Begin){.position = state->head.position};
-	state->target->catalog = state->catalog;
-	state->target->may_defer = may_defer(worker->session, work);
-	pass->bookmark = bookmark_new(pass);
-	pass->planner = planner_new(pass, worker->pipeline->scope, state->catalog);
-	pass->planner->decision =
-		work->subject ? json_object_get(state->decisions, work->subject) : NULL;
-	pass->planner->look = look;
-	pass->planner->look_argument = pass;
-	pass->planner->scan_pending = state->head.scan != SCAN_NONE;
-	pass->planner->lacks_source = worker->session->source == NULL;
-	pass->planner->accepts_older = worker->accepts_gap;
-	pass->planner->previews = planning;
-	pass->planner->target_currency = state->target->currency;
-	if (worker->session->source)
-		pass->planner->source_currency = worker->session->source->currency;
-	return pass;
+	if (pass->look_failed)
+	{
+		*error = pass->look_error;
+		return false;
+	}
+	if (pass->planning)
+		return true;
+
+	/* The planning pass that follows will list it, with any others. */
+	if (planner->pending.count > 0)
+		return error_set(error, ERROR_REJECTED, "%s", planner->pending.items[0].what);
+	if (planner->steps.count == 0)
+		return true;
+
+	void *ctx = memory_context(pass);
+	Steps steps = remaining_steps(ctx, planner);
+	bool journalled = false;
+	bool ok = true;
+
+	for (int i = 0; i < steps.count; i++)
+		journalled |= journal_needs(pass->state->target->driver->capabilities, &steps.items[i]);
+	if (journalled)
+		ok = journal_run(pass, &steps, error);
+	for (int i = 0; ok && !journalled && i < steps.count; i++)
+		ok = execute_step(pass, &steps.items[i], error);
+	talloc_free(ctx);
+	return ok;
 }
 
 /* While a table was out of the rules, another pipeline was free to take it. */
@@ -99,7 +119,7 @@ run_pass(Pass *pass, const Work *work, Error *error)
 		(work->run && !work->run(pass, work->argument, error)) || !check_returned(pass, error))
 		return false;
 	plan_finish(pass->planner);
-	return pass_run_steps(pass, error);
+	return work_run_steps(pass, error);
 }
 
 /* Keeps the error, unless the rollback has a worse one. */
@@ -124,7 +144,7 @@ static bool
 apply(Worker *worker, const Work *work, Attempts *attempts, Error *error)
 {
 	Writer *writer = worker->session->writer;
-	Pass *pass = start_pass(worker, work, false);
+	Pass *pass = pass_new(worker, work, false);
 
 	writer_begin(writer, pass->planner->decision, attempts->suspects, attempts->nsuspects);
 
@@ -141,6 +161,82 @@ apply(Worker *worker, const Work *work, Attempts *attempts, Error *error)
 	return ok;
 }
 
+/* From here on they belong to the subject, as the answers of "resume" do, through any crash. */
+static bool
+spend(Pass *pass, void *argument, Error *error)
+{
+	const Spending *spending = argument;
+	const char *id;
+	json_t *approval;
+
+	json_object_foreach(spending->used, id, approval)
+		if (!state_write(pass->state->target, KEY_APPROVAL, id, approval, error))
+			return false;
+	return state_write(pass->state->target, KEY_DECISION, spending->subject, spending->decision,
+					   error);
+}
+
+static bool
+settle(const void *ctx, Worker *worker, const json_t *pause, bool *settled, Error *error)
+{
+	const State *state = worker->session->state;
+	const char *committed = document_text(pause, "committed");
+	Approving approving = {approval_read(ctx, worker->pipeline, &worker->approvals_fault), NULL,
+						   worker->pipeline->scope.target->name,
+						   committed ? committed : clock_format(ctx, clock_now())};
+	Spending spending = {document_text(pause, "subject")};
+	const json_t *earlier = json_object_get(state->decisions, spending.subject);
+
+	if (json_array_size(approving.approvals) == 0)
+		return true;
+	if (!(approving.spent = state_fetch_documents(ctx, state->target, KEY_APPROVAL, error)))
+		return false;
+	spending.decision = document_own(ctx, earlier ? json_deep_copy(earlier) : json_object());
+	spending.used = approval_answer(ctx, approving, pause, spending.decision);
+	if (json_object_size(spending.used) == 0)
+		return true;
+	if (!work_do(worker, &(Work){spend, &spending}, error))
+		return false;
+	json_object_set(state->decisions, spending.subject, spending.decision);
+	*settled = pause_report_is_settled(spending.decision, pause);
+	return true;
+}
+
+bool
+work_use_approvals(Worker *worker, const json_t *pause, bool *settled, Error *error)
+{
+	*settled = false;
+	if (!json_object_get(pause, "pending") || !document_text(pause, "subject"))
+		return true;
+
+	void *ctx = memory_context(worker->session);
+	bool ok = settle(ctx, worker, pause, settled, error);
+
+	talloc_free(ctx);
+	return ok;
+}
+
+static json_t *
+describe_pause(const Pass *pass, const Error *rejection, Fault fault)
+{
+	const Work *work = pass->work;
+	const Pipeline *pipeline = pass->worker->pipeline;
+	json_t *pause = document_object(pass->state);
+
+	document_set_text(pause, "subject", work->subject);
+	document_set_text(pause, "digest", pipeline->scope.target->digest.hex);
+	document_set_text(pause, "since", clock_format(pass, clock_now()));
+	document_set_text(pause, "during", work->activity);
+	if (work->begin)
+	{
+		document_set_text(pause, "lsn", position_print(pass, work->begin->position));
+		document_set_integer(pause, "xid", work->begin->xid);
+		document_set_text(pause, "committed", clock_format(pass, work->begin->time));
+	}
+	pause_describe(pause, pipeline->driver, pass->planner, rejection, fault);
+	return pause;
+}
+
 static bool
 store_pause(Pass *pass, void *pause, Error *error)
 {
@@ -153,15 +249,14 @@ store_pause(Pass *pass, void *pause, Error *error)
 static bool
 plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, Error *error)
 {
-	Pass *pass = start_pass(worker, work, true);
+	Pass *pass = pass_new(worker, work, true);
 	State *state = pass->state;
 	const Head head = state->head;
 	bool ok = run_pass(pass, work, error);
 	json_t *pause = NULL;
 
 	if (ok && (rejection || pass->planner->pending.count > 0))
-		pause = pause_describe(state, pass, work, pass->planner->pending.count ? NULL : rejection,
-							   fault);
+		pause = describe_pause(pass, pass->planner->pending.count ? NULL : rejection, fault);
 	if (pause && work->run == journal_finish)
 		journal_describe(state, pause);
 	if (pause)
@@ -174,7 +269,7 @@ plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, Erro
 
 	bool approved;
 
-	if (!approval_settle(worker, pause, &approved, error))
+	if (!work_use_approvals(worker, pause, &approved, error))
 		return false;
 
 	/* Such a pause is never stored: it only ends this attempt. */

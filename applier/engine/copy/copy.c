@@ -1,7 +1,11 @@
-/* The one way in which tables are copied: a snapshot, the stream run up to it, then the loads. */
+#include "engine/copy/copy.h"
+
 #include "base/clock.h"
 #include "base/failpoint.h"
+#include "engine/apply/receiver.h"
 #include "engine/copy/load.h"
+#include "engine/reconcile/catalog_diff.h"
+#include "engine/reconcile/scan.h"
 
 #define MAX_RETRY_MS 10000
 

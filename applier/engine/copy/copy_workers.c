@@ -185,19 +185,19 @@ copy_workers_close(CopyWorkers *copy_workers)
 }
 
 static bool
-open_copy_worker(CopyWorkers *copy_workers, const Session *session, Snapshot *snapshot,
-				 Error *error)
+open_copy_worker(CopyWorkers *copy_workers, const Source *source, Target *claimed,
+				 Snapshot *snapshot, Error *error)
 {
 	const Pipeline *pipeline = copy_workers->pipeline;
 	CopyWorker *copy_worker = NEW(NULL, CopyWorker);
 
 	copy_worker->copy_workers = copy_workers;
 	if ((copy_worker->target = pipeline_open_target(copy_worker, pipeline, error)) &&
-		pipeline->driver->share_claim(session->target, copy_worker->target, error) &&
+		pipeline->driver->share_claim(claimed, copy_worker->target, error) &&
 		(copy_worker->snapshot = pipeline->mode->snapshot.share(snapshot, copy_worker, error)))
 	{
-		copy_worker->writer = writer_new(copy_worker, pipeline->scope, copy_worker->target,
-										 session->source->unchecked_text);
+		copy_worker->writer =
+			writer_new(copy_worker, pipeline->scope, copy_worker->target, source->unchecked_text);
 		writer_limit(copy_worker->writer, COPY_WORKER_BATCH_BYTES);
 
 		/* The commit that marks a table as loaded comes later, and is durable. */
@@ -214,9 +214,9 @@ open_copy_worker(CopyWorkers *copy_workers, const Session *session, Snapshot *sn
 }
 
 CopyWorkers *
-copy_workers_open(const void *ctx, Worker *worker, Snapshot *snapshot)
+copy_workers_open(const void *ctx, const Pipeline *pipeline, const Source *source, Target *claimed,
+				  Snapshot *snapshot)
 {
-	const Pipeline *pipeline = worker->pipeline;
 	int wanted = pipeline->scope.target->parallel_copies;
 	Error error;
 
@@ -230,7 +230,7 @@ copy_workers_open(const void *ctx, Worker *worker, Snapshot *snapshot)
 	pthread_cond_init(&copy_workers->changed, NULL);
 	talloc_set_destructor(copy_workers, copy_workers_close);
 	while (copy_workers->count < wanted &&
-		   open_copy_worker(copy_workers, worker->session, snapshot, &error))
+		   open_copy_worker(copy_workers, source, claimed, snapshot, &error))
 		;
 	if (copy_workers->count < wanted)
 		log_warning("copying with fewer connections than parallel_copies asks for: %s",

@@ -2,7 +2,8 @@
 #ifndef ENGINE_COPY_COPY_WORKERS_H
 #define ENGINE_COPY_COPY_WORKERS_H
 
-#include "engine/worker/worker.h"
+#include "engine/pipeline/pipeline.h"
+#include "engine/write/writer.h"
 
 typedef struct CopyWorkers CopyWorkers;
 
@@ -22,7 +23,8 @@ typedef enum CopyJobState
 /*
  * Returns NULL if there can be none. Freeing them abandons their work, and waits for the threads.
  */
-CopyWorkers *copy_workers_open(const void *ctx, Worker *worker, Snapshot *snapshot);
+CopyWorkers *copy_workers_open(const void *ctx, const Pipeline *pipeline, const Source *source,
+							   Target *claimed, Snapshot *snapshot);
 
 CopyJob *copy_workers_add(CopyWorkers *copy_workers, const Mapping *mapping, Extent extent);
 

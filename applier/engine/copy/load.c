@@ -3,10 +3,13 @@
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
+#include "engine/apply/work.h"
 #include "engine/copy/repair.h"
+#include "engine/monitor/progress.h"
 #include "strategy/rules/selection.h"
 
 #define PROGRESS_MS 200
+#define POST_PROGRESS_MS 1000
 
 /* A smaller table is loaded before the copy workers' connections would be open. */
 #define COPY_WORKERS_BYTES ((int64_t) 8 * 1024 * 1024)
@@ -32,15 +35,50 @@ struct Load
 	int64_t next_progress;
 };
 
+/* Shows it in the log, to "status" through the source, and in the stats. */
+static void
+publish_progress(Worker *worker, const char *table, const CopyProgress *progress)
+{
+	Session *session = worker->session;
+	Stats *stats = worker->pipeline->stats;
+	json_t *copy = progress_describe_copy(table, progress);
+	char *words = progress_print_copy(NULL, copy);
+	Error ignored;
+
+	log_progress("copying %s", words);
+	talloc_free(words);
+	json_decref(copy);
+
+	/* The connection is idle during a copy. If it has failed, its next real use says so. */
+	if (progress->oid != session->posted_oid || clock_ms() >= session->next_progress_post)
+	{
+		session->posted_oid = progress->oid;
+		session->next_progress_post = clock_ms() + POST_PROGRESS_MS;
+		worker->pipeline->mode->snapshot.post_progress(session->source, progress, &ignored);
+	}
+	if (stats == NULL)
+		return;
+
+	Reading *reading = stats_open(stats);
+
+	reading->copy = *progress;
+	snprintf(reading->copy_table, sizeof(reading->copy_table), "%s", table);
+	reading->copies = session->state->head.copies;
+	if (progress->number == 1)
+		stats_count_tables(reading, session->state->catalog);
+	reading->awaiting_copy = progress->total - progress->number + 1;
+	stats_close(stats);
+}
+
 static void
 show_progress(Load *load)
 {
 	const Round *round = load->round;
 
 	load->next_progress = clock_ms() + PROGRESS_MS;
-	watch_copy(round->worker, load->name,
-			   &(CopyProgress){load->oid, load->rows, load->extent.rows, round->finished + 1,
-							   round->total});
+	publish_progress(round->worker, load->name,
+					 &(CopyProgress){load->oid, load->rows, load->extent.rows, round->finished + 1,
+									 round->total});
 }
 
 static bool
@@ -90,7 +128,9 @@ choose_copy_workers(Pass *pass, Load *load, const Mapping *mapping, Error *error
 	if (!has_rows && !round->tried_copy_workers)
 	{
 		round->tried_copy_workers = true;
-		round->copy_workers = copy_workers_open(round, round->worker, round->snapshot);
+		round->copy_workers =
+			copy_workers_open(round, round->worker->pipeline, round->worker->session->source,
+							  target, round->snapshot);
 	}
 	load->uses_copy_workers = !has_rows && round->copy_workers;
 	return true;
@@ -113,7 +153,7 @@ run_load(Pass *pass, void *argument, Error *error)
 	load->rows = 0;
 	load->refill = plan_load(pass->planner, mapping);
 	load->delivered = load->refill == REFILL_MIRROR ? key_table(pass, mapping->table) : NULL;
-	if (!pass_run_steps(pass, error) || pass->planning)
+	if (!work_run_steps(pass, error) || pass->planning)
 		return pass->planning;
 	if (load->uses_copy_workers)
 	{
@@ -121,7 +161,7 @@ run_load(Pass *pass, void *argument, Error *error)
 		return true;
 	}
 	if (load->delivered &&
-		!pass_run_step(pass, &(Step){STEP_CREATE, .after = load->delivered, .is_scratch = true},
+		!work_run_step(pass, &(Step){STEP_CREATE, .after = load->delivered, .is_scratch = true},
 					   error))
 		return false;
 	if (!pass->worker->pipeline->mode->snapshot.scan(load->round->snapshot, mapping->source,
@@ -140,8 +180,8 @@ run_load(Pass *pass, void *argument, Error *error)
 
 	return pass_prepare(pass, error) &&
 		   (!load->delivered ||
-			(pass_run_step(pass, &prune, error) &&
-			 pass_run_step(pass, &(Step){STEP_DROP, .before = load->delivered, .is_scratch = true},
+			(work_run_step(pass, &prune, error) &&
+			 work_run_step(pass, &(Step){STEP_DROP, .before = load->delivered, .is_scratch = true},
 						   error)));
 }
 

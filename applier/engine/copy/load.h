@@ -2,6 +2,7 @@
 #ifndef ENGINE_COPY_LOAD_H
 #define ENGINE_COPY_LOAD_H
 
+#include "engine/apply/session.h"
 #include "engine/copy/copy_workers.h"
 
 /* What the loads from one snapshot share. Copy workers, once opened, belong to it. */

@@ -1,5 +1,6 @@
 #include "engine/copy/repair.h"
 
+#include "engine/apply/work.h"
 #include "model/value/user_type.h"
 
 static bool
@@ -16,7 +17,7 @@ restore_types(Pass *pass, const Mapping *mapping, Error *error)
 			user_type_collect(source->types, source->columns[i].type.oid, needed);
 	}
 	return json_array_size(needed) == 0 ||
-		   pass_run_step(pass, &(Step){STEP_TYPES, mapping->id, .types = needed}, error);
+		   work_run_step(pass, &(Step){STEP_TYPES, mapping->id, .types = needed}, error);
 }
 
 static bool
@@ -38,7 +39,7 @@ restore_columns(Pass *pass, const Mapping *mapping, const TargetTable *actual, E
 		column->not_null = false;
 	}
 	return step.before->ncolumns == step.after->ncolumns ||
-		   (restore_types(pass, mapping, error) && pass_run_step(pass, &step, error));
+		   (restore_types(pass, mapping, error) && work_run_step(pass, &step, error));
 }
 
 bool
@@ -58,5 +59,5 @@ repair_table(Pass *pass, Mapping *mapping, Error *error)
 	catalog_edit(pass->state->catalog, mapping);
 	mapping->preserved_rows = mapping->missed_updates = false;
 	return restore_types(pass, mapping, error) &&
-		   pass_run_step(pass, &(Step){STEP_CREATE, mapping->id, .after = mapping->table}, error);
+		   work_run_step(pass, &(Step){STEP_CREATE, mapping->id, .after = mapping->table}, error);
 }

@@ -78,6 +78,17 @@ stats_note_failure(Stats *stats, Phase phase, const Error *error)
 	stats_close(stats);
 }
 
+void
+stats_count_tables(Reading *reading, const Catalog *catalog)
+{
+	reading->tables = reading->awaiting_copy = 0;
+	CATALOG_EACH(mapping, catalog)
+	{
+		reading->tables += mapping->state == MAPPING_ACTIVE;
+		reading->awaiting_copy += mapping_awaits_copy(mapping);
+	}
+}
+
 const char *
 stats_phase_name(Phase phase)
 {

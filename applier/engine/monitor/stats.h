@@ -2,6 +2,7 @@
 #ifndef ENGINE_MONITOR_STATS_H
 #define ENGINE_MONITOR_STATS_H
 
+#include "model/catalog.h"
 #include "source/source.h"
 
 typedef enum Phase
@@ -64,6 +65,8 @@ void stats_close(Stats *stats);
 /* These two do nothing for NULL. */
 void stats_note_commit(Stats *stats, const Counts *counts);
 void stats_note_failure(Stats *stats, Phase phase, const Error *error);
+
+void stats_count_tables(Reading *reading, const Catalog *catalog);
 
 const char *stats_phase_name(Phase phase);
 

@@ -2,20 +2,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "engine/apply/work.h"
 #include "engine/pause/report.h"
 #include "model/decision.h"
 
 /* How far ahead an approval that discards data may expire. */
 #define LONGEST_LIFE_DAYS 90
 #define DAY_US (INT64_C(24) * 3600 * 1000000)
-
-typedef struct Spending
-{
-	const char *subject;
-	json_t *decision;
-	json_t *used;
-} Spending;
 
 static bool
 agrees(const json_t *approval, const char *key, const char *text)
@@ -168,74 +160,18 @@ approval_answer(const void *ctx, Approving approving, const json_t *document, js
 	return used;
 }
 
-/* From here on they belong to the subject, as the answers of "resume" do, through any crash. */
-static bool
-spend(Pass *pass, void *argument, Error *error)
-{
-	const Spending *spending = argument;
-	const char *id;
-	json_t *approval;
-
-	json_object_foreach(spending->used, id, approval)
-		if (!state_write(pass->state->target, KEY_APPROVAL, id, approval, error))
-			return false;
-	return state_write(pass->state->target, KEY_DECISION, spending->subject, spending->decision,
-					   error);
-}
-
-/* A file that cannot be read approves nothing, which leaves the target paused. */
-static const json_t *
-read_approvals(const void *ctx, Worker *worker)
+const json_t *
+approval_read(const void *ctx, const Pipeline *pipeline, Error *logged)
 {
 	json_t *approvals = document_array(ctx);
 	Error error;
 
-	if (worker->pipeline->read_approvals(worker->pipeline->scope.config, approvals, &error))
-		TALLOC_FREE(worker->approvals_fault);
-	else if (!text_equal(worker->approvals_fault, error.message))
+	if (pipeline->read_approvals(pipeline->scope.config, approvals, &error))
+		logged->message[0] = '\0';
+	else if (!text_equal(logged->message, error.message))
 	{
 		log_error_as_warning(&error);
-		talloc_free(worker->approvals_fault);
-		worker->approvals_fault = text_copy(worker, error.message);
+		*logged = error;
 	}
 	return approvals;
-}
-
-static bool
-settle(const void *ctx, Worker *worker, const json_t *pause, bool *settled, Error *error)
-{
-	const State *state = worker->session->state;
-	const char *committed = document_text(pause, "committed");
-	Approving approving = {read_approvals(ctx, worker), NULL, worker->pipeline->scope.target->name,
-						   committed ? committed : clock_format(ctx, clock_now())};
-	Spending spending = {document_text(pause, "subject")};
-	const json_t *earlier = json_object_get(state->decisions, spending.subject);
-
-	if (json_array_size(approving.approvals) == 0)
-		return true;
-	if (!(approving.spent = state_fetch_documents(ctx, state->target, KEY_APPROVAL, error)))
-		return false;
-	spending.decision = document_own(ctx, earlier ? json_deep_copy(earlier) : json_object());
-	spending.used = approval_answer(ctx, approving, pause, spending.decision);
-	if (json_object_size(spending.used) == 0)
-		return true;
-	if (!work_do(worker, &(Work){spend, &spending}, error))
-		return false;
-	json_object_set(state->decisions, spending.subject, spending.decision);
-	*settled = pause_report_is_settled(spending.decision, pause);
-	return true;
-}
-
-bool
-approval_settle(Worker *worker, const json_t *pause, bool *settled, Error *error)
-{
-	*settled = false;
-	if (!json_object_get(pause, "pending") || !document_text(pause, "subject"))
-		return true;
-
-	void *ctx = memory_context(worker->session);
-	bool ok = settle(ctx, worker, pause, settled, error);
-
-	talloc_free(ctx);
-	return ok;
 }

@@ -5,7 +5,7 @@
 #ifndef ENGINE_PAUSE_APPROVAL_H
 #define ENGINE_PAUSE_APPROVAL_H
 
-#include "engine/worker/worker.h"
+#include "engine/pipeline/pipeline.h"
 
 typedef struct Approving
 {
@@ -23,7 +23,7 @@ typedef struct Approving
 json_t *approval_answer(const void *ctx, Approving approving, const json_t *document,
 						json_t *decision);
 
-/* Does that for a pause and stores the result. Sets *settled if the work is to be tried again. */
-MUST_CHECK bool approval_settle(Worker *worker, const json_t *pause, bool *settled, Error *error);
+/* A file that cannot be read approves nothing. Its error is logged unless it equals *logged. */
+const json_t *approval_read(const void *ctx, const Pipeline *pipeline, Error *logged);
 
 #endif

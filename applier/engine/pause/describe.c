@@ -1,6 +1,5 @@
-/* The document that stands for a pause in the target's state. */
-#include "base/clock.h"
-#include "engine/apply/work.h"
+#include "engine/pause/describe.h"
+
 #include "engine/pause/redact.h"
 #include "engine/pause/report.h"
 #include "strategy/rules/mask.h"
@@ -106,10 +105,10 @@ add_by_hand_sql(const void *ctx, json_t *item, const Driver *driver, CatalogChan
 
 /* The changes to the table that the target refused to alter, and the ways around them. */
 static void
-add_refused(json_t *item, const Pass *pass, const Mapping *mapping)
+add_refused(json_t *item, const Driver *driver, const Planner *planner, const Mapping *mapping)
 {
-	const Catalog *catalog = pass->state->catalog;
-	const Rulings *decided = &pass->planner->decided;
+	const Catalog *catalog = planner->catalog;
+	const Rulings *decided = &planner->decided;
 	const Mapping *after = catalog_get(catalog, mapping->id);
 
 	for (int i = 0; i < decided->count; i++)
@@ -123,7 +122,7 @@ add_refused(json_t *item, const Pass *pass, const Mapping *mapping)
 		}
 	for (int i = 0; i < catalog_count_changes(catalog); i++)
 		if (catalog_change(catalog, i).id == mapping->id)
-			add_by_hand_sql(pass, item, pass->worker->pipeline->driver, catalog_change(catalog, i));
+			add_by_hand_sql(planner, item, driver, catalog_change(catalog, i));
 	document_set_flag(item, "preserved_rows", after && after->preserved_rows);
 }
 
@@ -138,9 +137,10 @@ describe_error(Error error, Fault fault, const char *table)
 
 /* The row's values go into a document of their own, which only "status --show-values" shows. */
 static void
-add_rejection(json_t *pause, const Pass *pass, Error rejection, Fault fault)
+add_rejection(json_t *pause, const Driver *driver, const Planner *planner, Error rejection,
+			  Fault fault)
 {
-	const Mapping *mapping = find_mapping(pass->state->catalog, fault.mapping_id);
+	const Mapping *mapping = find_mapping(planner->catalog, fault.mapping_id);
 	const char *table = mapping ? mapping->source->qualified : NULL;
 	json_t *with_values = describe_error(rejection, fault, table);
 
@@ -154,7 +154,7 @@ add_rejection(json_t *pause, const Pass *pass, Error rejection, Fault fault)
 	document_set_text(item, "row", fault.label);
 	document_set_text(item, "code", rejection.code[0] ? rejection.code : NULL);
 	if (mapping && !fault.label)
-		add_refused(item, pass, mapping);
+		add_refused(item, driver, planner, mapping);
 	json_object_set_new(pause, "error", item);
 }
 
@@ -184,35 +184,21 @@ withhold_values(json_t *pause)
 		pause_report_withhold_sql(pending);
 }
 
-json_t *
-pause_describe(const void *ctx, const Pass *pass, const Work *work, const Error *rejection,
+void
+pause_describe(json_t *pause, const Driver *driver, const Planner *planner, const Error *rejection,
 			   Fault fault)
 {
-	const Pipeline *pipeline = pass->worker->pipeline;
-	json_t *pause = document_object(ctx);
-
-	document_set_text(pause, "subject", work->subject);
-	document_set_text(pause, "digest", pipeline->scope.target->digest.hex);
-	document_set_text(pause, "since", clock_format(pass, clock_now()));
-	document_set_text(pause, "during", work->activity);
-	if (work->begin)
-	{
-		document_set_text(pause, "lsn", position_print(pass, work->begin->position));
-		document_set_integer(pause, "xid", work->begin->xid);
-		document_set_text(pause, "committed", clock_format(pass, work->begin->time));
-	}
-	for (int i = 0; i < pass->planner->pending.count; i++)
+	for (int i = 0; i < planner->pending.count; i++)
 		document_append(pause, "pending",
-						pause_describe_pending(pipeline->driver, &pass->planner->pending.items[i]));
+						pause_describe_pending(driver, &planner->pending.items[i]));
 	if (rejection)
 	{
-		add_rejection(pause, pass, *rejection, fault);
+		add_rejection(pause, driver, planner, *rejection, fault);
 		document_set_integer(pause, "rejected_mapping", fault.mapping_id);
 		document_set_text(pause, "rejected_row", fault.token);
 	}
-	add_expected(pause, pass->state->catalog);
-	for (int i = 0; i < pass->planner->pending.count; i++)
-		if (pass->planner->pending.items[i].event == EVENT_MASK_LOST)
+	add_expected(pause, planner->catalog);
+	for (int i = 0; i < planner->pending.count; i++)
+		if (planner->pending.items[i].event == EVENT_MASK_LOST)
 			withhold_values(pause);
-	return pause;
 }

@@ -1,6 +1,7 @@
-/* A pause in words. It ends with what to type, which is what stays on the screen. */
+#include "engine/pause/print.h"
+
 #include "base/buffer.h"
-#include "engine/pause/report.h"
+#include "model/event.h"
 
 /* A migration can have hundreds of changes of one kind, each with the same options. */
 #define DETAILED_PER_EVENT 10
@@ -100,7 +101,7 @@ print_rejection(Buffer *out, const json_t *rejection)
 }
 
 char *
-pause_report_print(const void *ctx, const json_t *report)
+pause_print(const void *ctx, const json_t *report)
 {
 	const json_t *pause = json_object_get(report, "pause");
 	const json_t *wal = json_object_get(report, "wal");

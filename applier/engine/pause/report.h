@@ -31,7 +31,4 @@ void pause_report_show_values(json_t *report, const State *state);
 /* Adds "wal" to a report. */
 void pause_report_add_wal(json_t *report, const SlotState *slot);
 
-/* The same for someone who has just been woken. */
-char *pause_report_print(const void *ctx, const json_t *report);
-
 #endif

@@ -85,7 +85,7 @@ plan_difference(CatalogDiff *catalog_diff, const Description *old, const Descrip
 	else if (is_active && document_flag(document, "refiled"))
 		read_again(catalog_diff->pass, mapping);
 	plan_record(catalog_diff->pass->planner, &record);
-	return pass_run_steps(catalog_diff->pass, error);
+	return work_run_steps(catalog_diff->pass, error);
 }
 
 /* The mapped tables that have become partitions of the root or, for 0, that are gone. */

@@ -2,9 +2,12 @@
 #ifndef ENGINE_RECONCILE_CATALOG_DIFF_H
 #define ENGINE_RECONCILE_CATALOG_DIFF_H
 
-#include "engine/worker/worker.h"
+#include "engine/apply/session.h"
 
-/* Makes an catalog diff due if the catalog has changed, of which no row may ever tell. */
+/* Finds the schema changes that the read mode's stream lacks, if it lacks any. */
+MUST_CHECK bool catalog_diff_run(Worker *worker, Snapshot *snapshot, Error *error);
+
+/* Makes a catalog diff due if the catalog has changed, of which no row may ever tell. */
 MUST_CHECK bool catalog_diff_look_ahead(Worker *worker, Error *error);
 
 #endif

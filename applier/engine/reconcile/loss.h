@@ -2,7 +2,7 @@
 #ifndef ENGINE_RECONCILE_LOSS_H
 #define ENGINE_RECONCILE_LOSS_H
 
-#include "engine/worker/worker.h"
+#include "engine/apply/session.h"
 
 /* Fails unless every table that has lost rows awaits a copy, and otherwise removes the notes. */
 MUST_CHECK bool loss_attend(Worker *worker, Error *error);

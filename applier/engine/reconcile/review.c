@@ -49,7 +49,7 @@ run_review(Pass *pass, void *review, Error *error)
 			plan_reconfigure(pass->planner, mapping);
 		else
 			continue;
-		if (!pass_run_steps(pass, error))
+		if (!work_run_steps(pass, error))
 			return false;
 	}
 	return true;

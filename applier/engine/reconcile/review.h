@@ -2,7 +2,7 @@
 #ifndef ENGINE_RECONCILE_REVIEW_H
 #define ENGINE_RECONCILE_REVIEW_H
 
-#include "engine/worker/worker.h"
+#include "engine/apply/session.h"
 
 /* Once in each session, before any row. Sets is_reviewed there, unless it pauses the target. */
 MUST_CHECK bool review_run(Worker *worker, Error *error);

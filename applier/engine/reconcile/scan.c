@@ -1,4 +1,5 @@
-/* Mappings that come from the source's catalog or from the configuration, not from the stream. */
+#include "engine/reconcile/scan.h"
+
 #include <ctype.h>
 
 #include "engine/apply/work.h"
@@ -83,13 +84,13 @@ plan_known(Pass *pass, const Listing *listing, Error *error)
 			document_flag(listing->seen, text_of_number(ids[i]).text))
 			continue;
 		plan_missing(pass->planner, mapping);
-		if (!pass_run_steps(pass, error))
+		if (!work_run_steps(pass, error))
 			return false;
 	}
 	for (int i = 0; i < listing->nknown; i++)
 	{
 		plan_found(pass->planner, listing->known[i], true);
-		if (!pass_run_steps(pass, error))
+		if (!work_run_steps(pass, error))
 			return false;
 	}
 	return true;
@@ -105,7 +106,7 @@ run_scan(Pass *pass, void *argument, Error *error)
 	for (int i = listing->from; i < listing->to; i++)
 	{
 		plan_found(pass->planner, listing->new[i], pass->state->head.scan == SCAN_RECOVERY);
-		if (!pass_run_steps(pass, error))
+		if (!work_run_steps(pass, error))
 			return false;
 	}
 	if (listing->to == listing->nnew)
@@ -158,7 +159,7 @@ run_reconfigure(Pass *pass, void *argument, Error *error)
 		if (mapping == NULL)
 			continue;
 		plan_reconfigure(pass->planner, mapping);
-		if (!pass_run_steps(pass, error))
+		if (!work_run_steps(pass, error))
 			return false;
 	}
 	head->digest = pass->planner->scope.target->digest;

@@ -1,4 +1,5 @@
-/* The start of a session: the claim on the target, and the slot that goes with its state. */
+#include "engine/worker/attach.h"
+
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -7,6 +8,7 @@
 #include "engine/apply/work.h"
 #include "engine/pipeline/location.h"
 #include "engine/reconcile/catalog_diff.h"
+#include "engine/reconcile/scan.h"
 #include "engine/state/continuity.h"
 #include "engine/worker/failure.h"
 

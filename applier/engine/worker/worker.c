@@ -1,12 +1,19 @@
-/* The applier's loop, and the one place that retries. */
 #include "engine/worker/worker.h"
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/pq/pq.h"
+#include "engine/apply/receiver.h"
+#include "engine/copy/copy.h"
+#include "engine/copy/poll.h"
 #include "engine/reconcile/loss.h"
 #include "engine/reconcile/review.h"
+#include "engine/reconcile/scan.h"
+#include "engine/worker/attach.h"
 #include "engine/worker/failure.h"
+#include "engine/worker/paused.h"
+#include "engine/worker/request.h"
+#include "engine/worker/watch.h"
 
 #define PERIODIC_CHECKS_MS 1000
 #define PAUSED_POLL_MS 250
@@ -36,7 +43,7 @@ do_periodic_checks(Worker *worker, Error *error)
 	session->mappings_changed = true; /* a throttled copy may be due */
 	return worker->pipeline->mode->setup.inspect_slot(session->source, &slot, error) &&
 		   attach_watch_headroom(worker, &slot, error) && watch_source(worker, &slot, error) &&
-		   attach_source(worker, error) && resync_take_requests(worker, error) &&
+		   attach_source(worker, error) && request_take_all(worker, error) &&
 		   loss_attend(worker, error);
 }
 
@@ -63,7 +70,7 @@ advance(Worker *worker, bool *finished, Error *error)
 		return false;
 	if (state->pause)
 	{
-		if (!pause_attend(worker, error))
+		if (!paused_check(worker, error))
 			return false;
 		*finished = state->pause && worker->until_caught_up;
 		return !state->pause || *finished || clock_sleep(PAUSED_POLL_MS, error);

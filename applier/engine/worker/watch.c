@@ -1,13 +1,11 @@
-/*
- * What the worker does so that it can be watched: by "status", on a terminal, and through a stats.
- */
+#include "engine/worker/watch.h"
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/apply/work.h"
+#include "engine/copy/copy.h"
 #include "engine/monitor/progress.h"
 #include "engine/pause/report.h"
-
-#define POST_PROGRESS_MS 1000
 
 /* Without this, the first transaction after a quiet night would look hours late to "status". */
 #define IDLE_SAVE_MS 10000
@@ -46,17 +44,6 @@ watch_source(Worker *worker, const SlotState *slot, Error *error)
 }
 
 static void
-count_tables(Reading *reading, const Catalog *catalog)
-{
-	reading->tables = reading->awaiting_copy = 0;
-	CATALOG_EACH(mapping, catalog)
-	{
-		reading->tables += mapping->state == MAPPING_ACTIVE;
-		reading->awaiting_copy += mapping_awaits_copy(mapping);
-	}
-}
-
-static void
 show_state(Reading *reading, Worker *worker)
 {
 	const Session *session = worker->session;
@@ -64,7 +51,7 @@ show_state(Reading *reading, Worker *worker)
 
 	/* Before copy_is_wanted, which clears the flag. */
 	if (session->mappings_changed)
-		count_tables(reading, state->catalog);
+		stats_count_tables(reading, state->catalog);
 	reading->phase = state->pause			  ? PHASE_PAUSED
 					 : copy_is_wanted(worker) ? PHASE_COPYING
 											  : PHASE_STREAMING;
@@ -95,39 +82,5 @@ watch_worker(Worker *worker)
 	if (stats == NULL)
 		return;
 	show_state(stats_open(stats), worker);
-	stats_close(stats);
-}
-
-void
-watch_copy(Worker *worker, const char *table, const CopyProgress *progress)
-{
-	Session *session = worker->session;
-	Stats *stats = worker->pipeline->stats;
-	json_t *copy = progress_describe_copy(table, progress);
-	char *words = progress_print_copy(NULL, copy);
-	Error ignored;
-
-	log_progress("copying %s", words);
-	talloc_free(words);
-	json_decref(copy);
-
-	/* The connection is idle during a copy. If it has failed, its next real use says so. */
-	if (progress->oid != session->posted_oid || clock_ms() >= session->next_progress_post)
-	{
-		session->posted_oid = progress->oid;
-		session->next_progress_post = clock_ms() + POST_PROGRESS_MS;
-		worker->pipeline->mode->snapshot.post_progress(session->source, progress, &ignored);
-	}
-	if (stats == NULL)
-		return;
-
-	Reading *reading = stats_open(stats);
-
-	reading->copy = *progress;
-	snprintf(reading->copy_table, sizeof(reading->copy_table), "%s", table);
-	reading->copies = session->state->head.copies;
-	if (progress->number == 1)
-		count_tables(reading, session->state->catalog);
-	reading->awaiting_copy = progress->total - progress->number + 1;
 	stats_close(stats);
 }

@@ -1,6 +1,6 @@
-/* An answer to a pause, from the words that a user gave. */
+#include "model/answer.h"
+
 #include "base/format/suggest.h"
-#include "engine/pipeline/pipeline.h"
 
 static bool
 unknown_word(const void *ctx, const char *what, const char *word, const TextList *known,
@@ -15,8 +15,7 @@ unknown_word(const void *ctx, const char *what, const char *word, const TextList
 }
 
 bool
-resume_parse_answer(const void *ctx, const char *event, const char *option, Answer *answer,
-					Error *error)
+answer_parse(const void *ctx, const char *event, const char *option, Answer *answer, Error *error)
 {
 	TextList known = {0};
 

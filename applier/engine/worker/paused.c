@@ -1,9 +1,10 @@
-/* A pause from the applier's side: whom it tells, and how it ends. */
+#include "engine/worker/paused.h"
+
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/work.h"
-#include "engine/pause/approval.h"
+#include "engine/pause/print.h"
 #include "engine/pause/report.h"
 
 #define APPROVALS_MS 1000
@@ -32,7 +33,7 @@ announce(Worker *worker, const void *ctx, Error *error)
 	if (source)
 		pause_report_add_wal(report, &slot);
 	worker->announced_pause = document_integer(state->pause, "serial");
-	log_report("the target is paused", report, pause_report_print(ctx, report));
+	log_report("the target is paused", report, pause_print(ctx, report));
 	if (pipeline->scope.config->on_pause == NULL || document_flag(state->pause, "notified"))
 		return true;
 	return pipeline_call_hook(pipeline, report, &told, error) &&
@@ -87,7 +88,7 @@ run_end(Pass *pass, void *argument, Error *error)
 }
 
 bool
-pause_end(Worker *worker, Error *error)
+paused_end(Worker *worker, Error *error)
 {
 	if (!work_do(worker, &(Work){run_end}, error))
 		return false;
@@ -99,7 +100,7 @@ pause_end(Worker *worker, Error *error)
 }
 
 bool
-pause_attend(Worker *worker, Error *error)
+paused_check(Worker *worker, Error *error)
 {
 	State *state = worker->session->state;
 	void *ctx = memory_context(state);
@@ -112,7 +113,7 @@ pause_attend(Worker *worker, Error *error)
 	if (ok && clock_ms() >= worker->next_approvals)
 	{
 		worker->next_approvals = clock_ms() + APPROVALS_MS;
-		ok = approval_settle(worker, state->pause, &approved, error);
+		ok = work_use_approvals(worker, state->pause, &approved, error);
 	}
 	if (ok && (approved || state_is_released(state) ||
 			   !document_is(state->pause, "digest", worker->pipeline->scope.target->digest.hex)))
@@ -120,7 +121,7 @@ pause_attend(Worker *worker, Error *error)
 		log_info(approved || state_is_released(state)
 					 ? "resuming"
 					 : "the configuration has changed; trying again");
-		ok = pause_end(worker, error);
+		ok = paused_end(worker, error);
 	}
 	else if (ok && worker->announced_pause != document_integer(state->pause, "serial"))
 		ok = announce(worker, ctx, error);

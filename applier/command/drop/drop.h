@@ -1,0 +1,16 @@
+/* Removes a target's slot and state. The slot goes first, since it can harm the source. */
+#ifndef COMMAND_DROP_DROP_H
+#define COMMAND_DROP_DROP_H
+
+#include "engine/pipeline/pipeline.h"
+
+typedef struct Dropped
+{
+	bool slot;
+	bool state;
+} Dropped;
+
+/* Says what it has removed, even if it then fails. */
+MUST_CHECK bool drop_run(const Pipeline *pipeline, Dropped *dropped, Error *error);
+
+#endif

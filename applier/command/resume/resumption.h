@@ -1,0 +1,38 @@
+/* What the operator asks of "resume", and the decision that is built from it. */
+#ifndef COMMAND_RESUME_RESUMPTION_H
+#define COMMAND_RESUME_RESUMPTION_H
+
+#include "engine/state/state.h"
+#include "model/answer.h"
+
+typedef struct Resumption
+{
+	Answer *answers;
+	int nanswers;
+	const char *table; /* these two narrow the answers, if set */
+	const char *column;
+	bool by_hand;
+	bool skip_row;
+	bool dry_run;
+	bool force; /* an answer that discards data may replace an earlier one */
+
+	/* What the operator was shown, where that is known; otherwise 0. */
+	int64_t serial;
+	int64_t pending;
+} Resumption;
+
+typedef struct Resuming
+{
+	const Resumption *asked;
+	State *state;
+	json_t *decision;
+} Resuming;
+
+/* Whether --table and --column let the pending change through. */
+bool resumption_covers(const Resumption *asked, const json_t *item);
+
+/* Adds an entry that goes into the history when the paused work commits. */
+void resumption_note(const Resuming *resuming, const char *event, const json_t *about,
+					 const char *what);
+
+#endif

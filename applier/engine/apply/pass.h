@@ -1,0 +1,55 @@
+/* One run of a piece of work, which either only plans or also applies, and its commits. */
+#ifndef ENGINE_APPLY_PASS_H
+#define ENGINE_APPLY_PASS_H
+
+#include "engine/apply/session.h"
+#include "engine/monitor/stats.h"
+#include "engine/state/bookmark.h"
+#include "engine/state/neighbors.h"
+#include "strategy/plan.h"
+
+typedef struct Pass
+{
+	Worker *worker;
+	State *state;
+	const struct Work *work;
+	Planner *planner;
+	bool planning;
+	Head committed_head;
+	Bookmark *bookmark;
+	int64_t loading;	  /* the mapping that is being copied */
+	Neighbors *neighbors; /* once they have been read, until the next commit */
+	bool look_failed;
+	Error look_error;
+	int64_t failed_mapping; /* whose step was rejected */
+	Counts counts;			/* since the last commit */
+} Pass;
+
+typedef struct Work
+{
+	bool (*run)(Pass *pass, void *argument, Error *error);
+	void *argument;
+
+	/* What a pause and its decisions are about. Without one, a rejection is the caller's error. */
+	const char *subject;
+	bool plan_first;
+	bool plan_only;
+	bool is_replayable;	  /* the stream has all of it, should the target lose it */
+	bool continues;		  /* more work on this subject follows, so its decisions stay */
+	const char *activity; /* for people, as in "during the ..." */
+	const Begin *begin;	  /* of the source transaction, if it is one */
+} Work;
+
+/* The pass belongs to the session. It does not begin a transaction at the target. */
+Pass *pass_new(Worker *worker, const Work *work, bool planning);
+
+/* Writes the rows so far. Call it before any call of the planner that may alter a table. */
+MUST_CHECK bool pass_prepare(Pass *pass, Error *error);
+
+MUST_CHECK bool pass_commit(Pass *pass, Error *error);
+
+/* Commits what the pass has done so far, in such a way that it can be taken up from there. */
+MUST_CHECK bool pass_checkpoint(Pass *pass, Error *error);
+MUST_CHECK bool pass_checkpoint_if_full(Pass *pass, Error *error);
+
+#endif

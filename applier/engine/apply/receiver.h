@@ -1,0 +1,14 @@
+/* Reads the stream into the spool, has whole transactions applied, and confirms them. */
+#ifndef ENGINE_APPLY_RECEIVER_H
+#define ENGINE_APPLY_RECEIVER_H
+
+#include "engine/apply/session.h"
+
+/* Applies what the stream has for a moment, but no transaction that committed from limit on. */
+MUST_CHECK bool receiver_run(Worker *worker, Position limit, Error *error);
+
+/* Stores the position reached and confirms it; the second also closes the stream. */
+MUST_CHECK bool receiver_checkpoint(Worker *worker, Error *error);
+MUST_CHECK bool receiver_close(Worker *worker, Error *error);
+
+#endif

@@ -1,0 +1,80 @@
+/* What the modules that run in one target's thread share. */
+#ifndef ENGINE_APPLY_SESSION_H
+#define ENGINE_APPLY_SESSION_H
+
+#include "base/clock.h"
+#include "engine/pipeline/pipeline.h"
+#include "engine/state/state.h"
+#include "engine/write/writer.h"
+
+/*
+ * How far the source had written at one time. A target that gets there was complete at that time.
+ */
+typedef struct WalSample
+{
+	Position position;
+	int64_t time;	 /* 0 once it is passed */
+	Position stored; /* the head's position, and since when it has been that */
+	int64_t stored_ms;
+} WalSample;
+
+/* A stream this far behind has a backlog. */
+#define BACKLOG_US 500000
+
+static inline bool
+session_is_behind(const Begin *transaction)
+{
+	return clock_now() - transaction->time > BACKLOG_US;
+}
+
+/* All that is lost, and made again, when a connection is. */
+typedef struct Session
+{
+	Target *target;
+	Source *source; /* NULL under "apply" */
+	State *state;
+	Writer *writer;
+	struct Receiver *receiver; /* NULL while the stream is closed */
+	Position reached;		   /* as the head's position, but perhaps further and not yet stored */
+	Position durable;		   /* the head's position, when a commit was last not deferred */
+	int64_t defer_until;
+	Position copy_goal;
+	bool mappings_changed;
+	bool copy_wanted;
+	bool catalog_diff_due;
+	bool is_reviewed; /* see engine/reconcile/review.h */
+	bool has_stored_failure;
+	int64_t next_periodic_checks;
+	int64_t next_attach;
+	WalSample wal_sample;
+	uint32_t posted_oid; /* the table whose progress was last posted */
+	int64_t next_progress_post;
+} Session;
+
+typedef struct Worker
+{
+	const Pipeline *pipeline;
+	bool until_caught_up;
+	Session *session;
+	bool accepts_gap; /* under "apply": rows that the input lacks are done without */
+
+	Position goal;
+	bool has_reached_source;
+	bool has_reached_target;
+	bool lacks_target; /* the last session could not connect to it */
+	bool has_claimed;
+	bool has_begun; /* the target has been seen to have state or a slot */
+	struct Failure *failure;
+	bool made_progress;
+	int64_t next_copy;			 /* no copy before this time */
+	int64_t next_throttled_copy; /* nor one for keyless updates before this */
+	int64_t copy_delay;
+	struct Rounds *rounds; /* under a read mode that polls */
+	int64_t gave_way;	   /* the mapping whose copy last did */
+	int headroom_warnings;
+	int64_t announced_pause;
+	int64_t next_approvals; /* when a paused target looks for them again */
+	Error approvals_fault;	/* the last that was logged */
+} Worker;
+
+#endif

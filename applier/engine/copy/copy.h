@@ -1,0 +1,14 @@
+/* The one way in which tables are copied: a snapshot, the stream run up to it, then the loads. */
+#ifndef ENGINE_COPY_COPY_H
+#define ENGINE_COPY_COPY_H
+
+#include "engine/apply/session.h"
+
+/* Whether a copy or a scan is waiting; and does them, once the stream is near the source's head. */
+bool copy_is_wanted(Worker *worker);
+MUST_CHECK bool copy_advance(Worker *worker, Error *error);
+
+/* Loads the tables that await a copy. The target must be level with the snapshot. */
+MUST_CHECK bool copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error);
+
+#endif
