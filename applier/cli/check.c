@@ -7,6 +7,10 @@
 #include "config/registry.h"
 #include "model/problem.h"
 
+/* Of the problems with one cause that have no detail of their own, the text shows this many more.
+ */
+#define OTHERS_SHOWN 3
+
 /* Targets share the source, and tables a schema. Of two alike, the graver stays. */
 static void
 merge(json_t *problems, const json_t *more)
@@ -35,6 +39,30 @@ merge(json_t *problems, const json_t *more)
 }
 
 static void
+print_message(const char *label, const json_t *problem)
+{
+	command_print("  %s: %s", label, document_text(problem, "message"));
+	if (document_text(problem, "detail"))
+		command_print("    detail: %s", document_text(problem, "detail"));
+}
+
+static void
+print_problem(const json_t *problem)
+{
+	int alike = 0;
+
+	print_message(document_text(problem, "severity"), problem);
+	DOCUMENT_EACH(other, problem, "others")
+		if (!text_equal(document_text(other, "detail"), document_text(problem, "detail")) ||
+			++alike <= OTHERS_SHOWN)
+			print_message("  also", other);
+	if (alike > OTHERS_SHOWN)
+		command_print("    also: %d more, which --json lists", alike - OTHERS_SHOWN);
+	if (document_text(problem, "hint"))
+		command_print("    hint: %s", document_text(problem, "hint"));
+}
+
+static void
 print_problems(const char *heading, const json_t *problems)
 {
 	static const char *const severities[] = {"note", "error", "warning"};
@@ -44,15 +72,8 @@ print_problems(const char *heading, const json_t *problems)
 	command_print("%s", heading);
 	for (size_t i = 0; i < LENGTH_OF(severities); i++)
 		json_array_foreach(problems, index, problem)
-		{
-			if (!document_is(problem, "severity", severities[i]))
-				continue;
-			command_print("  %s: %s", severities[i], document_text(problem, "message"));
-			if (document_text(problem, "detail"))
-				command_print("    detail: %s", document_text(problem, "detail"));
-			if (document_text(problem, "hint"))
-				command_print("    hint: %s", document_text(problem, "hint"));
-		}
+			if (document_is(problem, "severity", severities[i]))
+				print_problem(problem);
 	if (problem_count(problems, SEVERITY_ERROR) + problem_count(problems, SEVERITY_WARNING) == 0)
 		puts("  ok");
 	putchar('\n');
@@ -114,6 +135,7 @@ command_check(const void *ctx, const Arguments *arguments)
 
 		merge(at_source, json_object_get(found, "source"));
 		merge(at_target, json_object_get(found, "target"));
+		problem_group(at_target);
 		json_array_extend(all, at_target);
 		json_object_set_new(json_object_get(report, "targets"), arguments->targets[i].name,
 							at_target);
@@ -122,6 +144,7 @@ command_check(const void *ctx, const Arguments *arguments)
 	}
 	if (!approvals_read(arguments->config, document_array(ctx), &error))
 		problem_add_error(at_source, SEVERITY_WARNING, &error);
+	problem_group(at_source);
 	json_array_extend(all, at_source);
 	document_set_integer(report, "errors", problem_count(all, SEVERITY_ERROR));
 	document_set_integer(report, "warnings", problem_count(all, SEVERITY_WARNING));

@@ -47,6 +47,60 @@ problem_hint(json_t *problem, const char *format, ...)
 	va_end(args);
 }
 
+void
+problem_set_cause(json_t *problem, const char *cause)
+{
+	document_set_text(problem, "cause", cause);
+}
+
+/* Hints that start with the same words, up to a colon, share those words. */
+static void
+join_hints(json_t *first, const char *hint)
+{
+	const char *so_far = document_text(first, "hint");
+	size_t shared = strcspn(hint, ":") + 1;
+
+	if (text_equal(so_far, hint))
+		return;
+	if (strncmp(so_far, hint, shared) == 0)
+		problem_hint(first, "%s%s", so_far, hint + shared);
+	else
+		problem_hint(first, "%s %s", so_far, hint);
+}
+
+void
+problem_group(json_t *problems)
+{
+	void *ctx = memory_context(NULL);
+	json_t *ungrouped = document_own(ctx, json_copy(problems));
+	json_t *by_cause = document_object(ctx);
+	size_t index;
+	json_t *problem;
+
+	json_array_clear(problems);
+	json_array_foreach(ungrouped, index, problem)
+	{
+		const char *hint = document_text(problem, "hint");
+		const char *cause = document_text(problem, "cause");
+		const char *key = hint ? text_format(ctx, "%s %s", document_text(problem, "severity"),
+											 cause ? cause : hint)
+							   : NULL;
+		json_t *first = key ? json_object_get(by_cause, key) : NULL;
+
+		json_object_del(problem, "cause");
+		if (first)
+		{
+			join_hints(first, hint);
+			document_append(first, "others", json_incref(problem));
+			continue;
+		}
+		json_array_append(problems, problem);
+		if (key)
+			json_object_set(by_cause, key, problem);
+	}
+	talloc_free(ctx);
+}
+
 int
 problem_count(const json_t *problems, Severity severity)
 {

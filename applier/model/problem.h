@@ -1,4 +1,4 @@
-/* What "check" finds: a JSON array of {"severity", "message", "detail", "hint"}. */
+/* What "check" finds: a JSON array of {"severity", "message", "detail", "hint", "others"}. */
 #ifndef MODEL_PROBLEM_H
 #define MODEL_PROBLEM_H
 
@@ -18,6 +18,15 @@ json_t *problem_add_error(json_t *problems, Severity severity, const Error *erro
 
 /* Names the cure. */
 void problem_hint(json_t *problem, const char *format, ...) PRINTF_LIKE(2);
+
+/* Names a cause whose cure differs from table to table, as in "At the source, run: SQL". */
+void problem_set_cause(json_t *problem, const char *cause);
+
+/*
+ * Leaves one problem for each cause: the first, with the rest in its "others" and a hint that cures
+ * them all. Problems for which no cause was named have the same cause if they have the same hint.
+ */
+void problem_group(json_t *problems);
 
 int problem_count(const json_t *problems, Severity severity);
 

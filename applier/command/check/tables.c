@@ -120,17 +120,19 @@ static void
 add_keyless(const Checking *checking, Scope scope, const Description *table, const char *cure)
 {
 	Option option = offer_in_force(checking, scope, EVENT_KEYLESS_UPDATE).option;
+	json_t *problem =
+		problem_add(checking->at_target, SEVERITY_WARNING,
+					"table \"%s\" has no replica identity, so an UPDATE or DELETE will %s "
+					"(keyless_update: %s)",
+					table->qualified,
+					option == OPTION_PAUSE	  ? "pause the target"
+					: option == OPTION_RECOPY ? "have it copied again"
+											  : "not reach the target",
+					option_name(option));
 
-	problem_hint(problem_add(checking->at_target, SEVERITY_WARNING,
-							 "table \"%s\" has no replica identity, so an UPDATE or DELETE will %s "
-							 "(keyless_update: %s)",
-							 table->qualified,
-							 option == OPTION_PAUSE	   ? "pause the target"
-							 : option == OPTION_RECOPY ? "have it copied again"
-													   : "not reach the target",
-							 option_name(option)),
-				 "%st the source, run: %s", table->nkey ? "A" : "Give it a primary key, or a",
-				 cure);
+	problem_hint(problem, "%st the source, run: %s",
+				 table->nkey ? "A" : "Give it a primary key, or a", cure);
+	problem_set_cause(problem, table->nkey ? "no replica identity" : "no key");
 }
 
 static bool

@@ -91,9 +91,11 @@ preflight_existing(const Preflight *preflight, const void *ctx, const TableUse *
 	const char *label = text_format(ctx, "table \"%s\"", table_label(ctx, use->table));
 
 	if (pq_text(pq, 0, 4))
-		add_missing(preflight, SEVERITY_ERROR, pq_text(pq, 0, 4), label, name);
+		add_missing(preflight, SEVERITY_ERROR, pq_text(pq, 0, 4), label,
+					text_format(ctx, "ALL TABLES IN SCHEMA %s", pq_text(pq, 0, 0)));
 	if (!pq_flag(pq, 0, 5) && (use->alters || use->drops))
-		problem_hint(
+	{
+		json_t *problem =
 			problem_add(preflight->problems, SEVERITY_WARNING,
 						"role %s lacks the %s privilege on %s, which it does not own, so a "
 						"change that the strategy follows will pause the target",
@@ -101,8 +103,12 @@ preflight_existing(const Preflight *preflight, const void *ctx, const TableUse *
 						use->alters && use->drops ? "ALTER and DROP"
 						: use->alters			  ? "ALTER"
 												  : "DROP",
-						label),
-			"At the target, run: ALTER TABLE %s OWNER TO %s;", name, preflight->role);
+						label);
+
+		problem_hint(problem, "At the target, run: ALTER TABLE %s OWNER TO %s;", name,
+					 preflight->role);
+		problem_set_cause(problem, "not the owner");
+	}
 	return !pq_flag(pq, 0, 1) || preflight_layout(preflight, ctx, use, error);
 }
 

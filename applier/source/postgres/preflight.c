@@ -249,7 +249,10 @@ server_preflight_table(Source *source, const Description *table, const char **id
 
 	if (!pq_query(
 			pq, error,
-			"SELECT quote_ident(current_user), c.oid::regclass, c.relnamespace::regnamespace, "
+			"SELECT quote_ident(current_user), CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') "
+			"THEN (SELECT string_agg(DISTINCT relowner::regrole::text, ', ') FROM pg_class "
+			"WHERE relnamespace = c.relnamespace AND relkind IN ('r', 'p')) END, "
+			"c.relnamespace::regnamespace, "
 			"has_schema_privilege(c.relnamespace, 'USAGE'), "
 			"has_table_privilege(c.oid, 'SELECT'), row_security_active(c.oid), "
 			"(SELECT string_agg(format('ALTER TABLE %s REPLICA IDENTITY FULL;', "
@@ -262,18 +265,28 @@ server_preflight_table(Source *source, const Description *table, const char **id
 		return true;
 
 	const char *role = pq_text(pq, 0, 0);
+	const char *schema = pq_text(pq, 0, 2);
 
 	if (!pq_flag(pq, 0, 3))
 		problem_hint(problem_add(problems, SEVERITY_ERROR,
 								 "role %s lacks the USAGE privilege on schema \"%s\" at the source",
 								 role, table->schema),
-					 "At the source, run: GRANT USAGE ON SCHEMA %s TO %s;", pq_text(pq, 0, 2),
-					 role);
+					 "At the source, run: GRANT USAGE ON SCHEMA %s TO %s;", schema, role);
 	if (!pq_flag(pq, 0, 4))
-		problem_hint(problem_add(problems, SEVERITY_ERROR,
-								 "role %s lacks the SELECT privilege on table \"%s\" at the source",
-								 role, table->qualified),
-					 "At the source, run: GRANT SELECT ON %s TO %s;", pq_text(pq, 0, 1), role);
+	{
+		json_t *problem =
+			problem_add(problems, SEVERITY_ERROR,
+						"role %s lacks the SELECT privilege on table \"%s\" at the source", role,
+						table->qualified);
+
+		problem_hint(
+			problem,
+			"At the source, run: GRANT SELECT ON ALL TABLES IN SCHEMA %s TO %s; "
+			"ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s GRANT SELECT ON TABLES TO %s; "
+			"That covers later tables too. If the role must not read the whole schema, "
+			"grant SELECT on each replicated table instead.",
+			schema, role, pq_text(pq, 0, 1), schema, role);
+	}
 	if (pq_flag(pq, 0, 5))
 		problem_hint(problem_add(problems, SEVERITY_ERROR,
 								 "row-level security keeps role %s from copying table \"%s\"", role,

@@ -62,7 +62,7 @@ def test_from_a_bare_server_to_least_privilege_over_tls(make_cluster, make_pipel
     at_source, at_target = check(pipeline, FAILED)
     for words in ["wal_level", "REPLICATION", "max_replication_slots", "EXTENSION", "USAGE"]:
         assert only(at_source, words) == "error"
-    assert only(at_source, "BYPASSRLS") == only(at_source, "SELECT ON public.lamps") == "error"
+    assert only(at_source, "BYPASSRLS") == only(at_source, "IN SCHEMA public") == "error"
     assert only(at_source, "max_slot_wal_keep_size") == "warning"
     assert only(at_target, "CREATE ON SCHEMA public") == "error"
     assert only(at_source, "over TLS") == only(at_target, "over TLS") == "note"
