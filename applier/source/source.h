@@ -41,8 +41,11 @@ typedef struct SlotState
 	int64_t retained; /* bytes of WAL */
 	int64_t limit;	  /* on those; negative if there is none */
 	int64_t headroom;
-	int64_t time;		  /* when head was read, on the clock that gives commits their times */
+	int64_t time;		  /* when head was read, on the server's clock */
 	int64_t trigger_seal; /* changes with any of the extension's event triggers; 0 in other modes */
+	int64_t xid_horizon;  /* every older transaction had ended when trigger_seal was read */
+	int64_t started_at;	  /* when the server started, on its own clock */
+	bool has_foreign_times; /* as a standby or subscriber, it has commits timed by another clock */
 } SlotState;
 
 typedef struct CopyProgress
@@ -136,9 +139,11 @@ typedef struct SourceSetup
 	/* Where the source's history left that timeline; 0 if it was never on it. */
 	bool (*find_fork)(Source *source, int64_t timeline, Position *fork, Error *error);
 
-	/* With a trigger_seal: whether the slot's backlog may have a change that only a trigger tells.
+	/*
+	 * After the trigger_seal has changed: whether there may have been a change that only a trigger
+	 * reports. xid_horizon is the last one that came with the old seal, or 0 if that is unknown.
 	 */
-	bool (*needed_triggers)(Source *source, bool *needed, Error *error);
+	bool (*needed_triggers)(Source *source, int64_t xid_horizon, bool *needed, Error *error);
 
 	/* Appends {"table", "reason"} for each table that no stream can carry. */
 	bool (*list_unsupported)(Source *source, json_t *tables, Error *error);
@@ -147,9 +152,12 @@ typedef struct SourceSetup
 /* Reads changes, in commit order. A mode that polls has only "mark". */
 typedef struct StreamReader
 {
-	/* Visits the transactions that the slot's stream has in that range, and moves nothing. */
-	bool (*list_commits)(Source *source, Position from, Position until, CommitVisitor visit,
-						 void *argument, Error *error);
+	/*
+	 * Visits the transactions that the slot's stream has in that range, and does not move the slot.
+	 * With all_tables, it includes those that the present rules would leave out.
+	 */
+	bool (*list_commits)(Source *source, Position from, Position until, bool all_tables,
+						 CommitVisitor visit, void *argument, Error *error);
 
 	/* A position that follows every transaction committed so far, and that a stream will reach. */
 	bool (*mark)(Source *source, Position *position, Error *error);

@@ -8,6 +8,9 @@
 /* A full pool keeps a second client waiting. */
 #define SECOND_CLIENT_MS 2000
 
+/* The pool may be full of our own sessions, so waiting for one might never end. */
+#define FIRST_ANSWER_MS 10000
+
 /*
  * Which of two clients asks, in turn. A pooler that rotates its sessions changes one between a
  * client's two questions, and one that reuses the latest passes it on to the other client.
@@ -45,10 +48,31 @@ is_shared(Pq *pq, Pq *other, const char *query, bool *shared, Error *error)
 	return true;
 }
 
+/* A pooler accepts a client at once, and finds it a session only for its first statement. */
+static bool
+await_session(Pq *pq, const char *query, Error *error)
+{
+	int patience_ms = pq->patience_ms;
+
+	pq->patience_ms = FIRST_ANSWER_MS;
+
+	bool ok = pq_run(pq, query, error);
+
+	pq->patience_ms = patience_ms;
+	if (ok || pq->silent_ms < FIRST_ANSWER_MS || !pq_ping(pq))
+		return ok;
+	error_format(error, ERROR_FAILED,
+				 "the %s accepted a connection, but gave it no session in %d seconds", pq->side,
+				 FIRST_ANSWER_MS / 1000);
+	return error_detail(error, "A pooler does that when its pool is full.") ||
+		   error_hint(error, "Enlarge the pool (default_pool_size in PgBouncer), or connect to the "
+							 "server itself. Each target takes at least 3 sessions at the source.");
+}
+
 bool
 pq_require_session(Pq *pq, const char *query, Error *error)
 {
-	if (!pq_run(pq, query, error))
+	if (!await_session(pq, query, error))
 		return false;
 
 	/* A pooler makes up the process ID that it tells its client. */

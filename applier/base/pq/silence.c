@@ -22,10 +22,15 @@
 
 #define CANCEL_SECONDS 2
 
-/* Whether the session has ended, or waits for us as we wait for it. */
+/*
+ * Whether the session has ended, or waits for us as we wait for it. A walsender's wait for WAL is
+ * in the class Client too. It answers us during that wait if it is streaming, but not while it runs
+ * a command ($3), such as creating a slot on an idle standby.
+ */
 static const char abandoned_query[] =
 	"SELECT " PQ_INSTANCE "::text = $2 AND NOT EXISTS (SELECT FROM pg_catalog.pg_stat_activity "
-	"WHERE pid = $1 AND wait_event_type IS DISTINCT FROM 'Client')";
+	"WHERE pid = $1 AND (wait_event_type IS DISTINCT FROM 'Client' "
+	"OR $3 AND wait_event ILIKE 'WalSenderWaitForWAL'))";
 
 static bool
 is_still_sending(const Pq *pq)
@@ -47,10 +52,10 @@ is_abandoned(const Pq *pq)
 	other->patience_ms = QUESTION_MS;
 
 	/* A pooler keeps a question waiting while its pool is full. */
-	bool abandoned =
-		pq_query(other, &error, abandoned_query, text_of_number(pq->backend).text, pq->instance)
-			? pq_flag(other, 0, 0)
-			: other->silent_ms >= QUESTION_MS && !pq->is_pooled;
+	bool abandoned = pq_query(other, &error, abandoned_query, text_of_number(pq->backend).text,
+							  pq->instance, PQisBusy(pq->conn) ? "true" : "false")
+						 ? pq_flag(other, 0, 0)
+						 : other->silent_ms >= QUESTION_MS && !pq->is_pooled;
 
 	talloc_free(other);
 	return abandoned;

@@ -35,9 +35,14 @@ place_require_own(const Pipeline *pipeline, const Source *source, Target *target
 	bool ok = place != NULL;
 
 	if (ok && source && strstr(place, source->place))
-		ok = error_set(error, ERROR_FAILED, "the target is the source database itself%s",
-					   source->is_standby ? ", or its primary" : "") ||
-			 error_hint(error, "Give the target a database of its own.");
+		ok =
+			error_set(error, ERROR_FAILED, "the target is the source database itself%s",
+					  source->is_standby ? ", or its primary" : "") ||
+			error_hint(
+				error, "Give the target a database of its own.%s",
+				source->is_standby
+					? " If its server is a copy of the primary's files, give it a new timeline: start it once with standby.signal, promote it, and run CHECKPOINT."
+					: "");
 	else if (ok)
 	{
 		pthread_mutex_lock(&lock);

@@ -3,6 +3,7 @@
 typedef struct Replay
 {
 	const Head *head;
+	const SlotState *slot;
 	bool has_last;	 /* the last transaction that the target applied */
 	bool has_others; /* that committed after the target had passed their place */
 } Replay;
@@ -109,7 +110,7 @@ continuity_inspect(const State *state, Source *source, const SlotState *slot, bo
 	const json_t *lineage = json_object_get(stored, "");
 	bool ok = stored && has_forked(head, lineage, source, &forked, error) &&
 			  (!is_seal_broken(lineage, slot->trigger_seal) ||
-			   source->mode->setup.needed_triggers(source, &unwatched, error));
+			   source->mode->setup.needed_triggers(source, 0, &unwatched, error));
 
 	if (forked || (at_rest && slot->head < head->position))
 		*found = BREAK_SOURCE_OLDER;
@@ -117,6 +118,19 @@ continuity_inspect(const State *state, Source *source, const SlotState *slot, bo
 		*found = BREAK_UNWATCHED;
 	talloc_free(ctx);
 	return ok;
+}
+
+/*
+ * Whether a commit is later than the time at which the target passed its position. The clock of a
+ * primary or publisher may be ahead of the source's, so there a late time alone is no evidence.
+ * Putting files back takes a restart, and the commit must then lie between that and the present.
+ */
+static bool
+is_too_late(const Head *head, const SlotState *slot, int64_t time)
+{
+	if (slot->has_foreign_times)
+		return head->written_by < slot->started_at && slot->started_at < time && time <= slot->time;
+	return time > head->written_by;
 }
 
 static void
@@ -127,23 +141,29 @@ note_commit(void *argument, Begin transaction)
 
 	replay->has_last |=
 		transaction.position == head->commit_position && transaction.time == head->commit_time;
-	replay->has_others |=
-		transaction.position > head->commit_position && transaction.time > head->written_by;
+	replay->has_others |= transaction.position > head->commit_position &&
+						  is_too_late(head, replay->slot, transaction.time);
 }
 
-/* A slot goes back with the files, so all that the target has up to the slot's position is true. */
+/* The slot is put back with the other files, so only what follows its position can differ. */
 bool
 continuity_replay(const State *state, Source *source, const SlotState *slot, Break *found,
 				  Error *error)
 {
 	const Head *head = &state->head;
-	Replay replay = {head, .has_last = head->commit_position < slot->confirmed};
+	Replay replay = {head, slot, .has_last = head->commit_position < slot->confirmed};
 
 	if (!source->mode->stream.list_commits || !head->written_by || head->creating_slot ||
 		slot->confirmed >= head->position)
 		return true;
-	if (!source->mode->stream.list_commits(source, slot->confirmed, head->position, note_commit,
-										   &replay, error))
+	if (!source->mode->stream.list_commits(source, slot->confirmed, head->position, false,
+										   note_commit, &replay, error))
+		return false;
+
+	/* The last transaction may have been applied under rules that selected other tables. */
+	if (!replay.has_last &&
+		!source->mode->stream.list_commits(source, head->commit_position, head->commit_position + 1,
+										   true, note_commit, &replay, error))
 		return false;
 	if (!replay.has_last || replay.has_others)
 		*found = BREAK_SOURCE_OLDER;

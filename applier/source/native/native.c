@@ -6,6 +6,8 @@
 /* What follows FROM, for the extension's event triggers. */
 #define TRIGGERS "pg_event_trigger WHERE evtfoid = to_regproc('driftline_capture')"
 
+#define FORMAT_OPTIONS "format 'compact', version '1'"
+
 /* The plugin ends a message at each commit, so a begin is the first record of one. */
 static bool
 read_begin(const Delivery *message, Begin *begin, Error *error)
@@ -27,7 +29,7 @@ driftline_open(const void *ctx, const Config *config, const char *slot, Error *e
 
 	Buffer options = buffer_make(server);
 
-	buffer_add_text(&options, "(format 'compact', version '1'");
+	buffer_add_text(&options, "(" FORMAT_OPTIONS);
 	for (int i = 0; i < config->nrules; i++)
 	{
 		buffer_add_text(&options, ", include ");
@@ -38,6 +40,7 @@ driftline_open(const void *ctx, const Config *config, const char *slot, Error *e
 	server->has_triggers = true;
 	server->read_begin = read_begin;
 	server->plugin_options = buffer_text(&options);
+	server->unfiltered_options = "(" FORMAT_OPTIONS ")";
 	server->unchanged_query =
 		"SELECT (SELECT driftline_describe($1)) = (SELECT driftline_describe($1, true))";
 	return &server->source;
@@ -118,28 +121,38 @@ driftline_inspect_slot(Source *source, SlotState *state, Error *error)
 	Pq *pq = ((Server *) source)->pq;
 
 	if (!server_inspect_slot(source, state, error) ||
-		!pq_run(pq, "SELECT 1 + coalesce(sum(xmin::text::int8), 0) FROM " TRIGGERS, error))
+		!pq_run(pq,
+				"SELECT 1 + coalesce(sum(xmin::text::int8), 0), "
+				"pg_snapshot_xmin(pg_current_snapshot()) FROM " TRIGGERS,
+				error))
 		return false;
 	state->trigger_seal = pq_integer(pq, 0, 0);
+	state->xid_horizon = pq_integer(pq, 0, 1);
 	return true;
 }
 
-/* Without hints the plugin can misread a rewrite, and misses that a table has joined an extension.
+/*
+ * Without hints the plugin can misread a rewrite, and misses that a table has joined an extension.
+ * Transactions before the horizon had their hints. An unknown or very old horizon cannot be
+ * compared with the catalog's 32-bit IDs, so then only the slot limits the search.
  */
 static bool
-driftline_needed_triggers(Source *source, bool *needed, Error *error)
+driftline_needed_triggers(Source *source, int64_t xid_horizon, bool *needed, Error *error)
 {
 	Server *server = (Server *) source;
 
 	if (!pq_query(
 			server->pq, error,
-			"SELECT FROM pg_class c, pg_replication_slots s WHERE s.slot_name = $1 "
-			"AND c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid >= 16384 "
-			"AND (c.relfilenode NOT IN (0, c.oid) AND age(c.xmin) <= age(s.catalog_xmin) "
+			"SELECT FROM pg_class c, (SELECT least(age(catalog_xmin), CASE WHEN $2::int8 > 0 AND "
+			"pg_snapshot_xmax(pg_current_snapshot())::text::int8 - $2::int8 BETWEEN 0 AND 2 ^ 30 "
+			"THEN age($2::int8::text::xid8::xid) END) "
+			"FROM pg_replication_slots WHERE slot_name = $1) AS recent (age) "
+			"WHERE c.relkind IN ('r', 'p') AND c.relpersistence = 'p' AND c.oid >= 16384 "
+			"AND (c.relfilenode NOT IN (0, c.oid) AND age(c.xmin) <= recent.age "
 			"OR EXISTS (SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass "
-			"AND d.objid = c.oid AND d.deptype = 'e' AND age(d.xmin) <= age(s.catalog_xmin))) "
+			"AND d.objid = c.oid AND d.deptype = 'e' AND age(d.xmin) <= recent.age)) "
 			"LIMIT 1",
-			server->slot))
+			server->slot, text_of_number(xid_horizon).text))
 		return false;
 	*needed = pq_rows(server->pq) > 0;
 	return true;

@@ -39,6 +39,16 @@ poll_preflight(Source *source, json_t *problems, Error *error)
 				((Server *) source)->config->refresh_interval);
 	if (!poll_check(source, error))
 		problem_add_error(problems, SEVERITY_ERROR, error);
+
+	/* A round's snapshot takes two more sessions, for which a pool may have no room. */
+	if (((Server *) source)->pq->is_pooled)
+	{
+		Snapshot *snapshot = snapshot_begin((Server *) source, source, NULL, error);
+
+		if (snapshot == NULL)
+			problem_add_error(problems, SEVERITY_ERROR, error);
+		talloc_free(snapshot);
+	}
 	return true;
 }
 

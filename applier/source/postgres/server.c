@@ -170,7 +170,9 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 				  "s.confirmed_flush_lsn, head, head - s.restart_lsn, s.safe_wal_size, "
 				  "pg_size_bytes(current_setting('max_slot_wal_keep_size')), s.datoid, "
 				  "(extract(epoch FROM clock_timestamp()) * 1000000)::int8, pg_is_in_recovery(), "
-				  "current_setting('event_triggers', true) = 'off', pg_backend_pid() "
+				  "current_setting('event_triggers', true) = 'off', pg_backend_pid(), "
+				  "(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8, "
+				  "pg_is_in_recovery() OR EXISTS (SELECT FROM pg_replication_origin) "
 				  "FROM (SELECT CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() "
 				  "ELSE pg_current_wal_lsn() END) AS wal (head) "
 				  "LEFT JOIN pg_replication_slots s ON s.slot_name = $1",
@@ -192,6 +194,8 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 		.limit = pq_integer(pq, 0, 7),
 		.database = pq_integer(pq, 0, 8),
 		.time = pq_integer(pq, 0, 9),
+		.started_at = pq_integer(pq, 0, 13),
+		.has_foreign_times = pq_flag(pq, 0, 14),
 	};
 	state->unwatched = state->exists && !state->lost && server->has_triggers && pq_flag(pq, 0, 11);
 	state->lost |= state->unwatched;

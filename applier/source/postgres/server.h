@@ -31,8 +31,9 @@ typedef struct Server
 	const Config *config;
 	const char *slot;
 	const char *plugin;
-	const char *plugin_options;	 /* for START_REPLICATION, in parentheses */
-	const char *unchanged_query; /* whether table $1 is still as the snapshot has it */
+	const char *plugin_options;		/* for START_REPLICATION, in parentheses */
+	const char *unfiltered_options; /* the same without the rules; NULL if those have none */
+	const char *unchanged_query;	/* whether table $1 is still as the snapshot has it */
 	const char *warner;	  /* the source file of a plugin whose warnings are part of its stream */
 	bool may_lack_plugin; /* and nothing but a try would show it */
 	bool has_triggers;	  /* the mode relies on event triggers */
@@ -103,8 +104,8 @@ Stream *stream_open(Source *source, const void *ctx, bool scratch, Error *error)
 bool stream_start(Stream *stream, Position from, Error *error);
 bool stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
 bool stream_confirm(Stream *stream, Position durable, bool ask_position, Error *error);
-bool stream_list_commits(Source *source, Position from, Position until, CommitVisitor visit,
-						 void *argument, Error *error);
+bool stream_list_commits(Source *source, Position from, Position until, bool all_tables,
+						 CommitVisitor visit, void *argument, Error *error);
 
 /* Takes on the exported snapshot of that name or, for NULL, one of the present. */
 Snapshot *snapshot_begin(Server *server, const void *ctx, const char *name, Error *error);

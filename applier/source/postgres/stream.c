@@ -25,7 +25,10 @@
 /* Each report of a flush position costs a query. */
 #define REPORT_MS 200
 
-/* A restart decodes some WAL again, so the time that an advance takes puts off the next. */
+/*
+ * Advancing the slot and restarting the stream each read the WAL again from the oldest open
+ * transaction. The longer that takes, the longer we wait before we do it again.
+ */
 #define RESTART_MS 10000
 #define RESTART_FACTOR 20
 
@@ -43,6 +46,8 @@ struct Stream
 	const char *slot;
 	char *message;
 	bool started;
+	Position from;
+	int64_t started_ms;
 	bool name_matches;
 	int64_t next_report;
 	int64_t next_restart;
@@ -173,22 +178,38 @@ stream_open(Source *source, const void *ctx, bool scratch, Error *error)
 	return stream;
 }
 
-bool
-stream_start(Stream *stream, Position from, Error *error)
+static void
+postpone_restart(Stream *stream)
+{
+	int64_t cost_ms = stream->server->advance_ms + clock_ms() - stream->started_ms;
+
+	stream->next_restart = clock_ms() + RESTART_MS + RESTART_FACTOR * cost_ms;
+}
+
+static bool
+start_with(Stream *stream, Position from, const char *options, Error *error)
 {
 	const char *command =
 		text_format(stream, "START_REPLICATION SLOT \"%s\" LOGICAL " POSITION_FORMAT " %s",
-					stream->slot, POSITION_PARTS(from), stream->server->plugin_options);
+					stream->slot, POSITION_PARTS(from), options);
 
 	if (!server_take_slot(stream->pq, command, error))
 		return error_wrap(error, "could not read replication slot \"%s\"", stream->slot);
-	stream->next_restart = clock_ms() + RESTART_MS + RESTART_FACTOR * stream->server->advance_ms;
+	stream->from = from;
+	stream->started_ms = clock_ms();
+	postpone_restart(stream);
 	stream->started = true;
 	stream->inbox = inbox_new(stream, stream->pq, stream->server->warner);
 	stream->next_look = clock_ms() + TICKER_MS;
 	stream->backlog_until = clock_ms() + BACKLOG_MS;
 	stream->ticker = ticker_start(stream, stand_in, stream, error);
 	return stream->ticker != NULL;
+}
+
+bool
+stream_start(Stream *stream, Position from, Error *error)
+{
+	return start_with(stream, from, stream->server->plugin_options, error);
 }
 
 static bool
@@ -236,6 +257,8 @@ stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 	{
 		delivery->position = record_read_64(stream->message + 1);
 		delivery->reply_wanted = stream->message[KEEPALIVE_SIZE - 1] != 0;
+		if (delivery->position < stream->from)
+			postpone_restart(stream);
 	}
 	delivery->wants_restart = stream->name_matches &&
 							  stream->confirmed > stream->server->confirmed &&
@@ -271,11 +294,14 @@ stream_confirm(Stream *stream, Position durable, bool ask_position, Error *error
 }
 
 bool
-stream_list_commits(Source *source, Position from, Position until, CommitVisitor visit,
-					void *argument, Error *error)
+stream_list_commits(Source *source, Position from, Position until, bool all_tables,
+					CommitVisitor visit, void *argument, Error *error)
 {
+	const Server *server = (Server *) source;
+	const char *options = all_tables && server->unfiltered_options ? server->unfiltered_options
+																   : server->plugin_options;
 	Stream *stream = stream_open(source, source, false, error);
-	bool ok = stream && stream_start(stream, from, error);
+	bool ok = stream && start_with(stream, from, options, error);
 
 	for (Position heard = from; ok && heard < until;)
 	{
@@ -283,12 +309,12 @@ stream_list_commits(Source *source, Position from, Position until, CommitVisitor
 		Begin begin = {0};
 
 		ok = clock_check_stop(error) && stream_read(stream, CLOCK_TICK_MS, &message, error) &&
-			 (!message.data || stream->server->read_begin(&message, &begin, error));
+			 (!message.data || server->read_begin(&message, &begin, error));
 		if (ok && (message.reply_wanted || (!message.data && !message.position)))
 			ok = stream_confirm(stream, 0, true, error);
 		if (begin.position && begin.position < until)
 			visit(argument, begin);
-		heard = begin.position ? begin.position : message.position;
+		heard = begin.position ? begin.position + 1 : message.position;
 	}
 	talloc_free(stream);
 	return ok;
