@@ -105,6 +105,12 @@ continuity_inspect(const State *state, Source *source, const SlotState *slot, bo
 	if (*found != BREAK_NONE || !head->exists || head->creating_slot)
 		return true;
 
+	/* A standby that has restarted accepts connections before it is back where it was. */
+	if (at_rest && source->is_standby && slot->head < head->position)
+		return error_set(
+			error, ERROR_TRANSIENT,
+			"the source is a standby that has not yet replayed all that the target has");
+
 	void *ctx = memory_context(NULL);
 	const json_t *stored = state_fetch_documents(ctx, state->target, KEY_LINEAGE, error);
 	const json_t *lineage = json_object_get(stored, "");
@@ -145,6 +151,24 @@ note_commit(void *argument, Begin transaction)
 						  is_too_late(head, replay->slot, transaction.time);
 }
 
+/* A healthy source has two reasons to leave out the last transaction that was applied. */
+static bool
+look_again(Source *source, Replay *replay, Error *error)
+{
+	Position last = replay->head->commit_position;
+	SlotState slot;
+
+	/* It was applied under rules that selected other tables. */
+	if (!source->mode->stream.list_commits(source, last, last + 1, true, note_commit, replay,
+										   error) ||
+		!source->mode->setup.inspect_slot(source, &slot, error))
+		return false;
+
+	/* Or our previous walsender took in a last confirmation after we had inspected the slot. */
+	replay->has_last |= last < slot.confirmed;
+	return true;
+}
+
 /* The slot is put back with the other files, so only what follows its position can differ. */
 bool
 continuity_replay(const State *state, Source *source, const SlotState *slot, Break *found,
@@ -160,10 +184,7 @@ continuity_replay(const State *state, Source *source, const SlotState *slot, Bre
 										   note_commit, &replay, error))
 		return false;
 
-	/* The last transaction may have been applied under rules that selected other tables. */
-	if (!replay.has_last &&
-		!source->mode->stream.list_commits(source, head->commit_position, head->commit_position + 1,
-										   true, note_commit, &replay, error))
+	if (!replay.has_last && !look_again(source, &replay, error))
 		return false;
 	if (!replay.has_last || replay.has_others)
 		*found = BREAK_SOURCE_OLDER;
