@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
+#include "command/check/check.h"
 #include "config/approvals.h"
 #include "config/registry.h"
 #include "model/problem.h"

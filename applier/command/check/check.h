@@ -1,9 +1,13 @@
-/* What check.c and tables.c share. */
+/* Finds what would keep a pipeline from running, and changes nothing. */
 #ifndef COMMAND_CHECK_CHECK_H
 #define COMMAND_CHECK_CHECK_H
 
 #include "command/dry_run/dry_run.h"
 
+/* Returns {"source", "target"}: what is amiss at each, as model/problem.h has it. */
+json_t *check_run(const void *ctx, const Pipeline *pipeline);
+
+/* What check.c and tables.c share. */
 typedef struct Checking
 {
 	const Pipeline *pipeline;
