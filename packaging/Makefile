@@ -18,7 +18,8 @@ built_pages := $(if $(shell command -v $(SCDOC)),$(pages))
 completion := '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/driftline'
 unit := '$(DESTDIR)$(UNIT_DIR)/driftline@.service'
 manual := '$(DESTDIR)$(PREFIX)/share/doc/driftline'
-documents := $(patsubst ../%,%,$(wildcard ../README.md ../CHANGELOG.md ../LICENSE ../docs/*.* ../docs/targets/*))
+documents := $(patsubst ../%,%,$(wildcard ../README.md ../CHANGELOG.md ../LICENSE ../docs/*.* \
+	../docs/guides/* ../docs/targets/*))
 
 .PHONY: all install uninstall clean dist deb
 .DELETE_ON_ERROR:

@@ -1,7 +1,7 @@
 """The manual's shell examples, run as they are written.
 
 A line that ends in `# exits N` must, and any other must succeed. Each line of a `text` block must
-be in what the example before it printed.
+be in what the example before it printed. Blocks of other kinds, `bash` among them, are not run.
 """
 
 import os
@@ -34,7 +34,7 @@ class Shell:
         script = re.sub(r"(.*?) +# exits (\d)$", r"\1 && exit 9 || [ $? = \2 ]", script, flags=re.M)
         first, restarts, rest = script.partition(RESTART)
         done = subprocess.run(
-            ["bash", "-ec", first],
+            ["bash", "-ec", f"touch .exports; . ./.exports\n{first}\nexport -p > .exports"],
             cwd=self.folder,
             env=self.env,
             stdout=subprocess.PIPE,
@@ -86,6 +86,40 @@ def test_getting_started_then_plan_then_apply(program, make_cluster, tmp_path):
     assert "4|Kim||1" in shell.run("sqlite3 reports.db 'SELECT * FROM customers'")
 
 
+@pytest.fixture
+def replica(program, make_cluster, tmp_path):
+    """A shell that has followed the first guide, on a server that asks driftline for passwords."""
+    cluster = make_cluster()
+    (cluster.folder / "data/pg_hba.conf").write_text(
+        "host all replicator,loader all scram-sha-256\nhost all all all trust\n"
+    )
+    cluster.reload()
+    shell = Shell(program, cluster, tmp_path)
+    shell.follow("guides/masked-replica.md")
+    return shell
+
+
+def test_the_masked_replica_holds_no_personal_data(replica):
+    dump = replica.run("pg_dump analytics")
+    assert "gift wrap" in dump
+    assert not re.search(r"\bAda\b|ada@example|555-0100", dump)
+    replica.run("psql analytics -U analyst -c 'TABLE driftline.state' 2>/dev/null # exits 1")
+
+
+@pytest.mark.parametrize("framework", [0, 1], ids=["django", "rails"])
+def test_migrations_in_ci(replica, framework):
+    page = "guides/migrations-in-ci.md"
+    emitted = [block for kind, block in blocks(page) if kind == "sql"]
+    replica.run("createdb ci; pg_dump --schema-only --table='public.*' shop | psql ci; mkdir plans")
+    (replica.folder / "plans/pending.sql").write_text(emitted[framework])
+    replica.follow(page)
+
+
+def test_day_two(replica):
+    replica.follow("guides/day-two.md")
+    assert replica.cluster.admin.query("SELECT * FROM pg_replication_slots") == []
+
+
 def unproven():
     """The URL and the evidence, of each target that has not had the real thing."""
     text = (DOCS / "targets.md").read_text(encoding="utf-8")
@@ -94,11 +128,26 @@ def unproven():
 
 
 @pytest.mark.parametrize(("url", "evidence"), unproven())
-def test_check_and_the_readme_give_the_same_evidence(source, make_pipeline, url, evidence):
+def test_check_and_the_manual_give_the_same_evidence(source, make_pipeline, url, evidence):
     pipeline = make_pipeline(source)
     nowhere = re.sub(r"\bhost(:\d+)?", f"{HOST}:{free_port()}", url)
     pipeline.config["targets"]["main"] = {"url": nowhere}
     output = " ".join(pipeline.command("check", expect=FAILED).stdout.split())
     assert evidence in output
     assert "make conformance URL=" in output
-    assert f"| {evidence} |" in (DOCS.parent / "README.md").read_text(encoding="utf-8")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere():
+    broken = []
+    for page in [DOCS.parent / "README.md", *DOCS.rglob("*.md")]:
+        text = page.read_text(encoding="utf-8")
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text):
+            to = page.parent / path if path else page
+            if not to.exists() or (anchor and anchor not in anchors(to)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
