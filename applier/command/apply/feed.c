@@ -82,6 +82,13 @@ persist(Feed *feed, Task task, Error *error)
 	}
 }
 
+/* Reports a pause, unless an answer that is already waiting ends it. */
+static Outcome
+check_pause(Worker *worker, Outcome outcome, Error *error)
+{
+	return outcome == OUTCOME_PAUSED ? paused_check(worker, error) : outcome;
+}
+
 static bool
 settle(Feed *feed, Error *error)
 {
@@ -94,13 +101,14 @@ settle(Feed *feed, Error *error)
 	feed->awaited = position_parse(document_text(
 		document_text(state->pause, "lsn") ? state->pause : json_object_get(stored, ""), "lsn"));
 	feed->taken = state->head.position;
-	if (state->pause && !paused_check(worker, error))
-		return false;
-	if (!state->pause && !state_follows(&state->head, worker->pipeline->scope.target) &&
-		(!scan_reconfigure(worker, error) || (state->pause && !paused_check(worker, error))))
-		return false;
-	return state->pause ||
-		   (review_run(worker, error) && (!state->pause || paused_check(worker, error)));
+
+	Outcome outcome = state->pause ? paused_check(worker, error) : OUTCOME_DONE;
+
+	if (outcome == OUTCOME_DONE && !state_follows(&state->head, worker->pipeline->scope.target))
+		outcome = check_pause(worker, scan_reconfigure(worker, error), error);
+	if (outcome == OUTCOME_DONE)
+		outcome = check_pause(worker, review_run(worker, error), error);
+	return outcome != OUTCOME_FAILED;
 }
 
 static bool
@@ -142,14 +150,14 @@ apply_whole(Feed *feed, Error *error)
 	Worker *worker = feed->worker;
 	const State *state = worker->session->state;
 
-	/* An answer may already be waiting. */
-	do
-	{
-		if (!transaction_apply(worker, feed->spool, feed->whole, feed->nwhole, error) ||
-			(state->pause && !paused_check(worker, error)))
-			return false;
-	} while (!state->pause && feed->whole[feed->nwhole - 1].end > state->head.position);
-	return true;
+	/* After a lost connection, the new session may find a pause that the old one has stored. */
+	Outcome outcome = state->pause ? paused_check(worker, error) : OUTCOME_DONE;
+
+	while (outcome == OUTCOME_DONE && feed->whole[feed->nwhole - 1].end > state->head.position)
+		outcome = check_pause(
+			worker, transaction_apply(worker, feed->spool, feed->whole, feed->nwhole, error),
+			error);
+	return outcome != OUTCOME_FAILED;
 }
 
 bool
@@ -184,7 +192,7 @@ store_awaited(Pass *pass, void *argument, Error *error)
 static bool
 note_awaited(Feed *feed, Error *error)
 {
-	return work_do(feed->worker, &(Work){store_awaited, feed}, error);
+	return work_store(feed->worker, store_awaited, feed, error);
 }
 
 bool

@@ -25,9 +25,11 @@ typedef struct Pass
 	Counts counts;			/* since the last commit */
 } Pass;
 
+typedef bool (*WorkFunction)(Pass *pass, void *argument, Error *error);
+
 typedef struct Work
 {
-	bool (*run)(Pass *pass, void *argument, Error *error);
+	WorkFunction run;
 	void *argument;
 
 	/* What a pause and its decisions are about. Without one, a rejection is the caller's error. */

@@ -26,6 +26,28 @@ typedef struct Receiver
 	bool wants_restart;
 } Receiver;
 
+/* Stores the position reached, and confirms it if the stream is open. */
+static bool
+checkpoint(Worker *worker, Error *error)
+{
+	Session *session = worker->session;
+	Head *head = &session->state->head;
+
+	/* Stored first: a slot that is ahead of its target looks like a target that lost data. */
+	if (session->reached > head->position ||
+		(session->receiver && session->durable < head->position))
+	{
+		head->position = session->reached > head->position ? session->reached : head->position;
+		if (!work_save_state(worker, error))
+			return false;
+	}
+	if (session->receiver == NULL)
+		return true;
+	session->receiver->next_checkpoint = clock_ms() + CHECKPOINT_MS;
+	return worker->pipeline->mode->stream.confirm(session->receiver->stream, head->position, true,
+												  error);
+}
+
 static bool
 open_receiver(Worker *worker, Error *error)
 {
@@ -42,7 +64,7 @@ open_receiver(Worker *worker, Error *error)
 	if (receiver->stream)
 		bookmark_recall(session->state->bookmark, session->state->catalog, mode, receiver->stream);
 	if (receiver->stream && mode->stream.start(receiver->stream, from, error))
-		return receiver_checkpoint(worker, error);
+		return checkpoint(worker, error);
 	TALLOC_FREE(session->receiver);
 	return false;
 }
@@ -152,65 +174,57 @@ fill(Worker *worker, Position limit, bool *reply_wanted, Error *error)
 	return true;
 }
 
-bool
-receiver_checkpoint(Worker *worker, Error *error)
+/* Tells the source what is durable. With is_idle, nothing has come since the last call. */
+static bool
+confirm(Worker *worker, Position limit, Position confirmed, bool is_idle, Error *error)
 {
-	Session *session = worker->session;
-	Head *head = &session->state->head;
+	const Session *session = worker->session;
 
-	/* Stored first: a slot that is ahead of its target looks like a target that lost data. */
-	if (session->reached > head->position ||
-		(session->receiver && session->durable < head->position))
-	{
-		head->position = session->reached > head->position ? session->reached : head->position;
-		if (!work_save_state(worker, error))
-			return false;
-	}
-	if (session->receiver == NULL)
-		return true;
-	session->receiver->next_checkpoint = clock_ms() + CHECKPOINT_MS;
-	return worker->pipeline->mode->stream.confirm(session->receiver->stream, head->position, true,
-												  error);
+	failpoint("before-confirm");
+
+	/* The source says where it is only once, unless it is asked. */
+	bool ask = is_idle && (limit || session->copy_goal || worker->until_caught_up);
+
+	return (session->durable == confirmed && !ask) ||
+		   worker->pipeline->mode->stream.confirm(session->receiver->stream, session->durable,
+												  ask || limit || worker->until_caught_up, error);
 }
 
-bool
+Outcome
 receiver_run(Worker *worker, Position limit, Error *error)
 {
 	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
 	const Head *head = &session->state->head;
 	bool reply_wanted = false;
+	bool ok;
 
 	if ((session->receiver == NULL && !open_receiver(worker, error)) ||
 		!fill(worker, limit, &reply_wanted, error))
-		return false;
+		return OUTCOME_FAILED;
 
 	Receiver *receiver = session->receiver;
 	Position before = head->position;
 	Position confirmed = session->durable;
 	bool was_idle =
 		receiver->nwhole == 0 && !receiver->is_open && receiver->heard == session->reached;
+	Outcome outcome =
+		transaction_apply(worker, receiver->spool, receiver->whole, receiver->nwhole, error);
 
-	if (!transaction_apply(worker, receiver->spool, receiver->whole, receiver->nwhole, error))
-		return false;
+	if (outcome == OUTCOME_FAILED)
+		return OUTCOME_FAILED;
 	receiver->nwhole = 0;
 	if (!receiver->is_open)
 		spool_clear(receiver->spool);
 	worker->made_progress |= head->position > before;
-	session->reached = session->state->pause ? head->position : receiver->heard;
-	if (session->state->pause || (receiver->wants_restart && !receiver->is_open))
-		return receiver_close(worker, error);
-	if (reply_wanted || clock_ms() >= receiver->next_checkpoint ||
-		(was_idle && session->durable < head->position && clock_ms() >= session->defer_until))
-		return receiver_checkpoint(worker, error);
-	failpoint("before-confirm");
-
-	/* The source says where it is only once, unless it is asked. */
-	bool ask = was_idle && (limit || session->copy_goal || worker->until_caught_up);
-
-	return (session->durable == confirmed && !ask) ||
-		   mode->stream.confirm(receiver->stream, session->durable,
-								ask || limit || worker->until_caught_up, error);
+	session->reached = outcome == OUTCOME_PAUSED ? head->position : receiver->heard;
+	if (outcome == OUTCOME_PAUSED || (receiver->wants_restart && !receiver->is_open))
+		ok = receiver_close(worker, error);
+	else if (reply_wanted || clock_ms() >= receiver->next_checkpoint ||
+			 (was_idle && session->durable < head->position && clock_ms() >= session->defer_until))
+		ok = checkpoint(worker, error);
+	else
+		ok = confirm(worker, limit, confirmed, was_idle, error);
+	return ok ? outcome : OUTCOME_FAILED;
 }
 
 bool
@@ -218,7 +232,7 @@ receiver_close(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
 	bool was_open = session->receiver != NULL;
-	bool ok = receiver_checkpoint(worker, error);
+	bool ok = checkpoint(worker, error);
 
 	TALLOC_FREE(session->receiver);
 	return ok && (!was_open || worker->pipeline->mode->stream.advance_slot(

@@ -154,7 +154,7 @@ goes_alone(const Worker *worker, const Transaction *transaction)
 	return json_object_get(decisions, subject) != NULL;
 }
 
-static bool
+static Outcome
 apply_group(Worker *worker, Group group, Error *error)
 {
 	const State *state = worker->session->state;
@@ -163,7 +163,7 @@ apply_group(Worker *worker, Group group, Error *error)
 	for (; group.count > 0 && group.first->end <= state->head.position; group.count--)
 		group.first++;
 	if (group.count == 0)
-		return true;
+		return OUTCOME_DONE;
 
 	char *subject = position_print(worker->session, group.first->begin.position);
 	Work work = {run_group, &group, .activity = "transaction", .begin = &group.first->begin};
@@ -173,36 +173,37 @@ apply_group(Worker *worker, Group group, Error *error)
 	work.plan_first = group.first->changes_tables;
 	work.is_replayable = !goes_alone(worker, group.first);
 
-	bool ok = work_do(worker, &work, error);
+	Outcome outcome = work_do(worker, &work, error);
 
 	talloc_free(subject);
-	if (ok || error->kind != ERROR_REJECTED || group.count == 1)
-		return ok;
+	if (outcome != OUTCOME_FAILED || error->kind != ERROR_REJECTED || group.count == 1)
+		return outcome;
 
 	Group rest = group;
 
 	group.count /= 2;
 	rest.first += group.count;
 	rest.count -= group.count;
-	return apply_group(worker, group, error) && (state->pause || apply_group(worker, rest, error));
+	outcome = apply_group(worker, group, error);
+	return outcome == OUTCOME_DONE ? apply_group(worker, rest, error) : outcome;
 }
 
-bool
+Outcome
 transaction_apply(Worker *worker, Spool *spool, const Transaction *transactions, int count,
 				  Error *error)
 {
 	Value space[2 * RECORD_MAX_COLUMNS];
+	Outcome outcome = OUTCOME_DONE;
 
-	for (int i = 0; i < count && !worker->session->state->pause;)
+	for (int i = 0; i < count && outcome == OUTCOME_DONE;)
 	{
 		Group group = {spool, &transactions[i], 1, space};
 
 		while (i + group.count < count && !goes_alone(worker, group.first) &&
 			   !goes_alone(worker, &group.first[group.count]))
 			group.count++;
-		if (!apply_group(worker, group, error))
-			return false;
+		outcome = apply_group(worker, group, error);
 		i += group.count;
 	}
-	return true;
+	return outcome;
 }

@@ -1,5 +1,7 @@
 #include "engine/apply/work.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "engine/apply/execute.h"
@@ -195,7 +197,7 @@ settle(const void *ctx, Worker *worker, const json_t *pause, bool *settled, Erro
 	spending.used = approval_answer(ctx, approving, pause, spending.decision);
 	if (json_object_size(spending.used) == 0)
 		return true;
-	if (!work_do(worker, &(Work){spend, &spending}, error))
+	if (!work_store(worker, spend, &spending, error))
 		return false;
 	json_object_set(state->decisions, spending.subject, spending.decision);
 	*settled = pause_report_is_settled(spending.decision, pause);
@@ -234,6 +236,9 @@ describe_pause(const Pass *pass, const Error *rejection, Fault fault)
 		document_set_text(pause, "committed", clock_format(pass, work->begin->time));
 	}
 	pause_describe(pause, pipeline->driver, pass->planner, rejection, fault);
+	if (work->run == journal_finish)
+		journal_describe(pass->state, pause);
+	document_set_flag(pause, "partial", json_object_size(pass->state->bookmark) > 0);
 	return pause;
 }
 
@@ -245,41 +250,26 @@ store_pause(Pass *pass, void *pause, Error *error)
 	return state_write(pass->state->target, KEY_PAUSE, "", pause, error);
 }
 
-/* Pauses the target if the work needs a decision, or if it has been rejected. */
-static bool
-plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, Error *error)
+/* Describes a pause, without storing it, if the work needs a decision or has been rejected. */
+static Outcome
+plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, json_t **pause,
+	 Error *error)
 {
 	Pass *pass = pass_new(worker, work, true);
-	State *state = pass->state;
-	const Head head = state->head;
+	const Head head = pass->state->head;
 	bool ok = run_pass(pass, work, error);
-	json_t *pause = NULL;
+	bool needs_decision = pass->planner->pending.count > 0;
 
-	if (ok && (rejection || pass->planner->pending.count > 0))
-		pause = describe_pause(pass, pass->planner->pending.count ? NULL : rejection, fault);
-	if (pause && work->run == journal_finish)
-		journal_describe(state, pause);
-	if (pause)
-		document_set_flag(pause, "partial", json_object_size(state->bookmark) > 0);
+	if (ok && (rejection || needs_decision))
+		*pause = describe_pause(pass, needs_decision ? NULL : rejection, fault);
 	talloc_free(pass);
+
+	/* This makes a failed rollback the error. */
 	if (ok)
 		error->kind = ERROR_REJECTED;
 	if (!undo(worker, &head, error) || !ok)
-		return false;
-
-	bool approved;
-
-	if (!work_use_approvals(worker, pause, &approved, error))
-		return false;
-
-	/* Such a pause is never stored: it only ends this attempt. */
-	document_set_flag(pause, "approved", approved);
-	if (pause && !approved && work->begin)
-		state->head.complete_at = work->begin->time;
-	if (pause && !approved && !apply(worker, &(Work){store_pause, pause}, &(Attempts){0}, error))
-		return false;
-	state->pause = pause;
-	return true;
+		return OUTCOME_FAILED;
+	return rejection || needs_decision ? OUTCOME_PAUSED : OUTCOME_DONE;
 }
 
 static bool
@@ -296,78 +286,94 @@ journal_work(const Work *work)
 				  .begin = work->begin};
 }
 
-static bool
-pause_for(Worker *worker, const Work *work, Fault fault, Error *error)
+static Outcome
+plan_rejected(Worker *worker, const Work *work, Fault fault, json_t **pause, Error *error)
 {
 	const Error rejection = *error;
 	const Work steps = journal_work(work);
 
-	return plan(worker, has_journal(worker) ? &steps : work, &rejection, fault, error);
+	return plan(worker, has_journal(worker) ? &steps : work, &rejection, fault, pause, error);
 }
 
-/* Applies the work, and after a rejection again, until it is known what exactly is at fault. */
-static bool
-apply_or_pause(Worker *worker, const Work *work, Error *error)
+/* Applies the work. After a rejection it applies it again, until it knows what is at fault. */
+static Outcome
+apply_or_pause(Worker *worker, const Work *work, json_t **pause, Error *error)
 {
 	Attempts attempts = {0};
 	const Fault *fault = &attempts.fault;
-	bool ok;
+	Outcome outcome = OUTCOME_DONE;
 
-	for (int plain = 1; !(ok = apply(worker, work, &attempts, error));)
+	for (int plain = 1; outcome == OUTCOME_DONE && !apply(worker, work, &attempts, error);)
 	{
 		if (error->kind != ERROR_REJECTED || work->subject == NULL)
-			break;
-		if (fault->rows.first > 0 && fault->label == NULL && fault->rows.first <= fault->rows.last)
+			outcome = OUTCOME_FAILED;
+		else if (fault->rows.first > 0 && fault->label == NULL &&
+				 fault->rows.first <= fault->rows.last)
 			*APPEND(worker->session, attempts.suspects, attempts.nsuspects) = fault->rows;
 		else if (fault->label || has_journal(worker) || plain++ == PLAIN_ATTEMPTS)
-		{
-			ok = pause_for(worker, work, *fault, error);
-			break;
-		}
+			outcome = plan_rejected(worker, work, *fault, pause, error);
 	}
 	talloc_free(attempts.suspects);
-	return ok;
+	return outcome;
 }
 
-static bool
-attempt(Worker *worker, const Work *work, Error *error)
+static Outcome
+attempt(Worker *worker, const Work *work, json_t **pause, Error *error)
 {
-	const State *state = worker->session->state;
+	const Work steps = journal_work(work);
+	Outcome outcome = OUTCOME_DONE;
 
-	/* Work with no activity only changes the state, and so need not wait for the tables. */
+	/* Work with no activity only changes the state, and so need not wait for the journal. */
 	if (work->activity && has_journal(worker))
-	{
-		const Work steps = journal_work(work);
+		outcome = apply_or_pause(worker, &steps, pause, error);
+	if (outcome == OUTCOME_DONE && (work->plan_first || work->plan_only))
+		outcome = plan(worker, work, NULL, (Fault){0}, pause, error);
+	if (outcome == OUTCOME_DONE && !work->plan_only)
+		outcome = apply_or_pause(worker, work, pause, error);
+	return outcome;
+}
 
-		if (!apply_or_pause(worker, &steps, error) || state->pause)
-			return state->pause != NULL;
-	}
-	if (work->plan_first || work->plan_only)
-	{
-		bool ok = plan(worker, work, NULL, (Fault){0}, error);
+static Outcome
+begin_pause(Worker *worker, const Work *work, json_t *pause, Error *error)
+{
+	State *state = worker->session->state;
 
-		if (!ok || work->plan_only || state->pause)
-			return ok;
+	if (work->begin)
+		state->head.complete_at = work->begin->time;
+	if (!work_store(worker, store_pause, pause, error))
+		return OUTCOME_FAILED;
+	state->pause = pause;
+	return OUTCOME_PAUSED;
+}
+
+Outcome
+work_do(Worker *worker, const Work *work, Error *error)
+{
+	json_t *pause = NULL;
+	Outcome outcome;
+
+	assert(work->activity == NULL || worker->session->state->pause == NULL);
+	while ((outcome = attempt(worker, work, &pause, error)) == OUTCOME_PAUSED)
+	{
+		bool is_settled;
+
+		if (!work_use_approvals(worker, pause, &is_settled, error))
+			return OUTCOME_FAILED;
+		if (!is_settled)
+			return begin_pause(worker, work, pause, error);
+		json_object_clear(pause);
 	}
-	return apply_or_pause(worker, work, error);
+	return outcome;
 }
 
 bool
-work_do(Worker *worker, const Work *work, Error *error)
+work_store(Worker *worker, WorkFunction run, void *argument, Error *error)
 {
-	State *state = worker->session->state;
-	bool ok;
-
-	while ((ok = attempt(worker, work, error)) && document_flag(state->pause, "approved"))
-	{
-		json_object_clear(state->pause);
-		state->pause = NULL;
-	}
-	return ok;
+	return apply(worker, &(Work){run, argument}, &(Attempts){0}, error);
 }
 
 bool
 work_save_state(Worker *worker, Error *error)
 {
-	return work_do(worker, &(Work){0}, error);
+	return work_store(worker, NULL, NULL, error);
 }

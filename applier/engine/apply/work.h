@@ -13,8 +13,12 @@
 #include "engine/reconcile/catalog_diff.h"
 #include "engine/reconcile/scan.h"
 
-/* Succeeds also if it has paused the target. */
-MUST_CHECK bool work_do(Worker *worker, const Work *work, Error *error);
+/* Commits the work, or stores a pause. Work that has an activity needs a target that is not paused.
+ */
+MUST_CHECK Outcome work_do(Worker *worker, const Work *work, Error *error);
+
+/* Does work that changes only the stored state. It cannot pause, and may run during a pause. */
+MUST_CHECK bool work_store(Worker *worker, WorkFunction run, void *argument, Error *error);
 
 /* Saves the state as it now is, in a transaction of its own. */
 MUST_CHECK bool work_save_state(Worker *worker, Error *error);

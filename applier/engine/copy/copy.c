@@ -31,12 +31,13 @@ copy_is_wanted(Worker *worker)
 		   session->state->head.scan != SCAN_NONE;
 }
 
-static bool
+static Outcome
 run_round(Round *round, Error *error)
 {
 	Worker *worker = round->worker;
 	const State *state = worker->session->state;
 	int64_t *ids = NULL;
+	Outcome outcome = OUTCOME_DONE;
 
 	/* A table that keeps giving way goes last, so that it does not hold up the rest. */
 	for (int last = 0; last < 2; last++)
@@ -46,20 +47,19 @@ run_round(Round *round, Error *error)
 
 	Load **unfinished = NEW_ARRAY(round, Load *, round->total);
 
-	for (int i = 0; i < round->total && !state->pause && !round->gave_way; i++)
+	for (int i = 0; i < round->total && outcome == OUTCOME_DONE && !round->gave_way; i++)
 	{
 		if (catalog_get(state->catalog, ids[i])->copy_throttled)
 			worker->next_throttled_copy = INT64_MAX;
-		if (!load_start(round, ids[i], &unfinished[i], error))
-			return false;
+		outcome = load_start(round, ids[i], &unfinished[i], error);
 	}
-	for (int i = 0; i < round->total && !state->pause; i++)
-		if (unfinished[i] && !load_finish(unfinished[i], error))
-			return false;
-	return true;
+	for (int i = 0; i < round->total && outcome == OUTCOME_DONE; i++)
+		if (unfinished[i])
+			outcome = load_finish(unfinished[i], error);
+	return outcome;
 }
 
-bool
+Outcome
 copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error)
 {
 	int64_t started = clock_ms();
@@ -67,12 +67,12 @@ copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error)
 
 	*round = (Round){worker, snapshot};
 
-	bool ok = run_round(round, error);
+	Outcome outcome = run_round(round, error);
 	bool moved = round->any_moved;
 
 	talloc_free(round);
-	if (!ok)
-		return false;
+	if (outcome == OUTCOME_FAILED)
+		return OUTCOME_FAILED;
 
 	int64_t now = clock_ms();
 	int64_t rest = THROTTLE_FACTOR * (now - started);
@@ -82,32 +82,33 @@ copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error)
 	worker->copy_delay = moved ? worker->copy_delay * 2 + CLOCK_TICK_MS : 0;
 	worker->copy_delay = worker->copy_delay < MAX_RETRY_MS ? worker->copy_delay : MAX_RETRY_MS;
 	worker->next_copy = now + worker->copy_delay;
-	return true;
+	return outcome;
 }
 
-static bool
+static Outcome
 copy_at(Worker *worker, Snapshot *snapshot, Position position, Error *error)
 {
 	Session *session = worker->session;
-	const State *state = session->state;
+	const Head *head = &session->state->head;
+	Outcome outcome = OUTCOME_DONE;
 
 	failpoint("snapshot-taken");
-	if (state->head.scan >= SCAN_FIRST)
+	if (head->scan >= SCAN_FIRST)
 		session->reached = position;
-	while (session->reached < position && !state->pause)
-		if (!clock_check_stop(error) || !receiver_run(worker, position, error))
-			return false;
+	while (session->reached < position && outcome == OUTCOME_DONE)
+		outcome = clock_check_stop(error) ? receiver_run(worker, position, error) : OUTCOME_FAILED;
 
-	/* What the stream has sent beyond the snapshot was not kept. */
-	if (!receiver_close(worker, error) ||
-		(!state->pause && !catalog_diff_run(worker, snapshot, error)))
-		return false;
-	if (!state->pause && state->head.scan != SCAN_NONE && !scan_run(worker, snapshot, error))
-		return false;
-	return state->pause || copy_load_tables(worker, snapshot, error);
+	/* What the stream has sent beyond the snapshot was not kept, so it has to be opened again. */
+	if (outcome == OUTCOME_FAILED || !receiver_close(worker, error))
+		return OUTCOME_FAILED;
+	if (outcome == OUTCOME_DONE)
+		outcome = catalog_diff_run(worker, snapshot, error);
+	if (outcome == OUTCOME_DONE && head->scan != SCAN_NONE)
+		outcome = scan_run(worker, snapshot, error);
+	return outcome == OUTCOME_DONE ? copy_load_tables(worker, snapshot, error) : outcome;
 }
 
-bool
+Outcome
 copy_advance(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
@@ -123,18 +124,18 @@ copy_advance(Worker *worker, Error *error)
 			return receiver_run(worker, 0, error);
 		if (session->copy_goal == 0 &&
 			!mode->stream.mark(session->source, &session->copy_goal, error))
-			return false;
+			return OUTCOME_FAILED;
 		if (session->reached < session->copy_goal)
 			return receiver_run(worker, 0, error);
 	}
 
 	Snapshot *snapshot = mode->snapshot.open(session->source, session, &position, error);
-	bool ok = snapshot && copy_at(worker, snapshot, position, error);
+	Outcome outcome = snapshot ? copy_at(worker, snapshot, position, error) : OUTCOME_FAILED;
 
 	talloc_free(snapshot);
 	if (worker->next_throttled_copy == INT64_MAX)
 		worker->next_throttled_copy = 0;
 	session->copy_goal = 0;
 	session->mappings_changed = true;
-	return ok;
+	return outcome;
 }

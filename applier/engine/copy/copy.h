@@ -6,9 +6,9 @@
 
 /* Whether a copy or a scan is waiting; and does them, once the stream is near the source's head. */
 bool copy_is_wanted(Worker *worker);
-MUST_CHECK bool copy_advance(Worker *worker, Error *error);
+MUST_CHECK Outcome copy_advance(Worker *worker, Error *error);
 
 /* Loads the tables that await a copy. The target must be level with the snapshot. */
-MUST_CHECK bool copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error);
+MUST_CHECK Outcome copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error);
 
 #endif

@@ -200,8 +200,8 @@ record_loaded(Pass *pass, void *argument, Error *error)
 }
 
 /* A table that has moved is no failure. */
-static bool
-conclude(Load *load, bool ok)
+static Outcome
+conclude(Load *load, Outcome outcome)
 {
 	Round *round = load->round;
 
@@ -215,17 +215,18 @@ conclude(Load *load, bool ok)
 	}
 	else if (load->moved)
 		log_info("%s is locked or has just changed; its copy will be tried again", load->name);
-	else if (ok && !round->worker->session->state->pause)
+	else if (outcome == OUTCOME_DONE)
 	{
 		log_info("copied %s: %" PRId64 " rows", load->name, load->rows);
 		round->worker->made_progress = true;
 	}
-	ok |= load->moved;
+	if (load->moved && outcome == OUTCOME_FAILED)
+		outcome = OUTCOME_DONE;
 	talloc_free(load);
-	return ok;
+	return outcome;
 }
 
-static bool
+static Outcome
 do_load(Load *load, Error *error)
 {
 	Worker *worker = load->round->worker;
@@ -235,7 +236,7 @@ do_load(Load *load, Error *error)
 	return work_do(worker, &work, error);
 }
 
-bool
+Outcome
 load_start(Round *round, int64_t mapping_id, Load **unfinished, Error *error)
 {
 	Worker *worker = round->worker;
@@ -248,20 +249,20 @@ load_start(Round *round, int64_t mapping_id, Load **unfinished, Error *error)
 				   text_copy(load, mapping->source->qualified)};
 	if (!worker->pipeline->mode->snapshot.estimate(worker->session->source, mapping->source,
 												   &load->extent, error))
-		return false;
+		return OUTCOME_FAILED;
 	load->may_use_copy_workers = load->extent.bytes >= COPY_WORKERS_BYTES;
 
-	bool ok = do_load(load, error);
+	Outcome outcome = do_load(load, error);
 
-	if (!ok || state->pause || !load->uses_copy_workers)
-		return conclude(load, ok);
+	if (outcome != OUTCOME_DONE || !load->uses_copy_workers)
+		return conclude(load, outcome);
 	load->job = copy_workers_add(round->copy_workers, catalog_get(state->catalog, mapping_id),
 								 load->extent);
 	*unfinished = load;
-	return true;
+	return OUTCOME_DONE;
 }
 
-bool
+Outcome
 load_finish(Load *load, Error *error)
 {
 	Round *round = load->round;
@@ -272,12 +273,14 @@ load_finish(Load *load, Error *error)
 		if (clock_ms() >= load->next_progress)
 			show_progress(load);
 	if (state == JOB_DONE)
-		return conclude(load, work_do(round->worker, &(Work){record_loaded, load}, error));
+		return conclude(load, work_store(round->worker, record_loaded, load, error)
+								  ? OUTCOME_DONE
+								  : OUTCOME_FAILED);
 	load->gave_way = state == JOB_GAVE_WAY;
 	load->moved =
 		load->gave_way || state == JOB_MOVED || (state == JOB_REJECTED && round->gave_way);
 	if (state == JOB_FAILED || load->moved)
-		return conclude(load, false);
+		return conclude(load, OUTCOME_FAILED);
 
 	/* One transaction can find the row at fault, and pause for it. */
 	load->may_use_copy_workers = false;

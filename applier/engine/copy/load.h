@@ -21,7 +21,7 @@ typedef struct Round
 typedef struct Load Load;
 
 /* Loads the table, or else hands it to the copy workers and sets *unfinished. */
-MUST_CHECK bool load_start(Round *round, int64_t mapping_id, Load **unfinished, Error *error);
-MUST_CHECK bool load_finish(Load *load, Error *error);
+MUST_CHECK Outcome load_start(Round *round, int64_t mapping_id, Load **unfinished, Error *error);
+MUST_CHECK Outcome load_finish(Load *load, Error *error);
 
 #endif

@@ -24,11 +24,12 @@ typedef struct Pipeline
 	bool (*read_approvals)(const Config *config, json_t *approvals, Error *error);
 } Pipeline;
 
+/* The result of anything that can pause the target. */
 typedef enum Outcome
 {
+	OUTCOME_FAILED, /* see the error, which may be ERROR_STOPPED */
 	OUTCOME_DONE,
 	OUTCOME_PAUSED,
-	OUTCOME_FAILED, /* see the error, which may be ERROR_STOPPED */
 } Outcome;
 
 /* When these fail the error has the code PQ_NOT_CONNECTED, whatever the driver calls it. */

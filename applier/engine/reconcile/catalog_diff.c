@@ -161,22 +161,26 @@ compare(Worker *worker, Snapshot *snapshot, Error *error)
 	return catalog_diff;
 }
 
-bool
+Outcome
 catalog_diff_run(Worker *worker, Snapshot *snapshot, Error *error)
 {
 	Session *session = worker->session;
 
 	session->catalog_diff_due = false;
 	if (worker->pipeline->mode->snapshot.compare == NULL || session->state->head.scan >= SCAN_FIRST)
-		return true;
+		return OUTCOME_DONE;
 
 	CatalogDiff *catalog_diff = compare(worker, snapshot, error);
 	Work work = {run_catalog_diff, catalog_diff, "catalog", true,
 				 .activity = "comparison with the source's catalog"};
-	bool ok = catalog_diff && (!catalog_diff->any_change || work_do(worker, &work, error));
+
+	if (catalog_diff == NULL)
+		return OUTCOME_FAILED;
+
+	Outcome outcome = catalog_diff->any_change ? work_do(worker, &work, error) : OUTCOME_DONE;
 
 	talloc_free(catalog_diff);
-	return ok;
+	return outcome;
 }
 
 bool

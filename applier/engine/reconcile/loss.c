@@ -51,10 +51,10 @@ loss_attend(Worker *worker, Error *error)
 		if (check_loss(ctx, session->state->catalog, label, note, error))
 			json_object_set(settled, label, note);
 
-	bool ok = notes &&
-			  (json_object_size(settled) == 0 ||
-			   work_do(worker, &(Work){remove_notes, settled}, error)) &&
-			  json_object_size(settled) == json_object_size(notes);
+	bool ok =
+		notes &&
+		(json_object_size(settled) == 0 || work_store(worker, remove_notes, settled, error)) &&
+		json_object_size(settled) == json_object_size(notes);
 
 	talloc_free(ctx);
 	return ok;

@@ -76,7 +76,7 @@ find_strays(const Worker *worker, const Review *review, Error *error)
 		   worker->pipeline->mode->snapshot.describe(source, NULL, acquit, review->strays, error);
 }
 
-static bool
+static Outcome
 run(Worker *worker, Review *review, Error *error)
 {
 	Target *target = worker->session->target;
@@ -85,14 +85,14 @@ run(Worker *worker, Review *review, Error *error)
 	if (!target->driver->begin(target, true, error) ||
 		!(review->neighbors = neighbors_read(review, target, error)) ||
 		!target->driver->commit(target, error) || !find_strays(worker, review, error))
-		return false;
+		return OUTCOME_FAILED;
 	CATALOG_EACH(mapping, worker->session->state->catalog)
 		if (find_sharer(review, mapping) || is_stray(review, mapping) || has_money(mapping))
 			return work_do(worker, &work, error);
-	return true;
+	return OUTCOME_DONE;
 }
 
-bool
+Outcome
 review_run(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
@@ -100,9 +100,9 @@ review_run(Worker *worker, Error *error)
 
 	review->strays = document_object(review);
 
-	bool ok = run(worker, review, error);
+	Outcome outcome = run(worker, review, error);
 
-	session->is_reviewed = ok && !session->state->pause;
+	session->is_reviewed = outcome == OUTCOME_DONE;
 	talloc_free(review);
-	return ok;
+	return outcome;
 }

@@ -114,7 +114,7 @@ run_scan(Pass *pass, void *argument, Error *error)
 	return true;
 }
 
-bool
+Outcome
 scan_run(Worker *worker, Snapshot *snapshot, Error *error)
 {
 	Session *session = worker->session;
@@ -129,17 +129,19 @@ scan_run(Worker *worker, Snapshot *snapshot, Error *error)
 
 	/* All of it is planned first, so that one pause lists everything. */
 	listing->to = listing->nnew;
-	ok = ok && work_do(worker, &work, error);
+
+	Outcome outcome = ok ? work_do(worker, &work, error) : OUTCOME_FAILED;
+
 	work.plan_only = false;
-	for (; ok && !session->state->pause && session->state->head.scan != SCAN_NONE;
+	for (; outcome == OUTCOME_DONE && session->state->head.scan != SCAN_NONE;
 		 listing->from = listing->to, listing->with_known = false)
 	{
 		work.continues = listing->nnew - listing->from > TABLES_PER_COMMIT;
 		listing->to = work.continues ? listing->from + TABLES_PER_COMMIT : listing->nnew;
-		ok = work_do(worker, &work, error);
+		outcome = work_do(worker, &work, error);
 	}
 	talloc_free(listing);
-	return ok;
+	return outcome;
 }
 
 static bool
@@ -167,7 +169,7 @@ run_reconfigure(Pass *pass, void *argument, Error *error)
 	return true;
 }
 
-bool
+Outcome
 scan_reconfigure(Worker *worker, Error *error)
 {
 	Work work = {run_reconfigure, NULL, "configuration", true,

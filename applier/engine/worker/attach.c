@@ -160,7 +160,7 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	/* These breaks are remembered, since their evidence can vanish. */
 	if (state->head.exists &&
 		(found == BREAK_NONE || found == BREAK_SOURCE_OLDER || found == BREAK_UNWATCHED) &&
-		!work_do(worker, &(Work){note_lineage, &found}, error))
+		!work_store(worker, note_lineage, &found, error))
 		return false;
 	if (found != BREAK_NONE)
 	{
@@ -171,7 +171,7 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	}
 	if (fresh_start)
 	{
-		if (!work_do(worker, &(Work){start_afresh}, error))
+		if (!work_store(worker, start_afresh, NULL, error))
 			return false;
 		state->pause = NULL;
 		json_object_clear(state->decisions);

@@ -156,7 +156,7 @@ failure_end(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
 
-	if (session->has_stored_failure && !work_do(worker, &(Work){remove_stored}, error))
+	if (session->has_stored_failure && !work_store(worker, remove_stored, NULL, error))
 		return false;
 	if (session->has_stored_failure || (worker->failure && worker->failure->is_public))
 		log_info("recovered from the last failure");

@@ -37,7 +37,7 @@ announce(Worker *worker, const void *ctx, Error *error)
 	if (pipeline->scope.config->on_pause == NULL || document_flag(state->pause, "notified"))
 		return true;
 	return pipeline_call_hook(pipeline, report, &told, error) &&
-		   (!told || work_do(worker, &(Work){mark_notified}, error));
+		   (!told || work_store(worker, mark_notified, NULL, error));
 }
 
 /* The usual cure for a value that does not fit, or a refused remap, is to retype the column. */
@@ -90,7 +90,7 @@ run_end(Pass *pass, void *argument, Error *error)
 bool
 paused_end(Worker *worker, Error *error)
 {
-	if (!work_do(worker, &(Work){run_end}, error))
+	if (!work_store(worker, run_end, NULL, error))
 		return false;
 	json_object_clear(worker->session->state->pause);
 	worker->session->state->pause = NULL;
@@ -99,7 +99,7 @@ paused_end(Worker *worker, Error *error)
 	return true;
 }
 
-bool
+Outcome
 paused_check(Worker *worker, Error *error)
 {
 	State *state = worker->session->state;
@@ -126,5 +126,7 @@ paused_check(Worker *worker, Error *error)
 	else if (ok && worker->announced_pause != document_integer(state->pause, "serial"))
 		ok = announce(worker, ctx, error);
 	talloc_free(ctx);
-	return ok;
+	if (!ok)
+		return OUTCOME_FAILED;
+	return state->pause ? OUTCOME_PAUSED : OUTCOME_DONE;
 }

@@ -5,7 +5,7 @@
 #include "engine/apply/session.h"
 
 /* Reports the pause if that is still to do, and ends it if "resume" or a new configuration has. */
-MUST_CHECK bool paused_check(Worker *worker, Error *error);
+MUST_CHECK Outcome paused_check(Worker *worker, Error *error);
 
 /* Ends the pause, so that the work is tried again. */
 MUST_CHECK bool paused_end(Worker *worker, Error *error);

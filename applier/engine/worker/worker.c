@@ -57,39 +57,53 @@ is_replicating(Worker *worker)
 		   !copy_is_wanted(worker);
 }
 
-static bool
-advance(Worker *worker, bool *finished, Error *error)
+/* Does the next thing that a target needs while it is not paused. */
+static Outcome
+replicate(Worker *worker, bool *is_level, Error *error)
 {
-	Session *session = worker->session;
-	const State *state = session->state;
+	const Session *session = worker->session;
 
-	if (!clock_check_stop(error) || !do_periodic_checks(worker, error))
-		return false;
-	watch_worker(worker);
-	if ((state->pause || is_replicating(worker)) && !failure_end(worker, error))
-		return false;
-	if (state->pause)
-	{
-		if (!paused_check(worker, error))
-			return false;
-		*finished = state->pause && worker->until_caught_up;
-		return !state->pause || *finished || clock_sleep(PAUSED_POLL_MS, error);
-	}
-	if (!state_follows(&state->head, worker->pipeline->scope.target))
+	if (!state_follows(&session->state->head, worker->pipeline->scope.target))
 		return scan_reconfigure(worker, error);
 	if (!session->is_reviewed)
 		return review_run(worker, error);
 	if (worker->pipeline->mode->capabilities.polls)
-		return poll_advance(worker, finished, error);
+		return poll_advance(worker, is_level, error);
 	if (copy_is_wanted(worker))
 		return copy_advance(worker, error);
-	*finished = worker->until_caught_up && session->reached >= worker->goal;
-	return *finished ? receiver_close(worker, error) : receiver_run(worker, 0, error);
+	*is_level = worker->until_caught_up && session->reached >= worker->goal;
+	if (!*is_level)
+		return receiver_run(worker, 0, error);
+	return receiver_close(worker, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+}
+
+/* A new pause does not finish the session, since the next turn has to report it. */
+static Outcome
+take_turn(Worker *worker, bool *finished, Error *error)
+{
+	if (!clock_check_stop(error) || !do_periodic_checks(worker, error))
+		return OUTCOME_FAILED;
+	watch_worker(worker);
+
+	bool is_paused = worker->session->state->pause != NULL;
+
+	if ((is_paused || is_replicating(worker)) && !failure_end(worker, error))
+		return OUTCOME_FAILED;
+	if (!is_paused)
+		return replicate(worker, finished, error);
+
+	Outcome outcome = paused_check(worker, error);
+
+	*finished = outcome == OUTCOME_PAUSED && worker->until_caught_up;
+	if (outcome == OUTCOME_PAUSED && !*finished && !clock_sleep(PAUSED_POLL_MS, error))
+		return OUTCOME_FAILED;
+	return outcome;
 }
 
 static Outcome
 run_session(Worker *worker, Error *error)
 {
+	Outcome outcome = OUTCOME_DONE;
 	bool finished = false;
 
 	if (!attach_session(worker, error) || !failure_load(worker, error) ||
@@ -97,11 +111,9 @@ run_session(Worker *worker, Error *error)
 		 !worker->pipeline->mode->stream.mark(worker->session->source, &worker->goal, error)))
 		return OUTCOME_FAILED;
 	while (!finished)
-		if (!advance(worker, &finished, error))
+		if ((outcome = take_turn(worker, &finished, error)) == OUTCOME_FAILED)
 			return OUTCOME_FAILED;
-	if (!failure_end(worker, error))
-		return OUTCOME_FAILED;
-	return worker->session->state->pause ? OUTCOME_PAUSED : OUTCOME_DONE;
+	return failure_end(worker, error) ? outcome : OUTCOME_FAILED;
 }
 
 /*
