@@ -80,6 +80,7 @@ load_head(Head *head, const json_t *saved, Error *error)
 		.commit_position = position_parse(document_text(saved, "commit_position")),
 		.written_by = document_integer(saved, "written_by"),
 		.complete_at = document_integer(saved, "complete_at"),
+		.xid_horizon = document_integer(saved, "xid_horizon"),
 		.database = document_integer(source, "database"),
 		.major_version = document_integer(source, "major_version"),
 		.copies = document_integer(saved, "copies"),
@@ -114,6 +115,8 @@ save_head(const void *ctx, const Head *head)
 		document_set_integer(saved, "written_by", head->written_by);
 	}
 	document_set_integer(saved, "complete_at", head->complete_at);
+	if (head->xid_horizon)
+		document_set_integer(saved, "xid_horizon", head->xid_horizon);
 	document_set_text(saved, "read_mode", head->read_mode[0] ? head->read_mode : NULL);
 	document_set_flag(saved, "creating_slot", head->creating_slot);
 	document_set_text(saved, "scan", scan_names[head->scan]);

@@ -38,9 +38,10 @@ typedef struct Head
 	Scan scan;
 	Position position;		  /* every transaction that committed before it is in the target */
 	int64_t commit_time;	  /* of the last of them */
-	Position commit_position; /* of the same; 0 if the stream may not send it again */
+	Position commit_position; /* of the same; 0 if none has been applied */
 	int64_t written_by;	 /* the source had reached the position by this time, on its own clock */
 	int64_t complete_at; /* the target lacked no transaction at this time, on the source's clock */
+	int64_t xid_horizon; /* older transactions ran while the event triggers were intact */
 	char system[24];
 	int64_t database;
 	int64_t major_version;

@@ -150,12 +150,10 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 		state->head.position = slot->confirmed;
 	}
 
-	/* Under other rules, the stream may leave out the last transaction that was applied. */
-	if (!state_follows(&state->head, worker->pipeline->scope.target))
-		state->head.commit_position = 0;
 	if (found == BREAK_NONE && !continuity_replay(state, session->source, slot, &found, error))
 		return false;
 	state->trigger_seal = slot->trigger_seal;
+	state->head.xid_horizon = slot->xid_horizon;
 
 	/* These breaks are remembered, since their evidence can vanish. */
 	if (state->head.exists &&
@@ -270,6 +268,7 @@ attach_watch_headroom(Worker *worker, const SlotState *slot, Error *error)
 	if (slot->trigger_seal != state->trigger_seal)
 		return error_set(error, ERROR_TRANSIENT,
 						 "driftline's event triggers at the source have been altered");
+	state->head.xid_horizon = slot->xid_horizon;
 	state->clock_offset = MAX(state->clock_offset, slot->time - clock_ms() * 1000);
 	for (int64_t mark = slot->limit / 2; mark > 0 && slot->headroom < mark && halvings < 5;
 		 mark /= 2)
