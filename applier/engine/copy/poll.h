@@ -4,7 +4,10 @@
 
 #include "engine/apply/session.h"
 
-/* Takes the place of the receiver and the copies, under a read mode that polls. */
+/*
+ * Runs a round if one is due, in place of the receiver and the copies. A round that pauses the
+ * target succeeds and leaves *finished unset.
+ */
 MUST_CHECK bool poll_advance(Worker *worker, bool *finished, Error *error);
 
 #endif
