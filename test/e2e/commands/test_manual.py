@@ -114,8 +114,21 @@ def test_migrations_in_ci(replica, framework):
     (replica.folder / "plans/pending.sql").write_text(emitted[framework])
     replica.follow(page)
 
+    # With no way in to either server, and on a branch that has no migration.
+    plan = "SOURCE_PASSWORD=x TARGET_PASSWORD=x MASK_KEY=x driftline plan -c shop.yaml"
+    plan += " --schema plans/schema.sql plans/pending.sql"
+    replica.run(
+        f"rm plans/*.yaml\n{plan} # exits 3" if framework else f": > plans/pending.sql; {plan}"
+    )
+
 
 def test_day_two(replica):
+    email = "psql analytics -Atc 'SELECT email FROM customers'"
+    before = replica.run(email)
+    replica.run("MASK_KEY=another; driftline run -c shop.yaml --until-caught-up")
+    assert re.fullmatch(r"[0-9a-f]{64}\n", after := replica.run(email))
+    assert after != before
+
     replica.follow("guides/day-two.md")
     assert replica.cluster.admin.query("SELECT * FROM pg_replication_slots") == []
 
