@@ -103,8 +103,10 @@ on_shutdown(LogicalDecodingContext *ctx)
 {
 	Decoder *decoder = ctx->output_plugin_private;
 
-	if (decoder != NULL)
-		settings_restore(decoder->settings);
+	if (decoder == NULL)
+		return;
+	output_close(decoder->output);
+	settings_restore(decoder->settings);
 }
 
 /* "message_end" is valid if the callback is for a message. */

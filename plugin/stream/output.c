@@ -25,8 +25,17 @@ output_create(LogicalDecodingContext *ctx, const Options *options, bool for_sql)
 	output->message_size = for_sql && !options->compact ? 0 : MESSAGE_SIZE;
 	initStringInfo(&output->buffer);
 	if (options->lsns && !options->compact)
-		output->trail = trail_open(ctx->slot);
+		output->trail = trail_open(ctx);
+	else
+		trail_bypass(ctx);
 	return output;
+}
+
+void
+output_close(Output *output)
+{
+	if (output->trail != NULL)
+		trail_close(output->trail);
 }
 
 static void
@@ -138,7 +147,7 @@ output_begin(Output *output, ReorderBufferTXN *txn)
 	output->unbegun = txn;
 	output->changes = 0;
 	if (output->trail != NULL)
-		output->follows = trail_advance(output->trail, txn->final_lsn);
+		output->follows = trail_begin(output->trail, txn->final_lsn);
 }
 
 /*
@@ -151,10 +160,10 @@ output_commit(Output *output, ReorderBufferTXN *txn)
 	bool skipped = output->unbegun != NULL;
 
 	output->unbegun = NULL;
+	if (output->trail != NULL)
+		trail_commit(output->trail, txn->end_lsn, !skipped);
 	if (!skipped)
 	{
-		if (output->trail != NULL)
-			trail_add(output->trail, txn->end_lsn);
 		write_commit(output, txn);
 		send_message(output);
 	}

@@ -35,6 +35,7 @@ typedef struct Output
 } Output;
 
 extern Output *output_create(LogicalDecodingContext *ctx, const Options *options, bool for_sql);
+extern void output_close(Output *output);
 
 extern void output_begin(Output *output, ReorderBufferTXN *txn);
 extern void output_commit(Output *output, ReorderBufferTXN *txn);

@@ -1,30 +1,61 @@
+/*
+ * The file is an array of XLogRecPtrs. The first is its reach: the position up to which it lists
+ * all that was sent. The rest are the ends of those transactions, in ascending order. An empty file
+ * belongs to a new slot, and a slot with no file may have sent anything.
+ *
+ * A slot can move past the reach: by pg_replication_slot_advance(), which calls no plugin, or for a
+ * reader that keeps no trail. Anything may then have been lost, so the slot's position is listed as
+ * if a transaction had ended there.
+ *
+ * The file on disk must never claim more than it has, even after a power loss. While transactions
+ * are few, each is synced before it is sent, and the reach is REACH_ALL. That would be too slow in
+ * a burst, so the reach is then set to where the burst began, until things are quiet again.
+ */
 #include "postgres.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "lib/stringinfo.h"
+#include "replication/snapbuild.h"
 #include "storage/fd.h"
+#include "storage/ipc.h"
+#include "utils/timestamp.h"
 
 #include "stream/trail.h"
 
 /* What the reader has confirmed is cut off the file each time that it has grown by this much. */
 #define TRIM_BYTES (64 * 1024)
 
+/* The reach goes as far as the reader has confirmed, wherever that is. */
+#define REACH_ALL PG_UINT64_MAX
+
+/* Commits that are decoded closer together than this are a burst. */
+#define BURST_MS 100
+
+#define ENTRY_SIZE ((int) sizeof(XLogRecPtr))
+
 struct Trail
 {
-	ReplicationSlot *slot;
+	LogicalDecodingContext *ctx;
 	char *path;
-	StringInfoData ends; /* XLogRecPtrs, ascending, as the file has them */
-	int descriptor;		 /* -1 until a transaction has been decoded */
+	int descriptor;		 /* -1 once the trail is closed */
+	StringInfoData ends; /* the file's entries */
 	int trim_at;
+	XLogRecPtr reach;
+	bool in_burst; /* the file has entries that are not synced, past the reach that it states */
+	bool in_transaction;
+	TimestampTz last_commit;
 	MemoryContextCallback on_reset;
 };
 
+/* A walsender whose reader hangs up exits without calling the plugin's shutdown callback. */
+static Trail *trail_to_close = NULL;
+
 static char *
-path_of(ReplicationSlot *slot)
+path_of(const char *slot_name)
 {
-	return psprintf("pg_replslot/%s/driftline", NameStr(slot->data.name));
+	return psprintf("pg_replslot/%s/driftline", slot_name);
 }
 
 static void
@@ -36,132 +67,302 @@ report_failure(const char *path)
 	ereport(ERROR, errcode_for_file_access(), errmsg("could not access file \"%s\": %m", path));
 }
 
-static int
-open_empty(const char *path)
+static bool
+write_at(const Trail *trail, const void *data, int length, int offset)
 {
-	int descriptor = BasicOpenFile(path, O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY);
-
-	if (descriptor < 0)
-		report_failure(path);
-	return descriptor;
+	errno = 0;
+	return pwrite(trail->descriptor, data, length, offset) == length;
 }
 
-void
-trail_start(ReplicationSlot *slot)
+/* The entries must be on disk before the reach that vouches for them. */
+static bool
+write_reach(const Trail *trail, XLogRecPtr reach)
 {
-	close(open_empty(path_of(slot)));
-}
-
-static void
-close_file(void *argument)
-{
-	Trail *trail = argument;
-
-	if (trail->descriptor >= 0)
-		close(trail->descriptor);
-	trail->descriptor = -1;
+	return pg_fsync(trail->descriptor) == 0 && write_at(trail, &reach, ENTRY_SIZE, 0) &&
+		   pg_fsync(trail->descriptor) == 0;
 }
 
 static void
 append(Trail *trail, XLogRecPtr end)
 {
-	appendBinaryStringInfo(&trail->ends, (char *) &end, sizeof(end));
+	appendBinaryStringInfo(&trail->ends, (char *) &end, ENTRY_SIZE);
 }
 
-Trail *
-trail_open(ReplicationSlot *slot)
+static XLogRecPtr
+last_end(const Trail *trail)
+{
+	if (trail->ends.len == 0)
+		return InvalidXLogRecPtr;
+	return ((XLogRecPtr *) (trail->ends.data + trail->ends.len))[-1];
+}
+
+/* The length of the entries that are not past the position. */
+static int
+length_up_to(const Trail *trail, XLogRecPtr position)
+{
+	const XLogRecPtr *ends = (const XLogRecPtr *) trail->ends.data;
+	int count = trail->ends.len / ENTRY_SIZE;
+
+	while (count > 0 && ends[count - 1] > position)
+		count--;
+	return count * ENTRY_SIZE;
+}
+
+/* Reads a slot's file. The reach is left as the file states it. */
+static Trail *
+load(const char *slot_name, XLogRecPtr confirmed)
 {
 	Trail *trail = palloc0(sizeof(Trail));
 	XLogRecPtr end;
 	FILE *file;
 
-	*trail = (Trail){.slot = slot, .path = path_of(slot), .descriptor = -1};
+	*trail = (Trail){.path = path_of(slot_name), .descriptor = -1, .reach = REACH_ALL};
 	initStringInfo(&trail->ends);
-	trail->on_reset = (MemoryContextCallback){.func = close_file, .arg = trail};
-	MemoryContextRegisterResetCallback(CurrentMemoryContext, &trail->on_reset);
-
 	if ((file = AllocateFile(trail->path, PG_BINARY_R)) == NULL)
 	{
 		if (errno != ENOENT)
 			report_failure(trail->path);
 		return trail;
 	}
-	while (fread(&end, sizeof(end), 1, file) == 1)
+
+	/* Whatever committed before a new slot's first position is as good as sent. */
+	if (fread(&trail->reach, ENTRY_SIZE, 1, file) != 1)
+	{
+		trail->reach = confirmed;
+		append(trail, confirmed);
+	}
+
+	/* A power loss may have left zeros in place of the entries that were not synced. */
+	while (fread(&end, ENTRY_SIZE, 1, file) == 1 && end > last_end(trail) && end <= trail->reach)
 		append(trail, end);
 	if (ferror(file))
 		report_failure(trail->path);
 	FreeFile(file);
-
-	/* Whatever committed before a new slot's first position is as good as sent. */
-	if (trail->ends.len == 0)
-		append(trail, slot->data.confirmed_flush);
 	return trail;
 }
 
-/* The length of the part that is not past the position. */
-static int
-length_up_to(const Trail *trail, XLogRecPtr position)
+static void
+close_file(Trail *trail)
 {
-	const XLogRecPtr *ends = (const XLogRecPtr *) trail->ends.data;
-	int count = trail->ends.len / (int) sizeof(XLogRecPtr);
-
-	while (count > 0 && ends[count - 1] > position)
-		count--;
-	return count * (int) sizeof(XLogRecPtr);
+	if (trail->descriptor >= 0)
+		close(trail->descriptor);
+	trail->descriptor = -1;
 }
 
+/* Replaces the file durably, and leaves it open. */
 static void
-write_from(Trail *trail, int start)
+save(Trail *trail, XLogRecPtr reach)
 {
-	errno = 0;
-	if (write(trail->descriptor, trail->ends.data + start, trail->ends.len - start) !=
-		trail->ends.len - start)
-		report_failure(trail->path);
+	char *draft = psprintf("%s.new", trail->path);
+
+	close_file(trail);
+	trail->descriptor = BasicOpenFile(draft, O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY);
+	if (trail->descriptor < 0 || !write_at(trail, &reach, ENTRY_SIZE, 0) ||
+		!write_at(trail, trail->ends.data, trail->ends.len, ENTRY_SIZE))
+		report_failure(draft);
+	durable_rename(draft, trail->path, ERROR);
+	trail->in_burst = false;
+	pfree(draft);
 }
 
-/* Of what has been confirmed, only the last can come before a transaction that is sent again. */
+/* Saves the trail of a slot that has no reader which will keep it. */
 static void
-rewrite_file(Trail *trail)
+save_at_rest(Trail *trail, XLogRecPtr confirmed)
+{
+	PG_TRY();
+	{
+		save(trail, trail->reach == REACH_ALL ? Max(confirmed, last_end(trail)) : trail->reach);
+	}
+	PG_FINALLY();
+	{
+		close_file(trail);
+	}
+	PG_END_TRY();
+}
+
+/* Of what has been confirmed, only the last entry can precede a transaction that is sent again. */
+static void
+trim(Trail *trail)
 {
 	StringInfo ends = &trail->ends;
-	int cut =
-		Max(0, length_up_to(trail, trail->slot->data.confirmed_flush) - (int) sizeof(XLogRecPtr));
-	char *draft = psprintf("%s.new", trail->path);
+	int cut = Max(0, length_up_to(trail, trail->ctx->slot->data.confirmed_flush) - ENTRY_SIZE);
 
 	memmove(ends->data, ends->data + cut, ends->len - cut);
 	ends->len -= cut;
 	trail->trim_at = 2 * ends->len + TRIM_BYTES;
-
-	close_file(trail);
-	trail->descriptor = open_empty(draft);
-	write_from(trail, 0);
-	if (ends->len > 0 && rename(draft, trail->path) != 0)
-		report_failure(trail->path);
-	pfree(draft);
+	save(trail, REACH_ALL);
 }
 
-XLogRecPtr
-trail_advance(Trail *trail, XLogRecPtr commit)
+/*
+ * The server does not tell a plugin which slot it is copying, but the copy starts with that slot's
+ * restart_lsn. Returns false unless exactly one slot fits.
+ */
+static bool
+find_original(const ReplicationSlot *copy, ReplicationSlotPersistentData *original)
 {
-	/* The rest was sent but not confirmed, or only peeked at, and is now decoded again. */
-	if (trail->descriptor < 0)
+	int found = 0;
+
+	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+	for (int i = 0; i < max_replication_slots; i++)
 	{
-		trail->ends.len = length_up_to(trail, commit);
-		rewrite_file(trail);
+		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+		ReplicationSlotPersistentData data;
+
+		if (!slot->in_use || slot == copy)
+			continue;
+		SpinLockAcquire(&slot->mutex);
+		data = slot->data;
+		SpinLockRelease(&slot->mutex);
+		if (data.database == copy->data.database && data.restart_lsn == copy->data.restart_lsn &&
+			data.confirmed_flush != InvalidXLogRecPtr &&
+			strcmp(NameStr(data.plugin), NameStr(copy->data.plugin)) == 0)
+		{
+			*original = data;
+			found++;
+		}
 	}
-	if (trail->ends.len == 0)
-		return InvalidXLogRecPtr;
-	return ((XLogRecPtr *) (trail->ends.data + trail->ends.len))[-1];
+	LWLockRelease(ReplicationSlotControlLock);
+	return found == 1;
 }
 
 void
-trail_add(Trail *trail, XLogRecPtr end)
+trail_start(ReplicationSlot *slot)
 {
-	append(trail, end);
+	char *path = path_of(NameStr(slot->data.name));
+	ReplicationSlotPersistentData original;
+	int descriptor;
 
-	/* An empty file would mark the slot as new, so the first entry makes it. */
-	if (trail->ends.len == sizeof(end) || trail->ends.len >= trail->trim_at)
-		rewrite_file(trail);
-	else
-		write_from(trail, trail->ends.len - (int) sizeof(end));
+	if (find_original(slot, &original))
+	{
+		Trail *trail = load(NameStr(original.name), original.confirmed_flush);
+
+		trail->path = path;
+		save_at_rest(trail, original.confirmed_flush);
+		return;
+	}
+
+	/* The server syncs the folder when it makes the slot persistent. */
+	if ((descriptor = BasicOpenFile(path, O_WRONLY | O_CREAT | O_TRUNC | PG_BINARY)) < 0)
+		report_failure(path);
+	close(descriptor);
+}
+
+void
+trail_bypass(LogicalDecodingContext *ctx)
+{
+	XLogRecPtr confirmed = ctx->slot->data.confirmed_flush;
+	Trail *trail = load(NameStr(ctx->slot->data.name), confirmed);
+
+	if (trail->reach == REACH_ALL)
+		save_at_rest(trail, confirmed);
+}
+
+/* This also runs while an error is cleaned up, so it may not raise one. */
+void
+trail_close(Trail *trail)
+{
+	if (trail_to_close == trail)
+		trail_to_close = NULL;
+	if (trail->descriptor < 0)
+		return;
+	if (!trail->in_transaction)
+		trail->reach = Max(trail->reach, trail->ctx->reader->EndRecPtr);
+	if (!write_reach(trail, trail->reach))
+		ereport(LOG, errcode_for_file_access(),
+				errmsg("could not write to file \"%s\": %m", trail->path));
+	close_file(trail);
+}
+
+static void
+close_with_context(void *trail)
+{
+	trail_close(trail);
+}
+
+static void
+close_at_exit(int code, Datum unused)
+{
+	if (trail_to_close != NULL)
+		trail_close(trail_to_close);
+}
+
+Trail *
+trail_open(LogicalDecodingContext *ctx)
+{
+	static bool registered = false;
+	XLogRecPtr confirmed = ctx->slot->data.confirmed_flush;
+	Trail *trail = load(NameStr(ctx->slot->data.name), confirmed);
+
+	/* The reader may also have asked to start later than the slot's position. */
+	if (trail->reach == REACH_ALL)
+		trail->reach = Max(confirmed, last_end(trail));
+	else if (SnapBuildXactNeedsSkip(ctx->snapshot_builder, trail->reach))
+	{
+		trail->reach = Max(confirmed, trail->reach + 1);
+		append(trail, trail->reach);
+	}
+
+	/* An earlier trail is still open if a walsender has survived an error. */
+	close_at_exit(0, 0);
+	if (!registered)
+		before_shmem_exit(close_at_exit, 0);
+	registered = true;
+	trail->ctx = ctx;
+	trail->on_reset = (MemoryContextCallback){.func = close_with_context, .arg = trail};
+	MemoryContextRegisterResetCallback(CurrentMemoryContext, &trail->on_reset);
+	trail_to_close = trail;
+	trim(trail);
+	return trail;
+}
+
+XLogRecPtr
+trail_begin(Trail *trail, XLogRecPtr commit)
+{
+	int kept = length_up_to(trail, commit);
+
+	trail->reach = commit;
+	trail->in_transaction = true;
+
+	/* The rest was sent but not confirmed, or only peeked at, and is now decoded again. */
+	if (kept < trail->ends.len)
+	{
+		trail->ends.len = kept;
+		trim(trail);
+	}
+	return last_end(trail);
+}
+
+/* Appends an entry to the file, and keeps the reach on disk true. */
+static bool
+write_entry(Trail *trail, XLogRecPtr end, bool is_quiet)
+{
+	if (!is_quiet && !trail->in_burst)
+	{
+		if (!write_reach(trail, trail->reach))
+			return false;
+		trail->in_burst = true;
+	}
+	append(trail, end);
+	return write_at(trail, &end, ENTRY_SIZE, trail->ends.len) &&
+		   (trail->in_burst || pg_fsync(trail->descriptor) == 0);
+}
+
+void
+trail_commit(Trail *trail, XLogRecPtr end, bool is_sent)
+{
+	bool is_quiet = TimestampDifferenceExceeds(trail->last_commit, GetCurrentTimestamp(), BURST_MS);
+
+	if (is_sent && !write_entry(trail, end, is_quiet))
+		report_failure(trail->path);
+	if (trail->ends.len >= trail->trim_at)
+		trim(trail);
+	else if (is_quiet && trail->in_burst)
+	{
+		if (!write_reach(trail, REACH_ALL))
+			report_failure(trail->path);
+		trail->in_burst = false;
+	}
+	if (is_sent)
+		trail->last_commit = GetCurrentTimestamp();
+	trail->in_transaction = false;
 }

@@ -1,5 +1,5 @@
 /*
- * Where the transactions that a slot has sent end, so that each can name the one before it.
+ * Remembers where the transactions that a slot has sent end, so that each can name the one before.
  *
  * A reader also confirms WAL that held nothing for it, so the slot's position does not tell what
  * was sent last. A file beside the slot's own state does, and goes away with the slot.
@@ -7,23 +7,27 @@
 #ifndef DRIFTLINE_TRAIL_H
 #define DRIFTLINE_TRAIL_H
 
-#include "replication/slot.h"
+#include "replication/logical.h"
 
 typedef struct Trail Trail;
 
-/* Marks the slot as one that has sent nothing. A slot with no file may have sent anything. */
+/* Starts the file of a slot that is being created or copied. */
 extern void trail_start(ReplicationSlot *slot);
 
-/* Lasts as long as the current memory context. */
-extern Trail *trail_open(ReplicationSlot *slot);
+/* The trail is closed with the current memory context or the process, if not before. */
+extern Trail *trail_open(LogicalDecodingContext *ctx);
+extern void trail_close(Trail *trail);
+
+/* For a reader that keeps no trail. The next one that does will report a gap for what it takes. */
+extern void trail_bypass(LogicalDecodingContext *ctx);
 
 /*
- * For every transaction that is decoded, given where its commit starts. Returns a position since
- * which the slot has sent nothing, or an invalid one if none is known.
+ * Call this for every transaction that is decoded, with the start of its commit record. Returns a
+ * position since which the slot has sent nothing, or an invalid one if none is known.
  */
-extern XLogRecPtr trail_advance(Trail *trail, XLogRecPtr commit);
+extern XLogRecPtr trail_begin(Trail *trail, XLogRecPtr commit);
 
-/* Before a transaction's last message is sent. */
-extern void trail_add(Trail *trail, XLogRecPtr end);
+/* Call this before the transaction's last message is sent, or instead of sending any. */
+extern void trail_commit(Trail *trail, XLogRecPtr end, bool is_sent);
 
 #endif

@@ -115,3 +115,51 @@ def test_streams_and_slots_of_the_release_go_on(released, make_source, make_pipe
 def test_a_line_without_end_is_refused(source, pipeline):
     errors = pipeline.command("apply", "/dev/zero", expect=FAILED).stderr
     assert 'line 1 of "/dev/zero" is longer than 1 GB' in errors
+
+
+@pytest.mark.parametrize("thief", ["advance", "no_lsns", "compact"])
+def test_what_another_reader_took_is_missed(source, stream, pipeline, target, thief):
+    source.execute(TABLES)
+    apply(pipeline, insert(stream, 1))
+    source.execute("INSERT INTO lamps VALUES (2)")
+    if thief == "advance":
+        source.execute("SELECT pg_replication_slot_advance(%s, pg_current_wal_lsn())", stream.slot)
+    elif thief == "no_lsns":
+        stream.read(include_lsns=False)
+    else:
+        stream.read_compact()
+    assert "has a gap" in apply(pipeline, insert(stream, 3), expect=FAILED)
+    assert target.rows("lamps") == [(-1,), (1,)]
+
+
+def test_a_copied_slot_remembers_what_was_sent(source, stream, pipeline):
+    def go_on_with_a_copy():
+        original, stream.slot = stream.slot, stream.slot + "c"
+        source.execute("SELECT pg_copy_logical_replication_slot(%s, %s)", original, stream.slot)
+        source.execute("SELECT pg_drop_replication_slot(%s)", original)
+
+    source.execute(TABLES)
+    apply(pipeline, insert(stream, 1))
+    go_on_with_a_copy()
+    apply(pipeline, insert(stream, 2))
+    insert(stream, 3)
+    go_on_with_a_copy()
+    assert "has a gap" in apply(pipeline, insert(stream, 4), expect=FAILED)
+
+
+def test_a_crash_neither_invents_nor_hides_a_gap(make_cluster, make_source, make_pipeline, target):
+    cluster = make_cluster()
+    source = make_source(cluster)
+    stream, pipeline = Stream(source), make_pipeline(source, target)
+    source.execute(TABLES)
+    apply(pipeline, insert(stream, 1))
+    cluster.crash()
+    cluster.start()
+    apply(pipeline, insert(stream, 2))
+
+    # A power loss takes what was written after the last sync, and leaves zeros in its place.
+    trail = cluster.folder / "data/pg_replslot" / stream.slot / "driftline"
+    synced = trail.read_bytes()
+    insert(stream, 3)
+    trail.write_bytes(synced + bytes(8))
+    assert "has a gap" in apply(pipeline, insert(stream, 4), expect=FAILED)
