@@ -59,6 +59,13 @@ result_error(const Pq *pq, const PGresult *result, Error *error)
 				 PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 	snprintf(error->code, sizeof(error->code), "%s", code);
 	error_format_part(error->detail, sizeof(error->detail), "%s", detail ? detail : "");
+
+	/* The server advises CASCADE here, which no option of ours does. */
+	if (text_equal(code, "2BP01"))
+		return error_hint(error,
+						  "At the %s, drop or change the objects that depend on it, and then try "
+						  "again. driftline leaves your own objects alone.",
+						  pq->side);
 	return error_hint(error, "%s", hint ? hint : "");
 }
 

@@ -11,7 +11,8 @@ static const char names_query[] =
 	"FROM unnest($2::int2[]) WITH ORDINALITY AS w (attnum, place) "
 	"JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = w.attnum AND NOT a.attisdropped), "
 	"format('GRANT USAGE ON SCHEMA %I TO %I; GRANT SELECT ON %1$I.%3$I TO %2$I;', "
-	"n.nspname, current_user, c.relname) "
+	"n.nspname, current_user, c.relname), "
+	"CASE WHEN row_security_active(c.oid) THEN quote_ident(current_user) END "
 	"FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.oid = $1";
 
 /* The relations that hold the table's rows, as the snapshot sees them. */
@@ -43,6 +44,7 @@ typedef struct Scan
 	TextList leaf_oids;
 	TextList leaf_names;
 	bool leaves_readable;
+	const char *restricted_role; /* ours, if the table's row security applies to it */
 	Value *values;
 	SourceRowVisitor visit;
 	void *argument;
@@ -73,6 +75,7 @@ lock_table(Scan *scan, bool *moved, Error *error)
 
 	const char *grants = text_copy(scan, pq_text(scan->pq, 0, 3));
 
+	scan->restricted_role = text_copy(scan, pq_text(scan->pq, 0, 4));
 	scan->only = pq_flag(scan->pq, 0, 1) ? "" : "ONLY ";
 	if (pq_run(scan->pq,
 			   text_format(scan, "LOCK TABLE %s%s IN ACCESS SHARE MODE", scan->only, scan->name),
@@ -260,7 +263,9 @@ read_table(Scan *scan, bool *moved, Error *error)
 		return false;
 	if (!*moved && !read_leaves(scan, error) &&
 		!(*moved = !scan->visitor_failed && says_moved(error)))
-		return false;
+		return !scan->visitor_failed && scan->restricted_role && text_equal(error->code, "42501") &&
+			   error_hint(error, "At the source, as a superuser, run: ALTER ROLE %s BYPASSRLS;",
+						  scan->restricted_role);
 	return (*moved || check_again(scan, moved, error)) && pq_run(scan->pq, unlock, error);
 }
 
