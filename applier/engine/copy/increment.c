@@ -15,7 +15,7 @@ struct Increment
 	int64_t mapping_id;
 	const char *name; /* of the cursor, with its column's identity and type */
 	bool wants_census;
-	bool ignores_truncate;
+	Option on_truncate; /* as configured, though this read mode offers only ignore */
 
 	Cursor cursor;
 	bool is_first_census; /* since the table had a new file, or under this release */
@@ -62,14 +62,14 @@ increment_new(const void *ctx, Worker *worker, const Mapping *mapping, bool take
 
 	int index = description_find_name(mapping->source, rule->cursor);
 	const Column *column = &mapping->source->columns[index];
+	InForce truncate = offer_in_force(increment, scope, EVENT_TRUNCATE);
 
-	/* A preset falls back on that option too, but then nobody has asked to keep the rows. */
 	*increment = (Increment){
 		worker,
 		mapping->id,
 		text_format(increment, "%d %s", column->attnum, column->type.sql),
 		takes_census,
-		offer_in_force(increment, scope, EVENT_TRUNCATE).wanted == OPTION_UNSET,
+		truncate.wanted ? truncate.wanted : truncate.option,
 		{index, rule->overlap, .takes_sketch = is_log(worker) && may_sketch(mapping)},
 	};
 	return increment;
@@ -227,8 +227,16 @@ run_settle(Pass *pass, void *argument, Error *error)
 		has_grown = !increment->is_copied && !increment->cursor.keeps_keys;
 	(void) error;
 	catalog_edit(pass->state->catalog, mapping);
+
+	/*
+	 * Rows that are missing from a new file may have been truncated. Once they are marked as
+	 * preserved, the copy pauses to ask whether to keep them.
+	 */
+	if (increment->on_truncate == OPTION_PAUSE && !census->knows_surplus && !increment->is_copied &&
+		increment->target_rows != INT64_MAX && (has_grown || surplus > 0))
+		mapping->preserved_rows = has_grown = true;
 	if (increment->target_rows == INT64_MAX ||
-		(has_grown && !(increment->is_first_census && increment->ignores_truncate)))
+		(has_grown && !(increment->is_first_census && increment->on_truncate == OPTION_IGNORE)))
 	{
 		planner_want_copy(pass->planner, mapping, true);
 		census->knows_surplus = false;

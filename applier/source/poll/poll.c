@@ -101,15 +101,18 @@ poll_open_snapshot(Source *source, const void *ctx, Position *position, Error *e
 											  : NULL;
 }
 
-/* The rows of a partition that has left are deleted rows, and no event that a round can place. */
 static json_t *
 poll_compare(const Description *old, const Description *new, const char *cause)
 {
 	json_t *record = outline_compare(old, new, cause);
 	json_t *changes = json_object_get(record, "changes");
 
+	/* A round cannot tell when a partition left, so the next census looks for its rows instead. */
 	while (document_is(json_array_get(changes, 0), "event", "truncate"))
+	{
 		json_array_remove(changes, 0);
+		document_set_flag(record, "refiled", true);
+	}
 
 	/* A new column may have been filled since, by an update that did not move the cursor. */
 	DOCUMENT_EACH(change, record, "changes")

@@ -130,6 +130,7 @@ outline_partition(const Description *table, uint32_t leaf)
 
 	document_set_text(partition, "schema", document_text(facts, "schema"));
 	document_set_text(partition, "name", document_text(facts, "name"));
+	document_set_flag(partition, "unchecked", document_flag(facts, "unchecked"));
 	DOCUMENT_EACH(level, facts, "bounds")
 		document_append(partition, "bounds", read_bound(level));
 	return partition;

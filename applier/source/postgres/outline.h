@@ -2,7 +2,8 @@
  * Descriptions that plain SQL reads from the catalog, for the modes that lack the extension, and
  * the records that lead from one to the next. Their "notes" hold, each by attnum or OID:
  *
- *   leaves     the relations that store the rows, with their files and partition bounds
+ *   leaves     the relations that store the rows, with their files and partition bounds; under
+ *              wal2json, "unchecked" marks one in which a NULL may stand for NaN or Infinity
  *   generated  "stored", or a digest of a virtual column's expression
  *   versions   the transaction that last altered each column
  *   missing    what rows older than a column read in it, or false if partitions disagree

@@ -226,10 +226,14 @@ read_change(Wal2json *wal2json, const Message *message, Error *error)
 	if (name->leaf == name->known->oid)
 	{
 		translator_truncate(&wal2json->translator, name->known, 0);
+		wal2json_forget_unchecked(wal2json, name->known, 0);
 		wal2json->truncated = name->leaf;
 	}
 	else if (truncated != name->known->oid)
+	{
 		translator_truncate(&wal2json->translator, name->known, name->leaf);
+		wal2json_forget_unchecked(wal2json, name->known, name->leaf);
+	}
 	return true;
 }
 

@@ -46,7 +46,9 @@ typedef struct Name
 	bool is_behind;		  /* they differ in a way that rows do not show */
 	char *searched_at; /* the snapshot in which the table was last searched for NaN and Infinity */
 	bool has_nonfinite;
-	bool is_too_large; /* to search */
+	bool has_lost_rows;	 /* by the time of that search, as through TRUNCATE */
+	bool is_too_large;	 /* to search */
+	int64_t next_lookup; /* after a look-up has timed out, none is tried until this time */
 
 	Position truncated_in; /* the last transaction that truncated it */
 	int64_t inserts;	   /* since then */
@@ -57,9 +59,10 @@ typedef struct Wal2json
 {
 	Translator translator;
 	Name *names;
-	Position suspected_in; /* the last transaction with rows of a table that could not be told */
-	uint32_t truncated;	   /* the table whose leaves' own messages are to follow */
-	bool has_truncates;	   /* in the open transaction */
+	Position suspected_in;	/* the last transaction with rows of a table that could not be told */
+	uint32_t truncated;		/* the table whose leaves' own messages are to follow */
+	bool has_truncates;		/* in the open transaction */
+	int64_t next_lock_wait; /* until this time, no look-up waits for a locked table */
 	Buffer text;
 	void *scratch; /* lasts for one message */
 } Wal2json;
@@ -78,6 +81,9 @@ MUST_CHECK bool wal2json_infer(Wal2json *wal2json, Name *name, Cells row, bool i
 /* Puts back the NaN and Infinity that came as null. Clears *fits if only a copy can. */
 MUST_CHECK bool wal2json_restore_numbers(Wal2json *wal2json, Name *name, Row *row, bool *fits,
 										 Error *error);
+
+/* After a TRUNCATE of that leaf or, for 0, of the whole table: no unchecked NULL is left in it. */
+void wal2json_forget_unchecked(Wal2json *wal2json, TranslatedTable *known, uint32_t leaf);
 
 /* At a commit: notes the new files that the transaction's TRUNCATEs fully account for. */
 MUST_CHECK bool wal2json_explain_files(Wal2json *wal2json, Error *error);

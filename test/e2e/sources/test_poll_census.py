@@ -86,3 +86,27 @@ def test_what_the_release_missed_is_mended(released, source, target, pipeline):
     assert target.rows("t") == [(1, 1, "a"), (2, 2, "b"), (3, 1000, "c")]
     pipeline.program = program
     pipeline.sync()
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+@pytest.mark.parametrize(
+    ("statement", "answer", "left"), [("TRUNCATE t", "keep", 1), ("DROP TABLE low", "discard", 0)]
+)
+def test_safe_asks_before_truncated_rows_go(source, target, pipeline, statement, answer, left):
+    pipeline.config["targets"]["main"]["strategy"] = "safe"
+    source.execute("""
+        CREATE TABLE t (id int PRIMARY KEY, at int) PARTITION BY RANGE (id);
+        CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (10);
+        INSERT INTO t VALUES (1, 1), (2, 2)""")
+    pipeline.sync()
+    for harmless in ("DELETE FROM t WHERE id = 2", "VACUUM FULL t"):
+        source.script(harmless)
+        pipeline.sync()
+
+    source.execute(statement)
+    pipeline.catch_up(expect=PAUSED)
+    assert target.rows("t") == [(1, 1)]
+    pipeline.resume(preserved_data=answer)
+    for _ in range(2):
+        pipeline.catch_up()
+        assert len(target.rows("t")) == left

@@ -63,3 +63,11 @@ def test_a_pool_that_passes_no_replication_gets_no_slot(source, pipeline, pool, 
     pipeline.config["source"]["url"] = pooled
     assert "PgBouncer 1.23" in pipeline.catch_up(expect=FAILED).stderr
     assert source.value(OURS) == 0
+
+
+@pytest.mark.slow
+def test_a_pool_that_is_too_small_is_named(source, pipeline, pool):
+    source.execute(TABLE)
+    pooled = pool(source.url, "session", default_pool_size=2)
+    pipeline.config["source"].update(url=pooled, read_mode="poll")
+    assert "Enlarge the pool" in pipeline.catch_up(expect=FAILED).stderr

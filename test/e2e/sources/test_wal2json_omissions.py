@@ -91,3 +91,29 @@ def test_a_quiet_catalog_takes_no_snapshots(source_cluster, source, target, pipe
     time.sleep(8)
     assert source_cluster.log().count("exported logical decoding snapshot") - before <= 2
     assert target.rows("t") == []
+
+
+def test_a_locked_table_holds_up_the_others_once(source, target, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, n numeric); CREATE TABLE u (id int)")
+    pipeline.sync()
+    source.script("""INSERT INTO t SELECT generate_series(1, 1000); INSERT INTO t VALUES (0, 'NaN');
+                     INSERT INTO u VALUES (1)""")
+    with source.session() as holder:
+        holder.execute("BEGIN; LOCK t")
+        run = pipeline.start()
+        run.wait_until(lambda: target.rows("u") == [(1,)], "the other table's row")
+    pipeline.wait_until_mirrored(run)
+
+
+def test_a_brief_lock_causes_no_copy(source, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, n numeric)")
+    pipeline.sync()
+    source.execute("INSERT INTO t VALUES (1, NULL), (2, 'NaN')")
+    looks = "SELECT FROM pg_locks WHERE relation = 't'::regclass AND NOT granted"
+    with source.session() as holder:
+        holder.execute("BEGIN; LOCK t")
+        run = pipeline.start()
+        run.wait_until(lambda: source.query(looks), "a look-up")
+        time.sleep(0.3)
+    pipeline.wait_until_mirrored(run)
+    assert pipeline.status()["copies"] == 1
