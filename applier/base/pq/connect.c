@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/pq/parts.h"
+#include "base/pq/pq.h"
 #include "base/text.h"
 
 #define CONNECT_SECONDS "10"

@@ -3,6 +3,7 @@
  * server session of its own. No pooler says whether it does, so we watch which sessions answer.
  */
 #include "base/pq/parts.h"
+#include "base/pq/pq.h"
 #include "base/text.h"
 
 /* A full pool keeps a second client waiting. */

@@ -1,3 +1,5 @@
+#include "base/pq/pq.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>

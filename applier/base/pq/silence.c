@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "base/pq/parts.h"
+#include "base/pq/pq.h"
 #include "base/text.h"
 
 /* This, and the limits on connecting and on the question, come to less than 40 seconds. */

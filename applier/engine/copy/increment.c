@@ -172,7 +172,7 @@ run_merge(Pass *pass, void *argument, Error *error)
 	return true;
 }
 
-bool
+Outcome
 increment_merge(Increment *increment, Snapshot *snapshot, bool *moved, Error *error)
 {
 	Worker *worker = increment->worker;
@@ -183,11 +183,11 @@ increment_merge(Increment *increment, Snapshot *snapshot, bool *moved, Error *er
 
 	increment->snapshot = snapshot;
 
-	bool ok = work_do(worker, &work, error) || increment->moved;
+	Outcome outcome = work_do(worker, &work, error);
 
 	*moved |= increment->moved;
 	increment->is_unsettled &= !increment->moved;
-	return ok;
+	return outcome == OUTCOME_FAILED && increment->moved ? OUTCOME_DONE : outcome;
 }
 
 static bool
@@ -265,7 +265,7 @@ increment_settle(Increment *increment, bool *recopies, Error *error)
 		increment->target_rows = increment->cursor.rows;
 	else if (!count_target(increment, mapping, error))
 		return false;
-	if (!work_do(worker, &(Work){run_settle, increment}, error))
+	if (!work_store(worker, run_settle, increment, error))
 		return false;
 	increment->is_unsettled = increment->is_copied =
 		catalog_get(catalog, increment->mapping_id)->needs_copy;

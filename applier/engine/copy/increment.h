@@ -11,8 +11,8 @@ Increment *increment_new(const void *ctx, Worker *worker, const Mapping *mapping
 						 bool takes_census);
 
 /* Merges the rows that were written. Sets *moved if the table was locked or altered. */
-MUST_CHECK bool increment_merge(Increment *increment, Snapshot *snapshot, bool *moved,
-								Error *error);
+MUST_CHECK Outcome increment_merge(Increment *increment, Snapshot *snapshot, bool *moved,
+								   Error *error);
 
 /*
  * After a census, finds out whether rows were deleted, and if so asks for a copy and sets

@@ -1,6 +1,11 @@
 /* For a read mode with no stream: rounds of copies, each from one snapshot of the source. */
+#include "engine/copy/poll.h"
+
 #include "base/clock.h"
+#include "engine/copy/copy.h"
 #include "engine/copy/increment.h"
+#include "engine/reconcile/catalog_diff.h"
+#include "engine/reconcile/scan.h"
 
 /* Censuses, and the copies that they cause, take at most a tenth of the time between refreshes. */
 #define CENSUS_FACTOR 9
@@ -49,7 +54,7 @@ run_refresh(Pass *pass, void *id, Error *error)
 	return true;
 }
 
-static bool
+static Outcome
 poll_table(PollRound *round, int64_t id, Error *error)
 {
 	Worker *worker = round->worker;
@@ -60,20 +65,22 @@ poll_table(PollRound *round, int64_t id, Error *error)
 	if (increment == NULL)
 	{
 		round->has_cursorless = true;
-		return !(round->refreshes || mapping->npartitions > 0) || mapping->needs_copy ||
-			   work_do(worker, &(Work){run_refresh, &id}, error);
+		if ((round->refreshes || mapping->npartitions > 0) && !mapping->needs_copy &&
+			!work_store(worker, run_refresh, &id, error))
+			return OUTCOME_FAILED;
+		return OUTCOME_DONE;
 	}
 	*APPEND(round->snapshot, round->increments, round->nincrements) = increment;
 
-	bool ok =
-		increment_merge(increment, round->snapshot, &round->moved, error) &&
-		(worker->session->state->pause || increment_settle(increment, &round->recopies, error));
+	Outcome outcome = increment_merge(increment, round->snapshot, &round->moved, error);
 
+	if (outcome == OUTCOME_DONE && !increment_settle(increment, &round->recopies, error))
+		return OUTCOME_FAILED;
 	round->census_ms += clock_ms() - started;
-	return ok;
+	return outcome;
 }
 
-static bool
+static Outcome
 run_round(PollRound *round, Error *error)
 {
 	Worker *worker = round->worker;
@@ -81,26 +88,25 @@ run_round(PollRound *round, Error *error)
 	const State *state = worker->session->state;
 	int64_t *ids = NULL;
 	int count = 0;
+	Outcome outcome = catalog_diff_run(worker, snapshot, error);
 
-	if (!catalog_diff_run(worker, snapshot, error) ||
-		(!state->pause && state->head.scan != SCAN_NONE && !scan_run(worker, snapshot, error)))
-		return false;
+	if (outcome == OUTCOME_DONE && state->head.scan != SCAN_NONE)
+		outcome = scan_run(worker, snapshot, error);
 	CATALOG_EACH(mapping, state->catalog)
 		if (mapping->state == MAPPING_ACTIVE)
 			*APPEND(snapshot, ids, count) = mapping->id;
-	for (int i = 0; i < count && !state->pause; i++)
-		if (!poll_table(round, ids[i], error))
-			return false;
+	for (int i = 0; i < count && outcome == OUTCOME_DONE; i++)
+		outcome = poll_table(round, ids[i], error);
 
 	int64_t started = clock_ms();
 
-	if (!state->pause && !copy_load_tables(worker, snapshot, error))
-		return false;
+	if (outcome == OUTCOME_DONE)
+		outcome = copy_load_tables(worker, snapshot, error);
 	round->census_ms += round->recopies ? clock_ms() - started : 0;
-	for (int i = 0; i < round->nincrements && !state->pause; i++)
+	for (int i = 0; i < round->nincrements && outcome == OUTCOME_DONE; i++)
 		if (!increment_settle(round->increments[i], &round->recopies, error))
-			return false;
-	return true;
+			return OUTCOME_FAILED;
+	return outcome;
 }
 
 static void
@@ -140,12 +146,12 @@ poll_advance(Worker *worker, bool *finished, Error *error)
 	round.takes_census = round.refreshes || started >= rounds->next_census;
 	round.snapshot = mode->snapshot.open(session->source, session, &position, error);
 
-	bool ok = round.snapshot && run_round(&round, error);
+	Outcome outcome = round.snapshot ? run_round(&round, error) : OUTCOME_FAILED;
 
 	talloc_free(round.snapshot);
 	session->mappings_changed = true;
-	if (!ok || session->state->pause)
-		return ok;
+	if (outcome != OUTCOME_DONE)
+		return outcome == OUTCOME_PAUSED;
 	schedule(rounds, &round, (Point){position, before.time});
 	if (round.moved || copy_is_wanted(worker))
 		return !round.moved || clock_sleep(CLOCK_TICK_MS, error);

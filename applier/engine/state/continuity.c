@@ -116,7 +116,7 @@ continuity_inspect(const State *state, Source *source, const SlotState *slot, bo
 	const json_t *lineage = json_object_get(stored, "");
 	bool ok = stored && has_forked(head, lineage, source, &forked, error) &&
 			  (!is_seal_broken(lineage, slot->trigger_seal) ||
-			   source->mode->setup.needed_triggers(source, 0, &unwatched, error));
+			   source->mode->setup.needed_triggers(source, head->xid_horizon, &unwatched, error));
 
 	if (forked || (at_rest && slot->head < head->position))
 		*found = BREAK_SOURCE_OLDER;

@@ -1,3 +1,5 @@
+#include "source/jsonl/jsonl.h"
+
 #include <stdlib.h>
 #include <time.h>
 #include <uthash.h>

@@ -1,9 +1,9 @@
-/* What jsonl.c and row.c share. */
+/* Turns a row of the JSON stream into a record. */
 #ifndef SOURCE_JSONL_ROW_H
 #define SOURCE_JSONL_ROW_H
 
 #include "base/format/json_scan.h"
-#include "source/jsonl/jsonl.h"
+#include "source/jsonl/reader.h"
 
 /* The members of a line that say what a row is. */
 typedef struct Members

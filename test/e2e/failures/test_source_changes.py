@@ -7,6 +7,8 @@ import subprocess
 import pytest
 
 from harness.pipeline import FAILED
+from harness.proxy import Proxy
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.parametrize("engine", ["sqlite"])
 
@@ -60,6 +62,88 @@ def test_files_put_back(make_cluster, make_source, make_pipeline, target, read_m
         assert "disk snapshot" in pipeline.catch_up(expect=FAILED).stderr
         assert "disk snapshot" in pipeline.command("verify", expect=FAILED).stderr
         pipeline.command("resync", "--all")
+    pipeline.sync()
+
+
+def test_files_put_back_after_a_change_of_rules(make_cluster, make_source, make_pipeline, target):
+    cluster = make_cluster()
+    source = make_source(cluster)
+    source.execute(f"{TABLE}; CREATE TABLE u (id int)")
+    pipeline = make_pipeline(source, target)
+    pipeline.sync()
+    data, saved = cluster.folder / "data", cluster.folder / "saved"
+    cluster.crash()
+    subprocess.run(["cp", "-a", data, saved], check=True)
+    cluster.start()
+
+    # The new rules leave out the last transaction, which the slot still has. That is no break.
+    source.script("DELETE FROM t; INSERT INTO u VALUES (1)")
+    pipeline.catch_up()
+    cluster.crash()
+    cluster.start()
+    pipeline.config["tables"] = [{"match": r"public\.t"}]
+    pipeline.catch_up()
+
+    cluster.crash()
+    shutil.rmtree(data)
+    saved.rename(data)
+    cluster.start()
+    source.execute(PADDING)
+    assert "disk snapshot" in pipeline.catch_up(expect=FAILED).stderr
+
+
+def test_a_slot_that_moves_just_before_the_replay_is_no_break(source, pipeline):
+    source.execute(TABLE)
+    pipeline.sync()
+    source.execute("UPDATE t SET at = 0")
+    slot = source.value(
+        "SELECT slot_name FROM pg_replication_slots WHERE database = current_database()"
+    )
+    copy, drop = (
+        "SELECT pg_copy_logical_replication_slot(%s, %s)",
+        "SELECT pg_drop_replication_slot(%s)",
+    )
+    source.execute(copy, slot, f"{slot}_old")
+    pipeline.sync()
+    active = "SELECT active FROM pg_replication_slots WHERE slot_name = %s"
+    wait_until(lambda: not source.value(active, slot), "the slot to be free")
+    source.execute(drop, slot)
+    source.execute(copy, f"{slot}_old", slot)
+
+    advance = "SELECT pg_replication_slot_advance(%s, %s)"
+    position = pipeline.status()["position"]
+    with Proxy(source.url) as proxy:
+        pipeline.config["source"]["url"] = proxy.url
+        proxy.before(b"START_REPLICATION", lambda: source.execute(advance, slot, position))
+        pipeline.sync()
+
+
+def test_a_publisher_with_a_fast_clock_is_no_break(
+    make_cluster, make_source, make_pipeline, target
+):
+    cluster = make_cluster()
+    source = make_source(cluster)
+    source.execute(f"{TABLE}; CREATE TABLE u (id int)")
+    pipeline = make_pipeline(source, target)
+    pipeline.config["tables"] = [{"match": r"public\.t"}]
+    pipeline.catch_up()
+    source.script("""SELECT pg_replication_origin_create('publisher');
+                     SELECT pg_replication_origin_session_setup('publisher');
+                     BEGIN; SELECT pg_replication_origin_xact_setup('1/1', now() + '1 hour');
+                     INSERT INTO u VALUES (1); COMMIT""")
+    pipeline.catch_up()
+    cluster.crash()
+    cluster.start()
+    pipeline.config["tables"] = [{"match": ".*"}]
+    pipeline.sync()
+
+
+def test_a_truncate_before_the_triggers_were_disabled_needs_no_resync(source, pipeline):
+    source.execute(TABLE)
+    pipeline.sync()
+    source.execute("TRUNCATE t")
+    pipeline.sync()
+    source.script(f"{DISABLE}; {ENABLE}")
     pipeline.sync()
 
 
