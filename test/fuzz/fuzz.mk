@@ -24,7 +24,14 @@ $(runs): run-%: $(out)/%
 
 $(out)/config: LDLIBS += -Wl,--wrap=fopen
 
-$(out)/%: $(here)/fuzz_%.c $(here)/fuzz.h $(filter-out %/cli/main.o,$(objects))
+# These have stand-ins for what would talk to a server.
+wrap = $(addprefix -Wl$(comma)--wrap=,$(1))
+comma := ,
+$(out)/thrift: LDLIBS += $(call wrap,hive_link_send hive_link_read hive_link_garbled)
+$(out)/pgoutput: LDLIBS += $(call wrap,stream_open pq_run_with pq_run)
+$(out)/wal2json: LDLIBS += $(call wrap,stream_open pq_run_with pq_run wal2json_resolve)
+
+$(out)/%: $(here)/fuzz_%.c $(wildcard $(here)/*.h) $(filter-out %/cli/main.o,$(objects))
 	$(call show,LINK) $(compile) -fsanitize=fuzzer -o $@ $(filter-out %.h,$^) $(libraries) $(LDLIBS)
 
 # hint_emit shares the parser's file and is never called, so what it needs may stay unresolved.

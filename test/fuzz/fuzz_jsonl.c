@@ -1,5 +1,5 @@
 /* Lines of the JSON stream: what is accepted is JSON, and becomes records that the engine reads. */
-#include "fuzz.h"
+#include "records.h"
 #include "source/jsonl/jsonl.h"
 
 static bool
@@ -9,24 +9,6 @@ recall_nothing(void *argument, uint32_t oid, const char *name, const Description
 	(void) name;
 	*table = NULL;
 	return oid % 2;
-}
-
-static void
-check_records(const JsonlReader *jsonl)
-{
-	static Value space[2 * RECORD_MAX_COLUMNS];
-	const Buffer *records = &jsonl->records;
-	Record record;
-	TableRecord table;
-	Row row;
-	Error error;
-
-	for (const char *at = records->data; records->length && at < records->data + records->length;)
-	{
-		REQUIRE(record_next(&at, records->data + records->length, &record, &error));
-		REQUIRE(!record_is_row(record) || record_row(record, &row, space, &error));
-		REQUIRE(record.type != RECORD_TABLE || record_table(jsonl, record, &table, &error));
-	}
 }
 
 /* A number may be too large for Jansson. */
@@ -59,7 +41,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (jsonl_read(jsonl, line, length, &error))
 		{
 			check_json(line, length);
-			check_records(jsonl);
+			fuzz_check_records(jsonl, &jsonl->records);
 		}
 		free(line);
 	}
