@@ -259,9 +259,9 @@ planner_inspect(Planner *planner, Mapping *mapping)
 	const Capabilities *can = planner->scope.target->capabilities;
 	NumberText id = text_of_number(mapping->id);
 
-	/* Where there is no DDL to roll back, there are no columns for anyone to add. */
+	/* A log or a key-value store has no columns for anyone to add. */
 	if (document_flag(planner->private->inspected, id.text) || mapping->table == NULL ||
-		can->rollback == ROLLBACK_WRITES)
+		can->is_log || can->rollback == ROLLBACK_WRITES)
 		return;
 	document_set_flag(planner->private->inspected, id.text, true);
 

@@ -56,6 +56,13 @@ def selected() -> list[str]:
     return names or [name for name, engine in ENGINES.items() if engine.by_default]
 
 
+def scheme_of(name: str) -> str:
+    """Each engine is named after a scheme of its driver's URLs."""
+    if name == BORROWED:
+        return os.environ["DRIFTLINE_TARGET_URL"].partition("://")[0].lower()
+    return name
+
+
 def server(name: str, installation: Installation) -> Server:
     if name == BORROWED:
         return BorrowedServer(installation, target_at(os.environ["DRIFTLINE_TARGET_URL"]))

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from harness import engines
 from harness.build import ROOT
 from harness.compare import differences
 from harness.pipeline import DIFFERENT, FAILED, OK, PAUSED
@@ -316,6 +317,26 @@ FAILPOINTS = {
 }
 IN_A_COPY = ["slot-created", "snapshot-taken", "table-loaded"]
 IN_A_PAUSE = ["pause", "resume"]
+IN_A_MIGRATION = ["step-done", "batch-written", "before-commit", "after-commit", "before-confirm"]
+# Only large tables reach this one, and test_parallel_copy.py has those.
+IN_A_PARALLEL_COPY = ["range-loaded"]
+
+# The points that only some drivers pass, with the schemes of their URLs.
+MYSQL = {"mysql", "mariadb", "tidb", "sequoiadb"}
+WAREHOUSES = {"greenplum", "opengauss", "redshift", "sqlserver", "oracle"}
+HIVE = {"hive", "inceptor"}
+IN_SOME_DRIVERS = {
+    "journalled": MYSQL | HIVE | {"redis", "rediss", "redshift", "oracle"},
+    "mid-step": MYSQL | WAREHOUSES,
+    "keys-changed": {"redis", "rediss"},
+    "kafka-delivered": {"kafka"},
+    "files-committed": HIVE,
+}
+
+
+def test_every_failure_point_is_tried():
+    tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *IN_A_PARALLEL_COPY, *IN_SOME_DRIVERS}
+    assert tried == FAILPOINTS
 
 
 def killed_at(pipeline, point):
@@ -351,7 +372,14 @@ MIGRATION = """
     INSERT INTO log VALUES ('after')"""
 
 
-@pytest.mark.parametrize("point", sorted(FAILPOINTS - {*IN_A_COPY, *IN_A_PAUSE}))
+def points_of(engine):
+    scheme = engines.scheme_of(engine)
+    return IN_A_MIGRATION + [point for point, where in IN_SOME_DRIVERS.items() if scheme in where]
+
+
+@pytest.mark.parametrize(
+    ("engine", "point"), [(name, point) for name in engines.selected() for point in points_of(name)]
+)
 def test_a_kill_at_every_occurrence(source, pipeline, point):
     follow(
         pipeline,
@@ -368,5 +396,4 @@ def test_a_kill_at_every_occurrence(source, pipeline, point):
     else:
         pytest.fail("the failure point keeps coming")
     pipeline.assert_mirrored()
-    # The other points belong to one kind of target.
-    assert n > 1 or point not in ("step-done", "batch-written", "before-commit", "after-commit")
+    assert n > 1, "the migration never reaches this point"
