@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "config/parts.h"
 #include "config/write.h"
-#include "engine/pipeline/pipeline.h"
+#include "model/answer.h"
 
 #define SUFFIX ".approvals.yaml"
 #define FORMAT_VERSION "1"
@@ -86,8 +86,8 @@ read_entry(Reader *reader, const Node *node, json_t *entry)
 			written_table = nodes[i]->written;
 		document_set_text(entry, entry_keys[i], text);
 	}
-	if (!resume_parse_answer(reader->scratch, document_text(entry, "event"),
-							 document_text(entry, "option"), &answer, reader->error))
+	if (!answer_parse(reader->scratch, document_text(entry, "event"),
+					  document_text(entry, "option"), &answer, reader->error))
 		return reader_locate_error(reader, node->line);
 	document_set_text(entry, "event", event_name(answer.event));
 	document_set_text(entry, "option", option_name(answer.option));

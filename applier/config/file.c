@@ -188,6 +188,16 @@ read_log_format(Reader *reader, const Node *node, Config *config)
 			reader_fail(reader, node->line, "\"log_format\" must be text or json"));
 }
 
+static bool
+read_log_level(Reader *reader, const Node *node, Config *config)
+{
+	const char *name;
+
+	return node_text(reader, node, &name) &&
+		   (!name || log_parse_level(name, &config->log_level) ||
+			reader_fail(reader, node->line, "\"log_level\" must be info or debug"));
+}
+
 /* Keys that begin with "x-" are the user's own: a place for anchors. */
 static void
 remove_extension_keys(Node *root)
@@ -208,6 +218,7 @@ read_pipeline(Reader *reader, Node *root, Config *config)
 	const Node *on_pause;
 	const Node *listen;
 	const Node *log_format;
+	const Node *log_level;
 	const Node *approvals;
 	const Node *tables;
 	const Node *types;
@@ -218,6 +229,7 @@ read_pipeline(Reader *reader, Node *root, Config *config)
 		{"on_pause", &on_pause, false},
 		{"listen", &listen, false},
 		{"log_format", &log_format, false},
+		{"log_level", &log_level, false},
 		{"approvals", &approvals, false},
 		{"tables", &tables, false},
 		{"types", &types, false},
@@ -235,6 +247,7 @@ read_pipeline(Reader *reader, Node *root, Config *config)
 		   node_text(reader, on_pause, &config->on_pause) &&
 		   config_listen_read(reader, listen, config) &&
 		   read_log_format(reader, log_format, config) &&
+		   read_log_level(reader, log_level, config) &&
 		   config_types_read(reader, types, &config->types) &&
 		   read_targets(reader, targets, config, &places) &&
 		   config_rules_read(reader, tables, config) &&

@@ -129,6 +129,7 @@ typedef struct Config
 	const char *on_pause; /* a shell command, or NULL */
 	const Listen *listen; /* or NULL */
 	LogFormat log_format;
+	LogLevel log_level;
 	TextList approvals; /* files and folders; with none, the folder of this file */
 	Rule *rules;
 	int nrules;

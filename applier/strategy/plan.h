@@ -8,6 +8,7 @@
 #define STRATEGY_PLAN_H
 
 #include "model/catalog.h"
+#include "model/decision.h"
 #include "model/record.h"
 #include "model/step/step.h"
 #include "strategy/rules/offer.h"
@@ -65,7 +66,7 @@ typedef struct Planner
 {
 	Scope scope;
 	Catalog *catalog;
-	const json_t *decision; /* or NULL */
+	const Decision *decision; /* or NULL */
 	Occupant (*look)(void *argument, const TargetTable *name);
 	void *look_argument;
 	bool scan_pending;		  /* tables that were there before are left to plan_found */

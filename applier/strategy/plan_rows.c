@@ -151,6 +151,7 @@ plan_truncate(Planner *planner, Mapping *mapping, const json_t *partition, const
 											: cause						  ? cause
 																		  : "truncated")
 							  : text_format(ctx, "Table \"%s\" was truncated.", table);
+	question.is_unchecked = document_flag(partition, "unchecked");
 	if (text_equal(cause, "detached"))
 		planner->private->detached_from = mapping->id;
 	catalog_edit(planner->catalog, mapping);

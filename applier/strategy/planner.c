@@ -111,6 +111,26 @@ planner_answer(const Planner *planner, Scope scope, const Question *question, bo
 	return decision_find(planner->decision, topic_of(question), options, pauses);
 }
 
+/* Whether the option would preserve NULLs that the read mode could not tell from NaN. */
+static bool
+keeps_unchecked(const Planner *planner, const Question *question, Option option)
+{
+	if (!(question->event == EVENT_TRUNCATE && option == OPTION_IGNORE) &&
+		!(question->event == EVENT_DROP_TABLE && option != OPTION_DROP) &&
+		!(question->event == EVENT_DROP_COLUMN && option != OPTION_DROP))
+		return false;
+
+	const Mapping *mapping = catalog_get(planner->catalog, question->mapping_id);
+	bool is_unchecked = question->is_unchecked;
+	const char *oid;
+	json_t *leaf;
+
+	json_object_foreach(json_object_get(mapping ? mapping->source->notes : NULL, "leaves"), oid,
+						leaf)
+		is_unchecked |= document_flag(leaf, "unchecked");
+	return is_unchecked;
+}
+
 Option
 planner_ask(Planner *planner, Scope scope, Question question)
 {
@@ -119,6 +139,14 @@ planner_ask(Planner *planner, Scope scope, Question question)
 						 ? offer_in_force(planner->private->scratch, scope, question.event)
 						 : (InForce){.option = OPTION_PAUSE};
 
+	if (keeps_unchecked(planner, &question, choice.option))
+	{
+		choice.option = OPTION_PAUSE;
+		question.hint =
+			"wal2json sends NaN and Infinity as NULL, and the source's values were gone "
+			"before they could be checked. What you keep may have NULL in their place, "
+			"or lack the latest changes. Read mode pgoutput has no such limit.";
+	}
 	if ((question.unsound && choice.option == question.unsound) ||
 		(question.may_reveal && choice.preset == PRESET_SAFE))
 		choice.option = OPTION_PAUSE;
@@ -267,8 +295,7 @@ planner_inspect(Planner *planner, Mapping *mapping)
 
 	Occupant real = planner->look(planner->look_argument, mapping->table);
 	const TargetTable *by_hand =
-		table_load(planner->private->scratch,
-				   json_object_get(decision_by_hand(planner->decision, mapping->id), "after"));
+		decision_table_by_hand(planner->private->scratch, planner->decision, mapping->id);
 	bool found =
 		real.has_rows &&
 		mapping_finds_own_column(mapping, mapping->table, real.table, can->names_ignore_case) &&

@@ -34,6 +34,7 @@ typedef struct Question
 	int column_id;
 	unsigned unavailable; /* a bit for each option that does not suit the case */
 	Option unsound;		  /* an option that, this once, only an answer may take */
+	bool is_unchecked;	  /* the rows of a partition that has left may have wrong NULLs */
 	bool may_reveal;	  /* the change could carry hidden values out, so "safe" pauses */
 	bool leads_to_pause;  /* the option in force raises a pause that an answer to this settles */
 } Question;

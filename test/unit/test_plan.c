@@ -116,7 +116,7 @@ test_one_pass_lists_every_change_with_its_own_steps(void **state)
 }
 
 static void
-drop_both(Planner *planner, const json_t *decision)
+drop_both(Planner *planner, const Decision *decision)
 {
 	catalog_rollback(planner->catalog);
 	planner->decided.count = 0;
@@ -130,7 +130,7 @@ test_only_an_answer_to_a_rejection_overrules_the_strategy(void **state)
 {
 	Planner *planner =
 		start(EVERY_TABLE "  - {match: 'public.u', strategy: {drop_table: watch}}\n");
-	json_t *decision = document_object(ctx);
+	Decision *decision = decision_new(ctx);
 
 	(void) state;
 	decision_add(decision, (Topic){EVENT_DROP_TABLE}, OPTION_DROP, false);
@@ -144,7 +144,7 @@ test_only_an_answer_to_a_rejection_overrules_the_strategy(void **state)
 static void
 test_the_narrowest_answer_wins_and_then_the_latest(void **state)
 {
-	json_t *decision = document_object(ctx);
+	Decision *decision = decision_new(ctx);
 	Topic change = {EVENT_ADD_COLUMN, "public.t", "v"};
 
 	(void) state;
