@@ -203,7 +203,8 @@ mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape, const
 						 bool ignore_case)
 {
 	for (int i = 0; real && i < real->ncolumns; i++)
-		if (!table_find_name(shape, real->columns[i].name, ignore_case) &&
+		if (!real->columns[i].generated &&
+			!table_find_name(shape, real->columns[i].name, ignore_case) &&
 			!mapping_leaves_out(mapping, real->columns[i].name))
 			return true;
 	return false;

@@ -98,7 +98,8 @@ bool mapping_leaves_out(const Mapping *mapping, const char *name);
 
 /*
  * Whether the real table has a column that someone added to the shape that driftline gave it. One
- * that the mapping leaves out does not count: it came with a dump of the source's schema.
+ * that the mapping leaves out does not count: it came with a dump of the source's schema. Nor does
+ * a generated one, which has no values to lose.
  */
 bool mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape,
 							  const TargetTable *real, bool ignore_case);

@@ -1,4 +1,6 @@
 /* The planner's entry points for changes to tables. */
+#include "strategy/plan.h"
+
 #include "strategy/plan_review.h"
 #include "strategy/planner.h"
 

@@ -7,84 +7,7 @@
 #ifndef STRATEGY_PLAN_H
 #define STRATEGY_PLAN_H
 
-#include "model/catalog.h"
-#include "model/decision.h"
-#include "model/record.h"
-#include "model/step/step.h"
-#include "strategy/rules/offer.h"
-
-/* Pending changes past this many are listed without their steps. */
-#define PLAN_MAX_PREVIEWS 500
-
-/* What has a name at the target. */
-typedef struct Occupant
-{
-	const TargetTable *table; /* NULL if the name is free */
-	bool has_rows;
-} Occupant;
-
-typedef struct Steps
-{
-	Step *items;
-	int count;
-} Steps;
-
-typedef struct Choice
-{
-	Option option;
-	Steps steps;
-	const char *discards; /* what the target would lose, or NULL */
-} Choice;
-
-/* A change, and what was decided about it. */
-typedef struct Ruling
-{
-	Event event;
-	Option option;
-	const char *table;	/* the source's name for it */
-	const char *column; /* or NULL */
-	const char *what;
-	const char *origin;	  /* of the option */
-	const char *hint;	  /* or NULL */
-	const char *discards; /* what the option that was decided loses, or NULL */
-	int64_t mapping_id;
-	int column_id;
-	Choice *choices; /* if it is pending */
-	int nchoices;
-
-	/* For a drop_table that stands for a rename: rename_table=rename answers it too. Or NULL. */
-	Choice *renaming;
-} Ruling;
-
-typedef struct Rulings
-{
-	Ruling *items;
-	int count;
-} Rulings;
-
-typedef struct Planner
-{
-	Scope scope;
-	Catalog *catalog;
-	const Decision *decision; /* or NULL */
-	Occupant (*look)(void *argument, const TargetTable *name);
-	void *look_argument;
-	bool scan_pending;		  /* tables that were there before are left to plan_found */
-	bool lacks_source;		  /* there is only a stream, so nothing can be copied */
-	bool accepts_older;		  /* then tables that are older than the stream need no decision */
-	bool previews;			  /* give pending choices their steps */
-	Currency source_currency; /* these two, where the servers are at hand */
-	Currency target_currency;
-
-	Steps steps; /* of the last call, and valid until the next */
-	Rulings pending;
-	Rulings decided;
-
-	struct PlannerPrivate *private;
-} Planner;
-
-/* A planner lasts for one transaction at the target. */
-Planner *planner_new(const void *ctx, Scope scope, Catalog *catalog);
+#include "strategy/planner_state.h"
 
 void plan_record(Planner *planner, const TableRecord *record);
 
@@ -99,18 +22,6 @@ void plan_reconfigure(Planner *planner, Mapping *mapping);
 
 /* An update or delete that cannot be tied to a target row. It is not to be applied. */
 void plan_keyless(Planner *planner, Mapping *mapping);
-
-/* Asks for a copy. If unsure, the source may have deleted rows without the stream's saying so. */
-void planner_want_copy(Planner *planner, Mapping *mapping, bool unsure);
-
-/* Whether the operator gave up the preserved rows, after the target had refused a change. */
-bool planner_gives_up_rows(Planner *planner, Scope scope, const Mapping *mapping);
-
-/* The target table has been emptied, and so preserves no rows. */
-void planner_note_empty(Planner *planner, Mapping *mapping);
-
-/* The mapping's OID no longer stands for its table, so from now on it goes by its name. */
-void planner_forget_oid(Planner *planner, Mapping *mapping);
 
 /* Prepares for the copy that a mapping awaits, and marks it done. */
 Refill plan_load(Planner *planner, Mapping *mapping);

@@ -1,5 +1,6 @@
 /* Changes to rows that the stream does not spell out: truncates, partitions, keyless updates. */
 #include "base/buffer.h"
+#include "strategy/plan.h"
 #include "strategy/planner.h"
 
 void

@@ -2,7 +2,7 @@
 #ifndef STRATEGY_PLANNER_H
 #define STRATEGY_PLANNER_H
 
-#include "strategy/plan.h"
+#include "strategy/planner_state.h"
 #include "strategy/rules/selection.h"
 
 typedef struct NameUse

@@ -1,5 +1,6 @@
 /* The engine, fed with lines of the JSON stream, against a target in memory. */
 #include "command/apply/feed.h"
+#include "command/resume/resume.h"
 #include "memory_driver.h"
 
 #include "config_fixture.h"

@@ -117,35 +117,14 @@ blank_diverged(const TableWriter *writer, Value *row, int32_t length)
 }
 
 static bool
-delete_keyless(TableWriter *writer, const Value *source, Error *error)
-{
-	Value *old;
-	bool found = false;
-
-	if (!row_map_row(writer->map, source, &old, error))
-		return false;
-	if (old == NULL)
-		return true;
-	omit(writer, old, ORIGIN_KEPT);
-	if (!blank_diverged(writer, NULL, 0))
-		return add(writer, is_lenient(writer) ? CHANGE_REMOVE : CHANGE_DELETE, old, error);
-
-	/* The row has the source's values if it has been written since; else NULLs, or old values. */
-	for (int32_t blank = VALUE_NULL; !found && blank >= VALUE_ABSENT - 1; blank--)
-	{
-		if (!batch_write_now(writer->batch, writer->target, old, NULL, &found, error))
-			return false;
-		blank_diverged(writer, old, blank < VALUE_ABSENT ? VALUE_ABSENT : blank);
-	}
-	return found || is_lenient(writer) || batch_missed(error);
-}
-
-static bool
 look_for_own_columns(TableWriter *writer, Error *error)
 {
 	const Driver *driver = writer->target->driver;
 
-	if (writer->is_inspected || driver->capabilities->rollback == ROLLBACK_WRITES)
+	/* A key-value store has no shape to look at: any of its rows may have a field of the user's. */
+	if (driver->capabilities->rollback == ROLLBACK_WRITES)
+		return writer->has_own_columns = true;
+	if (writer->is_inspected)
 		return true;
 
 	void *ctx = memory_context(NULL);
@@ -158,6 +137,58 @@ look_for_own_columns(TableWriter *writer, Error *error)
 													   driver->capabilities->names_ignore_case);
 	talloc_free(ctx);
 	return writer->is_inspected;
+}
+
+/* Deletes the row or, if there is a new one, updates it to that. */
+static bool
+change_keyless(TableWriter *writer, const Value *source, const Value *new, Error *error)
+{
+	Value *old;
+	bool found = false;
+
+	if (!row_map_row(writer->map, source, &old, error))
+		return false;
+	if (old == NULL)
+		return !new || insert(writer, new, error);
+	omit(writer, old, ORIGIN_KEPT);
+	if (!new && !blank_diverged(writer, NULL, 0))
+		return add(writer, is_lenient(writer) ? CHANGE_REMOVE : CHANGE_DELETE, old, error);
+
+	/* The row has the source's values if it has been written since; else NULLs, or old values. */
+	for (int32_t blank = VALUE_NULL; !found && blank >= VALUE_ABSENT - 1; blank--)
+	{
+		if (!batch_write_now(writer->batch, writer->target, old, new, &found, error))
+			return false;
+		blank_diverged(writer, old, blank < VALUE_ABSENT ? VALUE_ABSENT : blank);
+	}
+	if (found || !is_lenient(writer))
+		return found || batch_missed(error);
+	return !new || insert(writer, new, error);
+}
+
+/* A delete and an insert would be quicker, but would lose the values of the user's own columns. */
+static bool
+update_keyless(TableWriter *writer, const Row *source, Error *error)
+{
+	Value *mapped;
+
+	if (!row_map_row(writer->map, source->new, &mapped, error))
+		return false;
+
+	/* Mapping the old row reuses that storage. */
+	Value *new = mapped ? NEW_ARRAY(writer->map, Value, writer->table->ncolumns) : NULL;
+
+	for (int i = 0; new &&i < writer->table->ncolumns; i++)
+	{
+		new[i] = mapped[i];
+		if (new[i].length >= 0)
+			new[i].data = text_slice(new, mapped[i].data, (size_t) mapped[i].length);
+	}
+
+	bool ok = change_keyless(writer, source->old, new, error);
+
+	talloc_free(new);
+	return ok;
 }
 
 /*
@@ -234,7 +265,11 @@ table_writer_change(TableWriter *writer, const Row *source, Error *error)
 		return table_writer_refill(writer, writer->mapping->refill, source->new, error);
 	if (source->type != RECORD_INSERT && writer->table->nkey > 0)
 		return change_keyed(writer, source, error);
-	if (source->old && !delete_keyless(writer, source->old, error))
+	if (source->old && source->new && !look_for_own_columns(writer, error))
+		return false;
+	if (source->old && source->new && writer->has_own_columns)
+		return update_keyless(writer, source, error);
+	if (source->old && !change_keyless(writer, source->old, NULL, error))
 		return false;
 	return source->new == NULL || (row_map_row(writer->map, source->new, &row, error) &&
 								   (!row || insert(writer, row, error)));

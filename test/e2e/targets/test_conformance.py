@@ -372,6 +372,10 @@ MIGRATION = """
     INSERT INTO log VALUES ('after')"""
 
 
+# The rows that are there get another value than the default, so this takes two statements.
+TWO_STATEMENTS = "; ALTER TABLE t ADD d{n} date DEFAULT current_date"
+
+
 def points_of(engine):
     scheme = engines.scheme_of(engine)
     return IN_A_MIGRATION + [point for point, where in IN_SOME_DRIVERS.items() if scheme in where]
@@ -388,8 +392,9 @@ def test_a_kill_at_every_occurrence(source, pipeline, point):
             INSERT INTO t VALUES (1, 'm1', 'a', 'b'), (2, 'other', 'c', NULL);
             CREATE TABLE log (line text); {table("u1")}""",
     )
+    migration = MIGRATION + (TWO_STATEMENTS if point == "mid-step" else "")
     for n in range(1, 200):
-        source.execute(MIGRATION.format(n=n, next=n + 1))
+        source.execute(migration.format(n=n, next=n + 1))
         if not killed_at(pipeline, f"{point}:{n}"):
             break
         pipeline.sync()
