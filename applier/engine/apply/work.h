@@ -8,10 +8,6 @@
 #define ENGINE_APPLY_WORK_H
 
 #include "engine/apply/pass.h"
-#include "engine/copy/copy.h"
-#include "engine/copy/poll.h"
-#include "engine/reconcile/catalog_diff.h"
-#include "engine/reconcile/scan.h"
 
 /* Commits the work, or stores a pause. Work that has an activity needs a target that is not paused.
  */

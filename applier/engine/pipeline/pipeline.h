@@ -4,7 +4,6 @@
 
 #include <stdatomic.h>
 
-#include "model/answer.h"
 #include "source/source.h"
 #include "strategy/rules/offer.h"
 #include "target/target.h"
@@ -48,10 +47,5 @@ MUST_CHECK bool pipeline_call_hook(const Pipeline *pipeline, const json_t *repor
 
 /* The error for a table that the user named. Returns false. */
 bool pipeline_unknown_table(const char *table, const TextList *known, Error *error);
-
-/* Returns {"source", "target"}: what is amiss at each, as model/problem.h has it. */
-json_t *check_run(const void *ctx, const Pipeline *pipeline);
-
-#define resume_parse_answer answer_parse
 
 #endif
