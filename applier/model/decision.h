@@ -1,18 +1,10 @@
-/* The operator's one-time answers to a pause. */
+/* The operator's one-time answers to a pause, which last until the paused work commits. */
 #ifndef MODEL_DECISION_H
 #define MODEL_DECISION_H
 
 #include "base/document.h"
 #include "model/event.h"
 #include "model/table.h"
-
-typedef json_t Decision;
-
-Decision *decision_new(const void *ctx);
-
-/* The shape that the operator has given the mapping's table by hand, or NULL. */
-const TargetTable *decision_table_by_hand(const void *ctx, const Decision *decision,
-										  int64_t mapping_id);
 
 /* The changes that an answer is for, where NULL and 0 stand for any; or one change. */
 typedef struct Topic
@@ -23,28 +15,109 @@ typedef struct Topic
 	int64_t mapping_id;
 } Topic;
 
+typedef struct GivenAnswer
+{
+	Topic topic;
+	Option option;
+	bool overrules;
+	const char *by; /* NULL for "resume" */
+} GivenAnswer;
+
+/* A target table before and after the paused work. Either may be NULL. */
+typedef struct TableChange
+{
+	int64_t mapping_id; /* 0 for a step of the journal */
+	const TargetTable *before;
+	const TargetTable *after;
+} TableChange;
+
+typedef struct ColumnMismatch
+{
+	int column_id;
+	const char *what;
+} ColumnMismatch;
+
+/* How much of a change "resume --by-hand" has found to be made at the target. */
+typedef struct ByHand
+{
+	TableChange change;
+	bool has_rows;
+	bool old_name_in_use;
+	const char *table_mismatch; /* NULL if the table is there, or gone, as it should be */
+
+	bool has_compared_columns; /* the rest is known only then */
+	bool same_key;
+	ColumnMismatch *mismatches;
+	int nmismatches;
+} ByHand;
+
+/* An entry for the history, which gets it when the paused work commits. */
+typedef struct DecisionNote
+{
+	const char *event;
+	const char *table;
+	const char *what;
+	const char *lsn;
+} DecisionNote;
+
+/* It is a talloc context, which owns all that it points to. */
+typedef struct Decision
+{
+	const char *subject; /* that of the work, and the key under which it is stored */
+	GivenAnswer *answers;
+	int nanswers;
+	ByHand *by_hand;
+	int nby_hand;
+	TextList skips; /* the tokens of rows to leave out */
+	DecisionNote *notes;
+	int nnotes;
+	int64_t releases; /* the serial of the pause that it has ended, or 0 */
+} Decision;
+
+Decision *decision_new(const void *ctx);
+Decision *decision_load(const void *ctx, const char *subject, const json_t *saved);
+
+/* These return a new reference. */
+json_t *decision_save(const Decision *decision);
+json_t *decision_save_note(const DecisionNote *note);
+json_t *decision_save_change(const TableChange *change);
+
+TableChange decision_load_change(const void *ctx, const json_t *saved);
+
+/* A decision on the subject that starts as a copy of the earlier one, which may be NULL. */
+Decision *decision_extend(const void *ctx, const char *subject, const Decision *earlier);
+
 /*
- * An answer is only for changes that pause, since the operator has been shown no others. One that
- * overrules, as after a rejection, goes before the strategy and before all other answers. Returns
- * the answer, whose "by" the caller may set.
+ * An answer applies only to changes that pause, since the operator has been shown no others. One
+ * that overrules, as after a rejection, goes before the strategy and all other answers. The caller
+ * may set the result's "by".
  */
-json_t *decision_add(json_t *decision, Topic topic, Option option, bool overrules);
+GivenAnswer *decision_add(Decision *decision, Topic topic, Option option, bool overrules);
+
+/* Does nothing if the latest record for that table is the same. */
+void decision_add_by_hand(Decision *decision, const ByHand *done);
+void decision_add_note(Decision *decision, DecisionNote note);
+
+/* The rest take NULL for a decision with no answers. */
 
 /*
  * Of the answers that cover the change with one of the options (a bit for each), the narrowest, and
  * of those the latest; or OPTION_UNSET.
  */
-Option decision_find(const json_t *decision, Topic change, unsigned options, bool pauses);
+Option decision_find(const Decision *decision, Topic change, unsigned options, bool pauses);
 
 /* Who has given the change that answer. */
-const char *decision_origin(const json_t *decision, Topic change, Option option);
+const char *decision_origin(const Decision *decision, Topic change, Option option);
 
-/* What the operator has done to a mapping's table, as engine/write/by_hand.h records it; or NULL.
- */
-const json_t *decision_by_hand(const json_t *decision, int64_t mapping_id);
+/* What the operator has done to a table that the mapping already had, or NULL. */
+const ByHand *decision_by_hand(const Decision *decision, int64_t mapping_id);
 
-/* Whether the operator has given the mapping's table this name. */
-bool decision_has_moved(const json_t *decision, int64_t mapping_id, const char *schema,
+/* A copy of the shape that the operator has given that table, or NULL. */
+const TargetTable *decision_table_by_hand(const void *ctx, const Decision *decision,
+										  int64_t mapping_id);
+
+/* Whether the operator has given that table this name. */
+bool decision_has_moved(const Decision *decision, int64_t mapping_id, const char *schema,
 						const char *name);
 
 #endif

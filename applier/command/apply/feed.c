@@ -98,8 +98,9 @@ settle(Feed *feed, Error *error)
 
 	if (stored == NULL)
 		return false;
-	feed->awaited = position_parse(document_text(
-		document_text(state->pause, "lsn") ? state->pause : json_object_get(stored, ""), "lsn"));
+	feed->awaited = state->pause && state->pause->committed
+						? state->pause->position
+						: position_parse(document_text(json_object_get(stored, ""), "lsn"));
 	feed->taken = state->head.position;
 
 	Outcome outcome = state->pause ? paused_check(worker, error) : OUTCOME_DONE;

@@ -40,10 +40,12 @@ add_decided(const Attempt *attempt, const Ruling *ruling, const Steps *steps)
 }
 
 static json_t *
-add_pending(const Attempt *attempt, const Ruling *ruling)
+add_pending(Attempt *attempt, const Ruling *ruling)
 {
-	json_t *change = pause_describe_pending(attempt->dry_run->pipeline->driver, ruling);
+	Pending pending = pause_describe_pending(attempt, attempt->dry_run->pipeline->driver, ruling);
+	json_t *change = pending_save(&pending);
 
+	*APPEND(attempt, attempt->pending, attempt->npending) = pending;
 	document_set_text(change, "option", option_name(OPTION_PAUSE));
 	json_object_set_new(change, "sql", json_array());
 	document_append(attempt->found, "changes", change);
@@ -238,7 +240,7 @@ plan_report_note(Attempt *attempt, const TableRecord *record)
 
 		last = add_decided(attempt, ruling, &share);
 	}
-	for (; attempt->npending < planner->pending.count; attempt->npending++)
+	while (attempt->npending < planner->pending.count)
 	{
 		json_t *change = add_pending(attempt, &planner->pending.items[attempt->npending]);
 

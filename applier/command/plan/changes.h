@@ -11,6 +11,7 @@ typedef struct Attempt
 	Planner *planner;
 	json_t *found; /* {"changes", "pending", "copies"}; a pending change is in the first list too */
 	int ndecided;  /* the planner's rulings that are listed */
+	Pending *pending; /* the same as in "pending" */
 	int npending;
 } Attempt;
 

@@ -3,9 +3,7 @@
 #include "base/clock.h"
 #include "command/plan/changes.h"
 #include "engine/pause/approval.h"
-#include "engine/pause/report.h"
 #include "engine/write/table_writer.h"
-#include "model/decision.h"
 
 static bool
 attach(PlanReport *plan_report, Error *error)
@@ -75,7 +73,7 @@ plan_happening(Attempt *attempt, const Happening *happening)
 
 static Attempt *
 plan_transaction(const PlanReport *plan_report, const ScratchRunTransaction *transaction,
-				 const json_t *decision)
+				 const Decision *decision)
 {
 	Attempt *attempt = NEW(plan_report, Attempt);
 	Planner *planner = talloc_steal(attempt, dry_run_planner(plan_report->dry_run));
@@ -99,65 +97,87 @@ plan_transaction(const PlanReport *plan_report, const ScratchRunTransaction *tra
 	return attempt;
 }
 
-/* Returns whether it has answered any. */
+static json_t *
+propose(const PlanReport *plan_report, Topic topic, Option option)
+{
+	json_t *approval =
+		json_pack("{ssss}", "event", event_name(topic.event), "option", option_name(option));
+
+	document_set_text(approval, "table", topic.table);
+	document_set_text(approval, "column", topic.column);
+	document_set_text(approval, "target", plan_report->dry_run->pipeline->scope.target->name);
+	return approval;
+}
+
+/* Returns whether --with has answered any pending change. Each answer is proposed as an approval.
+ */
 static bool
-use_answers(const PlanReport *plan_report, const json_t *found, json_t *decision, json_t *proposals)
+use_answers(const PlanReport *plan_report, const Attempt *attempt, Decision *decision,
+			json_t *proposals)
 {
 	const Resumption *asked = plan_report->answers;
-	size_t before = json_array_size(proposals);
+	int before = decision->nanswers;
 
-	DOCUMENT_EACH(pending, found, "pending")
-		for (int i = asked->nanswers - 1; i >= 0 && !pause_report_answer(decision, pending); i--)
+	for (int p = 0; p < attempt->npending; p++)
+	{
+		const Pending *pending = &attempt->pending[p];
+
+		for (int i = asked->nanswers - 1; i >= 0 && !pending_answer(pending, decision); i--)
 		{
 			Answer answer = asked->answers[i];
-			Topic topic = {answer.event, document_text(pending, "table"),
-						   document_text(pending, "column")};
+			Topic topic = {answer.event, pending->topic.table, pending->topic.column};
 
 			if (!resumption_covers(asked, pending) ||
-				!pause_report_offers(pending, answer.event, answer.option))
+				!pending_offers(pending, answer.event, answer.option))
 				continue;
-
-			json_t *added = decision_add(decision, topic, answer.option, false);
-
-			document_set_text(added, "by", "--with");
-			document_set_text(added, "target", plan_report->dry_run->pipeline->scope.target->name);
-			json_array_append(proposals, added);
+			decision_add(decision, topic, answer.option, false)->by = "--with";
+			json_array_append_new(proposals, propose(plan_report, topic, answer.option));
 		}
-	return json_array_size(proposals) > before;
+	}
+	return decision->nanswers > before;
 }
 
 static bool
-use_approvals(const PlanReport *plan_report, const json_t *found, json_t *decision)
+use_approvals(const PlanReport *plan_report, const Attempt *attempt, Decision *decision)
 {
 	Approving approving = {plan_report->approvals, plan_report->spent,
 						   plan_report->dry_run->pipeline->scope.target->name,
 						   clock_format(plan_report, clock_now())};
-	json_t *used = approval_answer(plan_report, approving, found, decision);
+	json_t *used = document_own(attempt, approval_answer(attempt, approving, attempt->pending,
+														 attempt->npending, decision));
 
+	/* An approval that may not be used adds to the hint. */
+	DOCUMENT_EACH(change, attempt->found, "pending")
+		document_set_text(change, "hint", attempt->pending[change_at].hint);
 	json_object_update(plan_report->spent, used);
 	return json_object_size(used) > 0;
+}
+
+/* Planning went on as if a mask were given up, so a hidden default may be in the SQL. */
+static void
+withhold_sql(json_t *change)
+{
+	json_array_clear(json_object_get(change, "sql"));
+	DOCUMENT_EACH(option, change, "options")
+		json_array_clear(json_object_get(option, "sql"));
+	json_array_clear(json_object_get(json_object_get(change, "instead"), "sql"));
 }
 
 static void
 report_attempt(const PlanReport *plan_report, const Attempt *attempt, const char *path)
 {
 	static const char *const lists[] = {"changes", "pending", "copies"};
-	bool is_bare = false;
+	bool loses_mask = false;
 
-	DOCUMENT_EACH(pending, attempt->found, "pending")
-		is_bare |= document_is(pending, "event", event_name(EVENT_MASK_LOST));
+	for (int i = 0; i < attempt->npending; i++)
+		loses_mask |= attempt->pending[i].topic.event == EVENT_MASK_LOST;
 	DOCUMENT_EACH(change, attempt->found, "changes")
 	{
 		document_set_text(change, "file", path);
 		json_object_del(change, "mapping");
 		json_object_del(change, "column_id");
-
-		/* Planning went on as if the mask were given up, so a hidden default may be in the SQL. */
-		if (is_bare)
-		{
-			json_array_clear(json_object_get(change, "sql"));
-			pause_report_withhold_sql(change);
-		}
+		if (loses_mask)
+			withhold_sql(change);
 	}
 	for (size_t i = 0; i < LENGTH_OF(lists); i++)
 		json_array_extend(json_object_get(plan_report->report, lists[i]),
@@ -173,12 +193,12 @@ plan_report_add(PlanReport *plan_report, const ScratchRun *scratch_run, const ch
 
 	for (int i = 0; i < scratch_run->count; i++)
 	{
-		json_t *decision = document_object(plan_report);
+		Decision *decision = decision_new(plan_report);
 		Attempt *attempt = plan_transaction(plan_report, &scratch_run->transactions[i], decision);
 
 		/* An answer can raise a new question. */
-		while (use_approvals(plan_report, attempt->found, decision) ||
-			   use_answers(plan_report, attempt->found, decision, proposals))
+		while (use_approvals(plan_report, attempt, decision) ||
+			   use_answers(plan_report, attempt, decision, proposals))
 		{
 			talloc_free(attempt);
 			dry_run_rollback(dry_run);

@@ -1,16 +1,14 @@
 #include "command/resume/resume.h"
 
 #include "command/resume/by_hand.h"
-#include "engine/pause/report.h"
-#include "model/decision.h"
 
 static char *
-list_options(const void *ctx, const json_t *pending)
+list_options(const void *ctx, const Pending *pending)
 {
 	TextList names = {0};
 
-	DOCUMENT_EACH(choice, pending, "options")
-		text_list_add(ctx, &names, document_text(choice, "option"));
+	for (int i = 0; i < pending->noptions; i++)
+		text_list_add(ctx, &names, option_name(pending->options[i].option));
 	return text_list_join(ctx, &names, ", ");
 }
 
@@ -19,25 +17,23 @@ static bool
 add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 {
 	const Resumption *asked = resuming->asked;
-	const json_t *pause = resuming->state->pause;
-	int64_t rejected = document_integer(
-		pause, json_object_get(pause, "journal_mapping") ? "journal_mapping" : "rejected_mapping");
-	const json_t *refusing = NULL;
+	const Pause *pause = resuming->state->pause;
+	int64_t rejected = pause->rejection ? pause->rejection->mapping_id : 0;
+	const Pending *refusing = NULL;
 	bool accepted = false;
 
-	DOCUMENT_EACH(pending, pause, "pending")
-		if (resumption_covers(asked, pending))
+	for (int i = 0; i < pause->npending; i++)
+		if (resumption_covers(asked, &pause->pending[i]))
 		{
-			accepted |= pause_report_offers(pending, answer.event, answer.option);
-			if (document_is(pending, "event", event_name(answer.event)))
-				refusing = pending;
+			accepted |= pending_offers(&pause->pending[i], answer.event, answer.option);
+			if (pause->pending[i].topic.event == answer.event)
+				refusing = &pause->pending[i];
 		}
 	if (refusing && !accepted)
 	{
 		error_format(error, ERROR_USAGE, "%s=%s is not offered here", event_name(answer.event),
 					 option_name(answer.option));
-		error_format_part(error->detail, sizeof(error->detail), "%s",
-						  document_text(refusing, "what"));
+		error_format_part(error->detail, sizeof(error->detail), "%s", refusing->what);
 		return error_hint(error, "The options are: %s.", list_options(resuming->state, refusing));
 	}
 	*used |= accepted;
@@ -53,7 +49,8 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 static bool
 add_answers(const Resuming *resuming, Error *error)
 {
-	bool used = json_object_get(resuming->state->pause, "error") != NULL;
+	const Pause *pause = resuming->state->pause;
+	bool used = pause->rejection != NULL;
 	TextList events = {0};
 
 	for (int i = 0; i < resuming->asked->nanswers; i++)
@@ -61,9 +58,9 @@ add_answers(const Resuming *resuming, Error *error)
 			return false;
 	if (used || resuming->asked->nanswers == 0)
 		return true;
-	DOCUMENT_EACH(pending, resuming->state->pause, "pending")
-		if (!text_list_has(&events, document_text(pending, "event")))
-			text_list_add(resuming->state, &events, document_text(pending, "event"));
+	for (int i = 0; i < pause->npending; i++)
+		if (!text_list_has(&events, event_name(pause->pending[i].topic.event)))
+			text_list_add(resuming->state, &events, event_name(pause->pending[i].topic.event));
 	error_format(error, ERROR_USAGE, "that answers none of the pending changes");
 	return error_hint(
 		error, "They are of these kinds: %s. \"driftline status\" names their tables and columns.",
@@ -73,38 +70,31 @@ add_answers(const Resuming *resuming, Error *error)
 static bool
 skip_row(const Resuming *resuming, Error *error)
 {
-	const json_t *rejection = json_object_get(resuming->state->pause, "error");
-	const char *token = document_text(resuming->state->pause, "rejected_row");
+	const Rejection *rejection = resuming->state->pause->rejection;
+	Decision *decision = resuming->decision;
 
-	if (token == NULL)
+	if (rejection == NULL || rejection->row_token == NULL)
 		return error_set(error, ERROR_USAGE,
 						 "--skip-row does not apply: the pause is not about a rejected row");
-	if (json_object_get(resuming->decision, "skips") == NULL)
-		json_object_set_new(resuming->decision, "skips", json_object());
-	if (document_flag(json_object_get(resuming->decision, "skips"), token))
+	if (text_list_has(&decision->skips, rejection->row_token))
 		return true;
-	document_set_flag(json_object_get(resuming->decision, "skips"), token, true);
-	resumption_note(resuming, "skip_row", rejection,
-					text_format(resuming->state, "Row %s of \"%s\" was skipped. %s",
-								document_text(rejection, "row"), document_text(rejection, "table"),
-								document_text(rejection, "detail")));
+	text_list_add(decision, &decision->skips, rejection->row_token);
+	resumption_note(resuming, "skip_row", rejection->table,
+					text_format(resuming->state, "Row %s of \"%s\" was skipped. %s", rejection->row,
+								rejection->table, rejection->text.detail));
 	return true;
 }
 
 static bool
 check_up_to_date(const Resumption *asked, const State *state, Error *error)
 {
-	int64_t pending = 0;
-
-	if (asked->serial && asked->serial != document_integer(state->pause, "serial"))
+	if (asked->serial && asked->serial != state->pause->serial)
 	{
 		error_format(error, ERROR_USAGE, "that pause has ended, and the target is in another");
 		return error_hint(error, "Look at the new one before you answer.");
 	}
-	DOCUMENT_EACH(stored, state->pause, "pending")
-		pending += pause_report_answer(state_decision(state), stored) == NULL;
 	if ((asked->serial && state_is_released(state)) ||
-		(asked->pending && asked->pending != pending))
+		(asked->pending && asked->pending != pause_count_open(state->pause, state_decision(state))))
 	{
 		error_format(error, ERROR_USAGE, "someone else has answered in the meantime");
 		return error_hint(error, "Their answer stands. Look at what is left before you answer.");
@@ -114,21 +104,21 @@ check_up_to_date(const Resumption *asked, const State *state, Error *error)
 
 /* The earlier answer may be another operator's, whose data must not go on an outdated report. */
 static bool
-check_replacements(const Resuming *resuming, const json_t *earlier, Error *error)
+check_replacements(const Resuming *resuming, const Decision *earlier, Error *error)
 {
-	DOCUMENT_EACH(pending, resuming->state->pause, "pending")
+	for (int i = 0; i < resuming->state->pause->npending; i++)
 	{
-		const json_t *old = pause_report_answer(earlier, pending);
-		const json_t *new = pause_report_answer(resuming->decision, pending);
+		const Pending *pending = &resuming->state->pause->pending[i];
+		const PendingOption *old = pending_answer(pending, earlier);
+		const PendingOption *new = pending_answer(pending, resuming->decision);
 
-		if (old == NULL || old == new || !document_text(new, "discards") || resuming->asked->force)
+		if (old == NULL || old == new || new == NULL || !new->discards || resuming->asked->force)
 			continue;
 		error_format(error, ERROR_USAGE, "that change already has the answer %s=%s",
-					 document_text(pending, "event"), document_text(old, "option"));
-		error_format_part(error->detail, sizeof(error->detail), "%s",
-						  document_text(pending, "what"));
+					 event_name(pending->topic.event), option_name(old->option));
+		error_format_part(error->detail, sizeof(error->detail), "%s", pending->what);
 		return error_hint(error, "To replace it with %s, which discards %s, add --force.",
-						  document_text(new, "option"), document_text(new, "discards"));
+						  option_name(new->option), new->discards);
 	}
 	return true;
 }
@@ -138,9 +128,9 @@ decide(Resuming *resuming, json_t *result, Error *error)
 {
 	const Resumption *asked = resuming->asked;
 	const State *state = resuming->state;
-	const json_t *earlier = state_decision(state);
+	const Decision *earlier = state_decision(state);
 
-	resuming->decision = document_own(state, earlier ? json_deep_copy(earlier) : json_object());
+	resuming->decision = decision_extend(state, state->pause->subject, earlier);
 	if (!check_up_to_date(asked, state, error) || !add_answers(resuming, error) ||
 		!check_replacements(resuming, earlier, error) ||
 		(asked->skip_row && !skip_row(resuming, error)) ||
@@ -148,26 +138,26 @@ decide(Resuming *resuming, json_t *result, Error *error)
 		return false;
 	if (!asked->by_hand && asked->nanswers == 0 && !resume_notice_by_hand(resuming, error))
 		return false;
-	DOCUMENT_EACH(stored, state->pause, "pending")
+	for (int i = 0; i < state->pause->npending; i++)
 	{
-		const json_t *answer = pause_report_answer(resuming->decision, stored);
-		json_t *pending =
-			document_append(result, answer ? "settled" : "remaining", json_copy(stored));
+		const Pending *pending = &state->pause->pending[i];
+		const PendingOption *answer = pending_answer(pending, resuming->decision);
+		json_t *item =
+			document_append(result, answer ? "settled" : "remaining", pending_save(pending));
 
-		json_object_set_new(pending, "answer", json_deep_copy(answer));
+		if (answer)
+			json_object_set_new(item, "answer", pending_save_option(pending, answer));
 	}
 
 	/* With no answers, the applier is to look again. */
 	bool released = (asked->nanswers == 0 && !asked->table && !asked->column) ||
-					pause_report_is_settled(resuming->decision, state->pause);
+					pause_is_settled(state->pause, resuming->decision);
 
 	document_set_flag(result, "released", released);
 	if (released)
-		document_set_integer(resuming->decision, "releases",
-							 document_integer(state->pause, "serial"));
-	return asked->dry_run ||
-		   state_write(state->target, KEY_DECISION, document_text(state->pause, "subject"),
-					   resuming->decision, error);
+		resuming->decision->releases = state->pause->serial;
+	return asked->dry_run || state_write_new(state->target, KEY_DECISION, state->pause->subject,
+											 decision_save(resuming->decision), error);
 }
 
 /* Writes the head as it is, so that a second "resume" waits, and then sees our answers. */

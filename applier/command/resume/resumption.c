@@ -1,20 +1,17 @@
 #include "command/resume/resumption.h"
 
 bool
-resumption_covers(const Resumption *asked, const json_t *item)
+resumption_covers(const Resumption *asked, const Pending *pending)
 {
-	return (!asked->table || document_is(item, "table", asked->table)) &&
-		   (!asked->column || document_is(item, "column", asked->column));
+	return (!asked->table || text_equal(pending->topic.table, asked->table)) &&
+		   (!asked->column || text_equal(pending->topic.column, asked->column));
 }
 
 void
-resumption_note(const Resuming *resuming, const char *event, const json_t *about, const char *what)
+resumption_note(const Resuming *resuming, const char *event, const char *table, const char *what)
 {
-	json_t *entry = document_append(resuming->decision, "history", json_object());
+	const Pause *pause = resuming->state->pause;
+	const char *lsn = pause->committed ? position_print(resuming->state, pause->position) : NULL;
 
-	document_set_text(entry, "event", event);
-	document_set_text(entry, "table", document_text(about, "table"));
-	document_set_text(entry, "what", what);
-	document_set_text(entry, "by", "resume");
-	document_set_text(entry, "lsn", document_text(resuming->state->pause, "lsn"));
+	decision_add_note(resuming->decision, (DecisionNote){event, table, what, lsn});
 }

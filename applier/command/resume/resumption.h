@@ -25,14 +25,14 @@ typedef struct Resuming
 {
 	const Resumption *asked;
 	State *state;
-	json_t *decision;
+	Decision *decision;
 } Resuming;
 
 /* Whether --table and --column let the pending change through. */
-bool resumption_covers(const Resumption *asked, const json_t *item);
+bool resumption_covers(const Resumption *asked, const Pending *pending);
 
 /* Adds an entry that goes into the history when the paused work commits. */
-void resumption_note(const Resuming *resuming, const char *event, const json_t *about,
+void resumption_note(const Resuming *resuming, const char *event, const char *table,
 					 const char *what);
 
 #endif

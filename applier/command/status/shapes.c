@@ -52,42 +52,44 @@ status_add_columns(json_t *entry, const Mapping *mapping)
 }
 
 static json_t *
-describe_shape(const json_t *saved)
+describe_shape(const TargetTable *table)
 {
-	if (saved == NULL)
+	if (table == NULL)
 		return json_null();
 
-	TargetTable *table = table_load(NULL, saved);
+	void *ctx = memory_context(NULL);
 	json_t *shape = json_pack("{s[]}", "columns");
 
-	document_set_text(shape, "name", table_label(table, table));
+	document_set_text(shape, "name", table_label(ctx, table));
 	for (int i = 0; i < table->ncolumns; i++)
 		document_append(shape, "columns", describe_target_column(table, &table->columns[i]));
-	talloc_free(table);
+	talloc_free(ctx);
 	return shape;
 }
 
 /* The source's name for the table, as the pause has it; NULL if the pause is not about it. */
 static const char *
-name_in_pause(const json_t *pause, int64_t mapping_id)
+name_in_pause(const Pause *pause, int64_t mapping_id)
 {
-	DOCUMENT_EACH(pending, pause, "pending")
-		if (document_integer(pending, "mapping") == mapping_id)
-			return document_text(pending, "table");
-	if (document_integer(pause, "rejected_mapping") == mapping_id)
-		return document_text(json_object_get(pause, "error"), "table");
-	return NULL;
+	for (int i = 0; i < pause->npending; i++)
+		if (pause->pending[i].topic.mapping_id == mapping_id)
+			return pause->pending[i].topic.table;
+	return pause->rejection && pause_rejected_mapping(pause) == mapping_id ? pause->rejection->table
+																		   : NULL;
 }
 
 void
 status_add_changed_tables(json_t *report, const State *state)
 {
 	json_object_set_new(report, "changed_tables", json_array());
-	DOCUMENT_EACH(change, json_object_get(report, "pause") ? state->pause : NULL, "expected")
+	for (int i = 0; state_is_paused(state) && i < state->pause->nexpected; i++)
+	{
+		const TableChange *change = &state->pause->expected[i];
+
 		document_append(report, "changed_tables",
 						json_pack("{sososo}", "table",
-								  document_string(name_in_pause(
-									  state->pause, document_integer(change, "mapping"))),
-								  "before", describe_shape(json_object_get(change, "before")),
-								  "after", describe_shape(json_object_get(change, "after"))));
+								  document_string(name_in_pause(state->pause, change->mapping_id)),
+								  "before", describe_shape(change->before), "after",
+								  describe_shape(change->after)));
+	}
 }

@@ -24,8 +24,7 @@ find_table(const Round *round, uint32_t oid)
 static bool
 list_tables(Round *round, RowDiff *row_diff, Error *error)
 {
-	bool is_partial =
-		json_object_size(round->state->bookmark) > 0 || json_object_size(round->state->journal) > 0;
+	bool is_partial = round->state->bookmark || round->state->journal;
 	TextList known = {0};
 
 	CATALOG_EACH(mapping, round->state->catalog)
@@ -250,8 +249,8 @@ discount_later(Round *round, Stream *stream, Position from, Error *error)
 	if (now == NULL)
 		return false;
 
-	bool is_unsettled = now->head.copies != round->state->head.copies ||
-						json_object_size(now->bookmark) > 0 || json_object_size(now->journal) > 0;
+	bool is_unsettled =
+		now->head.copies != round->state->head.copies || now->bookmark || now->journal;
 
 	for (int i = 0; i < round->ntables; i++)
 	{

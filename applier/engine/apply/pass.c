@@ -41,10 +41,9 @@ pass_new(Worker *worker, const Work *work, bool planning)
 	state->target->cause = (Begin){.position = state->head.position};
 	state->target->catalog = state->catalog;
 	state->target->may_defer = may_defer(worker->session, work);
-	pass->bookmark = bookmark_new(pass);
+	pass->counter = counter_new(pass);
 	pass->planner = planner_new(pass, worker->pipeline->scope, state->catalog);
-	pass->planner->decision =
-		work->subject ? json_object_get(state->decisions, work->subject) : NULL;
+	pass->planner->decision = state_find_decision(state, work->subject);
 	pass->planner->look = look;
 	pass->planner->look_argument = pass;
 	pass->planner->scan_pending = state->head.scan != SCAN_NONE;
@@ -143,21 +142,21 @@ pass_commit(Pass *pass, Error *error)
 {
 	State *state = pass->state;
 	const Work *work = pass->work;
-	bool settled = pass->planner->decision && !work->continues;
-	bool completes = json_object_size(state->bookmark) > 0 &&
-					 state->head.position > position_parse(document_text(state->bookmark, "lsn"));
+	const Decision *settled = work->continues ? NULL : pass->planner->decision;
+	bool completes = state->bookmark && state->head.position > state->bookmark->transaction;
 
-	DOCUMENT_EACH(entry, settled ? pass->planner->decision : NULL, "history")
-		if (!state_add_history(state, entry, error))
+	for (int i = 0; settled && i < settled->nnotes; i++)
+		if (!state_add_history(state, document_own(pass, decision_save_note(&settled->notes[i])),
+							   error))
 			return false;
 	if ((settled && !state_write(state->target, KEY_DECISION, work->subject, NULL, error)) ||
 		(completes && !state_write(state->target, KEY_BOOKMARK, "", NULL, error)) ||
 		!commit(pass, error))
 		return false;
 	if (settled)
-		json_object_del(state->decisions, work->subject);
+		state_remove_decision(state, work->subject);
 	if (completes)
-		json_object_clear(state->bookmark);
+		TALLOC_FREE(state->bookmark);
 	return true;
 }
 
@@ -166,23 +165,24 @@ pass_checkpoint(Pass *pass, Error *error)
 {
 	State *state = pass->state;
 	Target *target = state->target;
-	json_t *bookmark = bookmark_save(pass->bookmark, state->catalog);
-	const json_t *journal = json_object_size(state->journal) > 0 ? state->journal : NULL;
+	Bookmark *bookmark = counter_bookmark(pass, pass->counter, state->catalog);
 	Mapping *loading = catalog_get(state->catalog, pass->loading);
 
 	/* Half a copy is no copy. */
 	if (loading)
 		loading->needs_copy = true;
 
-	bool ok = (!bookmark || state_write(target, KEY_BOOKMARK, "", bookmark, error)) &&
-			  state_write(target, KEY_JOURNAL, "", journal, error) && commit(pass, error);
+	bool ok =
+		(!bookmark || state_write_new(target, KEY_BOOKMARK, "", bookmark_save(bookmark), error)) &&
+		state_write_new(target, KEY_JOURNAL, "",
+						state->journal ? journal_save(state->journal) : NULL, error) &&
+		commit(pass, error);
 
 	if (ok && bookmark)
 	{
-		json_object_clear(state->bookmark);
-		json_object_update(state->bookmark, bookmark);
+		talloc_free(state->bookmark);
+		state->bookmark = talloc_steal(state, bookmark);
 	}
-	json_decref(bookmark);
 	if (ok && loading)
 	{
 		catalog_edit(state->catalog, loading);

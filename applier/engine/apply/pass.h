@@ -2,9 +2,9 @@
 #ifndef ENGINE_APPLY_PASS_H
 #define ENGINE_APPLY_PASS_H
 
+#include "engine/apply/counter.h"
 #include "engine/apply/session.h"
 #include "engine/monitor/stats.h"
-#include "engine/state/bookmark.h"
 #include "engine/state/neighbors.h"
 #include "strategy/plan.h"
 
@@ -16,7 +16,7 @@ typedef struct Pass
 	Planner *planner;
 	bool planning;
 	Head committed_head;
-	Bookmark *bookmark;
+	Counter *counter;
 	int64_t loading;	  /* the mapping that is being copied */
 	Neighbors *neighbors; /* once they have been read, until the next commit */
 	bool look_failed;

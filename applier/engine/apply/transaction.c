@@ -19,8 +19,8 @@ static bool
 is_due(const Pass *pass, const TableRecord *table)
 {
 	if (table->op == TABLE_DESCRIBED)
-		return !bookmark_is_past(pass->bookmark, table->oid);
-	return table->op != TABLE_OTHER && bookmark_count(pass->bookmark, table->oid) > 0;
+		return !counter_is_applied(pass->counter, table->oid);
+	return table->op != TABLE_OTHER && counter_next(pass->counter, table->oid) > 0;
 }
 
 static bool
@@ -71,7 +71,7 @@ apply_row(Pass *pass, Group *group, Record record, Error *error)
 		return false;
 
 	Mapping *mapping = catalog_find(pass->state->catalog, row.oid);
-	int64_t number = bookmark_count(pass->bookmark, row.oid);
+	int64_t number = counter_next(pass->counter, row.oid);
 
 	if (number == 0 || mapping == NULL || mapping->state != MAPPING_ACTIVE)
 		return true;
@@ -109,7 +109,7 @@ run_transaction(Pass *pass, Group *group, const Transaction *transaction, Error 
 	State *state = pass->state;
 
 	state->target->cause = transaction->begin;
-	bookmark_begin(pass->bookmark, transaction->begin.position, state->bookmark, state->catalog);
+	counter_begin(pass->counter, transaction->begin.position, state->bookmark, state->catalog);
 	for (uint64_t offset = transaction->from; offset < transaction->to;)
 	{
 		Record record;
@@ -144,14 +144,14 @@ run_group(Pass *pass, void *argument, Error *error)
 static bool
 goes_alone(const Worker *worker, const Transaction *transaction)
 {
-	const json_t *decisions = worker->session->state->decisions;
+	const State *state = worker->session->state;
 	char subject[32];
 
-	if (transaction->changes_tables || json_object_size(decisions) == 0)
+	if (transaction->changes_tables || state->ndecisions == 0)
 		return transaction->changes_tables;
 	snprintf(subject, sizeof(subject), POSITION_FORMAT,
 			 POSITION_PARTS(transaction->begin.position));
-	return json_object_get(decisions, subject) != NULL;
+	return state_find_decision(state, subject) != NULL;
 }
 
 static Outcome

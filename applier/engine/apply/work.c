@@ -5,10 +5,9 @@
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "engine/apply/execute.h"
-#include "engine/apply/journal.h"
+#include "engine/apply/journal_run.h"
 #include "engine/pause/approval.h"
 #include "engine/pause/describe.h"
-#include "engine/pause/report.h"
 #include "engine/write/by_hand.h"
 #include "strategy/plan_review.h"
 
@@ -17,9 +16,8 @@
 
 typedef struct Spending
 {
-	const char *subject;
-	json_t *decision;
-	json_t *used;
+	Decision *decision;
+	json_t *used; /* the approvals, by id */
 } Spending;
 
 typedef struct Attempts
@@ -46,7 +44,7 @@ remaining_steps(const void *ctx, const Planner *planner)
 	for (int i = 0; i < planner->steps.count; i++)
 	{
 		Step step = planner->steps.items[i];
-		const json_t *done = decision_by_hand(planner->decision, step.mapping_id);
+		const ByHand *done = decision_by_hand(planner->decision, step.mapping_id);
 
 		if (!done || by_hand_reduce(ctx, done, &step))
 			*APPEND(ctx, steps.items, steps.count) = step;
@@ -174,41 +172,41 @@ spend(Pass *pass, void *argument, Error *error)
 	json_object_foreach(spending->used, id, approval)
 		if (!state_write(pass->state->target, KEY_APPROVAL, id, approval, error))
 			return false;
-	return state_write(pass->state->target, KEY_DECISION, spending->subject, spending->decision,
-					   error);
+	return state_write_new(pass->state->target, KEY_DECISION, spending->decision->subject,
+						   decision_save(spending->decision), error);
 }
 
 static bool
-settle(const void *ctx, Worker *worker, const json_t *pause, bool *settled, Error *error)
+settle(const void *ctx, Worker *worker, Pause *pause, bool *settled, Error *error)
 {
-	const State *state = worker->session->state;
-	const char *committed = document_text(pause, "committed");
+	State *state = worker->session->state;
 	Approving approving = {approval_read(ctx, worker->pipeline, &worker->approvals_fault), NULL,
 						   worker->pipeline->scope.target->name,
-						   committed ? committed : clock_format(ctx, clock_now())};
-	Spending spending = {document_text(pause, "subject")};
-	const json_t *earlier = json_object_get(state->decisions, spending.subject);
+						   pause->committed ? pause->committed : clock_format(ctx, clock_now())};
+	Spending spending;
 
 	if (json_array_size(approving.approvals) == 0)
 		return true;
 	if (!(approving.spent = state_fetch_documents(ctx, state->target, KEY_APPROVAL, error)))
 		return false;
-	spending.decision = document_own(ctx, earlier ? json_deep_copy(earlier) : json_object());
-	spending.used = approval_answer(ctx, approving, pause, spending.decision);
+	spending.decision =
+		decision_extend(ctx, pause->subject, state_find_decision(state, pause->subject));
+	spending.used = document_own(
+		ctx, approval_answer(pause, approving, pause->pending, pause->npending, spending.decision));
 	if (json_object_size(spending.used) == 0)
 		return true;
 	if (!work_store(worker, spend, &spending, error))
 		return false;
-	json_object_set(state->decisions, spending.subject, spending.decision);
-	*settled = pause_report_is_settled(spending.decision, pause);
+	state_put_decision(state, spending.decision);
+	*settled = pause_is_settled(pause, spending.decision);
 	return true;
 }
 
 bool
-work_use_approvals(Worker *worker, const json_t *pause, bool *settled, Error *error)
+work_use_approvals(Worker *worker, Pause *pause, bool *settled, Error *error)
 {
 	*settled = false;
-	if (!json_object_get(pause, "pending") || !document_text(pause, "subject"))
+	if (pause->npending == 0 || pause->subject == NULL)
 		return true;
 
 	void *ctx = memory_context(worker->session);
@@ -218,41 +216,45 @@ work_use_approvals(Worker *worker, const json_t *pause, bool *settled, Error *er
 	return ok;
 }
 
-static json_t *
+static Pause *
 describe_pause(const Pass *pass, const Error *rejection, Fault fault)
 {
 	const Work *work = pass->work;
 	const Pipeline *pipeline = pass->worker->pipeline;
-	json_t *pause = document_object(pass->state);
+	Pause *pause = NEW(pass->state, Pause);
 
-	document_set_text(pause, "subject", work->subject);
-	document_set_text(pause, "digest", pipeline->scope.target->digest.hex);
-	document_set_text(pause, "since", clock_format(pass, clock_now()));
-	document_set_text(pause, "during", work->activity);
+	*pause = (Pause){
+		.subject = text_copy(pause, work->subject),
+		.digest = text_copy(pause, pipeline->scope.target->digest.hex),
+		.since = clock_format(pause, clock_now()),
+		.during = text_copy(pause, work->activity),
+		.is_partial = pass->state->bookmark != NULL,
+	};
 	if (work->begin)
 	{
-		document_set_text(pause, "lsn", position_print(pass, work->begin->position));
-		document_set_integer(pause, "xid", work->begin->xid);
-		document_set_text(pause, "committed", clock_format(pass, work->begin->time));
+		pause->committed = clock_format(pause, work->begin->time);
+		pause->position = work->begin->position;
+		pause->xid = work->begin->xid;
 	}
 	pause_describe(pause, pipeline->driver, pass->planner, rejection, fault);
-	if (work->run == journal_finish)
+	if (rejection && work->run == journal_finish)
 		journal_describe(pass->state, pause);
-	document_set_flag(pause, "partial", json_object_size(pass->state->bookmark) > 0);
 	return pause;
 }
 
 static bool
-store_pause(Pass *pass, void *pause, Error *error)
+store_pause(Pass *pass, void *argument, Error *error)
 {
-	document_set_integer(pause, "serial", ++pass->state->head.pauses);
+	Pause *pause = argument;
+
+	pause->serial = ++pass->state->head.pauses;
 	failpoint("pause");
-	return state_write(pass->state->target, KEY_PAUSE, "", pause, error);
+	return state_write_new(pass->state->target, KEY_PAUSE, "", pause_save(pause), error);
 }
 
 /* Describes a pause, without storing it, if the work needs a decision or has been rejected. */
 static Outcome
-plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, json_t **pause,
+plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, Pause **pause,
 	 Error *error)
 {
 	Pass *pass = pass_new(worker, work, true);
@@ -272,12 +274,6 @@ plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, json
 	return rejection || needs_decision ? OUTCOME_PAUSED : OUTCOME_DONE;
 }
 
-static bool
-has_journal(const Worker *worker)
-{
-	return json_object_size(worker->session->state->journal) > 0;
-}
-
 /* The steps have a subject of their own, so that what is decided about them ends with them. */
 static Work
 journal_work(const Work *work)
@@ -287,17 +283,18 @@ journal_work(const Work *work)
 }
 
 static Outcome
-plan_rejected(Worker *worker, const Work *work, Fault fault, json_t **pause, Error *error)
+plan_rejected(Worker *worker, const Work *work, Fault fault, Pause **pause, Error *error)
 {
 	const Error rejection = *error;
 	const Work steps = journal_work(work);
 
-	return plan(worker, has_journal(worker) ? &steps : work, &rejection, fault, pause, error);
+	return plan(worker, worker->session->state->journal ? &steps : work, &rejection, fault, pause,
+				error);
 }
 
 /* Applies the work. After a rejection it applies it again, until it knows what is at fault. */
 static Outcome
-apply_or_pause(Worker *worker, const Work *work, json_t **pause, Error *error)
+apply_or_pause(Worker *worker, const Work *work, Pause **pause, Error *error)
 {
 	Attempts attempts = {0};
 	const Fault *fault = &attempts.fault;
@@ -310,7 +307,7 @@ apply_or_pause(Worker *worker, const Work *work, json_t **pause, Error *error)
 		else if (fault->rows.first > 0 && fault->label == NULL &&
 				 fault->rows.first <= fault->rows.last)
 			*APPEND(worker->session, attempts.suspects, attempts.nsuspects) = fault->rows;
-		else if (fault->label || has_journal(worker) || plain++ == PLAIN_ATTEMPTS)
+		else if (fault->label || worker->session->state->journal || plain++ == PLAIN_ATTEMPTS)
 			outcome = plan_rejected(worker, work, *fault, pause, error);
 	}
 	talloc_free(attempts.suspects);
@@ -318,13 +315,13 @@ apply_or_pause(Worker *worker, const Work *work, json_t **pause, Error *error)
 }
 
 static Outcome
-attempt(Worker *worker, const Work *work, json_t **pause, Error *error)
+attempt(Worker *worker, const Work *work, Pause **pause, Error *error)
 {
 	const Work steps = journal_work(work);
 	Outcome outcome = OUTCOME_DONE;
 
 	/* Work with no activity only changes the state, and so need not wait for the journal. */
-	if (work->activity && has_journal(worker))
+	if (work->activity && worker->session->state->journal)
 		outcome = apply_or_pause(worker, &steps, pause, error);
 	if (outcome == OUTCOME_DONE && (work->plan_first || work->plan_only))
 		outcome = plan(worker, work, NULL, (Fault){0}, pause, error);
@@ -334,7 +331,7 @@ attempt(Worker *worker, const Work *work, json_t **pause, Error *error)
 }
 
 static Outcome
-begin_pause(Worker *worker, const Work *work, json_t *pause, Error *error)
+begin_pause(Worker *worker, const Work *work, Pause *pause, Error *error)
 {
 	State *state = worker->session->state;
 
@@ -349,7 +346,7 @@ begin_pause(Worker *worker, const Work *work, json_t *pause, Error *error)
 Outcome
 work_do(Worker *worker, const Work *work, Error *error)
 {
-	json_t *pause = NULL;
+	Pause *pause = NULL;
 	Outcome outcome;
 
 	assert(work->activity == NULL || worker->session->state->pause == NULL);
@@ -361,7 +358,7 @@ work_do(Worker *worker, const Work *work, Error *error)
 			return OUTCOME_FAILED;
 		if (!is_settled)
 			return begin_pause(worker, work, pause, error);
-		json_object_clear(pause);
+		TALLOC_FREE(pause);
 	}
 	return outcome;
 }

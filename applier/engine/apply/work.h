@@ -26,7 +26,6 @@ MUST_CHECK bool work_run_steps(Pass *pass, Error *error);
 MUST_CHECK bool work_run_step(Pass *pass, const Step *step, Error *error);
 
 /* Stores the answers that approvals give to a pause. Sets *settled if no change is left open. */
-MUST_CHECK bool work_use_approvals(Worker *worker, const json_t *pause, bool *settled,
-								   Error *error);
+MUST_CHECK bool work_use_approvals(Worker *worker, Pause *pause, bool *settled, Error *error);
 
 #endif

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "engine/pause/report.h"
-#include "model/decision.h"
 
 /* How far ahead an approval that discards data may expire. */
 #define LONGEST_LIFE_DAYS 90
@@ -17,7 +15,7 @@ agrees(const json_t *approval, const char *key, const char *text)
 
 /* The option that the approval gives for the change, or OPTION_UNSET. */
 static Option
-option_for(Approving approving, const json_t *approval, const json_t *pending)
+option_for(Approving approving, const json_t *approval, const Pending *pending)
 {
 	const char *expires = document_text(approval, "expires");
 	Event event;
@@ -27,20 +25,11 @@ option_for(Approving approving, const json_t *approval, const json_t *pending)
 		(expires && strncmp(approving.time, expires, strlen(expires)) > 0) ||
 		!agrees(approval, "target", approving.target) ||
 		!event_parse(document_text(approval, "event"), &event) ||
-		!agrees(approval, "table", document_text(pending, "table")) ||
-		!agrees(approval, "column", document_text(pending, "column")) ||
+		!agrees(approval, "table", pending->topic.table) ||
+		!agrees(approval, "column", pending->topic.column) ||
 		!option_parse(document_text(approval, "option"), &option))
 		return OPTION_UNSET;
-	return pause_report_offers(pending, event, option) ? option : OPTION_UNSET;
-}
-
-static bool
-discards(const json_t *pending, const json_t *approval)
-{
-	DOCUMENT_EACH(choice, pending, "options")
-		if (document_is(choice, "option", document_text(approval, "option")))
-			return document_text(choice, "discards") != NULL;
-	return false;
+	return pending_offers(pending, event, option) ? option : OPTION_UNSET;
 }
 
 static bool
@@ -77,39 +66,46 @@ was_spent_under_another_name(Approving approving, const json_t *approval)
  * looked at. So one that discards data must end, and soon.
  */
 static bool
-ends_soon(const void *ctx, const json_t *approval)
+ends_soon(const json_t *approval)
 {
 	const char *expires = document_text(approval, "expires");
+	char *limit = clock_format(NULL, clock_now() + LONGEST_LIFE_DAYS * DAY_US);
+	bool is_soon = expires && strcmp(expires, limit) < 0;
 
-	return expires &&
-		   strcmp(expires, clock_format(ctx, clock_now() + LONGEST_LIFE_DAYS * DAY_US)) < 0;
+	talloc_free(limit);
+	return is_soon;
 }
 
 static void
-explain_disuse(const void *ctx, json_t *pending, const json_t *approval)
+explain_disuse(const void *ctx, Pending *pending, const json_t *approval)
 {
-	const char *hint = document_text(pending, "hint");
-	const char *why = text_format(
-		ctx,
+	const char *hint = pending->hint;
+	char *why = text_format(
+		NULL,
 		"The approval in %s is not used: one that discards data needs \"expires\", with a date "
 		"at most %d days ahead.",
 		document_text(approval, "file"), LONGEST_LIFE_DAYS);
 
-	if (hint && strstr(hint, why))
-		return;
-	log_warning("the approval of %s=%s for \"%s\" in %s needs \"expires\", at most %d days ahead",
-				document_text(approval, "event"), document_text(approval, "option"),
-				document_text(approval, "table"), document_text(approval, "file"),
-				LONGEST_LIFE_DAYS);
-	document_set_text(pending, "hint", hint ? text_format(ctx, "%s %s", hint, why) : why);
+	if (!hint || !strstr(hint, why))
+	{
+		log_warning(
+			"the approval of %s=%s for \"%s\" in %s needs \"expires\", at most %d days ahead",
+			document_text(approval, "event"), document_text(approval, "option"),
+			document_text(approval, "table"), document_text(approval, "file"), LONGEST_LIFE_DAYS);
+		pending->hint = hint ? text_format(ctx, "%s %s", hint, why) : text_copy(ctx, why);
+	}
+	talloc_free(why);
 }
 
 static bool
-may_use(const void *ctx, Approving approving, const json_t *approval, json_t *pending)
+may_use(const void *ctx, Approving approving, const json_t *approval, Pending *pending)
 {
-	if (!discards(pending, approval))
+	const PendingOption *option =
+		pending_find_option(pending, option_for(approving, approval, pending));
+
+	if (option == NULL || option->discards == NULL)
 		return true;
-	if (ends_soon(ctx, approval))
+	if (ends_soon(approval))
 		return !was_spent_under_another_name(approving, approval);
 	explain_disuse(ctx, pending, approval);
 	return false;
@@ -117,7 +113,7 @@ may_use(const void *ctx, Approving approving, const json_t *approval, json_t *pe
 
 /* The narrowest, and of those the first. */
 static json_t *
-find_approval(const void *ctx, Approving approving, json_t *pending)
+find_approval(const void *ctx, Approving approving, Pending *pending)
 {
 	json_t *found = NULL;
 	int best = -1;
@@ -139,22 +135,22 @@ find_approval(const void *ctx, Approving approving, json_t *pending)
 }
 
 json_t *
-approval_answer(const void *ctx, Approving approving, const json_t *document, json_t *decision)
+approval_answer(const void *ctx, Approving approving, Pending *pending, int npending,
+				Decision *decision)
 {
-	json_t *used = document_object(ctx);
+	json_t *used = json_object();
 
-	DOCUMENT_EACH(pending, document, "pending")
+	for (int i = 0; i < npending; i++)
 	{
+		Pending *change = &pending[i];
 		json_t *approval =
-			pause_report_answer(decision, pending) ? NULL : find_approval(ctx, approving, pending);
-		Topic topic = {.table = document_text(pending, "table"),
-					   .column = document_text(pending, "column")};
+			pending_answer(change, decision) ? NULL : find_approval(ctx, approving, change);
+		Topic topic = {.table = change->topic.table, .column = change->topic.column};
 
 		if (approval == NULL || !event_parse(document_text(approval, "event"), &topic.event))
 			continue;
-		document_set_text(
-			decision_add(decision, topic, option_for(approving, approval, pending), false), "by",
-			text_format(ctx, "approval in %s", document_text(approval, "file")));
+		decision_add(decision, topic, option_for(approving, approval, change), false)->by =
+			text_format(decision, "approval in %s", document_text(approval, "file"));
 		json_object_set(used, document_text(approval, "id"), approval);
 	}
 	return used;

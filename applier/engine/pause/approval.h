@@ -6,6 +6,7 @@
 #define ENGINE_PAUSE_APPROVAL_H
 
 #include "engine/pipeline/pipeline.h"
+#include "engine/state/pending.h"
 
 typedef struct Approving
 {
@@ -16,12 +17,12 @@ typedef struct Approving
 } Approving;
 
 /*
- * Adds to the decision the answers that it lacks for the changes in the document's "pending".
- * Returns the approvals that gave them, by id. A change whose approval may not be used gets a
- * "hint" that says why.
+ * Adds to the decision the answers that it lacks for the pending changes.
+ * Returns a new reference to the approvals that gave them, by id. A change whose approval may not
+ * be used gets a hint, in ctx, that says why.
  */
-json_t *approval_answer(const void *ctx, Approving approving, const json_t *document,
-						json_t *decision);
+json_t *approval_answer(const void *ctx, Approving approving, Pending *pending, int npending,
+						Decision *decision);
 
 /* A file that cannot be read approves nothing. Its error is logged unless it equals *logged. */
 const json_t *approval_read(const void *ctx, const Pipeline *pipeline, Error *logged);

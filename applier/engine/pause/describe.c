@@ -1,54 +1,53 @@
 #include "engine/pause/describe.h"
 
 #include "engine/pause/redact.h"
-#include "engine/pause/report.h"
 #include "strategy/rules/mask.h"
 
-static json_t *
+void
+pause_describe_step(const void *ctx, TextList *sql, const Driver *driver, const Step *step)
+{
+	void *scratch = memory_context(NULL);
+	TextList statements = driver->render(scratch, step);
+
+	for (int i = 0; i < statements.count; i++)
+		text_list_add(ctx, sql, statements.items[i]);
+	talloc_free(scratch);
+}
+
+static PendingOption
 describe_choice(const void *ctx, const Driver *driver, Event event, const Choice *choice)
 {
-	json_t *item = json_pack("{sss[]}", "option", option_name(choice->option), "sql");
+	PendingOption option = {choice->option, .discards = text_copy(ctx, choice->discards)};
 
 	for (const EventOption *each = event_info(event)->options; each->option; each++)
 		if (each->option == choice->option)
-			document_set_text(item, "effect", each->effect);
+			option.effect = each->effect;
 	for (int i = 0; i < choice->steps.count; i++)
-	{
-		TextList statements = driver->render(ctx, &choice->steps.items[i]);
-
-		document_set_texts(item, "sql", &statements);
-	}
-	document_set_text(item, "discards", choice->discards);
-	return item;
+		pause_describe_step(ctx, &option.sql, driver, &choice->steps.items[i]);
+	return option;
 }
 
-json_t *
-pause_describe_pending(const Driver *driver, const Ruling *ruling)
+Pending
+pause_describe_pending(const void *ctx, const Driver *driver, const Ruling *ruling)
 {
-	void *ctx = memory_context(NULL);
-	json_t *item = json_object();
+	Pending pending = {
+		.topic = {ruling->event, text_copy(ctx, ruling->table), text_copy(ctx, ruling->column),
+				  ruling->mapping_id},
+		.column_id = ruling->column_id,
+		.what = text_copy(ctx, ruling->what),
+		.paused_by = text_copy(ctx, ruling->origin),
+		.hint = text_copy(ctx, ruling->hint),
+	};
 
-	document_set_text(item, "event", event_name(ruling->event));
-	document_set_text(item, "table", ruling->table);
-	document_set_text(item, "column", ruling->column);
-	document_set_text(item, "what", ruling->what);
-	document_set_text(item, "paused_by", ruling->origin);
-	document_set_text(item, "hint", ruling->hint);
-	document_set_integer(item, "mapping", ruling->mapping_id);
-	document_set_integer(item, "column_id", ruling->column_id);
-	json_object_set_new(item, "options", json_array());
 	for (int i = 0; i < ruling->nchoices; i++)
-		document_append(item, "options",
-						describe_choice(ctx, driver, ruling->event, &ruling->choices[i]));
+		*APPEND(ctx, pending.options, pending.noptions) =
+			describe_choice(ctx, driver, ruling->event, &ruling->choices[i]);
 	if (ruling->renaming)
 	{
-		json_t *instead = describe_choice(ctx, driver, EVENT_RENAME_TABLE, ruling->renaming);
-
-		document_set_text(instead, "event", event_name(EVENT_RENAME_TABLE));
-		json_object_set_new(item, "instead", instead);
+		pending.renaming = NEW(ctx, PendingOption);
+		*pending.renaming = describe_choice(ctx, driver, EVENT_RENAME_TABLE, ruling->renaming);
 	}
-	talloc_free(ctx);
-	return item;
+	return pending;
 }
 
 static const Mapping *
@@ -60,17 +59,9 @@ find_mapping(const Catalog *catalog, int64_t id)
 	return catalog_get(catalog, id);
 }
 
-static void
-add_sql(const void *ctx, json_t *item, const Driver *driver, Step step)
-{
-	TextList statements = driver->render(ctx, &step);
-
-	document_set_texts(item, "needs", &statements);
-}
-
 /* What the operator has to run, to give the table the shape that the refused change asks for. */
 static void
-add_by_hand_sql(const void *ctx, json_t *item, const Driver *driver, CatalogChange change)
+add_by_hand_sql(const void *ctx, TextList *sql, const Driver *driver, CatalogChange change)
 {
 	TargetTable *before = change.before ? change.before->table : NULL;
 	TargetTable *after =
@@ -79,12 +70,13 @@ add_by_hand_sql(const void *ctx, json_t *item, const Driver *driver, CatalogChan
 	if (!before || !after)
 	{
 		if (before || after)
-			add_sql(ctx, item, driver, (Step){before ? STEP_DROP : STEP_CREATE, 0, before, after});
+			pause_describe_step(ctx, sql, driver,
+								&(Step){before ? STEP_DROP : STEP_CREATE, 0, before, after});
 		return;
 	}
 	if (!table_same_name(before, after, false))
 	{
-		add_sql(ctx, item, driver, (Step){STEP_RENAME, 0, before, after});
+		pause_describe_step(ctx, sql, driver, &(Step){STEP_RENAME, 0, before, after});
 		before = table_copy(ctx, before);
 		before->schema = after->schema;
 		before->name = after->name;
@@ -97,108 +89,108 @@ add_by_hand_sql(const void *ctx, json_t *item, const Driver *driver, CatalogChan
 		const Binding *new = mapping_find_binding(change.after, column->id);
 
 		column->retyped = was && !type_same(was->type, column->type);
-		column->cleared = was && old && new && !column->not_null &&mask_supersedes(old, new);
+		column->cleared = was && old && new &&mask_supersedes(old, new) && !column->not_null;
 	}
 	if (step_alters(before, after))
-		add_sql(ctx, item, driver, (Step){STEP_ALTER, 0, before, after});
+		pause_describe_step(ctx, sql, driver, &(Step){STEP_ALTER, 0, before, after});
 }
 
-/* The changes to the table that the target refused to alter, and the ways around them. */
+/* Lists the changes to the table that the target refused to alter, and the SQL that they need. */
 static void
-add_refused(json_t *item, const Driver *driver, const Planner *planner, const Mapping *mapping)
+add_refused(Rejection *rejection, const Driver *driver, const Planner *planner)
 {
 	const Catalog *catalog = planner->catalog;
-	const Rulings *decided = &planner->decided;
-	const Mapping *after = catalog_get(catalog, mapping->id);
+	const Mapping *after = catalog_get(catalog, rejection->mapping_id);
 
-	for (int i = 0; i < decided->count; i++)
-		if (decided->items[i].mapping_id == mapping->id)
-		{
-			json_t *change = document_append(item, "changes", json_object());
+	for (int i = 0; i < planner->decided.count; i++)
+	{
+		const Ruling *ruling = &planner->decided.items[i];
 
-			document_set_text(change, "event", event_name(decided->items[i].event));
-			document_set_text(change, "option", option_name(decided->items[i].option));
-			document_set_text(change, "what", decided->items[i].what);
-		}
+		if (ruling->mapping_id == rejection->mapping_id)
+			*APPEND(rejection, rejection->changes, rejection->nchanges) =
+				(RefusedChange){ruling->event, ruling->option, text_copy(rejection, ruling->what)};
+	}
 	for (int i = 0; i < catalog_count_changes(catalog); i++)
-		if (catalog_change(catalog, i).id == mapping->id)
-			add_by_hand_sql(planner, item, driver, catalog_change(catalog, i));
-	document_set_flag(item, "preserved_rows", after && after->preserved_rows);
+		if (catalog_change(catalog, i).id == rejection->mapping_id)
+			add_by_hand_sql(rejection, &rejection->needs, driver, catalog_change(catalog, i));
+	rejection->has_preserved_rows = after && after->preserved_rows;
 }
 
-static json_t *
-describe_error(Error error, Fault fault, const char *table)
+static ErrorText
+describe_error(const Rejection *rejection, Error error)
 {
-	if (fault.label)
-		error_format_outer(&error, "could not apply row %s of table \"%s\"", fault.label,
-						   table ? table : "");
-	return document_error(&error);
+	if (rejection->row)
+		error_format_outer(&error, "could not apply row %s of table \"%s\"", rejection->row,
+						   rejection->table ? rejection->table : "");
+	return (ErrorText){text_copy(rejection, error.message),
+					   error.detail[0] ? text_copy(rejection, error.detail) : NULL,
+					   error.hint[0] ? text_copy(rejection, error.hint) : NULL};
 }
 
-/* The row's values go into a document of their own, which only "status --show-values" shows. */
-static void
-add_rejection(json_t *pause, const Driver *driver, const Planner *planner, Error rejection,
-			  Fault fault)
+static Rejection *
+describe_rejection(const void *ctx, const Driver *driver, const Planner *planner, Error error,
+				   Fault fault)
 {
 	const Mapping *mapping = find_mapping(planner->catalog, fault.mapping_id);
-	const char *table = mapping ? mapping->source->qualified : NULL;
-	json_t *with_values = describe_error(rejection, fault, table);
+	Rejection *rejection = NEW(ctx, Rejection);
 
-	document_set_text(with_values, "values", fault.contents);
-	json_object_set_new(pause, "error_with_values", with_values);
-	redact_error(&rejection, &fault.values);
-
-	json_t *item = describe_error(rejection, fault, table);
-
-	document_set_text(item, "table", table);
-	document_set_text(item, "row", fault.label);
-	document_set_text(item, "code", rejection.code[0] ? rejection.code : NULL);
+	*rejection = (Rejection){
+		.code = error.code[0] ? text_copy(rejection, error.code) : NULL,
+		.mapping_id = fault.mapping_id,
+		.table = mapping ? text_copy(rejection, mapping->source->qualified) : NULL,
+		.row = text_copy(rejection, fault.label),
+		.row_token = text_copy(rejection, fault.token),
+		.values = text_copy(rejection, fault.contents),
+	};
+	rejection->full_text = describe_error(rejection, error);
+	redact_error(&error, &fault.values);
+	rejection->text = describe_error(rejection, error);
 	if (mapping && !fault.label)
-		add_refused(item, driver, planner, mapping);
-	json_object_set_new(pause, "error", item);
+		add_refused(rejection, driver, planner);
+	return rejection;
 }
 
-/* The tables as they are and as the work would leave them, for checking changes made by hand. */
-static void
-add_expected(json_t *pause, const Catalog *catalog)
+void
+pause_expect(Pause *pause, TableChange change)
 {
-	for (int i = 0; i < catalog_count_changes(catalog); i++)
-	{
-		CatalogChange change = catalog_change(catalog, i);
-		json_t *item = document_append(pause, "expected", json_object());
-
-		document_set_integer(item, "mapping", change.id);
-		if (change.before && change.before->table)
-			json_object_set_new(item, "before", table_save(change.before->table));
-		if (change.after && change.after->table)
-			json_object_set_new(item, "after", table_save(change.after->table));
-	}
+	change.before = change.before ? table_copy(pause, change.before) : NULL;
+	change.after = change.after ? table_copy(pause, change.after) : NULL;
+	*APPEND(pause, pause->expected, pause->nexpected) = change;
 }
 
 /* Planning went on as if the mask were given up, so defaults and bounds may be in the clear. */
 static void
-withhold_values(json_t *pause)
+withhold_values(Pause *pause)
 {
-	json_object_del(pause, "expected");
-	DOCUMENT_EACH(pending, pause, "pending")
-		pause_report_withhold_sql(pending);
+	pause->nexpected = 0;
+	for (int i = 0; i < pause->npending; i++)
+	{
+		Pending *pending = &pause->pending[i];
+
+		for (int o = 0; o < pending->noptions; o++)
+			pending->options[o].sql.count = 0;
+		if (pending->renaming)
+			pending->renaming->sql.count = 0;
+	}
 }
 
 void
-pause_describe(json_t *pause, const Driver *driver, const Planner *planner, const Error *rejection,
+pause_describe(Pause *pause, const Driver *driver, const Planner *planner, const Error *rejection,
 			   Fault fault)
 {
 	for (int i = 0; i < planner->pending.count; i++)
-		document_append(pause, "pending",
-						pause_describe_pending(driver, &planner->pending.items[i]));
+		*APPEND(pause, pause->pending, pause->npending) =
+			pause_describe_pending(pause, driver, &planner->pending.items[i]);
 	if (rejection)
+		pause->rejection = describe_rejection(pause, driver, planner, *rejection, fault);
+	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
 	{
-		add_rejection(pause, driver, planner, *rejection, fault);
-		document_set_integer(pause, "rejected_mapping", fault.mapping_id);
-		document_set_text(pause, "rejected_row", fault.token);
+		CatalogChange change = catalog_change(planner->catalog, i);
+
+		pause_expect(pause, (TableChange){change.id, change.before ? change.before->table : NULL,
+										  change.after ? change.after->table : NULL});
 	}
-	add_expected(pause, planner->catalog);
-	for (int i = 0; i < planner->pending.count; i++)
-		if (planner->pending.items[i].event == EVENT_MASK_LOST)
+	for (int i = 0; i < pause->npending; i++)
+		if (pause->pending[i].topic.event == EVENT_MASK_LOST)
 			withhold_values(pause);
 }

@@ -1,94 +1,13 @@
 #include "engine/pause/report.h"
 
 #include "base/buffer.h"
-#include "model/decision.h"
 
-unsigned
-pause_report_options(const json_t *pending)
+/* The pending changes that have no answer yet. */
+typedef struct OpenChanges
 {
-	unsigned options = 0;
-	Option option;
-
-	DOCUMENT_EACH(choice, pending, "options")
-		if (option_parse(document_text(choice, "option"), &option))
-			options |= 1U << option;
-	return options;
-}
-
-const json_t *
-pause_report_answer(const json_t *decision, const json_t *pending)
-{
-	Event event;
-
-	if (!event_parse(document_text(pending, "event"), &event))
-		return NULL;
-
-	Topic change = {event, document_text(pending, "table"), document_text(pending, "column"),
-					document_integer(pending, "mapping")};
-	const json_t *instead = json_object_get(pending, "instead");
-	Topic rename = {EVENT_RENAME_TABLE, change.table, NULL, change.mapping_id};
-
-	if (instead && decision_find(decision, rename, 1U << OPTION_RENAME, true))
-		return instead;
-
-	Option option = decision_find(decision, change, pause_report_options(pending), true);
-
-	DOCUMENT_EACH(choice, pending, "options")
-		if (document_is(choice, "option", option_name(option)))
-			return choice;
-	return NULL;
-}
-
-bool
-pause_report_offers(const json_t *pending, Event event, Option option)
-{
-	const json_t *instead = json_object_get(pending, "instead");
-
-	if (document_is(pending, "event", event_name(event)))
-		return (pause_report_options(pending) & 1U << option) != 0;
-	return document_is(instead, "event", event_name(event)) &&
-		   document_is(instead, "option", option_name(option));
-}
-
-void
-pause_report_withhold_sql(json_t *pending)
-{
-	DOCUMENT_EACH(choice, pending, "options")
-		json_array_clear(json_object_get(choice, "sql"));
-	json_array_clear(json_object_get(json_object_get(pending, "instead"), "sql"));
-}
-
-/* Planning went on as "follow" would, so it may have met what another answer does not lead to. */
-static bool
-may_be_moot(const json_t *decision, const json_t *pause, const json_t *pending)
-{
-	Event event;
-	Event cause;
-
-	DOCUMENT_EACH(other, pause, "pending")
-	{
-		const json_t *answer = pause_report_answer(decision, other);
-		int64_t mapping_id = document_integer(pending, "mapping");
-
-		if (answer && event_parse(document_text(other, "event"), &cause) &&
-			event_parse(document_text(pending, "event"), &event) &&
-			(mapping_id ? mapping_id == document_integer(other, "mapping")
-						: document_is(other, "table", document_text(pending, "table"))) &&
-			(event >= STRATEGY_EVENTS || cause == EVENT_CREATE_TABLE) &&
-			!document_is(answer, "option", option_name(event_info(cause)->follow)))
-			return true;
-	}
-	return false;
-}
-
-bool
-pause_report_is_settled(const json_t *decision, const json_t *pause)
-{
-	DOCUMENT_EACH(pending, pause, "pending")
-		if (!pause_report_answer(decision, pending) && !may_be_moot(decision, pause, pending))
-			return false;
-	return true;
-}
+	const Pending **items;
+	int count;
+} OpenChanges;
 
 static void
 add_command(json_t *pause, const char *purpose, const char *command)
@@ -98,25 +17,24 @@ add_command(json_t *pause, const char *purpose, const char *command)
 							  document_string(command)));
 }
 
-/*
- * The options that every pending change of this kind offers; with careful, those that lose nothing.
- */
+/* The options that every open change of this kind offers; if careful, those that lose nothing. */
 static unsigned
-common_options(const json_t *report, Event event, bool careful)
+common_options(const OpenChanges *open, Event event, bool careful)
 {
-	unsigned options = ~0U;
-	Option option;
+	unsigned common = ~0U;
 
-	DOCUMENT_EACH(pending, report, "pending")
-		if (document_is(pending, "event", event_name(event)))
-		{
-			options &= pause_report_options(pending);
-			DOCUMENT_EACH(choice, pending, "options")
-				if (careful && document_text(choice, "discards") &&
-					option_parse(document_text(choice, "option"), &option))
-					options &= ~(1U << option);
-		}
-	return options;
+	for (int i = 0; i < open->count; i++)
+	{
+		const Pending *pending = open->items[i];
+		unsigned options = 0;
+
+		for (int o = 0; o < pending->noptions; o++)
+			if (!careful || !pending->options[o].discards)
+				options |= 1U << pending->options[o].option;
+		if (pending->topic.event == event)
+			common &= options;
+	}
+	return common;
 }
 
 /* Of these options, the one that best mirrors the source. */
@@ -134,24 +52,24 @@ suggest(Event event, unsigned options)
 }
 
 static bool
-is_pending(const json_t *report, Event event)
+is_pending(const OpenChanges *open, Event event)
 {
-	return common_options(report, event, false) != ~0U;
+	return common_options(open, event, false) != ~0U;
 }
 
 /* Returns NULL if some change has no such option. */
 static char *
-settling_command(const void *ctx, const char *resume, const json_t *report, bool careful)
+settling_command(const void *ctx, const char *resume, const OpenChanges *open, bool careful)
 {
 	Buffer command = buffer_make(ctx);
 
 	buffer_add_text(&command, resume);
 	for (Event event = 0; event < ALL_EVENTS; event++)
 	{
-		if (!is_pending(report, event))
+		if (!is_pending(open, event))
 			continue;
 
-		Option option = suggest(event, common_options(report, event, careful));
+		Option option = suggest(event, common_options(open, event, careful));
 
 		if (option == OPTION_UNSET)
 			return NULL;
@@ -161,18 +79,17 @@ settling_command(const void *ctx, const char *resume, const json_t *report, bool
 }
 
 static void
-add_deciding_commands(const void *ctx, json_t *pause, const char *resume, const json_t *report)
+add_deciding_commands(const void *ctx, json_t *pause, const char *resume, const OpenChanges *open)
 {
-	const char *careful = settling_command(ctx, resume, report, true);
-	const char *mirror = settling_command(ctx, resume, report, false);
-	const char *caution = is_pending(report, EVENT_MASK_LOST)
-							  ? ", if no value that should be hidden is left bare"
-							  : "";
+	const char *careful = settling_command(ctx, resume, open, true);
+	const char *mirror = settling_command(ctx, resume, open, false);
+	const char *caution =
+		is_pending(open, EVENT_MASK_LOST) ? ", if no value that should be hidden is left bare" : "";
 	bool alters = false;
 	bool renames = false;
 
-	DOCUMENT_EACH(pending, report, "pending")
-		renames |= json_object_get(pending, "instead") != NULL;
+	for (int i = 0; i < open->count; i++)
+		renames |= open->items[i]->renaming != NULL;
 	if (renames)
 		add_command(pause, "rename at the target what was renamed at the source",
 					text_format(ctx, "%s --with rename_table=rename", resume));
@@ -184,39 +101,41 @@ add_deciding_commands(const void *ctx, json_t *pause, const char *resume, const 
 			text_format(ctx, "follow the source, and lose what is marked DISCARDS%s", caution),
 			mirror);
 	for (Event event = 0; event < EVENT_KEYLESS_UPDATE; event++)
-		alters |= is_pending(report, event);
-	if (mirror && alters && !is_pending(report, EVENT_MASK_LOST))
+		alters |= is_pending(open, event);
+	if (mirror && alters && !is_pending(open, EVENT_MASK_LOST))
 		add_command(pause, "go on, having changed the target yourself",
 					text_format(ctx, "%s --by-hand", resume));
 }
 
-/* The answers that leave a table as it is; NULL if they would be nothing new. */
+/* The answers that leave the table as it is; NULL if those are already in force. */
 static char *
-ignoring_answers(const void *ctx, const json_t *rejection)
+ignoring_answers(const void *ctx, const Rejection *rejection)
 {
 	TextList answers = {0};
-	Event event;
 
-	DOCUMENT_EACH(change, rejection, "changes")
-		if (event_parse(document_text(change, "event"), &event) && event < STRATEGY_EVENTS &&
-			!document_is(change, "option", option_name(event_info(event)->ignore)))
-		{
-			const char *answer = text_format(ctx, "--with %s=%s", event_name(event),
-											 option_name(event_info(event)->ignore));
+	for (int i = 0; i < rejection->nchanges; i++)
+	{
+		Event event = rejection->changes[i].event;
 
-			if (!text_list_has(&answers, answer))
-				text_list_add(ctx, &answers, answer);
-		}
+		if (event >= STRATEGY_EVENTS || rejection->changes[i].option == event_info(event)->ignore)
+			continue;
+
+		const char *answer = text_format(ctx, "--with %s=%s", event_name(event),
+										 option_name(event_info(event)->ignore));
+
+		if (!text_list_has(&answers, answer))
+			text_list_add(ctx, &answers, answer);
+	}
 	return answers.count ? text_list_join(ctx, &answers, " ") : NULL;
 }
 
 static void
-add_rejection_commands(const void *ctx, json_t *pause, const Pipeline *pipeline, const char *resume)
+add_rejection_commands(const void *ctx, json_t *pause, const Pipeline *pipeline, const char *resume,
+					   const Pause *stored)
 {
-	const json_t *rejection = json_object_get(pause, "error");
-	const char *table = document_text(rejection, "table");
+	const Rejection *rejection = stored->rejection;
 	const char *ignoring = ignoring_answers(ctx, rejection);
-	bool alters = json_object_get(rejection, "needs") || json_object_get(rejection, "sql");
+	bool alters = rejection->needs.count > 0 || rejection->remaining_sql.count > 0;
 
 	add_command(pause, "try again, once the cause is cured", resume);
 	if (alters)
@@ -225,15 +144,15 @@ add_rejection_commands(const void *ctx, json_t *pause, const Pipeline *pipeline,
 	if (ignoring)
 		add_command(pause, "go on without these changes",
 					text_format(ctx, "%s %s", resume, ignoring));
-	if (alters && document_flag(rejection, "preserved_rows"))
+	if (alters && rejection->has_preserved_rows)
 		add_command(pause, "DISCARD the rows that only the target has, if they are the cause",
 					text_format(ctx, "%s --with preserved_data=discard", resume));
-	if (document_text(rejection, "row"))
+	if (rejection->row)
 		add_command(pause, "skip this one row", text_format(ctx, "%s --skip-row", resume));
-	if (document_text(rejection, "row") && table && document_text(pause, "lsn"))
+	if (rejection->row && rejection->table && stored->committed)
 		add_command(pause, "copy the table again",
 					text_format(ctx, "%s %s", pipeline_command(ctx, pipeline, "resync"),
-								text_shell_word(ctx, table)));
+								text_shell_word(ctx, rejection->table)));
 }
 
 void
@@ -241,40 +160,47 @@ pause_report_add(json_t *report, const Pipeline *pipeline, const State *state)
 {
 	static const char *const shown[] = {"serial", "since",	   "during",  "lsn",
 										"xid",	  "committed", "partial", "error"};
-	void *ctx = memory_context(NULL);
-	json_t *pause = document_object(ctx);
 
 	json_object_set_new(report, "pending", json_array());
-	if (state_is_paused(state))
+	if (!state_is_paused(state))
+		return;
+
+	void *ctx = memory_context(NULL);
+	const json_t *saved = document_own(ctx, pause_save(state->pause));
+	const char *resume = pipeline_command(ctx, pipeline, "resume");
+	json_t *pause = json_object();
+	OpenChanges open = {0};
+
+	for (int i = 0; i < state->pause->npending; i++)
+		if (!pending_answer(&state->pause->pending[i], state_decision(state)))
+			*APPEND(ctx, open.items, open.count) = &state->pause->pending[i];
+	for (int i = 0; i < open.count; i++)
 	{
-		DOCUMENT_EACH(stored, state->pause, "pending")
-			if (!pause_report_answer(state_decision(state), stored))
-			{
-				json_t *pending = document_append(report, "pending", json_copy(stored));
+		json_t *pending = document_append(report, "pending", pending_save(open.items[i]));
 
-				json_object_del(pending, "mapping");
-				json_object_del(pending, "column_id");
-			}
-		for (size_t i = 0; i < LENGTH_OF(shown); i++)
-			json_object_set(pause, shown[i], json_object_get(state->pause, shown[i]));
-
-		const char *resume = pipeline_command(ctx, pipeline, "resume");
-
-		json_object_set_new(pause, "commands", json_array());
-		if (json_object_get(pause, "error"))
-			add_rejection_commands(ctx, pause, pipeline, resume);
-		else
-			add_deciding_commands(ctx, pause, resume, report);
-		json_object_set(report, "pause", pause);
+		json_object_del(pending, "mapping");
+		json_object_del(pending, "column_id");
 	}
+	for (size_t i = 0; i < LENGTH_OF(shown); i++)
+		json_object_set(pause, shown[i], json_object_get(saved, shown[i]));
+	json_object_set_new(pause, "commands", json_array());
+	if (state->pause->rejection)
+		add_rejection_commands(ctx, pause, pipeline, resume, state->pause);
+	else
+		add_deciding_commands(ctx, pause, resume, &open);
+	json_object_set_new(report, "pause", pause);
 	talloc_free(ctx);
 }
 
 void
 pause_report_show_values(json_t *report, const State *state)
 {
-	json_object_update(json_object_get(json_object_get(report, "pause"), "error"),
-					   json_object_get(state->pause, "error_with_values"));
+	json_t *error = json_object_get(json_object_get(report, "pause"), "error");
+
+	if (error == NULL)
+		return;
+	pause_save_text(error, &state->pause->rejection->full_text);
+	document_set_text(error, "values", state->pause->rejection->values);
 }
 
 void

@@ -1,138 +1,66 @@
 #include "engine/state/bookmark.h"
 
-#include <uthash.h>
-
 static const char *const refill_names[] = {[REFILL_SKIP] = NULL,
 										   [REFILL_INSERT] = "insert",
 										   [REFILL_UPDATE] = "update",
 										   [REFILL_MERGE] = "merge",
 										   [REFILL_MIRROR] = "mirror"};
 
-typedef struct Counter
-{
-	uint32_t oid;
-	Position transaction; /* that the counts are of */
-	int64_t seen;
-	int64_t applied;
-	UT_hash_handle hh;
-} Counter;
-
-struct Bookmark
-{
-	Position transaction;
-	Counter *counters;
-	json_t
-		*earlier; /* by OID: how tables that the transaction has changed were described, or null */
-};
-
-static int
-bookmark_free(Bookmark *bookmark)
-{
-	HASH_CLEAR(hh, bookmark->counters);
-	return 0;
-}
-
 Bookmark *
-bookmark_new(const void *ctx)
+bookmark_load(const void *ctx, const json_t *saved)
 {
 	Bookmark *bookmark = NEW(ctx, Bookmark);
 
-	bookmark->earlier = document_object(bookmark);
-	talloc_set_destructor(bookmark, bookmark_free);
+	bookmark->transaction = position_parse(document_text(saved, "lsn"));
+	bookmark->earlier = document_own(bookmark, json_incref(json_object_get(saved, "earlier")));
+	DOCUMENT_EACH(item, saved, "tables")
+	{
+		TableBookmark *table = APPEND(bookmark, bookmark->tables, bookmark->ntables);
+
+		table->oid = (uint32_t) document_integer(item, "oid");
+		table->records = document_integer(item, "records");
+		for (size_t i = 0; i < LENGTH_OF(refill_names); i++)
+			if (document_is(item, "refill", refill_names[i]))
+				table->refill = (Refill) i;
+		DOCUMENT_EACH(id, item, "stale")
+			*APPEND(bookmark, table->stale_columns, table->nstale_columns) =
+				(int) json_integer_value(id);
+	}
 	return bookmark;
 }
 
-static Counter *
-find_counter(Bookmark *bookmark, uint32_t oid)
+json_t *
+bookmark_save(const Bookmark *bookmark)
 {
-	Counter *counter;
+	char *lsn = position_print(NULL, bookmark->transaction);
+	json_t *saved = json_pack("{ss}", "lsn", lsn);
 
-	HASH_FIND(hh, bookmark->counters, &oid, sizeof(oid), counter);
-	if (counter == NULL)
+	talloc_free(lsn);
+	if (json_object_size(bookmark->earlier) > 0)
+		json_object_set(saved, "earlier", bookmark->earlier);
+	for (int i = 0; i < bookmark->ntables; i++)
 	{
-		counter = NEW(bookmark, Counter);
-		counter->oid = oid;
-		HASH_ADD(hh, bookmark->counters, oid, sizeof(oid), counter);
-	}
-	if (counter->transaction != bookmark->transaction)
-	{
-		counter->transaction = bookmark->transaction;
-		counter->seen = counter->applied = 0;
-	}
-	return counter;
-}
+		const TableBookmark *table = &bookmark->tables[i];
+		json_t *item = document_append(saved, "tables", json_object());
 
-/* The rows of a rewrite may be still to come. */
-static void
-restore_refill(Mapping *mapping, const json_t *saved)
-{
-	for (size_t i = 0; i < LENGTH_OF(refill_names); i++)
-		if (document_is(saved, "refill", refill_names[i]))
-			mapping->refill = (Refill) i;
-	DOCUMENT_EACH(id, saved, "stale")
-	{
-		TargetColumn *column = table_find(mapping->table, (int) json_integer_value(id));
-
-		if (column)
-			column->stale = true;
+		document_set_integer(item, "oid", table->oid);
+		document_set_integer(item, "records", table->records);
+		document_set_text(item, "refill", refill_names[table->refill]);
+		for (int c = 0; c < table->nstale_columns; c++)
+			document_append(item, "stale", json_integer(table->stale_columns[c]));
 	}
+	return saved;
 }
 
 void
-bookmark_begin(Bookmark *bookmark, Position transaction, const json_t *saved, Catalog *catalog)
-{
-	bookmark->transaction = transaction;
-	if (saved == NULL || position_parse(document_text(saved, "lsn")) != transaction)
-		return;
-	json_object_update(bookmark->earlier, json_object_get(saved, "earlier"));
-	DOCUMENT_EACH(table, saved, "tables")
-	{
-		uint32_t oid = (uint32_t) document_integer(table, "oid");
-		Mapping *mapping = catalog_find(catalog, oid);
-
-		find_counter(bookmark, oid)->applied = document_integer(table, "records");
-		if (mapping && mapping->table)
-			restore_refill(mapping, table);
-	}
-}
-
-int64_t
-bookmark_count(Bookmark *bookmark, uint32_t oid)
-{
-	Counter *counter = find_counter(bookmark, oid);
-
-	return ++counter->seen > counter->applied ? counter->seen : 0;
-}
-
-bool
-bookmark_is_past(Bookmark *bookmark, uint32_t oid)
-{
-	const Counter *counter = find_counter(bookmark, oid);
-
-	return counter->seen < counter->applied;
-}
-
-static void
-note_earlier(const Bookmark *bookmark, const Mapping *mapping, bool existed)
-{
-	if (mapping == NULL || mapping->source->notes == NULL)
-		return;
-
-	NumberText oid = text_of_number(mapping->source->oid);
-
-	if (json_object_get(bookmark->earlier, oid.text) == NULL)
-		json_object_set_new(bookmark->earlier, oid.text,
-							existed ? description_save(mapping->source) : json_null());
-}
-
-void
-bookmark_recall(const json_t *saved, const Catalog *catalog, const ReadMode *mode, Stream *stream)
+bookmark_recall(const Bookmark *bookmark, const Catalog *catalog, const ReadMode *mode,
+				Stream *stream)
 {
 	if (mode->stream.recall == NULL)
 		return;
 
 	void *ctx = memory_context(NULL);
-	json_t *earlier = json_object_get(saved, "earlier");
+	json_t *earlier = bookmark ? bookmark->earlier : NULL;
 	const char *oid;
 	json_t *record;
 
@@ -149,42 +77,4 @@ bookmark_recall(const json_t *saved, const Catalog *catalog, const ReadMode *mod
 			mode->stream.recall(stream, table);
 	}
 	talloc_free(ctx);
-}
-
-json_t *
-bookmark_save(const Bookmark *bookmark, const Catalog *catalog)
-{
-	if (bookmark->transaction == 0)
-		return NULL;
-
-	char *lsn = position_print(bookmark, bookmark->transaction);
-	json_t *saved = json_pack("{ss}", "lsn", lsn);
-
-	talloc_free(lsn);
-	for (int i = 0; i < catalog_count_changes(catalog); i++)
-		note_earlier(bookmark, catalog_change(catalog, i).before, true);
-	for (int i = 0; i < catalog_count_changes(catalog); i++)
-		note_earlier(bookmark, catalog_change(catalog, i).after, false);
-	if (json_object_size(bookmark->earlier) > 0)
-		json_object_set(saved, "earlier", bookmark->earlier);
-	for (const Counter *counter = bookmark->counters; counter; counter = counter->hh.next)
-	{
-		const Mapping *mapping = catalog_find(catalog, counter->oid);
-
-		if (counter->transaction != bookmark->transaction)
-			continue;
-
-		json_t *table = document_append(saved, "tables", json_object());
-
-		document_set_integer(table, "oid", counter->oid);
-		document_set_integer(table, "records",
-							 counter->seen > counter->applied ? counter->seen : counter->applied);
-		if (mapping == NULL || mapping->table == NULL)
-			continue;
-		document_set_text(table, "refill", refill_names[mapping->refill]);
-		for (int i = 0; i < mapping->table->ncolumns; i++)
-			if (mapping->table->columns[i].stale)
-				document_append(table, "stale", json_integer(mapping->table->columns[i].id));
-	}
-	return saved;
 }

@@ -1,6 +1,6 @@
 /*
- * How far into a source transaction a target is, where a first part of one can commit. Records are
- * counted by table, so that the count holds when the rules come to select other tables.
+ * How far into a source transaction a target is, once a first part of it has committed. Records
+ * are counted by table, so that the counts hold when the rules come to select other tables.
  */
 #ifndef ENGINE_STATE_BOOKMARK_H
 #define ENGINE_STATE_BOOKMARK_H
@@ -8,27 +8,37 @@
 #include "model/catalog.h"
 #include "source/source.h"
 
-typedef struct Bookmark Bookmark;
+typedef struct TableBookmark
+{
+	uint32_t oid;
+	int64_t records; /* how many of the table's rows and changes are in the target */
 
-Bookmark *bookmark_new(const void *ctx);
+	/* The rows of a rewrite may be still to come. */
+	Refill refill;
+	int *stale_columns;
+	int nstale_columns;
+} TableBookmark;
 
-/* Starts a transaction, and takes up what was saved if that is about this one. */
-void bookmark_begin(Bookmark *bookmark, Position transaction, const json_t *saved,
-					Catalog *catalog);
+typedef struct Bookmark
+{
+	Position transaction;
+	TableBookmark *tables;
+	int ntables;
 
-/* Counts a row or a change, and returns its number in its table; or 0 if it is in the target. */
-int64_t bookmark_count(Bookmark *bookmark, uint32_t oid);
+	/* By OID: each changed table's saved description from before the transaction; null if new. */
+	json_t *earlier;
+} Bookmark;
 
-/* Whether the table's next row or change is in the target. */
-bool bookmark_is_past(Bookmark *bookmark, uint32_t oid);
+Bookmark *bookmark_load(const void *ctx, const json_t *saved);
 
-/* Returns NULL before the first transaction. */
-json_t *bookmark_save(const Bookmark *bookmark, const Catalog *catalog);
+/* Returns a new reference. */
+json_t *bookmark_save(const Bookmark *bookmark);
 
 /*
- * Reminds a stream of the mapped tables as they were before any transaction that is partly applied.
+ * Tells a stream how the mapped tables were described at the target's position, which is before any
+ * partly applied transaction. The bookmark may be NULL.
  */
-void bookmark_recall(const json_t *saved, const Catalog *catalog, const ReadMode *mode,
+void bookmark_recall(const Bookmark *bookmark, const Catalog *catalog, const ReadMode *mode,
 					 Stream *stream);
 
 #endif

@@ -57,6 +57,16 @@ state_write(Target *target, const char *prefix, const char *name, const json_t *
 	return ok;
 }
 
+bool
+state_write_new(Target *target, const char *prefix, const char *name, json_t *document,
+				Error *error)
+{
+	bool ok = state_write(target, prefix, name, document, error);
+
+	json_decref(document);
+	return ok;
+}
+
 static bool
 load_head(Head *head, const json_t *saved, Error *error)
 {
@@ -137,34 +147,52 @@ add_mapping(void *argument, const char *key, const char *value, Error *error)
 	return true;
 }
 
-/* The document under that very key; an empty one if there is none. */
-static json_t *
-read_one(State *state, const char *key, Error *error)
+/* Sets *document to NULL if there is none under that very key. */
+static bool
+read_one(const void *ctx, Target *target, const char *key, const json_t **document, Error *error)
 {
-	const json_t *documents = state_read(state, state->target, key, error);
-	json_t *document = json_object_get(documents, "");
+	const json_t *documents = state_read(ctx, target, key, error);
 
-	return document || !documents ? document : document_object(state);
+	*document = json_object_get(documents, "");
+	if (json_object_size(*document) == 0)
+		*document = NULL;
+	return documents != NULL;
 }
 
 static bool
-load_parts(State *state, bool with_mappings, Error *error)
+load_decisions(State *state, json_t *documents)
+{
+	const char *subject;
+	json_t *saved;
+
+	json_object_foreach(documents, subject, saved)
+		state_put_decision(state, decision_load(state, subject, saved));
+	return documents != NULL;
+}
+
+static bool
+load_parts(const void *ctx, State *state, bool with_mappings, Error *error)
 {
 	Target *target = state->target;
-	const json_t *head = read_one(state, KEY_HEAD, error);
+	const json_t *head;
+	const json_t *pause;
+	const json_t *journal;
+	const json_t *bookmark;
 
-	if (!head || (json_object_size(head) > 0 && !load_head(&state->head, head, error)) ||
-		!(state->pause = read_one(state, KEY_PAUSE, error)) ||
-		!(state->journal = read_one(state, KEY_JOURNAL, error)) ||
-		!(state->bookmark = read_one(state, KEY_BOOKMARK, error)) ||
-		!(state->decisions = state_read(state, target, KEY_DECISION, error)) ||
+	if (!read_one(ctx, target, KEY_HEAD, &head, error) ||
+		(head && !load_head(&state->head, head, error)) ||
+		!read_one(ctx, target, KEY_PAUSE, &pause, error) ||
+		!read_one(ctx, target, KEY_JOURNAL, &journal, error) ||
+		!read_one(ctx, target, KEY_BOOKMARK, &bookmark, error) ||
+		!load_decisions(state, state_read(ctx, target, KEY_DECISION, error)) ||
 		(with_mappings &&
 		 !target->driver->read_state(target, KEY_TABLE, add_mapping, state->catalog, error)))
 		return false;
-	if (state->head.exists)
-		state->stored_head = document_print(state, head);
-	if (json_object_size(state->pause) == 0)
-		state->pause = NULL;
+	if (pause && !(state->pause = pause_load(state, pause)))
+		return damaged(KEY_PAUSE, error);
+	state->stored_head = head ? document_print(state, head) : NULL;
+	state->journal = journal ? journal_load(state, journal) : NULL;
+	state->bookmark = bookmark ? bookmark_load(state, bookmark) : NULL;
 	catalog_commit(state->catalog);
 	return true;
 }
@@ -173,11 +201,13 @@ State *
 state_load(const void *ctx, Target *target, bool with_mappings, Error *error)
 {
 	State *state = NEW(ctx, State);
+	void *documents = memory_context(NULL);
 
 	state->target = target;
 	state->catalog = catalog_new(state);
-	if (!load_parts(state, with_mappings, error))
+	if (!load_parts(documents, state, with_mappings, error))
 		TALLOC_FREE(state);
+	talloc_free(documents);
 	return state;
 }
 
@@ -273,19 +303,56 @@ state_fetch_documents(const void *ctx, Target *target, const char *prefix, Error
 	return documents && target->driver->commit(target, error) ? documents : NULL;
 }
 
-json_t *
+bool
+state_fetch_decisions(State *state, Error *error)
+{
+	void *ctx = memory_context(state);
+	bool ok = load_decisions(state, state_fetch_documents(ctx, state->target, KEY_DECISION, error));
+
+	talloc_free(ctx);
+	return ok;
+}
+
+const Decision *
+state_find_decision(const State *state, const char *subject)
+{
+	for (int i = 0; i < state->ndecisions; i++)
+		if (text_equal(state->decisions[i]->subject, subject))
+			return state->decisions[i];
+	return NULL;
+}
+
+void
+state_put_decision(State *state, Decision *decision)
+{
+	state_remove_decision(state, decision->subject);
+	*APPEND(state, state->decisions, state->ndecisions) = talloc_steal(state, decision);
+}
+
+void
+state_remove_decision(State *state, const char *subject)
+{
+	for (int i = 0; i < state->ndecisions; i++)
+		if (text_equal(state->decisions[i]->subject, subject))
+		{
+			talloc_free(state->decisions[i]);
+			state->decisions[i] = state->decisions[--state->ndecisions];
+			return;
+		}
+}
+
+const Decision *
 state_decision(const State *state)
 {
-	const char *subject = document_text(state->pause, "subject");
-
-	return subject ? json_object_get(state->decisions, subject) : NULL;
+	return state->pause ? state_find_decision(state, state->pause->subject) : NULL;
 }
 
 bool
 state_is_released(const State *state)
 {
-	return state->pause && document_integer(state_decision(state), "releases") ==
-							   document_integer(state->pause, "serial");
+	const Decision *decision = state_decision(state);
+
+	return decision && decision->releases == state->pause->serial;
 }
 
 bool

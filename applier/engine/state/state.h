@@ -2,6 +2,9 @@
 #ifndef ENGINE_STATE_STATE_H
 #define ENGINE_STATE_STATE_H
 
+#include "engine/state/bookmark.h"
+#include "engine/state/journal.h"
+#include "engine/state/pause.h"
 #include "model/catalog.h"
 #include "model/record.h"
 #include "target/target.h"
@@ -57,10 +60,11 @@ typedef struct State
 	Target *target;
 	Head head;
 	Catalog *catalog;
-	json_t *pause;	   /* or NULL */
-	json_t *decisions; /* by subject */
-	json_t *journal;   /* these two are empty unless a piece of work is partly done */
-	json_t *bookmark;
+	Pause *pause; /* or NULL */
+	Decision **decisions;
+	int ndecisions;
+	Journal *journal; /* these two are NULL unless a piece of work is partly done */
+	Bookmark *bookmark;
 	int64_t clock_offset; /* from our steady clock to the source's, in microseconds; 0 if unknown */
 	int64_t trigger_seal; /* as the session found it */
 	Digest differences;	  /* between the mappings and the source's catalog, when last compared */
@@ -76,6 +80,10 @@ json_t *state_read(const void *ctx, Target *target, const char *prefix, Error *e
 MUST_CHECK bool state_write(Target *target, const char *prefix, const char *name,
 							const json_t *document, Error *error);
 
+/* The same for a new reference, which it takes. */
+MUST_CHECK bool state_write_new(Target *target, const char *prefix, const char *name,
+								json_t *document, Error *error);
+
 /* Writes the head, and the mappings that have changed. */
 MUST_CHECK bool state_save(State *state, Error *error);
 
@@ -89,8 +97,20 @@ MUST_CHECK bool state_add_history(State *state, json_t *entry, Error *error);
 State *state_fetch(const void *ctx, Target *target, bool with_mappings, Error *error);
 json_t *state_fetch_documents(const void *ctx, Target *target, const char *prefix, Error *error);
 
-/* The answers given to the current pause, or NULL; and whether they, or a retry, have ended it. */
-json_t *state_decision(const State *state);
+/* Reads the decisions again, in a transaction of its own, since "resume" adds to them. */
+MUST_CHECK bool state_fetch_decisions(State *state, Error *error);
+
+/* NULL if there is none on that subject, or no subject. */
+const Decision *state_find_decision(const State *state, const char *subject);
+
+/* These change only what is in memory. The state takes the decision, in place of any earlier. */
+void state_put_decision(State *state, Decision *decision);
+void state_remove_decision(State *state, const char *subject);
+
+/* The answers given to the current pause, or NULL. */
+const Decision *state_decision(const State *state);
+
+/* Whether "resume" has ended the pause, which the applier has yet to remove. */
 bool state_is_released(const State *state);
 
 /* Whether there is a pause that still awaits its answers. */

@@ -65,8 +65,6 @@ start_afresh(Pass *pass, void *argument, Error *error)
 	State *state = pass->state;
 	const SourceIdentity *identity = &pass->worker->session->source->identity;
 	bool same_source = continuity_same_source(&state->head, identity);
-	const char *subject;
-	json_t *decision;
 
 	(void) argument;
 	CATALOG_EACH(mapping, state->catalog)
@@ -76,8 +74,8 @@ start_afresh(Pass *pass, void *argument, Error *error)
 		if (!same_source)
 			planner_forget_oid(pass->planner, mapping);
 	}
-	json_object_foreach(state->decisions, subject, decision)
-		if (!state_write(state->target, KEY_DECISION, subject, NULL, error))
+	for (int i = 0; i < state->ndecisions; i++)
+		if (!state_write(state->target, KEY_DECISION, state->decisions[i]->subject, NULL, error))
 			return false;
 	if (!state->head.exists)
 		state->head.digest = pass->planner->scope.target->digest;
@@ -171,9 +169,9 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	{
 		if (!work_store(worker, start_afresh, NULL, error))
 			return false;
-		state->pause = NULL;
-		json_object_clear(state->decisions);
-		json_object_clear(state->bookmark);
+		TALLOC_FREE(state->pause);
+		TALLOC_FREE(state->bookmark);
+		state->ndecisions = 0;
 	}
 	if (!state->head.creating_slot)
 		return true;

@@ -13,8 +13,9 @@ static bool
 mark_notified(Pass *pass, void *argument, Error *error)
 {
 	(void) argument;
-	document_set_flag(pass->state->pause, "notified", true);
-	return state_write(pass->state->target, KEY_PAUSE, "", pass->state->pause, error);
+	pass->state->pause->is_notified = true;
+	return state_write_new(pass->state->target, KEY_PAUSE, "", pause_save(pass->state->pause),
+						   error);
 }
 
 static bool
@@ -32,9 +33,9 @@ announce(Worker *worker, const void *ctx, Error *error)
 	pause_report_add(report, pipeline, state);
 	if (source)
 		pause_report_add_wal(report, &slot);
-	worker->announced_pause = document_integer(state->pause, "serial");
+	worker->announced_pause = state->pause->serial;
 	log_report("the target is paused", report, pause_print(ctx, report));
-	if (pipeline->scope.config->on_pause == NULL || document_flag(state->pause, "notified"))
+	if (pipeline->scope.config->on_pause == NULL || state->pause->is_notified)
 		return true;
 	return pipeline_call_hook(pipeline, report, &told, error) &&
 		   (!told || work_store(worker, mark_notified, NULL, error));
@@ -77,12 +78,10 @@ adopt_types(Pass *pass, int64_t mapping_id, Error *error)
 static bool
 run_end(Pass *pass, void *argument, Error *error)
 {
-	const json_t *pause = pass->state->pause;
-
 	(void) argument;
 	failpoint("resume");
 	if (!pass_prepare(pass, error) ||
-		!adopt_types(pass, document_integer(pause, "rejected_mapping"), error))
+		!adopt_types(pass, pause_rejected_mapping(pass->state->pause), error))
 		return false;
 	return state_write(pass->state->target, KEY_PAUSE, "", NULL, error);
 }
@@ -92,8 +91,7 @@ paused_end(Worker *worker, Error *error)
 {
 	if (!work_store(worker, run_end, NULL, error))
 		return false;
-	json_object_clear(worker->session->state->pause);
-	worker->session->state->pause = NULL;
+	TALLOC_FREE(worker->session->state->pause);
 	worker->session->catalog_diff_due =
 		worker->session->source && worker->pipeline->mode->snapshot.compare;
 	return true;
@@ -104,26 +102,23 @@ paused_check(Worker *worker, Error *error)
 {
 	State *state = worker->session->state;
 	void *ctx = memory_context(state);
-	json_t *decisions = state_fetch_documents(ctx, state->target, KEY_DECISION, error);
-	bool ok = decisions != NULL;
+	bool ok = state_fetch_decisions(state, error);
 	bool approved = false;
 
-	if (ok)
-		json_object_update(state->decisions, decisions);
 	if (ok && clock_ms() >= worker->next_approvals)
 	{
 		worker->next_approvals = clock_ms() + APPROVALS_MS;
 		ok = work_use_approvals(worker, state->pause, &approved, error);
 	}
 	if (ok && (approved || state_is_released(state) ||
-			   !document_is(state->pause, "digest", worker->pipeline->scope.target->digest.hex)))
+			   !text_equal(state->pause->digest, worker->pipeline->scope.target->digest.hex)))
 	{
 		log_info(approved || state_is_released(state)
 					 ? "resuming"
 					 : "the configuration has changed; trying again");
 		ok = paused_end(worker, error);
 	}
-	else if (ok && worker->announced_pause != document_integer(state->pause, "serial"))
+	else if (ok && worker->announced_pause != state->pause->serial)
 		ok = announce(worker, ctx, error);
 	talloc_free(ctx);
 	if (!ok)

@@ -5,7 +5,6 @@
 #include "engine/apply/work.h"
 #include "engine/copy/copy.h"
 #include "engine/monitor/progress.h"
-#include "engine/pause/report.h"
 
 /* Without this, the first transaction after a quiet night would look hours late to "status". */
 #define IDLE_SAVE_MS 10000
@@ -58,9 +57,7 @@ show_state(Reading *reading, Worker *worker)
 	reading->has_state = true;
 	reading->reached = session->reached;
 	reading->complete_at = progress_complete_at(&state->head);
-	reading->pending = 0;
-	DOCUMENT_EACH(pending, state->pause, "pending")
-		reading->pending += pause_report_answer(state_decision(state), pending) == NULL;
+	reading->pending = state->pause ? pause_count_open(state->pause, state_decision(state)) : 0;
 	reading->pauses = state->head.pauses;
 	reading->copies = state->head.copies;
 	reading->history = state->head.history;

@@ -1,7 +1,5 @@
 #include "engine/write/by_hand.h"
 
-#include <stdio.h>
-
 typedef struct Comparison
 {
 	const void *ctx;
@@ -40,51 +38,48 @@ column_missing(const Comparison *c, int id)
 }
 
 static void
-compare_columns(const Comparison *c, json_t *done)
+compare_columns(const Comparison *c, ByHand *done)
 {
-	json_t *missing = json_object();
-	bool same_key = c->actual->nkey == c->after->nkey;
+	done->has_compared_columns = true;
+	done->same_key = c->actual->nkey == c->after->nkey;
 
 	for (int i = 0; i < c->before->ncolumns + c->after->ncolumns; i++)
 	{
 		int id = i < c->before->ncolumns ? c->before->columns[i].id
 										 : c->after->columns[i - c->before->ncolumns].id;
+		const char *what = by_hand_missing(done, id) ? NULL : column_missing(c, id);
 
-		document_set_text(missing, text_of_number(id).text, column_missing(c, id));
+		if (what)
+			*APPEND(done, done->mismatches, done->nmismatches) = (ColumnMismatch){id, what};
 	}
 	for (int i = 0; i < c->actual->nkey; i++)
 	{
 		const char *name = table_find(c->actual, c->actual->key[i])->name;
 		const TargetColumn *column = table_find_name(c->after, name, c->can->names_ignore_case);
 
-		same_key &= column && table_in_key(c->after, column->id);
+		done->same_key &= column && table_in_key(c->after, column->id);
 	}
-	json_object_set_new(done, "missing", missing);
-	document_set_flag(done, "key", same_key);
 }
 
-json_t *
-by_hand_inspect(const void *ctx, Target *target, const json_t *expected, Error *error)
+ByHand *
+by_hand_inspect(const void *ctx, Target *target, const TableChange *change, Error *error)
 {
 	const Driver *driver = target->driver;
-	TargetTable *before = table_load(ctx, json_object_get(expected, "before"));
-	TargetTable *after = table_load(ctx, json_object_get(expected, "after"));
-	json_t *done = document_own(ctx, json_deep_copy(expected));
+	const TargetTable *before = change->before;
+	const TargetTable *after = change->after;
+	ByHand *done = NEW(ctx, ByHand);
 	TargetTable *old = NULL;
 	TargetTable *new = NULL;
-	bool has_rows = false;
 
-	if ((before && !driver->inspect(target, ctx, before, &old, &has_rows, error)) ||
-		(after && !driver->inspect(target, ctx, after, &new, &has_rows, error)))
+	if ((before && !driver->inspect(target, ctx, before, &old, &done->has_rows, error)) ||
+		(after && !driver->inspect(target, ctx, after, &new, &done->has_rows, error)))
 		return NULL;
-	document_set_flag(done, "has_rows", has_rows);
-	document_set_flag(done, "old_name_in_use",
-					  old && after && !table_same_name(before, after, false));
+	done->change = *change;
+	done->old_name_in_use = old && after && !table_same_name(before, after, false);
 	if (after ? !new : old != NULL)
-		document_set_text(
-			done, "table",
+		done->table_mismatch =
 			text_format(ctx, after ? "There is no table \"%s\"." : "Table \"%s\" is still there.",
-						table_label(ctx, after ? after : before)));
+						table_label(ctx, after ? after : before));
 	if (before && after && (new || old))
 		compare_columns(&(Comparison){ctx, driver->capabilities, before, after, new ? new : old},
 						done);
@@ -92,30 +87,23 @@ by_hand_inspect(const void *ctx, Target *target, const json_t *expected, Error *
 }
 
 const char *
-by_hand_missing(const json_t *done, int column_id)
+by_hand_missing(const ByHand *done, int column_id)
 {
-	json_t *missing = json_object_get(done, "missing");
-
-	if (missing == NULL)
-		return by_hand_missing_table(done);
-	if (column_id)
-		return document_text(missing, text_of_number(column_id).text);
-	return json_string_value(json_object_iter_value(json_object_iter(missing)));
-}
-
-const char *
-by_hand_missing_table(const json_t *done)
-{
-	return document_text(done, "table");
+	if (!done->has_compared_columns)
+		return done->table_mismatch;
+	for (int i = 0; i < done->nmismatches; i++)
+		if (column_id == 0 || done->mismatches[i].column_id == column_id)
+			return done->mismatches[i].what;
+	return NULL;
 }
 
 bool
-by_hand_is_evident(const void *ctx, const json_t *done, bool trust_new_columns)
+by_hand_is_evident(const ByHand *done, bool trust_new_columns)
 {
-	const TargetTable *before = table_load(ctx, json_object_get(done, "before"));
-	const TargetTable *after = table_load(ctx, json_object_get(done, "after"));
+	const TargetTable *before = done->change.before;
+	const TargetTable *after = done->change.after;
 
-	if (before == NULL || by_hand_missing_table(done) || by_hand_missing(done, 0))
+	if (before == NULL || done->table_mismatch || by_hand_missing(done, 0))
 		return false;
 	if (after == NULL)
 		return true;
@@ -128,13 +116,13 @@ by_hand_is_evident(const void *ctx, const json_t *done, bool trust_new_columns)
 					 : !trust_new_columns && !table_find(before, column->id))
 			return false;
 	}
-	return document_flag(done, "key") && !document_flag(done, "old_name_in_use");
+	return done->same_key && !done->old_name_in_use;
 }
 
 bool
-by_hand_dropped(const json_t *done)
+by_hand_dropped(const ByHand *done)
 {
-	return done && !json_object_get(done, "after") && !by_hand_missing_table(done);
+	return done && !done->change.after && !done->table_mismatch;
 }
 
 static void
@@ -159,14 +147,14 @@ project_column(TargetTable *table, const TargetColumn *final)
 }
 
 TargetTable *
-by_hand_project(const void *ctx, const json_t *done, const TargetTable *table)
+by_hand_project(const void *ctx, const ByHand *done, const TargetTable *table)
 {
 	TargetTable *shape = table_copy(ctx, table);
-	const TargetTable *final = table_load(shape, json_object_get(done, "after"));
+	const TargetTable *final = done->change.after ? table_copy(shape, done->change.after) : NULL;
 
 	if (final == NULL)
 		return shape;
-	if (!by_hand_missing_table(done))
+	if (!done->table_mismatch)
 	{
 		shape->schema = final->schema;
 		shape->name = final->name;
@@ -188,7 +176,7 @@ by_hand_project(const void *ctx, const json_t *done, const TargetTable *table)
 }
 
 bool
-by_hand_reduce(const void *ctx, const json_t *done, Step *step)
+by_hand_reduce(const void *ctx, const ByHand *done, Step *step)
 {
 	if (by_hand_dropped(done))
 		return false;
@@ -199,7 +187,7 @@ by_hand_reduce(const void *ctx, const json_t *done, Step *step)
 	step->after = by_hand_project(ctx, done, step->after);
 	if (step->kind == STEP_RENAME)
 		return !table_same_name(step->before, step->after, false);
-	if (document_flag(done, "key"))
+	if (done->same_key)
 	{
 		step->before->key = step->after->key;
 		step->before->nkey = step->after->nkey;

@@ -8,25 +8,25 @@
 #include "model/decision.h"
 #include "target/target.h"
 
-/* Compares the target with one of a pause's "expected" entries, and returns what has been done. */
-json_t *by_hand_inspect(const void *ctx, Target *target, const json_t *expected, Error *error);
+/* Finds out how much of the change has been made. The result borrows its tables. */
+ByHand *by_hand_inspect(const void *ctx, Target *target, const TableChange *change, Error *error);
 
-/* What still differs from the expected for one column, or with 0 for any; NULL if nothing does. */
-const char *by_hand_missing(const json_t *done, int column_id);
-const char *by_hand_missing_table(const json_t *done);
+/* What is still to do for one column, or with 0 for any; NULL if nothing is. */
+const char *by_hand_missing(const ByHand *done, int column_id);
 
 /*
- * Whether all is done, and the target could not look so without that. Names cannot show that two
- * were swapped, or that a column was dropped and added again.
+ * Whether the whole change has been made, and the target could not look like that otherwise. Names
+ * cannot show that two were swapped, or that a column was dropped and added again.
  */
-bool by_hand_is_evident(const void *ctx, const json_t *done, bool trust_new_columns);
+bool by_hand_is_evident(const ByHand *done, bool trust_new_columns);
 
-/* These take what decision_by_hand returns. */
-bool by_hand_dropped(const json_t *done);
+/* Whether the operator has dropped the table. It takes NULL. */
+bool by_hand_dropped(const ByHand *done);
 
-TargetTable *by_hand_project(const void *ctx, const json_t *done, const TargetTable *table);
+/* A copy of the table, with the changes that the operator has made. */
+TargetTable *by_hand_project(const void *ctx, const ByHand *done, const TargetTable *table);
 
 /* Reduces the step to what remains to be done, and says whether anything does. */
-bool by_hand_reduce(const void *ctx, const json_t *done, Step *step);
+bool by_hand_reduce(const void *ctx, const ByHand *done, Step *step);
 
 #endif

@@ -39,7 +39,7 @@ struct Writer
 	Cached *tables;
 	Cached *dirty;
 
-	const json_t *decision;
+	const Decision *decision;
 	const RowRange *suspects;
 	int nsuspects;
 	int64_t rows;
@@ -90,7 +90,7 @@ writer_forget(Writer *writer)
 }
 
 void
-writer_begin(Writer *writer, const json_t *decision, const RowRange *suspects, int nsuspects)
+writer_begin(Writer *writer, const Decision *decision, const RowRange *suspects, int nsuspects)
 {
 	if (decision || writer->decision)
 		writer_forget(writer);
@@ -161,7 +161,7 @@ open_table(Writer *writer, const Mapping *mapping, Error *error)
 {
 	const Driver *driver = writer->target->driver;
 	Cached *cached = NEW(writer, Cached);
-	const json_t *done = decision_by_hand(writer->decision, mapping->id);
+	const ByHand *done = decision_by_hand(writer->decision, mapping->id);
 	const TargetTable *table =
 		done ? by_hand_project(cached, done, mapping->table) : mapping->table;
 
@@ -255,13 +255,11 @@ token_of(const void *ctx, const Arrival *arrival)
 static bool
 is_skipped(const Writer *writer, const Arrival *arrival)
 {
-	const json_t *skips = json_object_get(writer->decision, "skips");
-
-	if (skips == NULL)
+	if (writer->decision == NULL || writer->decision->skips.count == 0)
 		return arrival->cached->discards;
 
 	void *ctx = memory_context(writer);
-	bool skipped = json_object_get(skips, token_of(ctx, arrival)) != NULL;
+	bool skipped = text_list_has(&writer->decision->skips, token_of(ctx, arrival));
 
 	talloc_free(ctx);
 	return skipped || arrival->cached->discards;

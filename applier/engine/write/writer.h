@@ -6,6 +6,7 @@
 #define ENGINE_WRITE_WRITER_H
 
 #include "engine/pipeline/pipeline.h"
+#include "model/decision.h"
 #include "model/mapping.h"
 
 typedef struct Writer Writer;
@@ -35,7 +36,8 @@ Writer *writer_new(const void *ctx, Scope scope, Target *target, bool check_text
 void writer_limit(Writer *writer, size_t bytes);
 
 /* Starts a piece of work. The arguments are borrowed until the next call. */
-void writer_begin(Writer *writer, const json_t *decision, const RowRange *suspects, int nsuspects);
+void writer_begin(Writer *writer, const Decision *decision, const RowRange *suspects,
+				  int nsuspects);
 
 /* The number is the row's among its table's records in the transaction. */
 MUST_CHECK bool writer_change(Writer *writer, const Mapping *mapping, const Row *row,

@@ -1,5 +1,7 @@
 """What the release left in a source and a target goes on under the working tree's driftline."""
 
+import signal
+
 import pytest
 
 from harness.pauses import run_to_pause, run_to_rejection, settle
@@ -56,3 +58,24 @@ def test_an_answer_that_the_release_stored_counts(released, source, target, make
     released.upgrade(pipeline)
     pipeline.catch_up()
     assert target.rows("t") == [(1, 1), (3, 3)]
+
+
+@pytest.mark.parametrize("engine", ["mariadb"])
+def test_a_half_applied_migration_is_finished(released, source, target, make_pipeline):
+    """The release leaves a journal, a bookmark and a decision. No row may be inserted twice."""
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, v int, fax text); CREATE TABLE log (v int)")
+    pipeline = make_pipeline(source, target, {"preset": "follow", "drop_column": "pause"})
+    pipeline.program = released.program
+    pipeline.sync()
+    source.execute("""
+        INSERT INTO log VALUES (1); INSERT INTO t VALUES (1, 1);
+        ALTER TABLE t ADD w int DEFAULT 5, ADD x text, ALTER v TYPE bigint USING v + 1;
+        ALTER TABLE t DROP fax; INSERT INTO log VALUES (2)""")
+    assert run_to_pause(pipeline) == ["drop_column"]
+    pipeline.resume(drop_column="drop")
+    pipeline.catch_up(expect=-signal.SIGKILL, env={"DRIFTLINE_FAILPOINT": "step-done:2"})
+    keys = {row[1].split("/")[0] for row in target.query("SELECT * FROM driftline_state")}
+    assert {"journal", "bookmark", "decision"} <= keys
+
+    released.upgrade(pipeline)
+    pipeline.sync()

@@ -1,8 +1,11 @@
-#include "engine/apply/journal.h"
+#include "engine/apply/journal_run.h"
+
+#include <assert.h>
 
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "engine/apply/execute.h"
+#include "engine/pause/describe.h"
 
 bool
 journal_needs(const Capabilities *can, const Step *step)
@@ -12,27 +15,6 @@ journal_needs(const Capabilities *can, const Step *step)
 	if (can->rollback == ROLLBACK_ALL || step->kind == STEP_PROBE)
 		return false;
 	return can->rollback == ROLLBACK_WRITES || !is_row_step;
-}
-
-/* The journal's steps, split; "done" in the journal counts these. */
-static bool
-load_steps(const void *ctx, const json_t *journal, Steps *steps)
-{
-	*steps = (Steps){0};
-	DOCUMENT_EACH(saved, journal, "steps")
-	{
-		Step whole;
-		int count;
-
-		if (!step_load(ctx, saved, &whole))
-			return false;
-
-		const Step *parts = step_split(ctx, &whole, &count);
-
-		for (int i = 0; i < count; i++)
-			*APPEND(ctx, steps->items, steps->count) = parts[i];
-	}
-	return true;
 }
 
 static const TargetColumn *
@@ -195,9 +177,10 @@ give_up_rows(Pass *pass, const Step *step, Error *error)
 static bool
 run_step(Pass *pass, const void *ctx, Step *step, bool may_be_done, Error *error)
 {
-	json_t *journal = pass->state->journal;
-	bool by_hand = json_object_get(pass->planner->decision, "by_hand") != NULL;
-	bool trusted = may_be_done && (by_hand || !document_flag(journal, "obstructed"));
+	Journal *journal = pass->state->journal;
+	const Decision *decision = pass->planner->decision;
+	bool by_hand = decision && decision->nby_hand > 0;
+	bool trusted = may_be_done && (by_hand || !journal->is_obstructed);
 	bool obstructed = false;
 	bool remains = true;
 	Error later;
@@ -206,14 +189,13 @@ run_step(Pass *pass, const void *ctx, Step *step, bool may_be_done, Error *error
 				 : find_obstruction(pass, ctx, step, &obstructed, error)) &&
 		(!remains || execute_step(pass, step, error)))
 	{
-		json_object_del(journal, "refused");
-		json_object_del(journal, "obstructed");
+		journal->is_refused = journal->is_obstructed = false;
 		return true;
 	}
 	if (error->kind != ERROR_REJECTED)
 		return false;
-	document_set_flag(journal, "refused", true);
-	document_set_flag(journal, "obstructed", obstructed);
+	journal->is_refused = true;
+	journal->is_obstructed |= obstructed;
 	if (!pass->state->target->driver->rollback(pass->state->target, &later) ||
 		!pass->state->target->driver->begin(pass->state->target, false, &later) ||
 		!pass_checkpoint(pass, &later))
@@ -262,21 +244,22 @@ run_steps(Pass *pass, bool may_be_done, Error *error)
 {
 	State *state = pass->state;
 	void *ctx = memory_context(pass);
-	int done = (int) document_integer(state->journal, "done");
+	Journal *journal = state->journal;
+	int done = journal->done;
 	Steps steps;
-	bool ok = load_steps(ctx, state->journal, &steps) ||
+	bool ok = journal_steps(ctx, journal, &steps) ||
 			  error_set(error, ERROR_FAILED, "driftline's journal in the target is damaged");
 
-	if (ok && document_flag(state->journal, "refused") &&
+	if (ok && journal->is_refused &&
 		!text_equal(state->head.digest.hex, pass->planner->scope.target->digest.hex) &&
-		!document_is(state->journal, "digest", pass->planner->scope.target->digest.hex))
+		!text_equal(journal->digest, pass->planner->scope.target->digest.hex))
 	{
 		abandon(pass, &steps, done);
 		done = steps.count;
 	}
 
 	/* After a refusal the operator may have run the later steps too. */
-	bool rest_may_be_done = may_be_done && document_flag(state->journal, "refused");
+	bool rest_may_be_done = may_be_done && journal->is_refused;
 
 	if (ok && rest_may_be_done && done < steps.count)
 		ok = give_up_rows(pass, &steps.items[done], error);
@@ -286,30 +269,30 @@ run_steps(Pass *pass, bool may_be_done, Error *error)
 		may_be_done = rest_may_be_done;
 		if (ok && ++done < steps.count)
 		{
-			document_set_integer(state->journal, "done", done);
+			journal->done = done;
 			ok = pass_checkpoint(pass, error);
 		}
 	}
 	talloc_free(ctx);
 	if (!ok)
 		return false;
-	json_object_clear(state->journal);
+	TALLOC_FREE(state->journal);
 	return pass_checkpoint(pass, error);
 }
 
 bool
 journal_run(Pass *pass, const Steps *steps, Error *error)
 {
-	json_t *journal = pass->state->journal;
+	State *state = pass->state;
 
+	/* Work finishes any earlier journal before it plans. */
+	assert(state->journal == NULL);
 	if (!writer_flush(pass->worker->session->writer, error))
 		return false;
-	for (int i = 0; i < steps->count; i++)
-		document_append(journal, "steps", step_save(&steps->items[i]));
-	document_set_text(journal, "digest", pass->planner->scope.target->digest.hex);
+	state->journal = journal_new(state, steps, pass->planner->scope.target->digest.hex);
 	if (!pass_checkpoint(pass, error))
 	{
-		json_object_clear(journal);
+		TALLOC_FREE(state->journal);
 		return false;
 	}
 	failpoint("journalled");
@@ -324,31 +307,23 @@ journal_finish(Pass *pass, void *argument, Error *error)
 }
 
 void
-journal_describe(const State *state, json_t *pause)
+journal_describe(const State *state, Pause *pause)
 {
 	void *ctx = memory_context(state);
-	int done = (int) document_integer(state->journal, "done");
+	int done = state->journal->done;
+	Rejection *rejection = pause->rejection;
 	Steps steps;
 
-	/* Under its usual name, the applier would take the table's old types for the operator's. */
-	document_set_integer(pause, "journal_mapping", document_integer(pause, "rejected_mapping"));
-	document_set_integer(pause, "rejected_mapping", 0);
-	if (load_steps(ctx, state->journal, &steps) && done >= 0 && done < steps.count)
+	rejection->is_in_journal = true;
+	if (journal_steps(ctx, state->journal, &steps) && done < steps.count)
 	{
 		const Step *step = &steps.items[done];
-		json_t *expected = document_append(pause, "expected", json_object());
+		const TargetTable *after = step->after ? step->after : step->before;
 
-		if (step->before)
-			json_object_set_new(expected, "before", table_save(step->before));
-		if (step->kind != STEP_DROP && (step->after || step->before))
-			json_object_set_new(expected, "after",
-								table_save(step->after ? step->after : step->before));
+		pause_expect(pause, (TableChange){0, step->before, step->kind == STEP_DROP ? NULL : after});
 		for (int i = done; i < steps.count; i++)
-		{
-			TextList statements = state->target->driver->render(ctx, &steps.items[i]);
-
-			document_set_texts(json_object_get(pause, "error"), "sql", &statements);
-		}
+			pause_describe_step(rejection, &rejection->remaining_sql, state->target->driver,
+								&steps.items[i]);
 	}
 	talloc_free(ctx);
 }
