@@ -23,8 +23,7 @@ typedef struct Source
 	const ReadMode *mode;
 	SourceIdentity identity;
 	Currency currency; /* of its type money */
-	const char
-		*place; /* a word that a driver's "locate" has only for this database, or its primary */
+	const char *place; /* what a driver's "locate" returns for this database or its primary */
 	bool is_standby;
 	bool unchecked_text; /* its encoding does not promise that text is valid */
 } Source;
@@ -39,7 +38,7 @@ typedef struct SlotState
 	Position confirmed;
 	Position head;	  /* how far the source has written */
 	int64_t retained; /* bytes of WAL */
-	int64_t limit;	  /* on those; negative if there is none */
+	int64_t limit;	  /* on the retained bytes; negative if there is none */
 	int64_t headroom;
 	int64_t time;		  /* when head was read, on the server's clock */
 	int64_t trigger_seal; /* changes with any of the extension's event triggers; 0 in other modes */
@@ -57,7 +56,7 @@ typedef struct CopyProgress
 	int total;
 } CopyProgress;
 
-/* These two are freed to close them. */
+/* A stream or a snapshot is closed by freeing it. */
 typedef struct Stream Stream;
 typedef struct Snapshot Snapshot;
 
@@ -105,8 +104,9 @@ typedef struct SourceSetup
 	bool (*preflight)(Source *source, json_t *problems, Error *error);
 
 	/*
-	 * The same for a selected table. If its updates would not say which row they change, sets
-	 * *identity_cure to the SQL that mends that, which lasts as long as the table; else to NULL.
+	 * For "check": adds all that is amiss with a selected table. If its updates would not say which
+	 * row they change, sets *identity_cure to the SQL that mends that, and otherwise to NULL. The
+	 * text lasts as long as the description.
 	 */
 	bool (*preflight_table)(Source *source, const Description *table, const char **identity_cure,
 							json_t *problems, Error *error);
@@ -174,7 +174,7 @@ typedef struct StreamReader
 	bool (*read)(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
 	bool (*confirm)(Stream *stream, Position durable, bool ask_position, Error *error);
 
-	/* Once the stream is closed: moves the slot there, unless "confirm" was able to. */
+	/* Moves the slot to that position, unless "confirm" has done so. The stream must be closed. */
 	bool (*advance_slot)(Source *source, Position durable, Error *error);
 } StreamReader;
 
@@ -199,16 +199,16 @@ typedef struct SnapshotReader
 	Snapshot *(*share)(Snapshot *snapshot, const void *ctx, Error *error);
 
 	/*
-	 * Reads a portion of a table. Sets *moved, and its rows are not to
-	 * be used, if the table has changed since the snapshot or is locked. Fails with *moved set
-	 * if the snapshot has given way to the application, and is of no more use.
+	 * Reads a portion of a table. If the table is locked or has changed since the snapshot, this
+	 * succeeds with *moved set, and the rows must be discarded. If the snapshot was ended to let
+	 * the application through, it fails with *moved set, and the snapshot is of no more use.
 	 */
 	bool (*scan)(Snapshot *snapshot, const Description *table, Portion portion,
 				 SourceRowVisitor visit, void *argument, bool *moved, Error *error);
 
 	/*
-	 * A copy's rows are in an open transaction at the target, so its progress goes through the
-	 * source. What is posted stands until the connection is next used.
+	 * A copy's rows are in an open transaction at the target, where "status" cannot see them. So
+	 * its progress is posted at the source, and stays there until the connection is next used.
 	 */
 	bool (*post_progress)(Source *source, const CopyProgress *progress, Error *error);
 	bool (*read_progress)(Source *source, CopyProgress *progress, Error *error);

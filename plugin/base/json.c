@@ -94,7 +94,7 @@ json_verbatim(Json *json, const char *key, const char *value)
 	appendStringInfoString(json->out, value);
 }
 
-/* Has the word a byte below "limit", which is at most 128? */
+/* Is any byte of the word below "limit"? The limit must be at most 128. */
 static inline bool
 has_byte_below(uint64 word, int limit)
 {

@@ -9,7 +9,7 @@
 #define UTF8_REPLACEMENT "\xEF\xBF\xBD"
 #define UTF8_INVALID "\xFF"
 
-/* Counts the characters that were written as something else, so that a caller can tell. */
+/* Counts the characters that were replaced, so that a caller can tell whether its text had any. */
 extern uint64 utf8_stand_ins;
 
 /* Finds the conversion, or raises an error if there is none. Needs a transaction. */

@@ -9,7 +9,7 @@
 /* Writes an array element for each change to a relation that was or is a table. */
 extern void changes_write(Json *json, const Delta *table);
 
-/* The part of that which is about the columns of a table that both was and is one. */
+/* Writes only the changes to columns. The relation must be a table both before and after. */
 extern void changes_write_columns(Json *json, const Delta *table);
 
 /* Opens a change's object. */

@@ -22,9 +22,9 @@ open_change(Json *json, const char *event, const Column *column)
 }
 
 /*
- * Finds what a new column reads as in one relation's old rows. A new file means a rewrite, which
- * erases the missing value. One that was announced and sent no rows had none; but CLUSTER is
- * silent.
+ * Finds the value that a new column has in one relation's old rows. A new file means that the
+ * relation was rewritten, which erases the missing value. If a hint announced the rewrite and no
+ * rows came, the relation was empty. CLUSTER also sends no rows, but has no hint.
  */
 static bool
 read_old_rows(const Delta *relation, const Column *column, char **missing)

@@ -165,7 +165,7 @@ compare_catalog(History *history, bool release_all, Oid being_logged)
 		link_to_root(deltas, delta, &delta->after);
 	}
 
-	/* Travelling invalidated the suspects all over again. */
+	/* view_travel() has invalidated the suspects again, which is no sign of a change. */
 	suspects_clear();
 	history->looked = history->view->present;
 	return deltas;

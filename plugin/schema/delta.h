@@ -39,11 +39,11 @@ typedef struct Delta
 	Bitmapset *computed; /* those of them that may have come from an expression */
 } Delta;
 
-/* Was the relation one of this table's leaves, and is it no longer there, or the reverse? */
+/* Has the relation ceased to be one of this table's leaves, or become one? */
 extern bool delta_leaf_left(const Delta *leaf, Oid table);
 extern bool delta_leaf_joined(const Delta *leaf, Oid table);
 
-/* Has the table a column that it did not have? */
+/* Does the table have a new column? */
 extern bool delta_adds_column(const Delta *table);
 
 /* The attnums of the columns that may have been retyped. The others certainly were not. */

@@ -15,7 +15,10 @@ history_add_hint(History *history, const Hint *hint)
 		history->rewrite_hints = lappend(history->rewrite_hints, kept);
 	}
 
-	/* Of two hints one is forged, and must not be able to take anything away from the other. */
+	/*
+	 * A second hint for one table means that one is forged. We merge them, so that the forged one
+	 * cannot hide a column that the true one names.
+	 */
 	kept->retyped = bms_add_members(kept->retyped, hint->retyped);
 	kept->computed = bms_add_members(kept->computed, hint->computed);
 	MemoryContextSwitchTo(caller);

@@ -24,8 +24,8 @@ typedef struct History
 	Tables *tables;
 	View *view;
 
-	CommandId looked;			/* where the last look was */
-	CommandId statement_start;	/* as far as hints tell */
+	CommandId looked;			/* the command at which the last look was made */
+	CommandId statement_start;	/* its first command, as far as hints tell */
 	List *held;					/* deltas that a look has left for a later one */
 	MemoryContext look_context; /* holds deltas, and is emptied when none is held */
 

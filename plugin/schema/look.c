@@ -60,7 +60,10 @@ write_records(History *history, const Delta *table)
 	}
 }
 
-/* Could a rewrite be on its way, and can the table's record wait without upsetting another's? */
+/*
+ * Should the table's record be held back? It should if the statement may yet rewrite the table, and
+ * no other table's record depends on this one coming first.
+ */
 static bool
 should_hold(const Delta *table)
 {
@@ -117,7 +120,10 @@ report(History *history, List *deltas, Oid next)
 	compare_sort(history->held);
 }
 
-/* Rows of "relation" come next, if it is valid; through the transient "heap", if there is one. */
+/*
+ * If "relation" is valid, its rows come next. "heap" is the transient table that a rewrite puts
+ * them in, or NULL.
+ */
 static void
 look(History *history, Oid relation, Relation heap)
 {

@@ -18,10 +18,10 @@
 /* Looks, if there is reason to, at the end of a statement or of the transaction. */
 extern void look_after_statement(History *history);
 
-/* The same before a row or a truncation of the relation. */
+/* Looks, if there is reason to, before a row or a truncation of the relation. */
 extern void look_before_rows(History *history, Oid relation);
 
-/* The same for a row that a rewrite put in a transient heap. Returns whether to send the row. */
+/* Looks before a row that a rewrite put in a transient heap. Returns whether to send the row. */
 extern bool look_before_rewrite_row(History *history, Relation heap);
 
 #endif

@@ -40,7 +40,7 @@ table_attnums(const Delta *table, Oid relation, Bitmapset *attnums)
 	return result;
 }
 
-/* Says which of the columns that the table already had may have new values. */
+/* Notes which of the table's existing columns the rewrite may have given new values. */
 static void
 blame_columns(History *history, Delta *table, Oid relation)
 {

@@ -12,7 +12,7 @@
  */
 extern void rewrite_explain(History *history, List *deltas, Relation heap, bool sets_logged);
 
-/* Notes the rewrites that sent nothing, for want of rows, as if they had. */
+/* For the option assume-rows: reports the rewrite of an empty table as if it had sent rows. */
 extern void rewrite_assume_rows(History *history, List *deltas);
 
 #endif

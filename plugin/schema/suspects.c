@@ -70,8 +70,22 @@ suspects_add(Oid catalog, Oid oid)
 }
 
 /*
- * A system cache's invalidation carries only the hash of the key. For an OID that is
- * murmurhash32(), which is a bijection; this takes its steps backwards.
+ * Recovers an object's OID from an invalidation of a system cache.
+ *
+ * Such an invalidation carries only a 32-bit hash of the cache's key. Each cache that we watch is
+ * keyed by one OID, and catcache.c hashes that with murmurhash32():
+ *
+ *	  h ^= h >> 16;  h *= 0x85ebca6b;  h ^= h >> 13;  h *= 0xc2b2ae35;  h ^= h >> 16;
+ *
+ * Every step can be undone, so no two OIDs share a hash. A multiplication by an odd number is
+ * undone by its inverse modulo 2^32, which is 0x7ed1b41d for the second and 0xa5cb9243 for the
+ * first. "h ^= h >> n" is undone by XORing with the shifts by n, 2n and so on.
+ *
+ * The server does not promise this hash function. If it changed, we would miss renamed types,
+ * labels and schemas without any error, so register_callbacks() first checks a known OID and
+ * refuses to decode if it does not come back. A reset of a whole cache has the hash 0, which yields
+ * InvalidOid and is ignored. That loses nothing, since the decoded transaction's own invalidations
+ * always name their objects.
  */
 static Oid
 oid_from_hash(uint32 hash)
@@ -143,7 +157,10 @@ add_dependents(const Suspect *suspect)
 
 	while ((link = scan_next(&scan)) != NULL)
 	{
-		/* A relation's indexes, partitions and children say nothing about it; a column may. */
+		/*
+		 * A relation's indexes, partitions and children do not mention it in their descriptions. A
+		 * column that depends on it may.
+		 */
 		if (link->classid == RelationRelationId && link->objsubid == 0 &&
 			suspect->catalog == RelationRelationId)
 			continue;
@@ -214,7 +231,7 @@ suspects_take(void)
 {
 	List *relations = NIL;
 
-	/* The queue grows as we go. */
+	/* The functions below append to the queue, so this loop also visits what they add. */
 	for (int i = 0; suspects != NULL && i < list_length(suspects->queue); i++)
 	{
 		Suspect *suspect = list_nth(suspects->queue, i);

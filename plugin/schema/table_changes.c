@@ -237,7 +237,10 @@ changes_write(Json *json, const Delta *table)
 		write_drop(json, table);
 	else
 	{
-		/* The bounds of a departing leaf are in the old names, and of an arriving one, the new. */
+		/*
+		 * A departing leaf's bounds use the old column names, and an arriving leaf's use the new
+		 * ones.
+		 */
 		write_departures(json, table);
 		write_rename(json, table);
 		write_altered_types(json, old, new);

@@ -1,3 +1,25 @@
+/*
+ * Builds the historic snapshot behind view.h, and puts it in place of the server's.
+ *
+ * A historic snapshot does not work like an ordinary one. Its "xip" lists the catalog-changing
+ * transactions that count as committed, not those that are running. Its "subxip" lists the IDs of
+ * the transaction being decoded. A catalog row of that transaction is visible if its command is
+ * before "curcid"; the commands come from the WAL, through the server's "tuplecids" table.
+ *
+ * So we take "xip" from the snapshot builder, which stands at this transaction's commit, and not
+ * from the moment of each change. Then changing "curcid" alone shows the catalog before any of the
+ * transaction's commands, which is how a look gets a before-image with no stored state. The slot's
+ * catalog_xmin keeps the old rows from being vacuumed.
+ *
+ * Three rules keep this safe:
+ *
+ * - The snapshot is in place only between view_enter() and view_leave(). After an error in between,
+ *   the server tears down whichever historic snapshot is set.
+ * - The system caches know nothing of "curcid". The server's invalidations keep them right while it
+ *   follows the stream. Whoever moves it elsewhere must flush them, as view_travel() does, or read
+ *   nothing through them, as view_final_filenode() does.
+ * - A caller of view_travel() must come back to view->present before a row is written.
+ */
 #include "postgres.h"
 
 #include "miscadmin.h"
@@ -12,8 +34,10 @@
 #include "schema/view.h"
 
 /*
- * The builder's snapshot counts this transaction as committed. Its IDs in "subxip" take precedence,
- * and make each of its catalog rows visible by command instead.
+ * Lists the transaction's own IDs in "subxip". The builder's snapshot counts this transaction as
+ * committed, which would show all of its catalog changes at once. But the server looks in "subxip"
+ * first, and judges the rows of those IDs by their command. It uses bsearch(), so the array must be
+ * sorted.
  */
 static void
 list_own_xids(Snapshot snapshot, ReorderBufferTXN *txn)
@@ -34,7 +58,10 @@ list_own_xids(Snapshot snapshot, ReorderBufferTXN *txn)
 void
 view_begin(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 {
-	/* The builder has read the WAL up to this commit, and stays there until we are done. */
+	/*
+	 * The builder has read the WAL up to this commit, and stays there until we are done. So we can
+	 * borrow its "xip" for the whole transaction without copying it.
+	 */
 	Snapshot committed = compat_builder_snapshot(ctx->snapshot_builder);
 
 	/* Being "copied" and active keeps the snapshot manager from copying or freeing it. */
@@ -54,7 +81,10 @@ view_begin(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 		list_own_xids(&view->snapshot, txn);
 }
 
-/* The command that made the first catalog write from "lsn" on; the highest possible if none did. */
+/*
+ * Returns the command that made the first catalog write at or after "lsn". If there is none, it
+ * returns InvalidCommandId, which is higher than any command.
+ */
 static CommandId
 next_writer(View *view, XLogRecPtr lsn)
 {
@@ -72,9 +102,13 @@ next_writer(View *view, XLogRecPtr lsn)
 }
 
 /*
- * The server orders a message by where its record ends, and other changes by where theirs start.
- * If the next record is another subtransaction's, they tie, and the next command can become visible
- * first. A look would then step over that command before its invalidations had named any suspect.
+ * Puts our snapshot in place of the server's, at the command that the server's has reached.
+ *
+ * A message needs more care. The server orders it by where its record ends, and other changes by
+ * where theirs start. If the next record is another subtransaction's, the two tie, and the server
+ * may move on to the next command before it delivers the message. A look would then pass over that
+ * command before its invalidations had named any suspect. So we stop short of the first command
+ * that wrote to the catalog after the message.
  */
 void
 view_enter(View *view, XLogRecPtr message_end)
@@ -104,7 +138,7 @@ view_travel(View *view, CommandId command, List *relations)
 	view->snapshot.curcid = command;
 	ResetCatalogCaches();
 
-	/* Values of a composite type are written by the descriptor in the relation cache. */
+	/* A composite value is written with the descriptor in the relation cache, so flush that too. */
 	foreach(cell, relations)
 	{
 		SharedInvalidationMessage message = {
@@ -121,7 +155,10 @@ view_final_filenode(View *view, Oid relation)
 	Form_pg_class class;
 	Oid filenode;
 
-	/* Opening the scan may fill caches. Fetching from it does not, so they need no flush. */
+	/*
+	 * The highest command ID shows the transaction's final state. Opening a scan may fill the
+	 * caches, so we do that first. Fetching a row fills none, so they need no flush afterwards.
+	 */
 	view->snapshot.curcid = InvalidCommandId;
 	class = scan_next(&scan);
 	filenode = class != NULL ? class->relfilenode : InvalidOid;

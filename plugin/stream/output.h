@@ -28,10 +28,10 @@ typedef struct Output
 	StringInfoData buffer;
 	int message_size;		   /* how much to gather before sending */
 	int payload_start;		   /* of the record that is open */
-	ReorderBufferTXN *unbegun; /* the transaction, until it has something to report */
+	ReorderBufferTXN *unbegun; /* the transaction, until its "begin" has been written */
 	Trail *trail;			   /* NULL unless transactions name the one before them */
 	XLogRecPtr follows;
-	int64 changes; /* the transaction's records so far, but for those that only describe */
+	int64 changes; /* its records so far, not counting "table" records */
 } Output;
 
 extern Output *output_create(LogicalDecodingContext *ctx, const Options *options, bool for_sql);

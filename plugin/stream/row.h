@@ -6,7 +6,7 @@
 
 #include "stream/tables.h"
 
-/* The negative ones stand in for a length in the compact format. */
+/* The compact format writes a negative state in place of a value's length. */
 typedef enum FieldState
 {
 	FIELD_PRESENT = 0,

@@ -16,7 +16,7 @@ typedef struct Entry
 	Table *table;		   /* if it is a selected table */
 	Source *source;		   /* if its rows are wanted */
 	Oid root;			   /* if it is a leaf */
-	uint64 build;		   /* tells one "table" from the next; a leaf has its root's */
+	uint64 build;		   /* numbers each rebuild of "table"; a leaf has its root's */
 	char *described;	   /* the "table" record that matches what the reader has */
 	bool announced;		   /* has that been compared with "table"? */
 } Entry;

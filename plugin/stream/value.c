@@ -44,7 +44,10 @@ format_integer(Text *text, int64 value)
 	text->is_number = true;
 }
 
-/* Skips the time zone look-up, since the zone is UTC. Declines what is out of the ordinary. */
+/*
+ * Formats a timestamp without a time zone look-up, since the zone is UTC. Returns false for an
+ * unusual value, which is left to the server.
+ */
 static bool
 format_timestamp(Text *text, Timestamp value, bool with_zone)
 {

@@ -15,7 +15,7 @@
 #define SQLSTATE_LENGTH 5
 #define MAX_PARAMETERS 16
 
-/* Each overrides those before it. The lists end with NULL. */
+/* Connection parameters. A later one overrides an earlier one. The lists end with NULL. */
 typedef struct Parameters
 {
 	const char *keywords[MAX_PARAMETERS];
@@ -52,7 +52,10 @@ option_value(const PQconninfoOption *options, const char *keyword, const char *v
 	return inherited ? inherited : fallback;
 }
 
-/* Such a password would be read as a host, port or database, and so be printed in errors. */
+/*
+ * Detects a password with an unescaped "@" or "/". libpq would read part of it as the host, port or
+ * database, and print that in errors.
+ */
 static bool
 has_unescaped_password(const char *url)
 {
@@ -294,7 +297,10 @@ pq_connect_plain(const void *ctx, const char *url, const char *side, Error *erro
 	return open_connection(ctx, url, side, parameters_for(url, false), error);
 }
 
-/* No pooler shares a replication connection, but one may quietly make it an ordinary one. */
+/*
+ * No pooler shares a replication connection, but one may quietly turn it into an ordinary
+ * connection.
+ */
 static bool
 set_up_session(Pq *pq, bool replication, Error *error)
 {

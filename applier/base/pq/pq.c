@@ -50,7 +50,7 @@ result_error(const Pq *pq, const PGresult *result, Error *error)
 	const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
 	const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
 
-	/* Before 9.6 there is only the word that may have been translated. */
+	/* Servers before 9.6 send only the severity that may have been translated. */
 	bool transient = severity ? !text_equal(severity, "ERROR")
 							  : text_equal(PQresultErrorField(result, PG_DIAG_SEVERITY), "FATAL");
 
@@ -95,7 +95,7 @@ flush(Pq *pq, Error *error)
 	return state == 0 || connection_lost(pq, error);
 }
 
-/* Counts off the answer to a statement of pq_send. */
+/* Checks how many rows a statement of pq_send has affected. */
 static void
 count_answer(Pq *pq, int index)
 {

@@ -30,7 +30,7 @@ typedef struct Pq
 	int64_t *unanswered; /* for each statement, the number of rows that it must affect, or -1 */
 	int nunanswered;
 	bool in_copy; /* FROM STDIN; it ends when the connection is next needed */
-	bool missed;  /* one affected another number; for the caller to reset */
+	bool missed;  /* a statement affected another number of rows; the caller resets this */
 } Pq;
 
 /* Checks a connection string, and returns the server and database that it names. */

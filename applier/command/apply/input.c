@@ -23,7 +23,7 @@ check_replay(const Feed *feed, Begin begin, Error *error)
 	return error_hint(error, "The stream is another source's. Give it a target of its own.");
 }
 
-/* The error says what the input lacks. */
+/* Fails with the error, which says what the input lacks, unless --accept-gap was given. */
 static bool
 meet_gap(const Feed *feed, Error *error)
 {
@@ -159,7 +159,7 @@ feed_take(Feed *feed, const char *line, size_t length, Error *error)
 	return true;
 }
 
-/* Between transactions, where the spool can be emptied. */
+/* A group is applied only between transactions, where the spool can be emptied. */
 bool
 feed_is_due(const Feed *feed)
 {

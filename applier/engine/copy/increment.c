@@ -1,8 +1,9 @@
 /*
- * Once the written rows are merged, the target has every key that the source has. So it has a
- * deleted one just if it has more rows. It is counted only if a row of the last census is gone,
- * which may also mean that it was updated. A log cannot be counted, so there a sketch of the
- * source's keys has to show that none has gone.
+ * Finding deletes. Once the written rows are merged, the target has every key that the source has.
+ * So rows were deleted exactly if the target has more rows than the source; the difference is its
+ * surplus. We count the target only if a row of the last census is gone, which may also mean that
+ * it was updated. A log cannot be counted, so there a sketch of the source's keys has to show that
+ * none has gone.
  */
 #include "engine/copy/increment.h"
 
@@ -127,7 +128,10 @@ keeps_surplus(const Increment *increment, const Mapping *mapping)
 	return cursor->old_rows == cursor->census.rows;
 }
 
-/* A place that is noted before a copy is one that the copy has reached, whenever it is made. */
+/*
+ * The cursor's place can be stored before a pending copy, since that copy will read at least as
+ * far.
+ */
 static bool
 run_merge(Pass *pass, void *argument, Error *error)
 {
@@ -198,7 +202,7 @@ count_row(void *count, Value *values, Error *error)
 	return clock_check_stop(error);
 }
 
-/* A table that cannot be read counts as too large, since a copy puts back what it lacks. */
+/* A table that cannot be read counts as having too many rows, so that a copy repairs it. */
 static bool
 count_target(Increment *increment, const Mapping *mapping, Error *error)
 {

@@ -13,7 +13,7 @@ typedef struct KnownTable
 {
 	uint32_t oid;
 	const Description *description;
-	bool is_told; /* the reader has had a record with this description */
+	bool is_told; /* a record with this description has been yielded */
 	UT_hash_handle hh;
 } KnownTable;
 
@@ -57,7 +57,10 @@ find_table(JsonlReader *jsonl, uint32_t oid)
 	return table;
 }
 
-/* The stream describes a table only once, and that may have been in a transaction left out. */
+/*
+ * Yields the table's description before its first row. The stream describes a table only once, and
+ * that may have been in a transaction that was skipped.
+ */
 static void
 tell(JsonlReader *jsonl, KnownTable *table)
 {
@@ -131,7 +134,7 @@ read_table(JsonlReader *jsonl, const void *ctx, const Members *members, JsonSpan
 
 	if (read.op <= TABLE_CHANGED)
 	{
-		/* A change is measured against the description before it. */
+		/* A change is relative to the earlier description, so the caller needs that one first. */
 		if (!jsonl->is_muted && read.op == TABLE_CHANGED)
 			tell(jsonl, table);
 		talloc_free_children(table);
@@ -154,7 +157,7 @@ read_position(const json_t *record, const char *key)
 	return text && text[strspn(text, "0123456789ABCDEFabcdef/")] == '\0' ? position_parse(text) : 0;
 }
 
-/* 0 if there is none. */
+/* Returns 0 if the text is not a time. */
 static int64_t
 read_time(const char *text)
 {
@@ -264,7 +267,7 @@ jsonl_read(JsonlReader *jsonl, const char *line, size_t length, Error *error)
 	else if (text_equal(op, "table") || text_equal(op, "ddl") || text_equal(op, "rewrite") ||
 			 text_equal(op, "truncate"))
 		ok = read_table(jsonl, ctx, &members, text, error);
-	else /* it may stand for a change, which nobody has said may be left out */
+	else /* an unknown record may be a change, so it is not skipped */
 		ok = error_set(error, ERROR_FAILED, "the record's \"op\" is missing or unknown") ||
 			 error_hint(error, "The input must be what the output plugin driftline prints.");
 	talloc_free(ctx);

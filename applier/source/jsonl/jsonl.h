@@ -9,7 +9,7 @@ JsonlReader *jsonl_new(const void *ctx);
 /* Says in the error what is wrong with the line, but not where it is. */
 MUST_CHECK bool jsonl_read(JsonlReader *jsonl, const char *line, size_t length, Error *error);
 
-/* The reader has thrown records away, so descriptions have to be repeated. */
+/* Call this after discarding records, so that descriptions are yielded again. */
 void jsonl_restart(JsonlReader *jsonl);
 
 #endif

@@ -31,7 +31,10 @@ jsonl_oid(JsonSpan value)
 	return (uint32_t) number;
 }
 
-/* Takes an object of values, or with a lack, an array of names. */
+/*
+ * Fills the cells from an object of values or, if a lack is given, from an array of the names of
+ * the columns that have none.
+ */
 static bool
 fill_cells(JsonlReader *jsonl, const Description *table, JsonSpan list, int32_t lack, Cell *cells,
 		   Error *error)

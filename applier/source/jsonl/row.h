@@ -12,10 +12,10 @@ typedef struct Members
 	JsonSpan inexact;
 } Members;
 
-/* What a string stands for, until the next call; "" for any other value. */
+/* Decodes a JSON string, or returns "" for any other value. The text lasts until the next call. */
 const char *jsonl_word(JsonlReader *jsonl, JsonSpan value);
 
-/* 0 unless it is an OID. */
+/* Returns 0 if the value is not an OID. */
 uint32_t jsonl_oid(JsonSpan value);
 
 /* Appends a row's record. */

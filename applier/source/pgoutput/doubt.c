@@ -1,7 +1,8 @@
 /*
- * A trigger reads the catalog under a snapshot, which can be older than the last signal's: under
- * REPEATABLE READ, or when the two statements take no lock in common. To believe it would undo a
- * change. So the table is doubted: it is copied, once the source has been asked to describe it.
+ * A trigger reads the catalog under a snapshot, which can be older than that of the last signal.
+ * That happens under REPEATABLE READ, or when two statements take no lock in common. Believing such
+ * a signal would undo a change. So we call the table doubted, ask the source to describe it again,
+ * and then copy it.
  */
 #include <stdlib.h>
 

@@ -10,12 +10,12 @@ typedef struct Pgoutput
 	struct Published *relations;
 	Position first_write; /* of the open transaction */
 	Value *space;
-	const char *key; /* that signals are signed with, once one has come */
+	const char *key; /* that signs the signals; read when the first one comes */
 
-	json_t *rewrites; /* by table: what the statement that is under way has said of itself */
+	json_t *rewrites; /* by table: the rewrite signals of the running statement */
 	json_t *doubted;  /* the tables to ask the source about, once the transaction has ended */
 	bool doubts_all;
-	json_t *asked_at;	/* by table: a position that the last answer follows */
+	json_t *asked_at;	/* by table: the source's position when we last asked */
 	int64_t last_alias; /* the last transaction that altered a type or a schema */
 } Pgoutput;
 
@@ -32,11 +32,11 @@ MUST_CHECK bool pgoutput_signal(Pgoutput *pgoutput, Value body, Error *error);
 bool pgoutput_follows(const json_t *signal, int64_t xid);
 bool pgoutput_is_fresh(const json_t *signal, const Description *known);
 
-/* The first has the table described again; the second, also copied. */
+/* Both have the source describe the table again. The second also has it copied. */
 void pgoutput_want_look(Pgoutput *pgoutput, uint32_t oid);
 void pgoutput_doubt(Pgoutput *pgoutput, uint32_t oid);
 
-/* A commit is in the WAL a moment before other sessions see it. */
+/* Waits until the transaction is visible. A commit is in the WAL a moment before it is. */
 MUST_CHECK bool pgoutput_await_commit(const Translator *translator, Error *error);
 
 /* Asks the source about the tables that the transaction has left in doubt. */

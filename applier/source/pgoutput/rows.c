@@ -13,12 +13,12 @@ typedef struct Field
 typedef struct Published
 {
 	uint32_t oid;
-	bool is_signals; /* version 1 of the capture published them as rows */
-	bool is_full;	 /* its replica identity */
+	bool is_signals; /* it is driftline.signals, whose rows version 1 published */
+	bool is_full;	 /* its replica identity is FULL */
 	Field *fields;
 	int nfields;
 
-	/* How it stands to its table, as of that generation of the translator. */
+	/* How it maps to its table. This is valid for one generation of the translator. */
 	int64_t generation;
 	TranslatedTable *table;
 	int *places; /* for each of the table's columns, its field; -1 if it is generated and omitted */

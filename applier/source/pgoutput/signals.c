@@ -1,6 +1,7 @@
 /*
- * A signal says what tables are after a statement, and the translator knows what they were. The
- * source keeps no copy of its catalog, since DDL would then queue and conflict on it.
+ * A signal describes tables as they are after a statement. The translator has their earlier
+ * descriptions, and the difference is the schema change. The source keeps no such copy of its
+ * catalog, since concurrent DDL would queue and conflict on it.
  */
 #include <stdlib.h>
 
@@ -29,7 +30,7 @@ cause_of(const json_t *signal, int64_t oid)
 	return NULL;
 }
 
-static Hearsay
+static ChangeHints
 hear(Pgoutput *pgoutput, const json_t *signal, const Description *table)
 {
 	json_t *rewrite = json_object_get(pgoutput->rewrites, text_of_number(table->oid).text);
@@ -38,8 +39,8 @@ hear(Pgoutput *pgoutput, const json_t *signal, const Description *table)
 
 	for (int i = 0; i < table->ncolumns && !is_explained; i++)
 		document_set_flag(altered, table->columns[i].name, true);
-	return (Hearsay){rewrite || document_flag(signal, "asked"), altered,
-					 json_object_get(signal, "created")};
+	return (ChangeHints){rewrite || document_flag(signal, "asked"), altered,
+						 json_object_get(signal, "created")};
 }
 
 static void
@@ -55,7 +56,10 @@ alter(Pgoutput *pgoutput, const json_t *signal, TranslatedTable *known, Descript
 
 	json_t *record = outline_change(known->description, table, hear(pgoutput, signal, table));
 
-	/* What only an answer shows was missed when it happened, and more may have been. */
+	/*
+	 * A change that shows only when we ask was missed when it happened, so rows may have been
+	 * missed too.
+	 */
 	bool was_missed =
 		lists(signal, "missed", table->oid) ||
 		(document_flag(signal, "asked") && json_array_size(json_object_get(record, "changes")) > 0);
@@ -213,7 +217,7 @@ take_shared(Pgoutput *pgoutput, const json_t *signal)
 	}
 }
 
-/* Each partition that is rewritten sends one. */
+/* A partitioned table sends this signal once for each partition that is rewritten. */
 static void
 take_rewrite(Pgoutput *pgoutput, const json_t *signal)
 {

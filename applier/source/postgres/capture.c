@@ -20,7 +20,7 @@ typedef struct Installed
 extern const char capture_sql[];
 EMBED_TEXT(capture_sql, "source/postgres/capture.sql");
 
-/* The next statement waits for any other applier's, which may be about to do the same. */
+/* Makes the next statement wait for other appliers, which may be changing the same objects. */
 static bool
 take_turn(const Server *server, Error *error)
 {
@@ -57,7 +57,10 @@ find_installed(Server *server, Installed *installed, Error *error)
 {
 	Pq *pq = server->pq;
 
-	/* The schema's owner could run code as this role, so it must be one that can already. */
+	/*
+	 * The schema's owner could run code as our role, so we trust only an owner that has that power
+	 * anyway.
+	 */
 	if (!pq_run(pq,
 				"SELECT obj_description(p.oid, 'pg_proc'), has_schema_privilege(n.oid, 'USAGE') "
 				"AND has_function_privilege(p.oid, 'EXECUTE'), pg_has_role(p.proowner, 'USAGE') "
@@ -212,7 +215,7 @@ capture_install(Server *server, Error *error)
 	return error_wrap(error, "could not set up the source for read mode pgoutput");
 }
 
-/* The earlier objects go on working, so a lock or a lack of rights only puts this off. */
+/* The old objects keep working, so a lock or a missing privilege only postpones the upgrade. */
 static bool
 upgrade(Server *server, Error *error)
 {

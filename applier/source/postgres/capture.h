@@ -26,7 +26,10 @@ MUST_CHECK bool capture_install(Server *server, Error *error);
  */
 bool capture_enrol(Source *source, Error *error);
 
-/* Has tables, or for NULL all of them, described in the stream. The list is an array's text. */
+/*
+ * Makes the source describe tables in the stream. They are given as the text of an array, or as
+ * NULL for all.
+ */
 MUST_CHECK bool capture_look(Server *server, const char *tables, Error *error);
 
 /* Undoes capture_enrol, and removes the objects after the last slot. Serves any read mode. */

@@ -1,6 +1,7 @@
 /*
- * Ends a backend of ours as soon as it harms another. A thread watches, since the one that owns
- * the backend may itself be waiting for the target. Freeing the guard stops it.
+ * Terminates one of our backends as soon as it blocks another session. The guard has its own
+ * thread, since the thread that uses the backend may be waiting for the target. Freeing the guard
+ * stops it.
  */
 #ifndef SOURCE_POSTGRES_GUARD_H
 #define SOURCE_POSTGRES_GUARD_H

@@ -41,7 +41,7 @@ inbox_free(Inbox *inbox)
 	return 0;
 }
 
-/* libpq calls this for each notice as it comes to it, so between the right two messages. */
+/* libpq calls this as it parses each notice, so a warning keeps its place among the messages. */
 static void
 take_notice(void *argument, const PGresult *notice)
 {

@@ -7,18 +7,25 @@
 
 typedef struct Inbox Inbox;
 
-/* It keeps the warnings that the server raises in that source file, unless that is NULL. */
+/*
+ * If warner is not NULL, the inbox also keeps the warnings raised in the server's C file of that
+ * name.
+ */
 Inbox *inbox_new(const void *ctx, Pq *pq, const char *warner);
 
 /*
- * Takes in what has arrived, while there is room. Allocates from no context, for any thread's use.
+ * Reads what has arrived, while there is room. It uses no talloc context, so any thread may call
+ * it.
  */
 void inbox_fill(Inbox *inbox);
 
-/* As pq_copy_get. What inbox_fill met, the COPY's end or an error, comes in its turn. */
+/*
+ * Works like pq_copy_get. If inbox_fill met an error or the end of the COPY, that is returned after
+ * the messages that came before it.
+ */
 MUST_CHECK bool inbox_get(Inbox *inbox, int wait_ms, char **data, int *length, Error *error);
 
-/* Those that came just before the message last got; NULL if none did. */
+/* Returns the warnings that came just before the last message, or NULL if none did. */
 const TextList *inbox_warnings(const Inbox *inbox);
 
 #endif

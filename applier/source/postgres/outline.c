@@ -8,8 +8,9 @@
 EMBED_TEXT(outline_sql, "source/postgres/outline.sql");
 
 /*
- * Whether the names and labels that a query now goes by are those that the snapshot has. SQL cannot
- * read the latest catalog, but a row that has been replaced since shows by whom.
+ * Whether the names and enum labels in the latest catalog, which queries use, are still those of
+ * the snapshot. SQL cannot read the latest catalog, but a row that has been replaced has the
+ * replacing transaction in its xmax.
  */
 static const char unchanged_query[] =
 	"WITH RECURSIVE needed (oid) AS (SELECT reltype FROM pg_class WHERE oid = $1 "

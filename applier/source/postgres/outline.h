@@ -16,13 +16,13 @@
 /* Yields one description for each table, and ends in a WHERE clause on pg_class c. */
 extern const char outline_sql[];
 
-/* What two descriptions cannot show. */
-typedef struct Hearsay
+/* What is known about a change from elsewhere, since two descriptions cannot show it. */
+typedef struct ChangeHints
 {
-	bool rewritten;		   /* so what older rows read in a new column has been erased */
+	bool rewritten;		   /* which erases the value that old rows have in a new column */
 	const json_t *altered; /* has the names of the columns whose values may have been recomputed */
 	const json_t *created; /* for each new relation's OID, whether it has rows already */
-} Hearsay;
+} ChangeHints;
 
 json_t *outline_note(const Description *table, const char *note, uint32_t number);
 
@@ -39,7 +39,7 @@ bool outline_describe(Source *source, Snapshot *snapshot, DescriptionVisitor vis
 					  Error *error);
 
 /* These return new "ddl" records. A creation with no cause is that of a table that was there. */
-json_t *outline_change(const Description *old, const Description *new, Hearsay hearsay);
+json_t *outline_change(const Description *old, const Description *new, ChangeHints hints);
 json_t *outline_creation(const Description *table, const char *cause, bool has_rows);
 json_t *outline_drop(const Description *table, const char *cause);
 

@@ -62,12 +62,12 @@ outline_virtual(const Description *table, const Column *column)
 }
 
 static void
-add_addition(json_t *record, const Description *table, const Column *column, Hearsay hearsay)
+add_addition(json_t *record, const Description *table, const Column *column, ChangeHints hints)
 {
 	json_t *change = add_change(record, "add_column", column);
 	json_t *missing = outline_note(table, "missing", column->attnum);
 
-	if (hearsay.rewritten || json_is_false(missing) || outline_virtual(table, column))
+	if (hints.rewritten || json_is_false(missing) || outline_virtual(table, column))
 		document_set_text(change, "values", "unknown");
 	else
 	{
@@ -83,7 +83,8 @@ is_same(const json_t *a, const json_t *b)
 }
 
 static void
-add_column_changes(json_t *record, const Description *old, const Description *new, Hearsay hearsay)
+add_column_changes(json_t *record, const Description *old, const Description *new,
+				   ChangeHints hints)
 {
 	for (int i = 0; i < old->ncolumns; i++)
 		if (description_find_attnum(new, old->columns[i].attnum) < 0)
@@ -95,14 +96,14 @@ add_column_changes(json_t *record, const Description *old, const Description *ne
 
 		if (index < 0)
 		{
-			add_addition(record, new, column, hearsay);
+			add_addition(record, new, column, hints);
 			continue;
 		}
 
 		const Column *was = &old->columns[index];
 		bool retyped = was->type.oid != column->type.oid || was->type.typmod != column->type.typmod;
-		bool recomputed = json_object_get(hearsay.altered, column->name) ||
-						  (retyped && (hearsay.rewritten || outline_virtual(new, column))) ||
+		bool recomputed = json_object_get(hints.altered, column->name) ||
+						  (retyped && (hints.rewritten || outline_virtual(new, column))) ||
 						  !text_equal(outline_virtual(old, was), outline_virtual(new, column));
 
 		if (!text_equal(was->name, column->name))
@@ -158,7 +159,7 @@ add_leaves(json_t *record, const char *event, const Description *has, const Desc
 }
 
 json_t *
-outline_change(const Description *old, const Description *new, Hearsay hearsay)
+outline_change(const Description *old, const Description *new, ChangeHints hints)
 {
 	json_t *record = open_record(new);
 
@@ -168,14 +169,14 @@ outline_change(const Description *old, const Description *new, Hearsay hearsay)
 							json_pack("{ssss}", "schema", old->schema, "table", old->name));
 	if (outline_respells(old, new))
 		add_change(record, "alter_type", NULL);
-	add_column_changes(record, old, new, hearsay);
+	add_column_changes(record, old, new, hints);
 	if (!same_key(old, new))
 		add_change(record, "change_key", NULL);
-	add_leaves(record, "attach_partition", new, old, hearsay.created);
+	add_leaves(record, "attach_partition", new, old, hints.created);
 	return record;
 }
 
-/* A mapping has only a digest of a label that a mask hides. */
+/* If a mask hides a label, the mapping stores only its digest. */
 static bool
 same_label(const json_t *old, const char *label)
 {
@@ -259,7 +260,7 @@ same_note(const Description *old, const Description *new, const char *note)
 	return is_same(json_object_get(old->notes, note), json_object_get(new->notes, note));
 }
 
-/* What no change tells of, for two that have the same columns. */
+/* Compares the details for which there is no event. The two must have the same columns. */
 static bool
 same_details(const Description *old, const Description *new)
 {
@@ -277,18 +278,18 @@ outline_compare(const Description *old, const Description *new, const char *caus
 		return old ? outline_drop(old, cause) : outline_creation(new, NULL, true);
 
 	json_t *altered = json_object();
-	Hearsay hearsay = {outline_refiled(old, new), altered};
+	ChangeHints hints = {outline_refiled(old, new), altered};
 
 	/* A change of type gives the table a new file, as TRUNCATE does, and also alters the column. */
-	for (int i = 0; hearsay.rewritten && i < new->ncolumns; i++)
+	for (int i = 0; hints.rewritten && i < new->ncolumns; i++)
 		document_set_flag(altered, new->columns[i].name,
 						  !json_equal(outline_note(old, "versions", new->columns[i].attnum),
 									  outline_note(new, "versions", new->columns[i].attnum)));
 
-	json_t *record = outline_change(old, new, hearsay);
+	json_t *record = outline_change(old, new, hints);
 
 	json_decref(altered);
-	document_set_flag(record, "refiled", hearsay.rewritten);
+	document_set_flag(record, "refiled", hints.rewritten);
 	DOCUMENT_EACH(change, record, "changes")
 	{
 		/* Such a column was filled by updates that went unseen. */
@@ -296,7 +297,10 @@ outline_compare(const Description *old, const Description *new, const char *caus
 			new->columns[description_find_name(new, document_text(change, "column"))].not_null)
 			document_set_text(change, "values", "unknown");
 
-		/* This comes late, when the target may have other partitions' rows within those bounds. */
+		/*
+		 * We learn of this late, when the target may have other partitions' rows within those
+		 * bounds. So the rows cannot be deleted by their bounds.
+		 */
 		if (document_is(change, "event", "truncate") && has_heir(old, new))
 			json_object_del(json_object_get(change, "partition"), "bounds");
 	}

@@ -1,4 +1,7 @@
-/* A copy's progress, as the last statement of an idle connection, which pg_stat_activity shows. */
+/*
+ * Publishes a copy's progress as the text of a statement. pg_stat_activity shows the last statement
+ * of an idle connection, so "status" can read it there.
+ */
 #include "source/postgres/server.h"
 
 /* A slot's name has no character that needs quoting. */

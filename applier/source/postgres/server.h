@@ -8,7 +8,7 @@
 /* The replication protocol counts microseconds from the year 2000. */
 #define SERVER_EPOCH INT64_C(946684800000000)
 
-/* Creating a slot waits for them, and says nothing. */
+/* Is logged when creating a slot takes long, since the server says nothing while it waits. */
 #define SERVER_SLOT_NOTE "waiting for the source's open and prepared transactions to end"
 
 /* A condition on pg_class c and pg_namespace n: the relation is one of the stream's tables. */
@@ -34,8 +34,8 @@ typedef struct Server
 	const char *plugin_options;		/* for START_REPLICATION, in parentheses */
 	const char *unfiltered_options; /* the same without the rules; NULL if those have none */
 	const char *unchanged_query;	/* whether table $1 is still as the snapshot has it */
-	const char *warner;	  /* the source file of a plugin whose warnings are part of its stream */
-	bool may_lack_plugin; /* and nothing but a try would show it */
+	const char *warner;	  /* the plugin's C file, if its warnings are part of its stream */
+	bool may_lack_plugin; /* only an attempt to load the plugin would show it */
 	bool has_triggers;	  /* the mode relies on event triggers */
 	bool is_sql_ascii;
 
@@ -58,7 +58,7 @@ struct Snapshot
 Server *server_open(const void *ctx, const ReadMode *mode, const Config *config, const char *slot,
 					Error *error);
 
-/* The first adds what keeps any stream from starting; the second, that and all else. */
+/* The first adds the problems that keep a stream from starting. The second adds all problems. */
 MUST_CHECK bool server_preflight_needs(Server *server, json_t *problems, Error *error);
 MUST_CHECK bool server_preflight(Server *server, json_t *problems, Error *error);
 bool server_check(Source *source, Error *error);
@@ -82,7 +82,10 @@ MUST_CHECK bool server_read_descriptions(Pq *pq, const char *query, DescriptionV
 /* Adds the cure to an error from a slot or a copy. Returns false. */
 bool server_explain(Error *error);
 
-/* Runs a command that takes the slot, for which a connection on its way out may keep it waiting. */
+/*
+ * Runs a command that acquires the slot. It waits a few seconds for a connection that is closing to
+ * release it.
+ */
 MUST_CHECK bool server_take_slot(Pq *pq, const char *command, Error *error);
 
 /* The name of a temporary slot for this connection. */

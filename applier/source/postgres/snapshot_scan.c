@@ -86,7 +86,10 @@ lock_table(Scan *scan, bool *moved, Error *error)
 	return *moved = says_moved(error);
 }
 
-/* Queries go by the latest catalog, whatever the snapshot: names, columns and labels. */
+/*
+ * A query resolves names, columns and labels in the latest catalog, whatever its snapshot. So the
+ * table must not have changed since the snapshot.
+ */
 static bool
 check_description(Scan *scan, bool *moved, Error *error)
 {
@@ -162,7 +165,7 @@ read_from(Scan *scan, const char *from, const char *condition, Error *error)
 	return pq_copy_out(scan->pq, buffer_text(&sql), visit_line, scan, error);
 }
 
-/* A time that lies ahead must not carry the cursor past the rows that are still to be written. */
+/* A row with a time in the future must not move the cursor past rows that are yet to be written. */
 static bool
 move_cursor(Scan *scan, Cursor *cursor, Error *error)
 {

@@ -32,7 +32,10 @@
 #define RESTART_MS 10000
 #define RESTART_FACTOR 20
 
-/* This much between two looks is a backlog, for that long. So is the start. */
+/*
+ * If this much is read between two ticks, the stream counts as a backlog for BACKLOG_MS. It also
+ * does just after it starts.
+ */
 #define BACKLOG_BYTES ((size_t) 1024 * 1024)
 #define BACKLOG_MS 2000
 
@@ -57,14 +60,14 @@ struct Stream
 	pthread_mutex_t lock; /* on pq, and on the next four */
 	Inbox *inbox;
 	Position confirmed;
-	bool was_used; /* these two since that thread last looked */
+	bool was_used; /* since that thread's last tick, like bytes_read */
 	size_t bytes_read;
 	int64_t next_look;
 	int64_t backlog_until;
 	int control_socket;
 };
 
-/* It errs on the side of a match, which costs only restarts. */
+/* Whether synchronous_standby_names may match us. A false match costs only restarts. */
 static const char name_matches_query[] =
 	"SELECT names <> '' AND (strpos(names, '*') > 0 "
 	"OR strpos(names, replace(lower(current_setting('application_name')), '\"', '\"\"')) > 0) "
@@ -98,9 +101,12 @@ keep_alive(Stream *stream)
 	return false;
 }
 
-/* In a backlog this also reads on, so that the source decodes while the target writes. */
+/*
+ * Keeps the stream alive while the worker is busy. In a backlog it also reads ahead, so that the
+ * source decodes while the target writes.
+ */
 static int
-stand_in(void *argument)
+on_tick(void *argument)
 {
 	Stream *stream = argument;
 	bool alive = true;
@@ -202,7 +208,7 @@ start_with(Stream *stream, Position from, const char *options, Error *error)
 	stream->inbox = inbox_new(stream, stream->pq, stream->server->warner);
 	stream->next_look = clock_ms() + TICKER_MS;
 	stream->backlog_until = clock_ms() + BACKLOG_MS;
-	stream->ticker = ticker_start(stream, stand_in, stream, error);
+	stream->ticker = ticker_start(stream, on_tick, stream, error);
 	return stream->ticker != NULL;
 }
 

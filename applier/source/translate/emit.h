@@ -5,11 +5,12 @@
 #include "base/buffer.h"
 #include "model/record.h"
 
-/* The low bytes of the number, the highest first. */
+/* Appends that many of the number's low bytes, in network byte order. */
 void emit_number(Buffer *out, uint64_t number, size_t bytes);
 
 /*
- * What is written between these two gets its length in front. The second takes the first's result.
+ * These two put a length in front of what is written between them. Pass the result of the first to
+ * the second.
  */
 size_t emit_open(Buffer *out);
 void emit_close(Buffer *out, size_t start);

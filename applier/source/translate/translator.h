@@ -53,7 +53,7 @@ bool translator_start(Stream *stream, Position from, Error *error);
 bool translator_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
 bool translator_confirm(Stream *stream, Position durable, bool ask_position, Error *error);
 
-/* Those, as entries of a ReadMode. */
+/* These four functions, as entries of a ReadMode. */
 #define TRANSLATOR_ENTRIES                                                \
 	.stream.recall = translator_recall, .stream.start = translator_start, \
 	.stream.read = translator_read, .stream.confirm = translator_confirm
@@ -68,10 +68,10 @@ void translator_forget(Translator *translator, TranslatedTable *table);
 void translator_commit(Translator *translator, Position end);
 void translator_row(Translator *translator, const Row *row);
 
-/* Takes the reference. */
+/* Sends a record about a table, and takes over the caller's reference to it. */
 void translator_record(Translator *translator, json_t *record);
 
-/* Of one leaf or, for 0, of the whole table. */
+/* Sends the truncation of one leaf or, for 0, of the whole table. */
 void translator_truncate(Translator *translator, const TranslatedTable *table, uint32_t leaf);
 
 /* Says that the stream lacks changes to the table, which only a copy can bring. */

@@ -244,7 +244,7 @@ note_unchecked(Wal2json *wal2json, TranslatedTable *known, uint32_t leaf, bool i
 	if (table == NULL)
 		return;
 	translator_record(&wal2json->translator,
-					  outline_change(known->description, table, (Hearsay){0}));
+					  outline_change(known->description, table, (ChangeHints){0}));
 	translator_remember(&wal2json->translator, table);
 }
 
@@ -303,7 +303,7 @@ explain_file(Wal2json *wal2json, Name *name, Error *error)
 	Description *table = description_copy(wal2json->scratch, known->description);
 
 	document_set_integer(outline_note(table, "leaves", name->holder), "file", name->file);
-	translator_record(translator, outline_change(known->description, table, (Hearsay){0}));
+	translator_record(translator, outline_change(known->description, table, (ChangeHints){0}));
 	translator_remember(translator, table);
 	return true;
 }

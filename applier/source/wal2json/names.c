@@ -54,7 +54,10 @@ wal2json_sees(const char *snapshot, uint32_t xid)
 	return snapshot && outline_sees(snapshot, near + (int32_t) (xid - (uint32_t) near));
 }
 
-/* One answer serves a whole backlog. A commit is in the WAL a moment before it can be seen. */
+/*
+ * Asks which relation has the name now. One answer serves all the transactions that it sees. A
+ * commit is in the WAL a moment before it is visible, so we may have to ask again.
+ */
 static bool
 ask_holder(const Translator *translator, Name *name, Error *error)
 {
@@ -220,7 +223,7 @@ follow_rename(Wal2json *wal2json, const Name *name, TranslatedTable *known)
 		table->name = name->table;
 	}
 	translator_record(&wal2json->translator,
-					  outline_change(known->description, table, (Hearsay){0}));
+					  outline_change(known->description, table, (ChangeHints){0}));
 	translator_remember(&wal2json->translator, table);
 }
 

@@ -148,7 +148,10 @@ arrange(const Wal2json *wal2json, const Description *table, Cells cells, const V
 			continue;
 		values[index] = cell->value;
 
-		/* That was NaN or Infinity. If the row has changed since, no look-up would say which. */
+		/*
+		 * A NULL in a NOT NULL column was NaN or Infinity. If the row has changed since, no look-up
+		 * would say which, so the table is copied.
+		 */
 		*fits &= cell->value.length != VALUE_NULL || !table->columns[index].not_null;
 	}
 
@@ -158,7 +161,10 @@ arrange(const Wal2json *wal2json, const Description *table, Cells cells, const V
 	return values;
 }
 
-/* An identity's columns have only their names, which a delete may be the first to show changed. */
+/*
+ * Whether the identity has the columns that we know. It gives only their names, and a delete may be
+ * the first row after one was renamed.
+ */
 static bool
 identifies(const Name *name, Cells identity, const Value *old)
 {

@@ -5,7 +5,7 @@
 #include "model/value/user_type.h"
 #include "source/wal2json/wal2json.h"
 
-/* Those from here on are not PostgreSQL's own, and can be renamed. */
+/* Types with an OID from here on are not built in, and can be renamed. */
 #define FIRST_USER_OID 16384
 
 typedef struct Inference
@@ -21,7 +21,7 @@ typedef struct Inference
 static bool
 same_type(const Column *column, const Cell *cell)
 {
-	/* The quotes of "char" do not survive. */
+	/* wal2json drops the quotes of the type "char", so its name cannot be compared. */
 	return column->type.oid == cell->type_oid &&
 		   (!cell->type || cell->type_oid >= FIRST_USER_OID || column->type.sql[0] == '"' ||
 			text_equal(column->type.sql, cell->type));
@@ -70,7 +70,10 @@ is_as_known(const Name *name, Cells row, bool is_insert)
 			return false;
 	}
 
-	/* Only by name would a partition's dropped column be taken for its namesake. */
+	/*
+	 * A partition's columns are matched by name, so a dropped column could be taken for a new one
+	 * of the same name.
+	 */
 	for (int i = 0;
 		 name->present && i < known->ncolumns && (by_name || row.count < known->ncolumns); i++)
 		if (!find_column(name->present, known->columns[i].attnum))
@@ -200,7 +203,7 @@ wal2json_infer(Wal2json *wal2json, Name *name, Cells row, bool is_insert, bool *
 		return true;
 
 	json_t *record = outline_change(
-		known, table, (Hearsay){name->present && outline_refiled(known, name->present)});
+		known, table, (ChangeHints){name->present && outline_refiled(known, name->present)});
 
 	if (json_array_size(json_object_get(record, "changes")) == 0)
 	{

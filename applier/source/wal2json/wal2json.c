@@ -4,7 +4,7 @@
 #include "source/modes.h"
 #include "source/postgres/capture.h"
 
-/* Not include-default, for which decoding would wait for the table's lock. */
+/* We leave out include-default, since with it decoding would wait for the table's lock. */
 static const char options[] =
 	"(\"format-version\" '2', \"include-xids\" '1', \"include-timestamp\" '1', \"include-lsn\" '1', "
 	"\"include-type-oids\" '1', \"include-column-positions\" '1', \"include-not-null\" '1', "

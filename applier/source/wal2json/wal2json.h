@@ -36,9 +36,9 @@ typedef struct Name
 	uint32_t held_since; /* a transaction */
 	uint32_t written_by; /* the transaction that last wrote its row of pg_class */
 	uint32_t file;
-	int lookups; /* of single rows */
+	int lookups; /* of single rows, since that snapshot */
 
-	/* As of that generation of the translator. */
+	/* The rest is valid for one generation of the translator. */
 	int64_t generation;
 	TranslatedTable *known; /* the table that, or one of whose leaves, last had the name */
 	uint32_t leaf;
