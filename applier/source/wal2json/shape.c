@@ -57,10 +57,10 @@ is_as_known(const Name *name, Cells row, bool is_insert)
 {
 	const Description *known = name->known->description;
 	bool by_name = name->leaf != known->oid;
-	int next = 0;
 
-	for (const Cell *cell = row.items; cell < row.items + row.count; cell++, next++)
+	for (int next = 0; next < row.count; next++)
 	{
+		const Cell *cell = &row.items[next];
 		int index = next < known->ncolumns && text_equal(known->columns[next].name, cell->name)
 						? next
 						: description_find_name(known, cell->name);

@@ -2,10 +2,13 @@
 
 import json
 
+import psycopg2
 import pytest
+from psycopg2.extras import LogicalReplicationConnection
 
 from harness.pipeline import FAILED, OK, PAUSED
 from harness.stream import Stream
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.parametrize("engine", ["sqlite"])
 
@@ -163,3 +166,17 @@ def test_a_crash_neither_invents_nor_hides_a_gap(make_cluster, make_source, make
     insert(stream, 3)
     trail.write_bytes(synced + bytes(8))
     assert "has a gap" in apply(pipeline, insert(stream, 4), expect=FAILED)
+
+
+def test_a_reader_that_is_cut_off_leaves_a_true_trail(source, stream, pipeline):
+    source.execute(TABLES)
+    apply(pipeline, insert(stream, 1))
+    reader = psycopg2.connect(source.url, connection_factory=LogicalReplicationConnection)
+    reader.cursor().start_replication(stream.slot, options={"include": r"public\.lamps"})
+    reader.close()
+    active = "SELECT active FROM pg_replication_slots WHERE slot_name = %s"
+    wait_until(lambda: not source.value(active, stream.slot), "the slot to be free")
+
+    source.execute("INSERT INTO lamps VALUES (2)")
+    source.execute("SELECT pg_replication_slot_advance(%s, pg_current_wal_lsn())", stream.slot)
+    assert "has a gap" in apply(pipeline, insert(stream, 3), expect=FAILED)

@@ -70,4 +70,5 @@ def test_a_pool_that_is_too_small_is_named(source, pipeline, pool):
     source.execute(TABLE)
     pooled = pool(source.url, "session", default_pool_size=2)
     pipeline.config["source"].update(url=pooled, read_mode="poll")
+    assert "Enlarge the pool" in pipeline.command("check", expect=FAILED).stdout
     assert "Enlarge the pool" in pipeline.catch_up(expect=FAILED).stderr

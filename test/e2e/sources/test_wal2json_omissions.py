@@ -117,3 +117,38 @@ def test_a_brief_lock_causes_no_copy(source, pipeline):
         time.sleep(0.3)
     pipeline.wait_until_mirrored(run)
     assert pipeline.status()["copies"] == 1
+
+
+@pytest.mark.parametrize(
+    ("statement", "event", "option"),
+    [
+        ("TRUNCATE t", "truncate", "ignore"),
+        ("DROP TABLE leaf", "truncate", "ignore"),
+        ("DROP TABLE t", "drop_table", "keep"),
+        ("ALTER TABLE t DROP n", "drop_column", "keep"),
+    ],
+)
+def test_a_null_that_could_not_be_checked_is_not_kept_unasked(
+    source, target, pipeline, statement, event, option
+):
+    pipeline.config["targets"]["main"]["strategy"] = {"preset": "follow", event: option}
+    source.execute("""CREATE TABLE t (id int PRIMARY KEY, n float8) PARTITION BY LIST (id);
+                      CREATE TABLE leaf PARTITION OF t FOR VALUES IN (1)""")
+    pipeline.sync()
+    source.script(f"INSERT INTO t VALUES (1, 'Infinity'); {statement};")
+    assert run_to_pause(pipeline) == [event]
+    assert "NaN and Infinity" in pipeline.status()["pending"][0]["hint"]
+    pipeline.resume(**{event: option})
+    pipeline.catch_up()
+    assert target.rows("t") == [(1, None)]
+
+
+def test_checked_numbers_are_kept_unasked(source, target, pipeline):
+    pipeline.config["targets"]["main"]["strategy"] = {"truncate": "ignore"}
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, n float8)")
+    pipeline.sync()
+    source.script("INSERT INTO t VALUES (1, 'Infinity'), (2, NULL); DELETE FROM t WHERE id = 2")
+    pipeline.sync()
+    source.script("TRUNCATE t; INSERT INTO t VALUES (3, NULL)")
+    pipeline.catch_up()
+    assert target.rows("t") == [(1, float("inf")), (3, None)]
