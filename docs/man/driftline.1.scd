@@ -55,8 +55,8 @@ variable in place of each password.
 
 List every problem with its cure, and change nothing: server settings,
 privileges at both ends, tables with no replica identity, lossy types, name
-collisions and unlimited WAL retention. Exit 1 if there is an error; warnings do
-not count.
+collisions and unlimited WAL retention. Problems with one cause count as one.
+Exit 1 if there is an error; warnings do not count.
 
 *--sql*
 	Print the SQL that the read mode installs at the source, and check nothing.

@@ -61,6 +61,10 @@ to anything.
 *log_format*
 	*text*, the default, or *json*, which is one object a line.
 
+*log_level*
+	*info*, the default, or *debug*, which also logs each snapshot, schema step,
+	commit and rollback.
+
 # TARGETS
 
 *url* (required)
