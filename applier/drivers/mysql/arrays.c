@@ -157,13 +157,18 @@ mydb_settle(Mydb *mydb, Error *error)
 {
 	Flight *flight = mydb->flight;
 
+	if (mydb->is_cut)
+		return clock_check_stop(error) &&
+			   error_set(error, ERROR_TRANSIENT, "lost the connection to the target");
+
 	/* One that is stopped half-way stays, to be freed after the connection is closed. */
 	if (flight == NULL || !clock_check_stop(error) || !advance(mydb, flight, ~0, error))
 		return flight == NULL;
 
 	MYSQL_STMT *statement = flight->statement;
 	bool ok = !flight->failed ||
-			  mydb_classify(mydb, mysql_stmt_errno(statement), mysql_stmt_error(statement), error);
+			  mydb_classify(mydb, mysql_stmt_errno(statement), mysql_stmt_sqlstate(statement),
+							mysql_stmt_error(statement), error);
 	bool warned = mysql_warning_count(mydb->link) > 0;
 
 	mydb->missed |= flight->must_find && mysql_stmt_affected_rows(statement) != flight->must_find;

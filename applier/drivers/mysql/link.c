@@ -1,5 +1,6 @@
 /* The MySQL family's driver: connections whose waits can be stopped, and their errors. */
 #include <errmsg.h>
+#include <fcntl.h>
 #include <mysqld_error.h>
 #include <poll.h>
 #include <pthread.h>
@@ -150,11 +151,21 @@ mydb_identify(const void *ctx, const char *text, Error *error)
 bool
 mydb_fail(Mydb *mydb, Error *error)
 {
-	return mydb_classify(mydb, mysql_errno(mydb->link), mysql_error(mydb->link), error);
+	return mydb_classify(mydb, mysql_errno(mydb->link), mysql_sqlstate(mydb->link),
+						 mysql_error(mydb->link), error);
+}
+
+/* These errors quote a value, and yet some servers give them the SQLSTATE of a warning, or none. */
+static bool
+is_data_exception(unsigned number)
+{
+	return number == WARN_DATA_TRUNCATED || number == ER_TRUNCATED_WRONG_VALUE ||
+		   number == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD || number == ER_WRONG_VALUE_FOR_TYPE ||
+		   number == ER_INVALID_CHARACTER_STRING || number == ER_WRONG_VALUE;
 }
 
 bool
-mydb_classify(const Mydb *mydb, unsigned number, const char *message, Error *error)
+mydb_classify(Mydb *mydb, unsigned number, const char *sqlstate, const char *message, Error *error)
 {
 	ErrorKind kind =
 		number >= CR_MIN_ERROR && number <= CR_MAX_ERROR ? ERROR_FAILED : ERROR_REJECTED;
@@ -166,7 +177,9 @@ mydb_classify(const Mydb *mydb, unsigned number, const char *message, Error *err
 	if (number == CR_SSL_CONNECTION_ERROR && mydb->packet_bytes > 0)
 		kind = ERROR_TRANSIENT;
 	error_format(error, kind, "%s", message);
-	snprintf(error->code, sizeof(error->code), "%u", number % 100000);
+	snprintf(error->code, sizeof(error->code), "%s",
+			 is_data_exception(number) ? MYDB_DATA_EXCEPTION : sqlstate);
+	mydb->last_error = number;
 	if (number == ER_TABLEACCESS_DENIED_ERROR || number == ER_DBACCESS_DENIED_ERROR)
 		return error_hint(
 			error,
@@ -236,6 +249,7 @@ mydb_connect(Mydb *mydb, const char *text, Error *error)
 
 	if (url == NULL)
 		return false;
+	mydb->url = text_copy(mydb, text);
 	mydb->user = url->user ? url->user : "";
 	mydb->database = url->path;
 	talloc_set_destructor(mydb, disconnect);
@@ -248,6 +262,11 @@ mydb_connect(Mydb *mydb, const char *text, Error *error)
 		return error_wrap(error, "could not connect to the target");
 	}
 	tcp_watch(mysql_get_socket(mydb->link));
+
+	/* Under TLS the library leaves the socket blocking, so that its calls would never yield. */
+	if (mysql_get_ssl_cipher(mydb->link) &&
+		fcntl(mysql_get_socket(mydb->link), F_SETFL, O_NONBLOCK) != 0)
+		return error_set(error, ERROR_FAILED, "could not set up the connection to the target");
 	if (mode >= TLS_REQUIRED && mysql_get_ssl_cipher(mydb->link) == NULL)
 		return error_set(error, ERROR_FAILED,
 						 "the target does not offer TLS, which the URL requires");
@@ -263,10 +282,12 @@ mydb_wait(Mydb *mydb, int wanted, Error *error)
 						   (wanted & MYSQL_WAIT_WRITE ? POLLOUT : 0)),
 	};
 
-	while (poll(&socket, 1, CLOCK_TICK_MS) <= 0)
-		if (!clock_check_stop(error))
+	for (int silent_ms = CLOCK_TICK_MS; poll(&socket, 1, CLOCK_TICK_MS) <= 0;
+		 silent_ms += CLOCK_TICK_MS)
+		if (!clock_check_stop(error) || !mydb_bears_silence(mydb, &silent_ms, error))
 		{
 			mariadb_cancel(mydb->link);
+			mydb->is_cut = true;
 			return 0;
 		}
 	return wanted & (MYSQL_WAIT_READ | MYSQL_WAIT_WRITE);
@@ -278,6 +299,7 @@ send_query(Mydb *mydb, const char *sql, Error *error)
 	size_t length = strlen(sql);
 	int failed = 0;
 
+	mydb->last_error = 0;
 	if (!mydb_settle(mydb, error))
 		return false;
 	mysql_free_result(mydb->result);
@@ -297,6 +319,18 @@ send_query(Mydb *mydb, const char *sql, Error *error)
 	return !failed || mydb_fail(mydb, error);
 }
 
+static bool
+store_result(Mydb *mydb, Error *error)
+{
+	mysql_free_result(mydb->result);
+	mydb->result = NULL;
+	for (int wanted = mysql_store_result_start(&mydb->result, mydb->link); wanted;
+		 wanted = mysql_store_result_cont(&mydb->result, mydb->link, wanted))
+		if ((wanted = mydb_wait(mydb, wanted, error)) == 0)
+			return false;
+	return mydb->result || mydb_fail(mydb, error);
+}
+
 bool
 mydb_run(Mydb *mydb, const char *sql, Error *error)
 {
@@ -310,12 +344,8 @@ mydb_run(Mydb *mydb, const char *sql, Error *error)
 	{
 		if (mysql_field_count(mydb->link) == 0)
 			mydb->affected += mysql_affected_rows(mydb->link);
-		else
-		{
-			mysql_free_result(mydb->result);
-			if ((mydb->result = mysql_store_result(mydb->link)) == NULL)
-				return mydb_fail(mydb, error);
-		}
+		else if (!store_result(mydb, error))
+			return false;
 		mydb->warned |= mysql_warning_count(mydb->link) > 0;
 		for (int wanted = mysql_next_result_start(&state, mydb->link); wanted;
 			 wanted = mysql_next_result_cont(&state, mydb->link, wanted))
@@ -346,6 +376,16 @@ mydb_stream(Mydb *mydb, const char *sql, Error *error)
 {
 	return send_query(mydb, sql, error) &&
 		   ((mydb->result = mysql_use_result(mydb->link)) || mydb_fail(mydb, error));
+}
+
+bool
+mydb_next_streamed(Mydb *mydb, MYSQL_ROW *row, Error *error)
+{
+	for (int wanted = mysql_fetch_row_start(row, mydb->result); wanted;
+		 wanted = mysql_fetch_row_cont(row, mydb->result, wanted))
+		if ((wanted = mydb_wait(mydb, wanted, error)) == 0)
+			return false;
+	return *row || mysql_errno(mydb->link) == 0 || mydb_fail(mydb, error);
 }
 
 MYSQL_ROW

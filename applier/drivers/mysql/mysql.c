@@ -2,7 +2,6 @@
 #include "drivers/mysql/mysql.h"
 
 #include <mysqld_error.h>
-#include <stdlib.h>
 
 #include "drivers/drivers.h"
 
@@ -74,12 +73,6 @@ open_flavor(const void *ctx, const Driver *driver, const Flavor *flavor, const c
 	return NULL;
 }
 
-static bool
-is_error(const Error *error, long number)
-{
-	return strtol(error->code, NULL, 10) == number;
-}
-
 /* Leaves as the result a row for the claim's holder, if that is in the middle of a statement. */
 static bool
 find_busy_holder(Mydb *mydb, const char *condition, Error *error)
@@ -110,7 +103,7 @@ mydb_claim(Target *target, bool *claimed, Error *error)
 	if (mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 0", error))
 		return mydb_check_table(mydb, table_own(mydb, false, TABLE_STATE), error) &&
 			   mydb_run(mydb, "COMMIT", error);
-	return (is_error(error, ER_NO_SUCH_TABLE) &&
+	return (mydb->last_error == ER_NO_SUCH_TABLE &&
 			mydb_query(
 				mydb, error,
 				"CREATE TABLE IF NOT EXISTS driftline_state (pipeline VARCHAR(64), `key` VARCHAR(120), "
@@ -147,9 +140,9 @@ mydb_leave(Target *target, Error *error)
 	Mydb *mydb = (Mydb *) target;
 
 	if (!mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 1", error))
-		return is_error(error, ER_NO_SUCH_TABLE);
+		return mydb->last_error == ER_NO_SUCH_TABLE;
 	return mydb_next(mydb) || mydb_run(mydb, "DROP TABLE driftline_state", error) ||
-		   is_error(error, ER_TABLEACCESS_DENIED_ERROR);
+		   mydb->last_error == ER_TABLEACCESS_DENIED_ERROR;
 }
 
 static bool
@@ -191,7 +184,7 @@ static bool
 visit_pairs(Mydb *mydb, bool has_result, StateVisitor visit, void *argument, Error *error)
 {
 	if (!has_result)
-		return is_error(error, ER_NO_SUCH_TABLE);
+		return mydb->last_error == ER_NO_SUCH_TABLE;
 	for (MYSQL_ROW row; (row = mydb_next(mydb));)
 		if (!visit(argument, row[0], row[1], error))
 			return false;

@@ -25,6 +25,12 @@ typedef struct Mydb
 	const Flavor *flavor;
 	MYSQL *link;
 	MYSQL_RES *result; /* of the last statement that gave rows */
+	const char *url;
+	const char *instance;	/* which server the URL has led to */
+	const char *session_id; /* its number for this connection */
+	int patience_ms;		/* unless 0, a silence this long is a failure */
+	bool is_cut;			/* in the middle of a call, after which the library can only close it */
+	unsigned last_error;	/* the server's or the library's number */
 	const char *user;
 	const char *database;
 	const char *claim_name;
@@ -38,6 +44,9 @@ typedef struct Mydb
 	struct Flight *flight;
 	bool missed; /* a write has not found all its rows */
 } Mydb;
+
+#define MYDB_INSTANCE "CONCAT(@@hostname, ':', @@port)"
+#define MYDB_DATA_EXCEPTION "22000"
 
 extern const Dialect mydb_dialect;
 
@@ -54,7 +63,7 @@ MUST_CHECK bool mydb_check_sees_triggers(Mydb *mydb, Error *error);
 /* Rejects a table that has an obstacle. None can be added until the transaction ends. */
 MUST_CHECK bool mydb_check_table(Mydb *mydb, const TargetTable *table, Error *error);
 
-/* Runs one or more statements. The error's code is the server's number. */
+/* Runs one or more statements. A failure sets last_error. */
 MUST_CHECK bool mydb_run(Mydb *mydb, const char *sql, Error *error);
 
 /* The same with the directives of sql_add; %V takes NULL for its column. */
@@ -62,16 +71,21 @@ MUST_CHECK bool mydb_query(Mydb *mydb, Error *error, const char *format, ...);
 
 /* Starts a query whose rows are read as they come. */
 MUST_CHECK bool mydb_stream(Mydb *mydb, const char *sql, Error *error);
+MUST_CHECK bool mydb_next_streamed(Mydb *mydb, MYSQL_ROW *row, Error *error); /* NULL at the end */
 
 /* The next row of the last result, or NULL. */
 MYSQL_ROW mydb_next(Mydb *mydb);
 
 /* Fills the error from the connection. Returns false. */
 bool mydb_fail(Mydb *mydb, Error *error);
-bool mydb_classify(const Mydb *mydb, unsigned number, const char *message, Error *error);
+bool mydb_classify(Mydb *mydb, unsigned number, const char *sqlstate, const char *message,
+				   Error *error);
 
-/* Waits for what the library wants, and returns what has come; or 0 on a request to stop. */
+/* Waits for what the library wants, and returns what has come; or 0, having cut the link. */
 int mydb_wait(Mydb *mydb, int wanted, Error *error);
+
+/* Fails if the server has abandoned us. Resets *silent_ms once it has found otherwise. */
+MUST_CHECK bool mydb_bears_silence(Mydb *mydb, int *silent_ms, Error *error);
 
 bool mydb_takes_arrays(Mydb *mydb);
 

@@ -166,7 +166,11 @@ mydb_check_warnings(Mydb *mydb, bool is_one_statement, Error *error)
 		return false;
 	for (MYSQL_ROW row; (row = mydb_next(mydb)); explained = true)
 		if (strtol(row[1], NULL, 10) != ER_BINLOG_UNSAFE_STATEMENT)
-			return error_set(error, ERROR_REJECTED, "%s", row[2]);
+		{
+			error_format(error, ERROR_REJECTED, "%s", row[2]);
+			error_format_part(error->code, sizeof(error->code), MYDB_DATA_EXCEPTION);
+			return false;
+		}
 	return (explained && is_one_statement) ||
 		   error_set(error, ERROR_REJECTED, "the target warned about a value");
 }

@@ -11,7 +11,7 @@ static const char common_settings[] =
 	"sql_safe_updates = 0, sql_notes = 1, autocommit = 0, sql_select_limit = 18446744073709551615, "
 	"sql_big_selects = 1, wait_timeout = 2000000, net_write_timeout = 3600;"
 	"SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ;"
-	"SELECT @@max_allowed_packet, DATABASE()";
+	"SELECT @@max_allowed_packet, DATABASE(), CONNECTION_ID(), " MYDB_INSTANCE;
 
 /* Each of these is set if the server has it, and has another value. */
 static const struct
@@ -69,6 +69,8 @@ mydb_set_up_session(Mydb *mydb, Error *error)
 
 	mydb->claim_name = text_format(mydb, "driftline_%.32s", digest_of(owner, strlen(owner)).hex);
 	mydb->packet_bytes = strtoull(row[0], NULL, 10);
+	mydb->session_id = text_format(mydb, "%llu", strtoull(row[2], NULL, 10));
+	mydb->instance = text_copy(mydb, row[3]);
 
 	/* Strict mode refuses tables whose rows could be too wide. To lift it takes a privilege. */
 	if (!pin_settings(mydb, error) ||

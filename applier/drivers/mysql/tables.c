@@ -25,10 +25,8 @@ enum
 };
 
 static bool
-is_absence(const Error *error)
+is_absence(unsigned number)
 {
-	long number = strtol(error->code, NULL, 10);
-
 	return number == ER_NO_SUCH_TABLE || number == ER_WRONG_TABLE_NAME ||
 		   number == ER_TOO_LONG_IDENT;
 }
@@ -108,7 +106,7 @@ read_columns(Mydb *mydb, const void *ctx, const TargetTable *name, TargetTable *
 {
 	*found = NULL;
 	if (!mydb_query(mydb, error, "SHOW FULL COLUMNS FROM %T", name))
-		return is_absence(error);
+		return is_absence(mydb->last_error);
 
 	TargetTable *table = *found = table_new(ctx, NULL, name->name);
 
@@ -284,7 +282,7 @@ mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argu
 
 	bool ok = mydb_stream(mydb, sql_select(sql, table), error);
 
-	for (MYSQL_ROW row; ok && (row = mydb_next(mydb));)
+	for (MYSQL_ROW row; ok && (ok = mydb_next_streamed(mydb, &row, error)) && row;)
 	{
 		const unsigned long *lengths = mysql_fetch_lengths(mydb->result);
 
@@ -293,5 +291,5 @@ mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argu
 		ok = clock_check_stop(error) && visit(argument, values, error);
 	}
 	talloc_free(sql);
-	return ok && (mysql_errno(mydb->link) == 0 || mydb_fail(mydb, error));
+	return ok;
 }
