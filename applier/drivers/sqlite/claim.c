@@ -46,13 +46,14 @@ sqlite_check_files(Sqlite *sqlite, Error *error)
 		   (sqlite->files[gone] == 0 || sqlite->files[gone] == find_file(sqlite, gone)))
 		gone++;
 	if (gone == SQLITE_FILES)
-		return true;
+		return sqlite_check_overwritten(sqlite, error);
 
 	/*
 	 * Our -wal file must not be laid over a backup. If the database is another file now, it is
 	 * emptied into the old one. Otherwise the backup may have been copied into ours.
 	 */
 	sqlite3_db_config(sqlite->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+	sqlite->last_look.is_taken = false;
 	return (gone > 0 || sqlite_exec(sqlite, "PRAGMA wal_checkpoint(TRUNCATE)", error)) &&
 		   error_set(error, ERROR_TRANSIENT,
 					 "\"%s\", or a file beside it, has been removed or replaced", sqlite->path);
@@ -97,7 +98,7 @@ sqlite_claim(Target *target, bool *claimed, Error *error)
 		return false;
 	for (int i = 0; i < SQLITE_FILES; i++)
 		sqlite->files[i] = find_file(sqlite, i);
-	return true;
+	return sqlite_check_overwritten(sqlite, error);
 }
 
 bool

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "drivers/drivers.h"
 
 #define SCHEME "sqlite://"
@@ -17,6 +18,7 @@
 static const Capabilities capabilities = {
 	.name = "SQLite",
 	.names_ignore_case = true,
+	.notes_losses = true,
 	.types =
 		{
 			[SEMANTIC_BOOLEAN] = "BOOLEAN",
@@ -170,6 +172,11 @@ sqlite_open_file(Sqlite *sqlite, bool create, Error *error)
 static int
 sqlite_close(Sqlite *sqlite)
 {
+	Error error;
+
+	/* Closing makes a checkpoint, after which nothing would show that the file was overwritten. */
+	if (!sqlite_check_overwritten(sqlite, &error))
+		log_warning("%s", error.message);
 	sqlite3_close_v2(sqlite->db);
 	if (sqlite->claim >= 0)
 		close(sqlite->claim);
@@ -212,7 +219,8 @@ sqlite_commit(Target *target, Error *error)
 
 	/* What has gone into a file without a name must not be confirmed to the source. */
 	return !sqlite->db ||
-		   (sqlite_exec(sqlite, "COMMIT", error) && sqlite_check_files(sqlite, error));
+		   (sqlite_check_overwritten(sqlite, error) && sqlite_exec(sqlite, "COMMIT", error) &&
+			sqlite_check_files(sqlite, error));
 }
 
 static bool

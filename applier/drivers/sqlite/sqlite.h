@@ -4,11 +4,21 @@
 
 #include <sqlite3.h>
 #include <sys/types.h>
+#include <time.h>
 
 #include "target/sql.h"
 
 /* The database, its -wal and -shm files, and the lock file. */
 #define SQLITE_FILES 4
+
+/* The database file at one moment. */
+typedef struct FileLook
+{
+	bool is_taken;
+	struct timespec modified;
+	off_t size;
+	uint32_t checkpoints[3]; /* what each checkpoint changes in the -shm file */
+} FileLook;
 
 typedef struct Sqlite
 {
@@ -18,6 +28,7 @@ typedef struct Sqlite
 	int claim;	 /* the descriptor of the lock file, or -1 */
 	bool said_waiting;
 	ino_t files[SQLITE_FILES]; /* those that the claim's holder has open; otherwise 0 */
+	FileLook last_look;
 	json_t *checked; /* names of the tables in which this transaction has found no obstacle */
 } Sqlite;
 
@@ -49,6 +60,9 @@ MUST_CHECK bool sqlite_check_files(Sqlite *sqlite, Error *error);
 void sqlite_say_waiting(Sqlite *sqlite, bool waiting);
 bool sqlite_activity(Target *target, const void *ctx, Activity *activity, Error *error);
 bool sqlite_leave(Target *target, Error *error);
+
+/* overwrite.c: fails, and notes a loss, if the database was overwritten since the last call. */
+MUST_CHECK bool sqlite_check_overwritten(Sqlite *sqlite, Error *error);
 
 /* state.c */
 bool sqlite_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
