@@ -49,6 +49,9 @@ typedef struct TargetTable
 	int *key; /* column ids */
 	int nkey;
 
+	/* Asks "inspect" to search the rows themselves, where each can have fields of the user's. */
+	bool seeks_own_fields;
+
 	/* From a driver's "inspect"; neither stored nor copied. */
 	const char *obstacle; /* why it cannot be adopted, as a clause: "it is UNLOGGED" */
 	bool is_no_table;	  /* but a view or the like, as the obstacle says; it is never touched */

@@ -9,6 +9,9 @@
 #define PARTIAL \
 	"Redis carried out only a part of a transaction, since something else wrote to its keys"
 
+/* The note that a transaction leaves until its reply has been read. */
+#define UNSEEN_REPLY "unseen_reply"
+
 static void
 preflight_settings(const char *info, json_t *problems)
 {
@@ -102,6 +105,50 @@ check_evictions(Redis *redis, const void *ctx, const char *info, Error *error)
 		   (!has_lost || !redis->has_claim || error_set(error, ERROR_TRANSIENT, EVICTED));
 }
 
+/* The server's run, and how often in that run the commands that write rows have failed. */
+static const char *
+count_failures(Redis *redis, const void *ctx, Error *error)
+{
+	static const char *const commands[] = {"hset", "hdel", "hincrby", "rename"};
+	const redisReply *stats = redis_call(redis->link, ctx, error, "INFO", "commandstats");
+	long long count = 0;
+
+	for (size_t i = 0; stats && stats->str && i < LENGTH_OF(commands); i++)
+	{
+		const char *line = info_field(ctx, stats->str, text_format(ctx, "cmdstat_%s", commands[i]));
+		const char *field = strstr(line, "failed_calls=");
+
+		count += field ? strtoll(strchr(field, '=') + 1, NULL, 10) : 0;
+	}
+	return stats ? text_format(ctx, "%s %lld", redis->run_id, count) : NULL;
+}
+
+static bool
+note_outcome(Redis *redis, const void *ctx, bool is_partial, Error *error)
+{
+	return (!is_partial || redis_call(redis->link, ctx, error, "HSET", redis->state_key,
+									  loss_key(ctx, NULL), loss_print(ctx, PARTIAL))) &&
+		   redis_call(redis->link, ctx, error, "HDEL", redis->notes_key, UNSEEN_REPLY);
+}
+
+/* The last applier may have been killed or cut off before it learned how its transaction went. */
+static bool
+check_unseen_reply(Redis *redis, const void *ctx, Error *error)
+{
+	const redisReply *before =
+		redis_call(redis->link, ctx, error, "HGET", redis->notes_key, UNSEEN_REPLY);
+
+	if (before == NULL || before->str == NULL)
+		return before != NULL;
+
+	const char *now = count_failures(redis, ctx, error);
+
+	return now && note_outcome(redis, ctx,
+							   text_starts_with(before->str, redis->run_id) &&
+								   !text_equal(before->str, now),
+							   error);
+}
+
 /* Returns what the server says of itself, if it is fit to be written to. */
 static const char *
 check_server(Redis *redis, const void *ctx, Error *error)
@@ -158,9 +205,11 @@ take_claim(Redis *redis, const void *ctx, bool *claimed, Error *error)
 	*claimed = count == 1;
 	if (!*claimed)
 		return redis_call(redis->link, ctx, error, "CLIENT", "SETNAME", "") != NULL;
+	redis->run_id = info_field(redis, info, "run_id");
 	redis->has_claim = redis_call(redis->link, ctx, error, "HSET", redis->notes_key, "key",
 								  redis->address->template) &&
 					   check_evictions(redis, ctx, info, error) &&
+					   check_unseen_reply(redis, ctx, error) &&
 					   read_commits(redis, ctx, &redis->commits, error);
 	return redis->has_claim;
 }
@@ -215,16 +264,26 @@ redis_count_commit(Redis *redis, Error *error)
 	return true;
 }
 
-/* The position has been stored with the rest. The session ends, so that the engine meets the note.
+/*
+ * The position is stored even if other commands fail, and the reply that says so may never reach
+ * us. So the transaction leaves the count of failures as it was before, which stays until a reply
+ * has been seen. After a loss the session ends, so that the engine meets the note.
  */
 bool
-redis_execute(Redis *redis, const void *ctx, const RedisCommands *commands, Error *error)
+redis_execute(Redis *redis, const void *ctx, RedisCommands *commands, Error *error)
 {
 	bool is_partial;
 
+	if (redis->has_claim)
+	{
+		const char *failures = count_failures(redis, ctx, error);
+
+		if (failures == NULL)
+			return false;
+		redis_add(commands, "HSET", redis->notes_key, UNSEEN_REPLY, failures);
+	}
 	redis->is_watching = false;
 	return redis_send_atomic(redis->link, ctx, commands, &is_partial, error) &&
-		   (!is_partial || (redis_call(redis->link, ctx, error, "HSET", redis->state_key,
-									   loss_key(ctx, NULL), loss_print(ctx, PARTIAL)) &&
-							error_set(error, ERROR_TRANSIENT, PARTIAL)));
+		   (!redis->has_claim || note_outcome(redis, ctx, is_partial, error)) &&
+		   (!is_partial || error_set(error, ERROR_TRANSIENT, PARTIAL));
 }

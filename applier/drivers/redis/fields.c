@@ -59,6 +59,12 @@ redis_add_nulls(RedisCommands *commands, const char *key, const TargetTable *tab
 			redis_add_word(commands, value_of_text(table->columns[i].name));
 }
 
+bool
+redis_is_own_field(const TargetTable *table, const char *name)
+{
+	return !table_find_name(table, name, false) && !text_equal(name, REDIS_COUNT_FIELD);
+}
+
 static Value
 read_value(const void *ctx, const TargetColumn *column, const redisReply *stored)
 {

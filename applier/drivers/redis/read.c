@@ -70,6 +70,30 @@ redis_stop_at_a_key(RedisWalk *walk, const void *ctx, const TextList *keys, Erro
 	return true;
 }
 
+/* Adds the first field of the user's to the table, as a column. One is enough to tell. */
+static bool
+find_own_field(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
+{
+	TargetTable *table = *(TargetTable *const *) walk->argument;
+	RedisCommands commands = {buffer_make(ctx)};
+
+	for (int i = 0; i < keys->count; i++)
+		redis_add(&commands, "HKEYS", keys->items[i]);
+
+	redisReply **replies = redis_send(walk->redis->link, ctx, &commands, error);
+
+	for (int i = 0; replies && i < keys->count; i++)
+		for (size_t at = 0; at < replies[i]->elements && !walk->is_done; at++)
+		{
+			const char *name = replies[i]->element[at]->str;
+
+			walk->is_done = redis_is_own_field(table, name);
+			if (walk->is_done)
+				table_add(table, &(TargetColumn){.name = name, .type = "text"});
+		}
+	return replies != NULL;
+}
+
 bool
 redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTable **found,
 			  bool *has_rows, Error *error)
@@ -87,6 +111,8 @@ redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTa
 	*found = ok && shape->type == REDIS_REPLY_STRING
 				 ? table_load(ctx, document_parse(reading, shape->str, shape->len))
 				 : NULL;
+	if (*found && *has_rows && name->seeks_own_fields)
+		ok = redis_walk(&(RedisWalk){redis, walk.keys, find_own_field, found}, error);
 
 	/* Someone else's keys are a table that is in the way. */
 	if (*found == NULL && *has_rows)

@@ -44,6 +44,7 @@ reset_transaction(Redis *redis)
 	redis->transaction->arena = arena_new(redis->transaction);
 	redis->transaction->commands.bytes = buffer_make(redis->transaction);
 	redis->transaction->state_changes = document_object(redis->transaction);
+	redis->transaction->no_fields = document_object(redis->transaction);
 	talloc_set_destructor(redis->transaction, free_transaction);
 }
 

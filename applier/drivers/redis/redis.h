@@ -34,6 +34,7 @@ typedef struct RedisTransaction
 	Arena *arena;			  /* holds those */
 	json_t *state;			  /* as first read */
 	json_t *state_changes;
+	json_t *no_fields; /* an empty object, for the many hashes with nothing of the user's */
 	bool is_read_only;
 } RedisTransaction;
 
@@ -44,8 +45,9 @@ typedef struct Redis
 	RedisLink *link;
 	RedisTransaction *transaction;
 	bool has_claim;
-	bool is_watching; /* the tables' shapes, for another pipeline's taking a name */
-	int64_t commits;  /* that the notes count, as far as the claim's holder knows */
+	const char *run_id; /* the server's, once the claim is held */
+	bool is_watching;	/* the tables' shapes, for another pipeline's taking a name */
+	int64_t commits;	/* that the notes count, as far as the claim's holder knows */
 
 	/* Keys of the pipeline's own. */
 	const char *state_key;
@@ -79,8 +81,7 @@ bool redis_activity(Target *target, const void *ctx, Activity *activity, Error *
 bool redis_count_commit(Redis *redis, Error *error);
 
 /* Sends a transaction. If Redis carries out only a part of it, that is noted as a loss. */
-MUST_CHECK bool redis_execute(Redis *redis, const void *ctx, const RedisCommands *commands,
-							  Error *error);
+MUST_CHECK bool redis_execute(Redis *redis, const void *ctx, RedisCommands *commands, Error *error);
 
 /* names.c */
 RedisAddress *redis_address_parse(const void *ctx, const char *text, Error *error);
@@ -101,6 +102,10 @@ void redis_add_fields(RedisCommands *commands, const char *key, const TargetTabl
 					  const Value *row);
 void redis_add_nulls(RedisCommands *commands, const char *key, const TargetTable *table,
 					 const Value *row);
+
+/* Whether a field of one of the table's hashes is the user's own. */
+bool redis_is_own_field(const TargetTable *table, const char *name);
+
 RedisRow *redis_read_rows(Redis *redis, const void *ctx, const TargetTable *table,
 						  const TextList *keys, Error *error);
 

@@ -119,8 +119,8 @@ add_foreign_fields(const Rewrite *rewrite, RedisCommands *commands, const char *
 	{
 		const char *name = fields->element[i]->str;
 
-		if (table_find_name(rewrite->step->before, name, false) ||
-			table_find_name(rewrite->after, name, false) || text_equal(name, REDIS_COUNT_FIELD))
+		if (!redis_is_own_field(rewrite->step->before, name) ||
+			!redis_is_own_field(rewrite->after, name))
 			continue;
 		redis_add_start(commands, "HSET", key, 2);
 		for (size_t j = i; j < i + 2; j++)

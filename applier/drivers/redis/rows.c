@@ -21,6 +21,7 @@ typedef struct RedisKnown
 	int64_t count; /* of rows under the key, once the transaction commits */
 	Value *row;	   /* that the transaction has inserted, in a table with no key */
 	int ncolumns;
+	json_t *own; /* the user's fields in such a table's hash; NULL until they are read */
 	UT_hash_handle hh;
 	char key[];
 } Known;
@@ -190,7 +191,10 @@ set_count(const Writing *writing, Known *known, int64_t count)
 
 	known->count = count;
 	if (count == 0)
+	{
 		redis_add(commands, "DEL", known->key);
+		known->own = writing->redis->transaction->no_fields;
+	}
 	else
 		redis_add(commands, "HSET", known->key, REDIS_COUNT_FIELD,
 				  text_format(writing->ctx, "%" PRId64, count));
@@ -214,6 +218,63 @@ insert_keyless(const Writing *writing, Known *known, const Value *values)
 				? (Value){NULL, VALUE_NULL}
 				: (Value){text_slice(known->row, values[i].data, (size_t) values[i].length),
 						  values[i].length};
+}
+
+static bool
+read_own_fields(const Writing *writing, Known *known, Error *error)
+{
+	Redis *redis = writing->redis;
+
+	if (known->own || known->count == 0)
+	{
+		known->own = known->own ? known->own : redis->transaction->no_fields;
+		return true;
+	}
+
+	const redisReply *all = redis_call(redis->link, writing->ctx, error, "HGETALL", known->key);
+
+	known->own = document_object(redis->transaction);
+	for (size_t i = 0; all && i + 1 < all->elements; i += 2)
+		if (redis_is_own_field(writing->write->table, all->element[i]->str))
+			json_object_set_new_nocheck(
+				known->own, all->element[i]->str,
+				json_stringn_nocheck(all->element[i + 1]->str, all->element[i + 1]->len));
+	return all != NULL;
+}
+
+/* An update gives a row with no key another hash, and the user's fields go along. */
+static bool
+carry_own_fields(const Writing *writing, Known *from, Known *to, Error *error)
+{
+	RedisTransaction *transaction = writing->redis->transaction;
+	const char *name;
+	json_t *value;
+
+	if (!read_own_fields(writing, from, error))
+		return false;
+	if (json_object_size(from->own) == 0)
+		return true;
+	if (!read_own_fields(writing, to, error))
+		return false;
+	to->own = document_own(transaction, json_copy(to->own));
+	json_object_foreach(from->own, name, value)
+	{
+		const json_t *theirs = json_object_get(to->own, name);
+
+		if (theirs && !json_equal(theirs, value))
+		{
+			error_format(error, ERROR_REJECTED,
+						 "two rows become equal, and differ in your field \"%s\"", name);
+			return error_hint(error, "Remove that field from \"%s\" or \"%s\", and resume.",
+							  from->key, to->key);
+		}
+		json_object_set_nocheck(to->own, name, value);
+		redis_add_start(&transaction->commands, "HSET", to->key, 2);
+		redis_add_word(&transaction->commands, value_of_text(name));
+		redis_add_word(&transaction->commands,
+					   (Value){json_string_value(value), (int32_t) json_string_length(value)});
+	}
+	return true;
 }
 
 typedef struct Search
@@ -284,6 +345,10 @@ apply(const Writing *writing, Change *change, size_t *found, Error *error)
 	*found += change->old != NULL;
 	if (write->table->nkey > 0)
 		return change_keyed(writing, change, error);
+	if (change->old == change->new)
+		return true;
+	if (change->old && change->new && !carry_own_fields(writing, change->old, change->new, error))
+		return false;
 	if (change->old)
 		set_count(writing, change->old, change->old->count - 1);
 	if (change->new)
