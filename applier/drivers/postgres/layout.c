@@ -104,8 +104,8 @@ static bool
 read_hazards(Layout *layout, Pq *pq, Error *error)
 {
 	if (!pq_query(pq, error,
-				  "SELECT relkind = 'p', row_security_active(oid) FROM pg_class "
-				  "WHERE oid = $1::regclass",
+				  "SELECT relkind = 'p', row_security_active(oid), quote_ident(current_user) "
+				  "FROM pg_class WHERE oid = $1::regclass",
 				  layout->name))
 		return false;
 	layout->is_partitioned = pq_flag(pq, 0, 0);
@@ -113,8 +113,7 @@ read_hazards(Layout *layout, Pq *pq, Error *error)
 	if (pq_flag(pq, 0, 1))
 	{
 		layout->obstacle = "it has row security, which applies to driftline's role";
-		layout->cure =
-			text_format(layout, "ALTER TABLE %s DISABLE ROW LEVEL SECURITY;", layout->name);
+		layout->cure = text_format(layout, "ALTER ROLE %s BYPASSRLS;", pq_text(pq, 0, 2));
 	}
 	if (!pq_query(pq, error, "SELECT * FROM " HAZARDS("ARRAY[$1::regclass]"), layout->name))
 		return false;
@@ -182,10 +181,16 @@ layout_check(const Postgres *postgres, const Layout *layout, Error *error)
 	}
 	if (layout->unsilenced == NULL)
 		return true;
-	error_format(error, ERROR_REJECTED, "trigger \"%s\" would fire, and role %s may not silence it",
-				 layout->unsilenced, postgres->role);
+	error_format(error, ERROR_REJECTED,
+				 "trigger \"%s\" would fire, and role %s may not silence it on table %s",
+				 layout->unsilenced, postgres->role, layout->name);
+
+	/* Before PostgreSQL 15, the right to change a setting cannot be granted. */
+	if (PQserverVersion(postgres->pq->conn) < 150000)
+		return error_hint(error, "At the target, disable such triggers, or connect as a superuser, "
+								 "who may set session_replication_role.");
 	return error_hint(error,
-					  "At the target, disable it, or as a superuser run: "
+					  "At the target, disable such triggers, or as a superuser run: "
 					  "GRANT SET ON PARAMETER session_replication_role TO %s;",
 					  postgres->role);
 }

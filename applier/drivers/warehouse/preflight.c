@@ -38,7 +38,7 @@ note_missing(void *argument, Value *values, Error *error)
 							 preflight->severity == SEVERITY_ERROR
 								 ? ""
 								 : ", so a change that the strategy follows will pause it"),
-				 "Have the target's administrator grant it.");
+				 "Have the target's administrator grant %s.", values[0].data);
 	return true;
 }
 
