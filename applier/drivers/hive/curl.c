@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/os/tcp.h"
-#include "drivers/hive/address.h"
+#include "drivers/hive/address/address.h"
 
 #define CONNECT_SECONDS 10L
 

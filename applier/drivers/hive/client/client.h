@@ -3,7 +3,7 @@
 #define DRIVERS_HIVE_CLIENT_CLIENT_H
 
 #include "base/document.h"
-#include "drivers/hive/address.h"
+#include "drivers/hive/address/address.h"
 
 /* Gets a row's first column or, from a command, any line that it prints. It may change the text. */
 typedef bool (*HiveVisitor)(void *argument, char *text, Error *error);

@@ -3,7 +3,7 @@
 #define DRIVERS_HIVE_STORE_STORE_H
 
 #include "base/document.h"
-#include "drivers/hive/address.h"
+#include "drivers/hive/address/address.h"
 
 /* What each of these changes is durable once it returns. */
 typedef struct HiveStore HiveStore;

@@ -1,4 +1,4 @@
-#include "drivers/hive/address.h"
+#include "drivers/hive/address/address.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* What the URL of a Hive target says, and libcurl set up accordingly. */
-#ifndef DRIVERS_HIVE_ADDRESS_H
-#define DRIVERS_HIVE_ADDRESS_H
+#ifndef DRIVERS_HIVE_ADDRESS_ADDRESS_H
+#define DRIVERS_HIVE_ADDRESS_ADDRESS_H
 
 #include <curl/curl.h>
 
