@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "describe/collation.h"
 #include "describe/scan.h"
 #include "describe/types.h"
 
@@ -80,6 +81,7 @@ read_attributes(Oid relation)
 		attribute->name = pstrdup(NameStr(row->attname));
 		attribute->attnum = row->attnum;
 		attribute->type = types_refer(row->atttypid, row->atttypmod);
+		attribute->collation = collation_describe(row->attcollation, row->atttypid);
 		attributes = lappend(attributes, attribute);
 	}
 	scan_close(&scan);
@@ -106,7 +108,10 @@ read_entry(Form_pg_type type)
 	else if (type->typtype == TYPTYPE_DOMAIN)
 		entry->of = types_refer(type->typbasetype, type->typtypmod);
 	else if (type->typtype == TYPTYPE_RANGE)
+	{
 		entry->of = types_refer(get_range_subtype(type->oid), -1);
+		entry->collation = collation_describe(get_range_collation(type->oid), entry->of.oid);
+	}
 	else if (type->typtype == TYPTYPE_MULTIRANGE)
 		entry->of = types_refer(get_multirange_range(type->oid), -1);
 	else if (type->typtype == TYPTYPE_ENUM)
@@ -206,6 +211,8 @@ write_members(Json *json, const TypeEntry *entry)
 			json_integer(json, "attnum", member->attnum);
 			json_string(json, "name", member->name);
 			types_write_reference(json, &member->type);
+			if (member->collation != NULL)
+				json_verbatim(json, "collation", member->collation);
 		}
 		json_close_object(json);
 	}
@@ -230,6 +237,8 @@ types_write_entry(Json *json, const char *key, const TypeEntry *entry)
 		types_write_reference(json, &entry->of);
 		json_close_object(json);
 	}
+	if (entry->collation != NULL)
+		json_verbatim(json, "collation", entry->collation);
 	if (entry->typtype == TYPTYPE_ENUM || entry->typtype == TYPTYPE_COMPOSITE)
 		write_members(json, entry);
 	json_close_object(json);

@@ -24,6 +24,7 @@ typedef struct TypeMember
 	float4 label_order;
 	AttrNumber attnum;
 	TypeReference type;
+	char *collation; /* in JSON; NULL for the default */
 } TypeMember;
 
 typedef struct TypeEntry
@@ -36,6 +37,7 @@ typedef struct TypeEntry
 	bool is_array;
 	bool is_row_type; /* of a table or view */
 	TypeReference of; /* what it is built on; the OID is invalid if nothing */
+	char *collation;  /* of a range, in JSON; NULL for the default */
 	List *members;
 } TypeEntry;
 

@@ -7,12 +7,18 @@
 	"FROM pg_collation l WHERE oid = to_regcollation(" name "))"
 
 const char *
+postgres_collation_name(const void *ctx, const json_t *collation)
+{
+	return collation
+			   ? sql_format(sql_new(ctx, &postgres_dialect), "%N.%N",
+							document_text(collation, "schema"), document_text(collation, "name"))
+			   : NULL;
+}
+
+const char *
 postgres_collation(const void *ctx, const TargetColumn *column)
 {
-	return column->collation ? sql_format(sql_new(ctx, &postgres_dialect), "%N.%N",
-										  document_text(column->collation, "schema"),
-										  document_text(column->collation, "name"))
-							 : NULL;
+	return postgres_collation_name(ctx, column->collation);
 }
 
 static const char *
@@ -74,26 +80,35 @@ ensure(Postgres *postgres, Sql *sql, const char *name, const json_t *collation, 
 }
 
 bool
-postgres_ensure_collations(Postgres *postgres, const TargetTable *table, Error *error)
+postgres_ensure_collation(Postgres *postgres, const json_t *collation, const char *kind,
+						  const char *holder, const char *type, Error *error)
 {
+	if (collation == NULL)
+		return true;
+
 	Sql *sql = sql_new(postgres, &postgres_dialect);
-	bool ok = true;
+	const char *name = postgres_collation_name(sql, collation);
+	bool ok = ensure(postgres, sql, name, collation, error);
 
-	for (int i = 0; ok && i < table->ncolumns; i++)
+	if (!ok && error->kind == ERROR_REJECTED)
 	{
-		const TargetColumn *column = &table->columns[i];
-		const char *name = postgres_collation(sql, column);
-
-		ok = name == NULL || ensure(postgres, sql, name, column->collation, error);
-		if (ok || error->kind != ERROR_REJECTED)
-			continue;
-		error_format_outer(error, "the target cannot give column \"%s\" the collation %s",
-						   column->name, name);
+		error_format_outer(error, "the target cannot give %s \"%s\" the collation %s", kind, holder,
+						   name);
 		error_format_part(error->hint, sizeof(error->hint),
 						  "Create it at the target as the source has it. Or do without, by a type "
-						  "rule for %s that names that same type.",
-						  column->type);
+						  "rule for %s that names %s.",
+						  type ? type : holder, type ? "that same type" : "text");
 	}
 	talloc_free(sql);
 	return ok;
+}
+
+bool
+postgres_ensure_collations(Postgres *postgres, const TargetTable *table, Error *error)
+{
+	for (int i = 0; i < table->ncolumns; i++)
+		if (!postgres_ensure_collation(postgres, table->columns[i].collation, "column",
+									   table->columns[i].name, table->columns[i].type, error))
+			return false;
+	return true;
 }

@@ -41,6 +41,12 @@ const char *postgres_name(const void *ctx, const TargetTable *table);
 
 /* The quoted name of the column's collation, or NULL for the default. */
 const char *postgres_collation(const void *ctx, const TargetColumn *column);
+const char *postgres_collation_name(const void *ctx, const json_t *collation);
+
+/* Makes it exist, unless it is NULL. The rest names what needs it; only a column has a type. */
+MUST_CHECK bool postgres_ensure_collation(Postgres *postgres, const json_t *collation,
+										  const char *kind, const char *holder, const char *type,
+										  Error *error);
 
 /* Makes the collations of the table's columns exist. */
 MUST_CHECK bool postgres_ensure_collations(Postgres *postgres, const TargetTable *table,

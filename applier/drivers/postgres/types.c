@@ -103,6 +103,28 @@ portable(const Sync *sync, const json_t *reference)
 	return user_type_portable(sync, sync->types, description_reference(reference));
 }
 
+/* What an attribute's or a range's collation adds to its definition, after those words. */
+static const char *
+collation_clause(const Sync *sync, const char *words, const json_t *holder)
+{
+	const char *name = postgres_collation_name(sync, json_object_get(holder, "collation"));
+
+	return name ? text_format(sync, "%s %s", words, name) : "";
+}
+
+static bool
+ensure_collations(const Sync *sync, Error *error)
+{
+	const char *name = sync->name->name;
+
+	DOCUMENT_EACH(attribute, sync->type, "attributes")
+		if (!postgres_ensure_collation(sync->postgres, json_object_get(attribute, "collation"),
+									   "type", name, NULL, error))
+			return false;
+	return postgres_ensure_collation(sync->postgres, json_object_get(sync->type, "collation"),
+									 "type", name, NULL, error);
+}
+
 static void
 create_type(const Sync *sync, Sql *sql)
 {
@@ -115,10 +137,11 @@ create_type(const Sync *sync, Sql *sql)
 	DOCUMENT_EACH(label, type, "labels")
 		sql_add(sql, "%s%V", label_at ? ", " : "", NULL, document_text(label, "label"));
 	DOCUMENT_EACH(attribute, type, "attributes")
-		sql_add(sql, "%s%N %s", attribute_at ? ", " : "", document_text(attribute, "name"),
-				portable(sync, attribute));
+		sql_add(sql, "%s%N %s%s", attribute_at ? ", " : "", document_text(attribute, "name"),
+				portable(sync, attribute), collation_clause(sync, " COLLATE", attribute));
 	if (document_is(type, "kind", "range"))
-		sql_add(sql, "SUBTYPE = %s", portable(sync, json_object_get(type, "of")));
+		sql_add(sql, "SUBTYPE = %s%s", portable(sync, json_object_get(type, "of")),
+				collation_clause(sync, ", COLLATION =", type));
 	sql_finish(sql, ")");
 }
 
@@ -199,8 +222,9 @@ alter_type(const Sync *sync, Sql *sql, const json_t *old)
 	add_labels(sync, sql, old);
 	DOCUMENT_EACH(attribute, sync->type, "attributes")
 		if (!find_member(old, "attributes", "attnum", attribute))
-			sql_finish(sql, "ALTER TYPE %T ADD ATTRIBUTE %N %s", sync->name,
-					   document_text(attribute, "name"), portable(sync, attribute));
+			sql_finish(sql, "ALTER TYPE %T ADD ATTRIBUTE %N %s%s", sync->name,
+					   document_text(attribute, "name"), portable(sync, attribute),
+					   collation_clause(sync, " COLLATE", attribute));
 }
 
 static bool
@@ -276,7 +300,8 @@ sync_twin(Sync *sync, Error *error)
 		return false;
 	else if (!exists)
 		create_type(sync, sql);
-	return postgres_run_sql(sync->postgres, sql, error) &&
+	return (sql->count == 0 || ensure_collations(sync, error)) &&
+		   postgres_run_sql(sync->postgres, sql, error) &&
 		   write_made(sync->postgres, sync->made, key, sync->type, error);
 }
 

@@ -1,4 +1,14 @@
 -- A table's description, from the catalog under the query's snapshot. It locks no table.
+WITH collations (oid, about) AS NOT MATERIALIZED (
+  -- The columns of pg_collation differ from version to version. The default, 100, goes unsaid, as
+  -- does "C", 950, for the type name, 19.
+  SELECT l.oid, jsonb_build_object(
+    'schema', (SELECT nspname FROM pg_namespace WHERE oid = l.collnamespace), 'name', l.collname,
+    'provider', CASE l.collprovider WHEN 'c' THEN 'libc' WHEN 'i' THEN 'icu' ELSE 'builtin' END,
+    'deterministic', l.collisdeterministic,
+    'locale', coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate'),
+    'ctype', CASE l.collprovider WHEN 'c' THEN j ->> 'collctype' END, 'rules', j ->> 'collicurules')
+  FROM pg_collation l, to_jsonb(l) AS j WHERE l.oid <> 100)
 SELECT jsonb_build_object('oid', c.oid::int8, 'schema', n.nspname, 'table', c.relname,
   'description', jsonb_strip_nulls(jsonb_build_object(
     'key', (
@@ -42,16 +52,8 @@ LATERAL (
       'reads', CASE WHEN a.attgenerated <> '' THEN (
         SELECT jsonb_agg(DISTINCT m[1]::int)
         FROM regexp_matches(d.adbin::text, ':varattno (\d+)', 'g') AS m) END,
-      'collation', CASE WHEN a.attcollation NOT IN (0, 100) AND (a.atttypid, a.attcollation) <> (19, 950)
-      THEN (
-        -- The columns of pg_collation differ from version to version.
-        SELECT jsonb_build_object(
-          'schema', (SELECT nspname FROM pg_namespace WHERE oid = l.collnamespace), 'name', l.collname,
-          'provider', CASE l.collprovider WHEN 'c' THEN 'libc' WHEN 'i' THEN 'icu' ELSE 'builtin' END,
-          'deterministic', l.collisdeterministic,
-          'locale', coalesce(j ->> 'colllocale', j ->> 'colliculocale', j ->> 'collcollate'),
-          'ctype', CASE l.collprovider WHEN 'c' THEN j ->> 'collctype' END, 'rules', j ->> 'collicurules')
-        FROM pg_collation l, to_jsonb(l) AS j WHERE l.oid = a.attcollation) END,
+      'collation', (SELECT about FROM collations
+                    WHERE oid = a.attcollation AND (a.atttypid, oid) <> (19, 950)),
       'default', CASE WHEN a.attgenerated = '' AND d.oid IS NOT NULL THEN jsonb_build_object(
         'sql', sql,
         'builtin', sql !~ '::reg' AND NOT EXISTS (
@@ -128,12 +130,16 @@ LATERAL (
         WHEN 'multirange' THEN (SELECT rngtypid FROM pg_range WHERE rngmultitypid = t.oid)
         END) AS o (inner_type)
       WHERE inner_type IS NOT NULL),
+    'collation', (SELECT about FROM pg_range JOIN collations l ON l.oid = rngcollation
+                  WHERE rngtypid = t.oid AND (rngsubtype, l.oid) <> (19, 950)),
     'labels', CASE kind WHEN 'enum' THEN to_jsonb(ARRAY(
       SELECT jsonb_build_object('oid', oid::int8, 'label', enumlabel)
       FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)) END,
     'attributes', CASE kind WHEN 'composite' THEN to_jsonb(ARRAY(
       SELECT jsonb_build_object('attnum', attnum, 'name', attname,
-        'type', format_type(atttypid, atttypmod), 'type_oid', atttypid::int8, 'typmod', atttypmod)
+        'type', format_type(atttypid, atttypmod), 'type_oid', atttypid::int8, 'typmod', atttypmod,
+        'collation', (SELECT about FROM collations
+                      WHERE oid = attcollation AND (atttypid, oid) <> (19, 950)))
       FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped
       ORDER BY attnum)) END) ORDER BY t.oid) AS list
   FROM needed, LATERAL (
