@@ -33,6 +33,7 @@ typedef struct TargetColumn
 	const char *fill; /* what existing rows get in a new column */
 	bool retyped;	  /* the type is another, even if its name is the same */
 	bool stale;		  /* a rewrite or a copy will bring its values */
+	bool left_domain; /* the source's column no longer has the domain that it had */
 	bool cleared;	  /* the old values are not converted, but set to NULL */
 
 	/* From a driver's "inspect"; not stored. Each goes on from 'column "x" '. */

@@ -8,7 +8,7 @@ static const char columns_query[] =
 	"WHERE o.oprname = '=' AND o.oprleft = b.oid AND o.oprright = b.oid ORDER BY o.oid LIMIT 1), '='), "
 	"b.oid, (SELECT CASE typtype WHEN 'e' THEN 25 ELSE oid END FROM pg_type WHERE oid = b.oid), "
 	"n.nspname, l.collname, l.collisdeterministic IS NOT FALSE, a.attnotnull, a.atthasdef, "
-	"a.attgenerated <> '', a.attidentity <> '', a.attidentity = 'a' "
+	"a.attgenerated <> '', a.attidentity <> '', a.attidentity = 'a', b.is_strict "
 	"FROM pg_attribute a "
 	"LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collprovider <> 'd' "
 	"LEFT JOIN pg_namespace n ON n.oid = l.collnamespace, "
@@ -18,8 +18,9 @@ static const char columns_query[] =
 	"is_element OR t.typtype <> 'd', depth + 1 FROM under JOIN pg_type t USING (oid) "
 	"WHERE t.typtype = 'd' OR (NOT is_element AND "
 	"(SELECT e.typtype FROM pg_type e WHERE e.oid = t.typelem) = 'd')) "
-	"SELECT CASE WHEN is_element THEN coalesce(nullif(typarray, 0), a.atttypid) ELSE oid END, typmod "
-	"FROM under JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS b (oid, typmod) "
+	"SELECT CASE WHEN is_element THEN coalesce(nullif(typarray, 0), a.atttypid) ELSE oid END, typmod, "
+	"bool_or(typnotnull OR EXISTS (SELECT FROM pg_constraint WHERE contypid = under.oid)) OVER () "
+	"FROM under JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS b (oid, typmod, is_strict) "
 	"WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1";
 
 /* What can come between a write and the stored rows, in these tables and their partitions. */
@@ -60,6 +61,7 @@ read_columns(Layout *layout, Pq *pq, Error *error)
 			.is_generated = pq_flag(pq, i, 12),
 			.is_identity = pq_flag(pq, i, 13),
 			.refuses_update = pq_flag(pq, i, 14),
+			.has_strict_domain = pq_flag(pq, i, 15),
 		};
 	return true;
 }

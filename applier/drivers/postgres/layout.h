@@ -24,6 +24,7 @@ typedef struct LayoutColumn
 	bool is_deterministic;
 	bool not_null;
 	bool has_default;
+	bool has_strict_domain; /* one with a constraint or NOT NULL */
 	bool is_generated;
 	bool is_identity;
 	bool refuses_update; /* GENERATED ALWAYS AS IDENTITY */

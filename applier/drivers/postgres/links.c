@@ -77,6 +77,28 @@ postgres_unlink(Postgres *postgres, const Step *step, Error *error)
 	return ok;
 }
 
+/* The statement that links two tables, their names, and whether the child lacks a column. */
+static const char relink_query[] =
+	"SELECT format('ALTER TABLE %s INHERIT %s', c.oid::regclass, p.oid::regclass), "
+	"cn.nspname, c.relname, pn.nspname, p.relname, EXISTS ("
+	"SELECT attname FROM pg_attribute WHERE attrelid = p.oid AND attnum > 0 AND NOT attisdropped "
+	"EXCEPT SELECT attname FROM pg_attribute WHERE attrelid = c.oid) "
+	"FROM pg_class c JOIN pg_namespace cn ON cn.oid = c.relnamespace, "
+	"pg_class p JOIN pg_namespace pn ON pn.oid = p.relnamespace "
+	"WHERE c.oid = ($1::oid[])[1] AND p.oid = ($1::oid[])[2]";
+
+/* A child has every column of its parent, so the source has parted these two. */
+static bool
+have_parted(const Postgres *postgres)
+{
+	const Pq *pq = postgres->pq;
+	const void *ctx = postgres->relinks;
+
+	return pq_flag(pq, 0, 5) &&
+		   target_owns(&postgres->target, table_new(ctx, pq_text(pq, 0, 1), pq_text(pq, 0, 2))) &&
+		   target_owns(&postgres->target, table_new(ctx, pq_text(pq, 0, 3), pq_text(pq, 0, 4)));
+}
+
 /* Either table may have been renamed or dropped since, so the statement is only made now. */
 bool
 postgres_relink(Postgres *postgres, Error *error)
@@ -85,15 +107,17 @@ postgres_relink(Postgres *postgres, Error *error)
 
 	for (int i = 0; postgres->relinks && i < postgres->relinks->count; i++)
 	{
-		if (!pq_query(
-				pq, error,
-				"SELECT format('ALTER TABLE %s INHERIT %s', c.oid::regclass, p.oid::regclass) "
-				"FROM pg_class c, pg_class p WHERE c.oid = ($1::oid[])[1] AND p.oid = ($1::oid[])[2]",
-				postgres->relinks->items[i]))
+		if (!pq_query(pq, error, relink_query, postgres->relinks->items[i]))
 			return false;
 
 		const char *statement = text_copy(postgres->relinks, pq_text(pq, 0, 0));
 
+		if (statement && have_parted(postgres))
+		{
+			log_info("a table lacks a column of its parent, and so no longer inherits: left out %s",
+					 statement);
+			continue;
+		}
 		if (statement == NULL || pq_run(pq, statement, error))
 			continue;
 		if (error->kind != ERROR_REJECTED)

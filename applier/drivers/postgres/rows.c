@@ -5,9 +5,12 @@
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/copy.h"
 #include "drivers/postgres/statements.h"
+#include "model/value/money.h"
 
 /* Up to this many rows are not worth the round trips of a COPY. */
 #define COPY_ROWS 500
+
+#define FIRST_USER_OID 16384
 
 /* For a column that the table lacks, anything will do: the server will name it in its error. */
 static void
@@ -36,6 +39,31 @@ find_columns(Writing *writing)
 	}
 }
 
+/* A type that does not come with the server may have money inside. */
+static bool
+needs_own_currency(const Writing *writing)
+{
+	const Write *write = writing->write;
+
+	if (write->ncolumns == 0 || writing->postgres->target.currency.scale == CURRENCY_C_SCALE)
+		return false;
+	for (int i = 0; i < writing->layout->ncolumns; i++)
+	{
+		uint32_t type = writing->layout->columns[i].form;
+
+		if (type == MONEY_OID || type == MONEY_ARRAY_OID || type >= FIRST_USER_OID)
+			return true;
+	}
+	return false;
+}
+
+static bool
+restore_currency(const Writing *writing, Error *error)
+{
+	return !writing->switches_currency ||
+		   pq_send(writing->postgres->pq, "SET LOCAL lc_monetary = 'C'", 0, NULL, -1, error);
+}
+
 static bool
 copy_rows(const Writing *writing, Error *error)
 {
@@ -56,7 +84,8 @@ write_plainly(Writing *writing, size_t *found, Error *error)
 	Pq *pq = writing->postgres->pq;
 	bool ok;
 
-	if (write->kind == WRITE_INSERT && (write->nrows > COPY_ROWS || write->ncolumns == 0))
+	if (write->kind == WRITE_INSERT && !writing->switches_currency &&
+		(write->nrows > COPY_ROWS || write->ncolumns == 0))
 		ok = copy_rows(writing, error);
 	else
 	{
@@ -69,7 +98,7 @@ write_plainly(Writing *writing, size_t *found, Error *error)
 		return false;
 	if (found)
 		*found = pq_affected(pq);
-	return true;
+	return restore_currency(writing, error);
 }
 
 static bool
@@ -110,7 +139,8 @@ write_checked(Writing *writing, size_t *found, const LayoutColumn **wrong, Error
 	pq->missed |= write->must_find && rows != (int64_t) write->nrows;
 	if (found)
 		*found = (size_t) rows;
-	return audit == NULL || audit_end(audit, write, rows, error);
+	return restore_currency(writing, error) &&
+		   (audit == NULL || audit_end(audit, write, rows, error));
 }
 
 static bool
@@ -221,6 +251,7 @@ postgres_write(Target *target, const Write *write, size_t *found, Error *error)
 	{
 		layout_watch(postgres, writing.layout);
 		find_columns(&writing);
+		writing.switches_currency = needs_own_currency(&writing);
 		ok = write_rows(&writing, found, error);
 	}
 	talloc_free(writing.sql);

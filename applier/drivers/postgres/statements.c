@@ -80,6 +80,32 @@ prepare_rows(Writing *writing)
 							  : sql_format(sql, "generate_series(1, %d) AS u", (int) write->nrows);
 }
 
+/*
+ * Amounts come as the C locale spells them, while the table's constraints and expressions need the
+ * server's own lc_monetary. Counting the parsed rows makes sure that all are parsed before the
+ * switch.
+ */
+static void
+parse_then_switch_currency(Writing *writing)
+{
+	const Write *write = writing->write;
+	Sql *sql = writing->sql;
+
+	sql_add(sql, "parsed AS MATERIALIZED (SELECT ");
+	for (int i = 0; i < write->ncolumns + write->nmatch; i++)
+	{
+		int column = i < write->ncolumns ? write->columns[i] : write->match[i - write->ncolumns];
+
+		sql_add(sql, "%su.c%d::%s AS c%d", i ? ", " : "", i + 1, writing->columns[column]->type,
+				i + 1);
+	}
+	sql_add(sql,
+			" FROM %s), switched AS MATERIALIZED (SELECT "
+			"set_config('lc_monetary', NULL, true) IS NOT NULL FROM parsed HAVING count(*) >= 0) ",
+			writing->rows);
+	writing->rows = "(SELECT * FROM parsed WHERE (TABLE switched)) AS u";
+}
+
 static bool
 is_insert(const Write *write)
 {
@@ -184,7 +210,28 @@ add_keyless_search(const Writing *writing)
 			writing->rows, writing->layout->only, writing->layout->name);
 	for (int i = 0; i < write->nmatch; i++)
 		sql_add(sql, "%st.%N", i ? ", " : "", writing->columns[write->match[i]]->name);
-	sql_add(sql, ")::text COLLATE \"C\") ");
+	sql_add(sql, ")::text COLLATE \"C\"%s) ",
+			writing->switches_currency ? " WHERE (TABLE switched)" : "");
+}
+
+/* Starts the statement with the queries that its write refers to. Returns whether there are any. */
+static bool
+add_with(Writing *writing)
+{
+	bool searches = searches_keyless(writing->write);
+
+	prepare_rows(writing);
+	if (writing->switches_currency)
+	{
+		sql_add(writing->sql, "WITH ");
+		parse_then_switch_currency(writing);
+	}
+	if (searches)
+	{
+		sql_add(writing->sql, writing->switches_currency ? ", " : "WITH ");
+		add_keyless_search(writing);
+	}
+	return searches || writing->switches_currency;
 }
 
 static void
@@ -211,12 +258,7 @@ add_write(const Writing *writing)
 const char *
 statement_build(Writing *writing)
 {
-	prepare_rows(writing);
-	if (searches_keyless(writing->write))
-	{
-		sql_add(writing->sql, "WITH ");
-		add_keyless_search(writing);
-	}
+	add_with(writing);
 	add_write(writing);
 	return sql_end(writing->sql)->sql;
 }
@@ -254,13 +296,7 @@ statement_build_checked(Writing *writing)
 {
 	Sql *sql = writing->sql;
 
-	prepare_rows(writing);
-	sql_add(sql, "WITH ");
-	if (searches_keyless(writing->write))
-	{
-		add_keyless_search(writing);
-		sql_add(sql, ", ");
-	}
+	sql_add(sql, add_with(writing) ? ", " : "WITH ");
 	sql_add(sql, "expected (image) AS (SELECT ");
 	add_image(writing, true);
 	if (is_insert(writing->write))

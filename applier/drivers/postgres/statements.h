@@ -14,6 +14,7 @@ typedef struct Writing
 	Sql *sql;
 	Buffer *arrays; /* the statement's parameters, once it has been built */
 	const char *rows;
+	bool switches_currency; /* the statement leaves lc_monetary at the server's own */
 } Writing;
 
 const char *statement_build(Writing *writing);

@@ -137,6 +137,20 @@ make_plain(Sql *sql, const TargetTable *table, const TargetColumn *was, const Ta
 		sql_finish(sql, "ALTER TABLE %T ALTER COLUMN %N DROP IDENTITY", table, was->name);
 }
 
+/* A dump's domain goes when the column is to hold values that the source has not checked by it. */
+static void
+leave_domain(Sql *sql, const TargetTable *table, const TargetColumn *was, const TargetColumn *now,
+			 const LayoutColumn *actual)
+{
+	if (!actual || !actual->has_strict_domain || !now || changes_type(was, now) ||
+		!(now->left_domain || now->cleared || now->origin != was->origin))
+		return;
+	sql_add(sql, "ALTER TABLE %T ALTER COLUMN %N TYPE %s", table, was->name, actual->exact_type);
+	if (actual->collation)
+		sql_add(sql, " COLLATE %s", actual->collation);
+	sql_end(sql);
+}
+
 static const LayoutColumn *
 find_actual(const Facts *facts, const TargetColumn *was)
 {
@@ -150,7 +164,10 @@ alter_table(Sql *sql, const TargetTable *before, const TargetTable *after, const
 
 	for (const TargetColumn *was = before->columns; was && was < before->columns + before->ncolumns;
 		 was++)
+	{
 		make_plain(sql, before, was, table_find(after, was->id), find_actual(facts, was));
+		leave_domain(sql, before, was, table_find(after, was->id), find_actual(facts, was));
+	}
 	if (!same_key && facts->key_name && before->nkey > 0)
 		sql_finish(sql, "ALTER TABLE %T DROP CONSTRAINT %N", before, facts->key_name);
 	sql_drop_columns(sql, before, after);

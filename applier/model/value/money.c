@@ -4,8 +4,6 @@
 
 #include "model/value/user_type.h"
 
-#define MONEY_OID 790
-#define MONEY_ARRAY_OID 791
 #define MONEY_DIGITS 19
 #define SLOTS 2
 

@@ -9,6 +9,9 @@
 #include "model/mapping.h"
 #include "model/value/value.h"
 
+#define MONEY_OID 790
+#define MONEY_ARRAY_OID 791
+
 typedef enum MoneyUse
 {
 	MONEY_NONE,

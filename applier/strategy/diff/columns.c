@@ -201,6 +201,11 @@ retype(Revision *revision, const Subject *subject, const Column *old, const json
 		return;
 	}
 	revision_set_type(column, subject->choice);
+
+	/* Only a table that was made from a dump has the domain. Such a type has an entry. */
+	column->left_domain =
+		capabilities(revision)->native_types &&
+		old->type.oid != new.oid &&user_type_find(revision->old->types, old->type.oid);
 	if (user_type_find(revision->new->types, user_type_base(revision->new->types, new).oid))
 		column->retyped |= column->native && old->type.oid != new.oid;
 	same_values &= revision->by_name || converts_exactly(revision, &was, subject->choice);
@@ -402,7 +407,7 @@ revision_columns(Revision *revision)
 {
 	type_money_stamp(revision);
 	for (int i = 0; i < revision->after->ncolumns; i++)
-		revision->after->columns[i].generated = false;
+		revision->after->columns[i].generated = revision->after->columns[i].left_domain = false;
 	for (int i = 0; i < revision->new->ncolumns; i++)
 		plan_column(revision, i);
 	for (int i = 0; i < revision->new->ncolumns; i++)

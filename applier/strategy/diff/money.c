@@ -106,6 +106,12 @@ type_money_check(Revision *revision, int index, const TargetColumn *column)
 						"By lc_monetary, the amounts in column \"%s\" have %d decimals "
 						"and would be read with %d. %s",
 						revision->new->columns[index].name, sent, taken, cure));
+	else if (use == MONEY_NESTED && !column->native && !text_equal(source->symbol, "$"))
+		planner_conflict(revision->planner, revision->new->qualified,
+						 text_format(revision->ctx,
+									 "By lc_monetary, the amounts in column \"%s\" are in %s, "
+									 "and would be written as dollars. %s",
+									 revision->new->columns[index].name, source->symbol, cure));
 }
 
 static bool

@@ -134,3 +134,35 @@ def test_amounts_of_the_release_are_put_right(
     pipeline.catch_up()
     assert [Decimal(m) for (m,) in target.query("SELECT m FROM t")] == [1234]
     assert target.rows("kept") == []
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
+def test_a_dump_computes_in_its_own_currency(source, cluster, make_database, make_pipeline, key):
+    source.execute(
+        f"""CREATE TABLE t (id int {key}, m money CHECK (m >= 100::money), list money[]);
+            CREATE TABLE u (id int {key}, m money, twice money GENERATED ALWAYS AS (m * 2) STORED,
+                            CHECK (m::numeric > 99));
+            ALTER TABLE t REPLICA IDENTITY FULL; ALTER TABLE u REPLICA IDENTITY FULL;
+            INSERT INTO t SELECT n, 100 + n, ARRAY[n::money] FROM generate_series(1, 600) n;
+            INSERT INTO u VALUES (1, 100), (2, 1234)"""
+    )
+    target = PostgresTarget(in_locale(make_database(cluster), YEN))
+    target.database.script(source.client("pg_dump", "--schema-only"))
+    pipeline = make_pipeline(source, target)
+    pipeline.catch_up()
+    target.query("ALTER TABLE t ADD mine text")
+    source.execute("UPDATE t SET m = m * 2 WHERE id < 20; UPDATE u SET m = m * 3")
+    source.execute("DELETE FROM t WHERE id = 1")
+    pipeline.catch_up()
+    for query in ("SELECT id, m, list FROM t ORDER BY 1", "SELECT * FROM u ORDER BY 1"):
+        assert target.query(query) == source.query(query)
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_euros_inside_a_composite_are_not_written_as_dollars(source, target, pipeline):
+    in_locale(source, EURO).execute(
+        """CREATE TYPE fee AS (amount money); CREATE TABLE t (id int PRIMARY KEY, f fee);
+           INSERT INTO t VALUES (1, ROW(5::money))"""
+    )
+    assert "as dollars" in pipeline.catch_up(expect=PAUSED).stderr
+    assert not target.tables()
