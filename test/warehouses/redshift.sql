@@ -143,7 +143,7 @@ SELECT 1 FROM "driftline"."state" WHERE 1 = 1 LIMIT 1;
 SELECT 1 FROM pg_namespace WHERE nspname = 'x';
 SELECT 1 WHERE CAST('a' AS VARCHAR(1)) = CAST('A' AS VARCHAR(1));
 SELECT 1 WHERE NOT has_database_privilege(current_database(), 'TEMPORARY');
-SELECT 1 WHERE length('\\') = 1;
+SELECT 1 WHERE length('\\') <> 1;
 SELECT a.attname, format_type(a.atttypid, a.atttypmod), CASE WHEN a.attnotnull THEN 1 ELSE 0 END, CASE WHEN a.atthasdef THEN 'default' END FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_attribute a ON a.attrelid = c.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum;
 SELECT k.conname, 1, a.attname FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_constraint k ON k.conrelid = c.oid JOIN pg_attribute a ON a.attrelid = c.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND k.contype = 'p' AND a.attnum = ANY (k.conkey) ORDER BY a.attnum;
 SELECT pg_backend_pid();

@@ -18,6 +18,9 @@ static const Probe probes[] = {
 	{"SELECT 1 WHERE CAST('a' AS VARCHAR(1)) = CAST('A' AS VARCHAR(1))", SEVERITY_ERROR,
 	 "the target database ignores case, and would take two keys for one",
 	 "Use a database that was created with COLLATE CASE_SENSITIVE."},
+	{"SELECT 1 WHERE length('\\\\') <> 1", SEVERITY_ERROR,
+	 "the target does not read backslashes in constants as Redshift does, so text would be changed",
+	 "If the server is PostgreSQL, start its URL with postgresql://."},
 	PQ_TEMPORARY_PROBE,
 	{0},
 };

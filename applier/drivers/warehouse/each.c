@@ -64,7 +64,7 @@ passage_of(const Sending *sending, Slot slot, Value value)
 	bool is_long = value.length > WAREHOUSE_SHORT_BYTES;
 
 	/* A long parameter can only be stored, as can one whose type has its own empty value. */
-	if (!sending->warehouse->vendor.protocol->run_arrays ||
+	if (!sending->warehouse->vendor->protocol->run_arrays ||
 		(slot.matches && (value.length < 0 || is_long || form->own->empty)) ||
 		(form->own->empty && warehouse_is_empty(form, value)))
 		return PASSAGE_CONSTANT;
@@ -161,7 +161,7 @@ static const char *
 statement(const Sending *sending, Shape *shape)
 {
 	const Write *write = sending->write;
-	const Spelling *spelling = sending->warehouse->vendor.spelling;
+	const Spelling *spelling = sending->warehouse->vendor->spelling;
 	bool deletes = write->kind == WRITE_DELETE;
 	const char *pattern = deletes ? spelling->delete_one : spelling->update_one;
 	Sql *sql = shape->sql;
@@ -256,7 +256,7 @@ send_rows(const Sending *sending, Shape *shape, const size_t *rows, size_t count
 		  Error *error)
 {
 	Warehouse *warehouse = sending->warehouse;
-	const Vendor *vendor = &warehouse->vendor;
+	const Vendor *vendor = warehouse->vendor;
 	const char *text = statement(sending, shape);
 	Parameter *parameters = NEW_ARRAY(shape->sql, Parameter, shape->count);
 
@@ -289,7 +289,7 @@ send_rows(const Sending *sending, Shape *shape, const size_t *rows, size_t count
 static size_t
 count_company(const Sending *sending, const size_t *rows, size_t most)
 {
-	const Vendor *vendor = &sending->warehouse->vendor;
+	const Vendor *vendor = sending->warehouse->vendor;
 	size_t *widths = NEW_ARRAY(sending->slots, size_t, sending->nslots);
 	size_t count = 0;
 
@@ -334,11 +334,11 @@ bool
 warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found, Error *error)
 {
 	size_t *order = NEW_ARRAY(warehouse, size_t, write->nrows);
-	Sending sending = {warehouse, write, warehouse_forms(order, &warehouse->vendor, write->table)};
+	Sending sending = {warehouse, write, warehouse_forms(order, warehouse->vendor, write->table)};
 	bool moves_twins = write->kind != WRITE_INSERT && write->table->nkey == 0 &&
-					   !warehouse->vendor.spelling->delete_one;
-	bool ok = !warehouse->vendor.spelling->quietly || write->kind == WRITE_INSERT ||
-			  warehouse_has(warehouse, warehouse->vendor.dictionary->triggers, write->table,
+					   !warehouse->vendor->spelling->delete_one;
+	bool ok = !warehouse->vendor->spelling->quietly || write->kind == WRITE_INSERT ||
+			  warehouse_has(warehouse, warehouse->vendor->dictionary->triggers, write->table,
 							&sending.has_triggers, error);
 
 	list_slots(order, &sending);

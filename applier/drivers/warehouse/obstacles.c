@@ -52,7 +52,7 @@ note_obstacle(void *argument, Value *values, Error *error)
 bool
 warehouse_read_obstacles(Warehouse *warehouse, TargetTable *actual, Error *error)
 {
-	const Dictionary *dictionary = warehouse->vendor.dictionary;
+	const Dictionary *dictionary = warehouse->vendor->dictionary;
 
 	return (!dictionary->triggers || warehouse_look_up(warehouse, dictionary->triggers, actual,
 													   note_trigger, actual, error)) &&
@@ -63,7 +63,7 @@ warehouse_read_obstacles(Warehouse *warehouse, TargetTable *actual, Error *error
 bool
 warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *error)
 {
-	if (table_is_scratch(table) || !warehouse->vendor.dictionary->triggers)
+	if (table_is_scratch(table) || !warehouse->vendor->dictionary->triggers)
 		return true;
 
 	/* Only its own columns can be in the way, so the table can stand for the actual one. */
@@ -71,7 +71,7 @@ warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *err
 
 	for (int i = 0; i < actual->ncolumns; i++)
 		actual->columns[i].name =
-			sql_fold(actual, &warehouse->vendor.dialect, actual->columns[i].name);
+			sql_fold(actual, &warehouse->vendor->dialect, actual->columns[i].name);
 
 	bool ok =
 		warehouse_read_obstacles(warehouse, actual, error) && obstacle_check(table, actual, error);

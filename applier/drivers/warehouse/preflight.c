@@ -55,7 +55,7 @@ need(Preflight *preflight, const char *query, const TargetTable *table, Severity
 static void
 preflight_key(const Preflight *preflight, const TargetTable *table)
 {
-	const Vendor *vendor = &preflight->warehouse->vendor;
+	const Vendor *vendor = preflight->warehouse->vendor;
 
 	if (warehouse_indexable(vendor, table) < table->nkey)
 		problem_hint(
@@ -69,7 +69,7 @@ preflight_key(const Preflight *preflight, const TargetTable *table)
 static bool
 preflight_table(Preflight *preflight, const TableUse *use, bool creates, Error *error)
 {
-	const Dictionary *dictionary = preflight->warehouse->vendor.dictionary;
+	const Dictionary *dictionary = preflight->warehouse->vendor->dictionary;
 	const TargetTable *table = use->table;
 	const char *on_table = text_format(preflight, "on table \"%s\"", table_label(preflight, table));
 	const char *in_schema =
@@ -100,10 +100,10 @@ preflight_server(Preflight *preflight, Error *error)
 	Warehouse *warehouse = preflight->warehouse;
 	bool found;
 
-	if (!warehouse_query(warehouse, warehouse->vendor.dictionary->account, note_account, preflight,
+	if (!warehouse_query(warehouse, warehouse->vendor->dictionary->account, note_account, preflight,
 						 error))
 		return false;
-	for (const Probe *probe = warehouse->vendor.probes; probe->sql; probe++)
+	for (const Probe *probe = warehouse->vendor->probes; probe->sql; probe++)
 	{
 		if (!warehouse_finds(warehouse, probe->sql, &found, error))
 			return false;
@@ -119,7 +119,7 @@ warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Error *e
 {
 	Warehouse *warehouse = (Warehouse *) target;
 	Preflight *preflight = NEW(warehouse, Preflight);
-	TableUse state = {table_own(preflight, warehouse->vendor.can->has_schemas, TABLE_STATE)};
+	TableUse state = {table_own(preflight, warehouse->vendor->can->has_schemas, TABLE_STATE)};
 
 	*preflight = (Preflight){warehouse, problems, ""};
 

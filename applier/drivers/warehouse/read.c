@@ -56,7 +56,7 @@ warehouse_has_schema(Warehouse *warehouse, const TargetTable *table, bool *has, 
 {
 	*has = true;
 	return !table->schema ||
-		   warehouse_has(warehouse, warehouse->vendor.dictionary->schema, table, has, error);
+		   warehouse_has(warehouse, warehouse->vendor->dictionary->schema, table, has, error);
 }
 
 static bool
@@ -98,7 +98,7 @@ bool
 warehouse_layout(Warehouse *warehouse, const void *ctx, const TargetTable *name, Layout *layout,
 				 Error *error)
 {
-	const Dictionary *dictionary = warehouse->vendor.dictionary;
+	const Dictionary *dictionary = warehouse->vendor->dictionary;
 	Reading reading = {ctx, name, layout};
 
 	*layout = (Layout){0};
@@ -125,7 +125,7 @@ warehouse_inspect(Target *target, const void *ctx, const TargetTable *name, Targ
 				  bool *has_rows, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
-	const char *stored = warehouse->vendor.dictionary->stored;
+	const char *stored = warehouse->vendor->dictionary->stored;
 	Layout layout;
 
 	*found = NULL;
@@ -150,7 +150,7 @@ warehouse_inspect(Target *target, const void *ctx, const TargetTable *name, Targ
 
 	Sql *sql = warehouse_sql(warehouse);
 	bool ok = warehouse_finds(warehouse,
-							  sql_expand(sql, warehouse->vendor.spelling->first_row, "table",
+							  sql_expand(sql, warehouse->vendor->spelling->first_row, "table",
 										 sql_format(sql, "%T", name), "condition", "1 = 1"),
 							  has_rows, error);
 
@@ -174,8 +174,8 @@ warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void 
 {
 	Warehouse *warehouse = (Warehouse *) target;
 	Sql *sql = warehouse_sql(warehouse);
-	Scan scan = {&warehouse->vendor, warehouse_forms(sql, &warehouse->vendor, table),
-				 table->ncolumns, visit, argument};
+	Scan scan = {warehouse->vendor, warehouse_forms(sql, warehouse->vendor, table), table->ncolumns,
+				 visit, argument};
 
 	sql_add(sql, table->ncolumns ? "SELECT " : "SELECT 1");
 	for (int i = 0; i < table->ncolumns; i++)

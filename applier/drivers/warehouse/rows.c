@@ -31,7 +31,7 @@ apply(const Writing *writing, WriteKind kind, size_t *found, Error *error)
 	}
 	if (writing->is_staged)
 		return warehouse_write_staged(warehouse, &part, found, error);
-	if (kind == WRITE_INSERT && warehouse->vendor.protocol->copy && part.ncolumns > 0)
+	if (kind == WRITE_INSERT && warehouse->vendor->protocol->copy && part.ncolumns > 0)
 		return warehouse_load(warehouse, &part, error);
 	return warehouse_write_each(warehouse, &part, found, error);
 }
@@ -116,7 +116,7 @@ replace(const Writing *writing, size_t *found, Error *error)
 bool
 warehouse_lacks_key(const Target *target, const TargetTable *table)
 {
-	const Vendor *vendor = &((const Warehouse *) target)->vendor;
+	const Vendor *vendor = ((const Warehouse *) target)->vendor;
 
 	return vendor->lacks_unique_keys || !warehouse_takes_key(vendor, table);
 }
@@ -124,7 +124,7 @@ warehouse_lacks_key(const Target *target, const TargetTable *table)
 static bool
 write_rows(Writing *writing, size_t *found, Error *error)
 {
-	const Vendor *vendor = &writing->warehouse->vendor;
+	const Vendor *vendor = writing->warehouse->vendor;
 	const Write *write = &writing->write;
 	bool is_keyed = write->table->nkey > 0;
 	bool is_whole = false;

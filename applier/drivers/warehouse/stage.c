@@ -34,7 +34,7 @@ add_row(Sql *sql, const Write *write, const Form *forms, const Value *row)
 bool
 warehouse_load(Warehouse *warehouse, const Write *write, Error *error)
 {
-	const Vendor *vendor = &warehouse->vendor;
+	const Vendor *vendor = warehouse->vendor;
 	Sql *sql = warehouse_sql(warehouse);
 	const Form *forms = warehouse_forms(sql, vendor, write->table);
 	const char *head = sql_format(

@@ -141,7 +141,7 @@ try_to_run(Warehouse *warehouse, const char *statement, Error *error)
 static bool
 drop_own_tables(Warehouse *warehouse, const Sql *sql, Error *error)
 {
-	const Spelling *spelling = warehouse->vendor.spelling;
+	const Spelling *spelling = warehouse->vendor->spelling;
 	const TargetTable *state = state_table(sql);
 	const char *name = sql_format(sql, "%T", state);
 	const TargetTable *scratch =

@@ -123,7 +123,7 @@ run_part(Warehouse *warehouse, const Step *step, Error *error)
 
 	if (attempt(warehouse, step, warehouse_build, false, error))
 		return true;
-	if (error->kind != ERROR_REJECTED || warehouse->vendor.can->rollback == ROLLBACK_ALL ||
+	if (error->kind != ERROR_REJECTED || warehouse->vendor->can->rollback == ROLLBACK_ALL ||
 		!retypes(step))
 		return false;
 	if (start_over(warehouse, error) && attempt(warehouse, step, warehouse_build, true, error))

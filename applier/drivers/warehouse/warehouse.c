@@ -4,7 +4,7 @@
 Sql *
 warehouse_sql(const Warehouse *warehouse)
 {
-	return sql_new(warehouse, &warehouse->vendor.dialect);
+	return sql_new(warehouse, &warehouse->vendor->dialect);
 }
 
 bool
@@ -29,8 +29,8 @@ bool
 warehouse_query(Warehouse *warehouse, const char *sql, RowVisitor visit, void *argument,
 				Error *error)
 {
-	return warehouse->vendor.protocol->run(warehouse->link, sql, visit, argument, error) ||
-		   warehouse_diagnose(&warehouse->vendor, error);
+	return warehouse->vendor->protocol->run(warehouse->link, sql, visit, argument, error) ||
+		   warehouse_diagnose(warehouse->vendor, error);
 }
 
 bool
@@ -64,30 +64,15 @@ warehouse_finds(Warehouse *warehouse, const char *sql, bool *found, Error *error
 	return warehouse_query(warehouse, sql, note_row, found, error);
 }
 
-/* PostgreSQL can stand in for its descendants, and a setting can change how constants are read. */
-static bool
-learn_ways(Warehouse *warehouse, Error *error)
-{
-	Vendor *vendor = &warehouse->vendor;
-
-	return (!vendor->escapes_backslashes ||
-			warehouse_finds(warehouse, "SELECT 1 WHERE length('\\\\') = 1",
-							&vendor->escapes_backslashes, error)) &&
-		   (!vendor->distributes ||
-			warehouse_finds(warehouse,
-							"SELECT 1 FROM pg_class WHERE relname = 'gp_distribution_policy'",
-							&vendor->distributes, error));
-}
-
 static bool
 set_up_session(Warehouse *warehouse, Error *error)
 {
 	bool found;
 
-	for (const char *const *setting = warehouse->vendor.settings; *setting; setting++)
+	for (const char *const *setting = warehouse->vendor->settings; *setting; setting++)
 		if (!warehouse_query(warehouse, *setting, NULL, NULL, error))
 			return error_wrap(error, "could not set up the session at the target");
-	for (const Probe *probe = warehouse->vendor.probes; probe->sql; probe++)
+	for (const Probe *probe = warehouse->vendor->probes; probe->sql; probe++)
 	{
 		if (probe->severity != SEVERITY_ERROR)
 			continue;
@@ -99,7 +84,7 @@ set_up_session(Warehouse *warehouse, Error *error)
 			return error_hint(error, "%s", probe->hint);
 		}
 	}
-	return learn_ways(warehouse, error);
+	return true;
 }
 
 Target *
@@ -108,7 +93,7 @@ warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, cons
 {
 	Warehouse *warehouse = NEW(ctx, Warehouse);
 
-	*warehouse = (Warehouse){{driver, pipeline}, *vendor};
+	*warehouse = (Warehouse){{driver, pipeline}, vendor};
 	warehouse->checked = document_object(warehouse);
 	warehouse->own_columns = document_object(warehouse);
 	warehouse->link = vendor->protocol->connect(warehouse, vendor, url, error);
@@ -128,14 +113,14 @@ warehouse_begin(Target *target, bool read_only, Error *error)
 	warehouse->in_transaction = !read_only;
 	json_object_clear(warehouse->checked);
 	json_object_clear(warehouse->own_columns);
-	return read_only || !warehouse->vendor.begin ||
-		   warehouse_query(warehouse, warehouse->vendor.begin, NULL, NULL, error);
+	return read_only || !warehouse->vendor->begin ||
+		   warehouse_query(warehouse, warehouse->vendor->begin, NULL, NULL, error);
 }
 
 static bool
 end_transaction(Warehouse *warehouse, const char *sql, Error *error)
 {
-	bool is_open = warehouse->in_transaction || !warehouse->vendor.begin;
+	bool is_open = warehouse->in_transaction || !warehouse->vendor->begin;
 
 	warehouse->in_transaction = false;
 	return !is_open || warehouse_query(warehouse, sql, NULL, NULL, error);
@@ -147,7 +132,7 @@ warehouse_commit(Target *target, Error *error)
 	Warehouse *warehouse = (Warehouse *) target;
 
 	return (!warehouse->in_transaction || warehouse_check_claim(warehouse, error)) &&
-		   end_transaction(warehouse, warehouse->vendor.commit, error);
+		   end_transaction(warehouse, warehouse->vendor->commit, error);
 }
 
 bool
@@ -155,5 +140,5 @@ warehouse_rollback(Target *target, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
 
-	return end_transaction(warehouse, warehouse->vendor.rollback, error);
+	return end_transaction(warehouse, warehouse->vendor->rollback, error);
 }

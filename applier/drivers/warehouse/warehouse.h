@@ -43,7 +43,7 @@ struct Protocol
 typedef struct Warehouse
 {
 	Target target;
-	Vendor vendor; /* a copy, without the ways that a stand-in has been found to lack */
+	const Vendor *vendor;
 	Link *link;
 	const char *token; /* of our claim */
 	bool has_state;

@@ -35,9 +35,7 @@ def real_columns(target, table):
 
 
 @on("greenplum", "opengauss", "redshift")
-def test_postgresql_itself_can_stand_in(source, make_target, make_pipeline, engine):
-    url = make_target("postgres").url.replace("postgresql", engine)
-    pipeline = make_pipeline(source, target_at(url))
+def test_keys_with_backslashes(pipeline):
     follow(
         pipeline,
         r"""CREATE TABLE t (k text PRIMARY KEY, v int);
@@ -45,6 +43,11 @@ def test_postgresql_itself_can_stand_in(source, make_target, make_pipeline, engi
         "UPDATE t SET v = -v; ALTER TABLE t DROP CONSTRAINT t_pkey, ADD PRIMARY KEY (v)",
     )
     pipeline.command("verify")
+
+
+def test_postgresql_is_not_taken_for_redshift(source, make_target, make_pipeline):
+    url = make_target("postgres").url.replace("postgresql", "redshift")
+    assert "backslashes" in make_pipeline(source, target_at(url)).catch_up(expect=FAILED).stderr
 
 
 @on("redshift", "sqlserver", "oracle")

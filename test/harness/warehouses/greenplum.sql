@@ -1,5 +1,4 @@
 CREATE SCHEMA sys;
-CREATE TABLE sys.gp_distribution_policy ();
 
 -- A trigger on the distribution key's columns keeps them from being retyped, as that key does.
 CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
