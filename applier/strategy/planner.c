@@ -287,13 +287,17 @@ planner_inspect(Planner *planner, Mapping *mapping)
 	const Capabilities *can = planner->scope.target->capabilities;
 	NumberText id = text_of_number(mapping->id);
 
-	/* A log or a key-value store has no columns for anyone to add. */
+	/* A log has no columns for anyone to add. */
 	if (document_flag(planner->private->inspected, id.text) || mapping->table == NULL ||
-		can->is_log || can->rollback == ROLLBACK_WRITES)
+		can->is_log)
 		return;
 	document_set_flag(planner->private->inspected, id.text, true);
 
-	Occupant real = planner->look(planner->look_argument, mapping->table);
+	TargetTable name = *mapping->table;
+
+	name.seeks_own_fields = true;
+
+	Occupant real = planner->look(planner->look_argument, &name);
 	const TargetTable *by_hand =
 		decision_table_by_hand(planner->private->scratch, planner->decision, mapping->id);
 	bool found =

@@ -70,13 +70,26 @@ preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting
 	catalog_rollback(catalog);
 }
 
+/* Whether to look for the user's own columns, which a change that replaces rows would wipe. */
+static bool
+needs_inspecting(const Planner *planner, const TableRecord *record)
+{
+	if (record == NULL)
+		return true;
+
+	/* A key-value store has to read every row for that. */
+	if (planner->scope.target->capabilities->rollback == ROLLBACK_WRITES)
+		return record->rewrite_follows || record_find_change(record, "change_type", 0) ||
+			   record_find_change(record, "change_key", 0);
+	return record->op != TABLE_DESCRIBED;
+}
+
 void
 preview_sighting(Planner *planner, const Sighting *sighting)
 {
 	Mapping *mapping = plan_find_mapping(planner, sighting);
 
-	/* A mere description comes for every table, and replaces no rows. */
-	if (mapping && !(sighting->record && sighting->record->op == TABLE_DESCRIBED))
+	if (mapping && needs_inspecting(planner, sighting->record))
 		planner_inspect(planner, mapping);
 	if (!planner->previews)
 	{
