@@ -70,9 +70,12 @@ read_config(const void *ctx, Arguments *arguments, Error *error)
 		return error_set(error, ERROR_USAGE, "--log-format takes text or json");
 	log_set_format(format);
 	arguments->config = config_file_read(ctx, arguments->config_path, error);
-	if (arguments->config && !arguments->log_format)
+	if (arguments->config == NULL)
+		return false;
+	if (!arguments->log_format)
 		log_set_format(arguments->config->log_format);
-	return arguments->config && choose_targets(ctx, arguments->target, arguments, error);
+	log_set_level(arguments->config->log_level);
+	return choose_targets(ctx, arguments->target, arguments, error);
 }
 
 static ExitStatus

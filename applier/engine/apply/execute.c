@@ -1,6 +1,9 @@
 #include "engine/apply/execute.h"
 
+#include <assert.h>
+
 #include "base/failpoint.h"
+#include "base/log.h"
 #include "model/value/fit.h"
 
 /* The value that existing rows get is written by DDL, but must fit as any other. */
@@ -64,7 +67,7 @@ probe(Pass *pass, const void *ctx, const Step *step, Error *error)
 }
 
 static char *
-describe_failure(const void *ctx, const Step *step)
+describe_step(const void *ctx, const Step *step)
 {
 	static const char *const actions[] = {
 		[STEP_CREATE] = "create",	   [STEP_DROP] = "drop",
@@ -74,8 +77,8 @@ describe_failure(const void *ctx, const Step *step)
 	};
 
 	if (step->kind == STEP_TYPES)
-		return text_copy(ctx, "could not create or alter the types that a table needs");
-	return text_format(ctx, "could not %s table \"%s\"", actions[step->kind],
+		return text_copy(ctx, "create or alter the types that a table needs");
+	return text_format(ctx, "%s table \"%s\"", actions[step->kind],
 					   table_label(ctx, step_table(step)));
 }
 
@@ -85,8 +88,11 @@ execute_step(Pass *pass, const Step *step, Error *error)
 	Target *target = pass->state->target;
 	const Capabilities *can = target->driver->capabilities;
 	void *ctx = memory_context(pass);
+	const char *what = describe_step(ctx, step);
 	bool ok;
 
+	assert(!pass->planning);
+	log_debug("about to %s", what);
 	if (step->kind == STEP_PROBE)
 		ok = probe(pass, ctx, step, error);
 	else
@@ -97,7 +103,7 @@ execute_step(Pass *pass, const Step *step, Error *error)
 	if (!ok && error->kind == ERROR_REJECTED)
 	{
 		pass->failed_mapping = step->mapping_id;
-		error_format_outer(error, "%s", describe_failure(ctx, step));
+		error_format_outer(error, "could not %s", what);
 	}
 	talloc_free(ctx);
 	return ok;

@@ -1,5 +1,7 @@
 #include "engine/apply/pass.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
@@ -106,6 +108,9 @@ commit(Pass *pass, Error *error)
 	State *state = pass->state;
 	Rulings *decided = &pass->planner->decided;
 
+	/* A planning pass changes nothing. */
+	assert(!pass->planning);
+
 	/* The last rows and the state share a round trip. */
 	if (!writer_send(session->writer, error))
 		return false;
@@ -118,6 +123,9 @@ commit(Pass *pass, Error *error)
 	if (!state->target->driver->commit(state->target, error))
 		return false;
 	failpoint("after-commit");
+	log_debug("committed %" PRId64 " source transactions and %" PRId64
+			  " copied rows; the target is at " POSITION_FORMAT,
+			  pass->counts.transactions, pass->counts.copied, POSITION_PARTS(state->head.position));
 	TALLOC_FREE(pass->neighbors);
 	if (!state->target->may_defer)
 	{
@@ -145,6 +153,7 @@ pass_commit(Pass *pass, Error *error)
 	const Decision *settled = work->continues ? NULL : pass->planner->decision;
 	bool completes = state->bookmark && state->head.position > state->bookmark->transaction;
 
+	assert(pass->planner->pending.count == 0);
 	for (int i = 0; settled && i < settled->nnotes; i++)
 		if (!state_add_history(state, document_own(pass, decision_save_note(&settled->notes[i])),
 							   error))

@@ -1,7 +1,10 @@
 #include "engine/apply/receiver.h"
 
+#include <assert.h>
+
 #include "base/clock.h"
 #include "base/failpoint.h"
+#include "base/log.h"
 #include "engine/apply/transaction.h"
 #include "engine/apply/work.h"
 
@@ -56,6 +59,7 @@ open_receiver(Worker *worker, Error *error)
 	Receiver *receiver = session->receiver = NEW(session, Receiver);
 	Position from = session->state->head.position;
 
+	log_debug("opening the stream at " POSITION_FORMAT, POSITION_PARTS(from));
 	receiver->spool = spool_new(receiver);
 	receiver->heard = session->reached = from;
 	if (!worker->pipeline->driver->capabilities->defers_commits)
@@ -180,6 +184,8 @@ confirm(Worker *worker, Position limit, Position confirmed, bool is_idle, Error 
 {
 	const Session *session = worker->session;
 
+	/* The slot must never be ahead of the target. */
+	assert(session->durable <= session->state->head.position);
 	failpoint("before-confirm");
 
 	/* The source says where it is only once, unless it is asked. */

@@ -1,5 +1,6 @@
 #include "engine/apply/spool.h"
 
+#include <assert.h>
 #include <errno.h>
 
 #include "base/buffer.h"
@@ -93,6 +94,7 @@ spool_read(Spool *spool, uint64_t *offset, Record *record, Error *error)
 	const Buffer *buffer = &spool->tail;
 	uint64_t start = spool->file_size;
 
+	assert(*offset < spool_size(spool));
 	if (*offset < spool->file_size)
 	{
 		buffer = &spool->window;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/failpoint.h"
+#include "base/log.h"
 #include "engine/apply/execute.h"
 #include "engine/apply/journal_run.h"
 #include "engine/pause/approval.h"
@@ -152,6 +153,9 @@ apply(Worker *worker, const Work *work, Attempts *attempts, Error *error)
 
 	if (!ok)
 	{
+		/* The message could quote a row. */
+		log_debug("rolling back after %s",
+				  error->kind == ERROR_REJECTED ? "a rejection" : "an error");
 		attempts->fault = writer_fault(writer);
 		if (pass->failed_mapping)
 			attempts->fault.mapping_id = pass->failed_mapping;

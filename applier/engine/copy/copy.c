@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/failpoint.h"
+#include "base/log.h"
 #include "engine/apply/receiver.h"
 #include "engine/copy/load.h"
 #include "engine/reconcile/catalog_diff.h"
@@ -92,6 +93,7 @@ copy_at(Worker *worker, Snapshot *snapshot, Position position, Error *error)
 	const Head *head = &session->state->head;
 	Outcome outcome = OUTCOME_DONE;
 
+	log_debug("took a snapshot at " POSITION_FORMAT, POSITION_PARTS(position));
 	failpoint("snapshot-taken");
 	if (head->scan >= SCAN_FIRST)
 		session->reached = position;

@@ -1,5 +1,7 @@
 #include "engine/copy/repair.h"
 
+#include <assert.h>
+
 #include "engine/apply/work.h"
 #include "model/value/user_type.h"
 
@@ -48,6 +50,8 @@ repair_table(Pass *pass, Mapping *mapping, Error *error)
 	Target *target = pass->state->target;
 	TargetTable *actual;
 	bool has_rows;
+
+	assert(mapping->needs_copy);
 
 	/* Such a store has no tables but the rows that it holds. */
 	if (target->driver->capabilities->rollback == ROLLBACK_WRITES)

@@ -1,5 +1,6 @@
 #include "engine/state/state.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -260,6 +261,7 @@ state_save(State *state, Error *error)
 void
 state_committed(State *state)
 {
+	assert(state->written_head != NULL);
 	talloc_free(state->stored_head);
 	state->stored_head = state->written_head;
 	state->written_head = NULL;

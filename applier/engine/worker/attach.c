@@ -250,6 +250,8 @@ attach_session(Worker *worker, Error *error)
 			"can fill its disk");
 	session->reached = session->state->head.position;
 	session->mappings_changed = true;
+	log_debug("started a session; the target is at " POSITION_FORMAT,
+			  POSITION_PARTS(session->reached));
 	return true;
 }
 

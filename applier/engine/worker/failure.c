@@ -1,5 +1,7 @@
 #include "engine/worker/failure.h"
 
+#include <assert.h>
+
 #include "base/log.h"
 #include "engine/apply/work.h"
 #include "engine/worker/failure_notice.h"
@@ -130,6 +132,7 @@ failure_publish(Worker *worker, Phase phase, const Error *error, bool calls_hook
 {
 	void *ctx = memory_context(worker);
 
+	assert(worker->session == NULL && (phase == PHASE_RETRYING || phase == PHASE_FAILED));
 	publish(ctx, worker, phase, error, calls_hook);
 	talloc_free(ctx);
 }
