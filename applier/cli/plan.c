@@ -14,8 +14,8 @@ typedef struct Planning
 	const Arguments *arguments;
 	Resumption answers;
 	json_t *approvals;
-	PlanReport **forecasts; /* one for each target */
-	json_t **proposals;		/* for each file, the answers of --with that it needs */
+	PlanReport **reports; /* one for each target */
+	json_t **proposals;	  /* for each file, the answers of --with that it needs */
 } Planning;
 
 static bool
@@ -76,16 +76,16 @@ try_files(Planning *planning, Error *error)
 	bool ok = scratch_run != NULL;
 
 	for (int t = 0; ok && t < arguments->ntargets; t++)
-		planning->forecasts[t] = plan_report_open(planning, &pipelines[t], scratch_run,
-												  planning->approvals, &planning->answers);
+		planning->reports[t] = plan_report_open(planning, &pipelines[t], scratch_run,
+												planning->approvals, &planning->answers);
 	for (int i = 0; ok && i < arguments->operands.count; i++)
 	{
 		const char *path = arguments->operands.items[i];
 
 		planning->proposals[i] = document_array(planning);
-		ok = scratch_run_run(scratch_run, path, error);
+		ok = scratch_run_migration(scratch_run, path, error);
 		for (int t = 0; ok && t < arguments->ntargets; t++)
-			ok = plan_report_add(planning->forecasts[t], scratch_run, path, planning->proposals[i],
+			ok = plan_report_add(planning->reports[t], scratch_run, path, planning->proposals[i],
 								 error);
 	}
 	talloc_free(scratch_run);
@@ -107,8 +107,8 @@ warn_unused(const Planning *planning, const char *path)
 					   (arguments->target && target && !text_equal(target, arguments->target));
 
 		for (int t = 0; t < arguments->ntargets; t++)
-			is_used |= json_object_get(planning->forecasts[t]->spent,
-									   document_text(approval, "id")) != NULL;
+			is_used |=
+				json_object_get(planning->reports[t]->spent, document_text(approval, "id")) != NULL;
 		if (!is_used)
 			log_warning("%s: %s=%s for \"%s\" has expired, or answers nothing that would pause",
 						path, document_text(approval, "event"), document_text(approval, "option"),
@@ -147,7 +147,7 @@ command_plan(const void *ctx, const Arguments *arguments)
 
 	planning->arguments = arguments;
 	planning->approvals = document_array(planning);
-	planning->forecasts = NEW_ARRAY(planning, PlanReport *, arguments->ntargets);
+	planning->reports = NEW_ARRAY(planning, PlanReport *, arguments->ntargets);
 	planning->proposals = NEW_ARRAY(planning, json_t *, arguments->operands.count);
 	if (!answer_read_arguments(planning, arguments, &planning->answers, &error) ||
 		!check_files(arguments, &error) || !read_approvals(planning, &error) ||
@@ -155,7 +155,7 @@ command_plan(const void *ctx, const Arguments *arguments)
 		return command_fail(&error);
 	for (int t = 0; t < arguments->ntargets; t++)
 	{
-		json_t *part = planning->forecasts[t]->report;
+		json_t *part = planning->reports[t]->report;
 
 		document_set_flag(report, "pauses", document_flag(part, "pauses"));
 		json_object_set(json_object_get(report, "targets"), arguments->targets[t].name, part);

@@ -53,19 +53,22 @@ attempt(const void *ctx, const Arguments *arguments, int target, const Resumptio
 
 /* How well the arguments suit a target's pause: 0 not at all, 2 if they settle a listed change. */
 static int
-suitability(const Attempt *scratch_run)
+suitability(const Attempt *dry_run)
 {
-	if (!document_flag(scratch_run->result, "paused"))
+	if (!document_flag(dry_run->result, "paused"))
 		return 0;
-	return json_object_get(scratch_run->result, "settled") ? 2 : 1;
+	return json_object_get(dry_run->result, "settled") ? 2 : 1;
 }
 
-/* Targets pause for different reasons, so those that the arguments were not meant for are left. */
+/*
+ * Finds the targets that the arguments were not meant for, since targets pause for different
+ * reasons.
+ */
 static bool *
 find_bystanders(const void *ctx, const Arguments *arguments, Resumption resumption)
 {
 	bool *bystanders = NEW_ARRAY(ctx, bool, arguments->ntargets);
-	Attempt *trials = NEW_ARRAY(ctx, Attempt, arguments->ntargets);
+	Attempt *dry_runs = NEW_ARRAY(ctx, Attempt, arguments->ntargets);
 	int best = 0;
 
 	if (arguments->ntargets == 1 ||
@@ -74,13 +77,13 @@ find_bystanders(const void *ctx, const Arguments *arguments, Resumption resumpti
 	resumption.dry_run = true;
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
-		attempt(ctx, arguments, i, &resumption, &trials[i]);
-		best = suitability(&trials[i]) > best ? suitability(&trials[i]) : best;
+		attempt(ctx, arguments, i, &resumption, &dry_runs[i]);
+		best = suitability(&dry_runs[i]) > best ? suitability(&dry_runs[i]) : best;
 	}
 	for (int i = 0; i < arguments->ntargets; i++)
-		bystanders[i] = trials[i].result
-							? resumption.nanswers > 0 && suitability(&trials[i]) == 1 && best == 2
-							: trials[i].error.kind == ERROR_USAGE && best > 0;
+		bystanders[i] = dry_runs[i].result
+							? resumption.nanswers > 0 && suitability(&dry_runs[i]) == 1 && best == 2
+							: dry_runs[i].error.kind == ERROR_USAGE && best > 0;
 	return bystanders;
 }
 

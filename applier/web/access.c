@@ -156,7 +156,7 @@ access_is_cross_site(const Request *request)
 	const char *origin = http_header(request, "Origin");
 	const char *host = http_header(request, "Host");
 
-	/* The browser's own word holds behind a proxy too, where Host is no longer the page's. */
+	/* The browser's own header is also right behind a proxy, which may have changed Host. */
 	if (site)
 		return !text_equal(site, "same-origin") && !text_equal(site, "none");
 	if (origin == NULL)

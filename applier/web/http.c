@@ -17,7 +17,9 @@
 /* A client that is cut off while it sends may miss the refusal, so this much is read first. */
 #define MAX_DRAINED ((size_t) 1024 * 1024)
 
-/* Were a name ever taken for markup, it could still run and load nothing. */
+/*
+ * Even if a name were taken for markup, this policy would keep it from running or loading anything.
+ */
 static const char *const headers[][2] = {
 	{"Content-Security-Policy",
 	 "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "

@@ -43,8 +43,7 @@ typedef struct Http
 
 Http *http_listen(const void *ctx, const char *host, int port, Error *error);
 
-/* Reads a certificate with its chain, and its key, from PEM files. The port then speaks only TLS.
- */
+/* Reads a certificate, its chain and its key from PEM files. The port then speaks only TLS. */
 MUST_CHECK bool http_use_tls(Http *http, const char *certificate, const char *key, Error *error);
 
 MUST_CHECK bool http_serve(Http *http, Handler handle, void *argument, Error *error);

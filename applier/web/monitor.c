@@ -14,7 +14,7 @@
 #define TIMED_LAG_MS 250
 #define TIMING_STEP_MS 2
 
-/* After this long a silent worker may be waiting for a lock, and a sight of the slot is stale. */
+/* After this long a silent worker may be waiting for a lock, and a reading of the slot is stale. */
 #define SILENCE_MS 3000
 
 /* A server that takes longer to answer counts as unreachable, though its connections are open. */
@@ -94,7 +94,10 @@ time_since_complete(const Sight *sight, const Reading *reading)
 	return complete_at == 0 ? -1 : now > complete_at ? now - complete_at : 0;
 }
 
-/* The worker's word counts too, since the source may have no room for the monitor's connection. */
+/*
+ * An answer to the worker counts too, since the source may have no room for the monitor's
+ * connection.
+ */
 static int64_t
 last_heard(const Sight *sight, const Reading *reading)
 {
@@ -109,7 +112,7 @@ is_source_up(const Sight *sight, const Reading *reading)
 	return heard_ms > 0 && clock_ms() - heard_ms < UNANSWERED_MS;
 }
 
-/* Without the source, only a paused target is known to lack something. */
+/* While the source does not answer, only a paused target is known to be behind. */
 static int64_t
 current_lag(const Sight *sight, const Reading *reading)
 {
@@ -215,7 +218,7 @@ look_at_target(Monitor *monitor, Target **target)
 	bool ok = (*target || (*target = pipeline_open_target(NULL, pipeline, &error))) &&
 			  pipeline->driver->activity(*target, ctx, &activity, &error);
 
-	/* A refusal is an answer. */
+	/* A server that refuses us is reachable. */
 	set_hold(monitor, !ok && error.kind == ERROR_TRANSIENT ? asked_ms : 0, activity.waiting);
 	if (!ok)
 		TALLOC_FREE(*target);

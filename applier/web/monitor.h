@@ -9,8 +9,10 @@
 
 typedef struct Monitor Monitor;
 
-/* Gives the pipeline its stats. Freeing the monitor waits for it, so a stop must be requested
- * first. */
+/*
+ * Gives the pipeline its stats. Request a stop before freeing the monitor, which waits for its
+ * threads.
+ */
 Monitor *monitor_start(const void *ctx, Pipeline *pipeline, Error *error);
 
 /* These two are for any thread, and wait for no server. docs/http.md has their fields. */

@@ -54,8 +54,10 @@ serve_route(const Web *web, Request *request, const Route *route)
 											  : wrong_method(request, route->method);
 }
 
-/* The files hold no data. Without the token the page is refused, and is also the form that asks for
- * it. */
+/*
+ * The files hold no data. Without the token the page has the status of a refusal, and shows the
+ * form that asks for the token.
+ */
 static Response
 serve_page(const Web *web, const Request *request)
 {

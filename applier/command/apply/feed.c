@@ -51,7 +51,9 @@ attach(Feed *feed, Session *session, Error *error)
 	return worker->has_claimed = true;
 }
 
-/* The input cannot be read again, so a lost connection is borne with for a while. */
+/*
+ * Runs the task, and retries a lost connection for a while, since the input cannot be read again.
+ */
 static bool
 persist(Feed *feed, Task task, Error *error)
 {

@@ -80,7 +80,7 @@ add_housekeeping(const Attempt *attempt, const TableRecord *record, int64_t mapp
 		text_format(attempt, "Table \"%s\" is affected, which needs no decision.", table));
 }
 
-/* The scratch copy has no rows, but the source is taken to have. */
+/* The scratch copy has no rows, but the source's tables are assumed to have some. */
 static void
 assume_rows(const Attempt *attempt)
 {
@@ -173,7 +173,7 @@ narrow_to_key(const void *ctx, Step *step)
 	step->after = after;
 }
 
-/* Lists the steps that are no change's share, if there is anything to say of them. */
+/* Lists the steps that belong to none of the rulings, if they have SQL or alter types. */
 static json_t *
 add_rest(const Attempt *attempt, const TableRecord *record, const Ruling *rulings, int count)
 {

@@ -1,4 +1,4 @@
-/* Lists what each call of the planner has come to, as "plan" shows it. */
+/* Lists the result of each call of the planner, as "plan" shows it. */
 #ifndef COMMAND_PLAN_CHANGES_H
 #define COMMAND_PLAN_CHANGES_H
 

@@ -6,25 +6,24 @@
 #include "engine/write/table_writer.h"
 
 static bool
-attach(PlanReport *plan_report, Error *error)
+attach(PlanReport *plan, Error *error)
 {
-	Target *target = pipeline_open_target(plan_report, plan_report->dry_run->pipeline, error);
-	json_t *spent = target ? state_fetch_documents(plan_report, target, KEY_APPROVAL, error) : NULL;
+	Target *target = pipeline_open_target(plan, plan->dry_run->pipeline, error);
+	json_t *spent = target ? state_fetch_documents(plan, target, KEY_APPROVAL, error) : NULL;
 
-	json_object_update(plan_report->spent, spent);
-	return spent && dry_run_attach(plan_report->dry_run, target, error);
+	json_object_update(plan->spent, spent);
+	return spent && dry_run_attach(plan->dry_run, target, error);
 }
 
 /* The migration is taken to come once the target has caught up. */
 static void
-catch_up(PlanReport *plan_report, const ScratchRun *scratch_run)
+catch_up(PlanReport *plan, const ScratchRun *scratch_run)
 {
-	DryRun *dry_run = plan_report->dry_run;
+	DryRun *dry_run = plan->dry_run;
 	const Planner *planner = dry_run_align(dry_run, scratch_run->tables, true);
 
 	for (int i = 0; i < planner->pending.count; i++)
-		document_append(plan_report->report, "earlier",
-						document_string(planner->pending.items[i].what));
+		document_append(plan->report, "earlier", document_string(planner->pending.items[i].what));
 	CATALOG_EACH(mapping, dry_run->catalog)
 	{
 		mapping->needs_copy = mapping->copy_unsure = false;
@@ -37,22 +36,22 @@ PlanReport *
 plan_report_open(const void *ctx, const Pipeline *pipeline, const ScratchRun *scratch_run,
 				 const json_t *approvals, const Resumption *answers)
 {
-	PlanReport *plan_report = NEW(ctx, PlanReport);
+	PlanReport *plan = NEW(ctx, PlanReport);
 	Error error;
 
-	*plan_report = (PlanReport){
-		.report = document_own(plan_report, json_pack("{sb s[] s[] s[]}", "pauses", false,
-													  "changes", "pending", "copies")),
-		.spent = document_object(plan_report),
-		.dry_run = dry_run_new(plan_report, pipeline),
+	*plan = (PlanReport){
+		.report = document_own(
+			plan, json_pack("{sb s[] s[] s[]}", "pauses", false, "changes", "pending", "copies")),
+		.spent = document_object(plan),
+		.dry_run = dry_run_new(plan, pipeline),
 		.approvals = approvals,
 		.answers = answers,
 	};
-	if (!attach(plan_report, &error))
-		document_set_text(plan_report->report, "unreachable",
+	if (!attach(plan, &error))
+		document_set_text(plan->report, "unreachable",
 						  error.detail[0] ? error.detail : error.message);
-	catch_up(plan_report, scratch_run);
-	return plan_report;
+	catch_up(plan, scratch_run);
+	return plan;
 }
 
 static void
@@ -72,13 +71,13 @@ plan_happening(Attempt *attempt, const Happening *happening)
 }
 
 static Attempt *
-plan_transaction(const PlanReport *plan_report, const ScratchRunTransaction *transaction,
+plan_transaction(const PlanReport *plan, const ScratchRunTransaction *transaction,
 				 const Decision *decision)
 {
-	Attempt *attempt = NEW(plan_report, Attempt);
-	Planner *planner = talloc_steal(attempt, dry_run_planner(plan_report->dry_run));
+	Attempt *attempt = NEW(plan, Attempt);
+	Planner *planner = talloc_steal(attempt, dry_run_planner(plan->dry_run));
 
-	*attempt = (Attempt){plan_report->dry_run, planner, document_object(attempt)};
+	*attempt = (Attempt){plan->dry_run, planner, document_object(attempt)};
 	planner->decision = decision;
 	planner->previews = true;
 	for (int i = 0; i < transaction->count; i++)
@@ -98,24 +97,24 @@ plan_transaction(const PlanReport *plan_report, const ScratchRunTransaction *tra
 }
 
 static json_t *
-propose(const PlanReport *plan_report, Topic topic, Option option)
+propose(const PlanReport *plan, Topic topic, Option option)
 {
 	json_t *approval =
 		json_pack("{ssss}", "event", event_name(topic.event), "option", option_name(option));
 
 	document_set_text(approval, "table", topic.table);
 	document_set_text(approval, "column", topic.column);
-	document_set_text(approval, "target", plan_report->dry_run->pipeline->scope.target->name);
+	document_set_text(approval, "target", plan->dry_run->pipeline->scope.target->name);
 	return approval;
 }
 
-/* Returns whether --with has answered any pending change. Each answer is proposed as an approval.
+/*
+ * Returns whether --with has answered any pending change. Each answer is proposed as an approval.
  */
 static bool
-use_answers(const PlanReport *plan_report, const Attempt *attempt, Decision *decision,
-			json_t *proposals)
+use_answers(const PlanReport *plan, const Attempt *attempt, Decision *decision, json_t *proposals)
 {
-	const Resumption *asked = plan_report->answers;
+	const Resumption *asked = plan->answers;
 	int before = decision->nanswers;
 
 	for (int p = 0; p < attempt->npending; p++)
@@ -131,25 +130,25 @@ use_answers(const PlanReport *plan_report, const Attempt *attempt, Decision *dec
 				!pending_offers(pending, answer.event, answer.option))
 				continue;
 			decision_add(decision, topic, answer.option, false)->by = "--with";
-			json_array_append_new(proposals, propose(plan_report, topic, answer.option));
+			json_array_append_new(proposals, propose(plan, topic, answer.option));
 		}
 	}
 	return decision->nanswers > before;
 }
 
 static bool
-use_approvals(const PlanReport *plan_report, const Attempt *attempt, Decision *decision)
+use_approvals(const PlanReport *plan, const Attempt *attempt, Decision *decision)
 {
-	Approving approving = {plan_report->approvals, plan_report->spent,
-						   plan_report->dry_run->pipeline->scope.target->name,
-						   clock_format(plan_report, clock_now())};
+	Approving approving = {plan->approvals, plan->spent,
+						   plan->dry_run->pipeline->scope.target->name,
+						   clock_format(plan, clock_now())};
 	json_t *used = document_own(attempt, approval_answer(attempt, approving, attempt->pending,
 														 attempt->npending, decision));
 
 	/* An approval that may not be used adds to the hint. */
 	DOCUMENT_EACH(change, attempt->found, "pending")
 		document_set_text(change, "hint", attempt->pending[change_at].hint);
-	json_object_update(plan_report->spent, used);
+	json_object_update(plan->spent, used);
 	return json_object_size(used) > 0;
 }
 
@@ -164,7 +163,7 @@ withhold_sql(json_t *change)
 }
 
 static void
-report_attempt(const PlanReport *plan_report, const Attempt *attempt, const char *path)
+report_attempt(const PlanReport *plan, const Attempt *attempt, const char *path)
 {
 	static const char *const lists[] = {"changes", "pending", "copies"};
 	bool loses_mask = false;
@@ -180,31 +179,31 @@ report_attempt(const PlanReport *plan_report, const Attempt *attempt, const char
 			withhold_sql(change);
 	}
 	for (size_t i = 0; i < LENGTH_OF(lists); i++)
-		json_array_extend(json_object_get(plan_report->report, lists[i]),
+		json_array_extend(json_object_get(plan->report, lists[i]),
 						  json_object_get(attempt->found, lists[i]));
-	document_set_flag(plan_report->report, "pauses", attempt->npending > 0);
+	document_set_flag(plan->report, "pauses", attempt->npending > 0);
 }
 
 bool
-plan_report_add(PlanReport *plan_report, const ScratchRun *scratch_run, const char *path,
+plan_report_add(PlanReport *plan, const ScratchRun *scratch_run, const char *path,
 				json_t *proposals, Error *error)
 {
-	DryRun *dry_run = plan_report->dry_run;
+	DryRun *dry_run = plan->dry_run;
 
 	for (int i = 0; i < scratch_run->count; i++)
 	{
-		Decision *decision = decision_new(plan_report);
-		Attempt *attempt = plan_transaction(plan_report, &scratch_run->transactions[i], decision);
+		Decision *decision = decision_new(plan);
+		Attempt *attempt = plan_transaction(plan, &scratch_run->transactions[i], decision);
 
 		/* An answer can raise a new question. */
-		while (use_approvals(plan_report, attempt, decision) ||
-			   use_answers(plan_report, attempt, decision, proposals))
+		while (use_approvals(plan, attempt, decision) ||
+			   use_answers(plan, attempt, decision, proposals))
 		{
 			talloc_free(attempt);
 			dry_run_rollback(dry_run);
-			attempt = plan_transaction(plan_report, &scratch_run->transactions[i], decision);
+			attempt = plan_transaction(plan, &scratch_run->transactions[i], decision);
 		}
-		report_attempt(plan_report, attempt, path);
+		report_attempt(plan, attempt, path);
 		dry_run_commit(dry_run);
 		talloc_free(attempt);
 	}

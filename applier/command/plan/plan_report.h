@@ -1,5 +1,4 @@
-/* What a scratch run's transactions would do to one target. The real planner says, and nothing
- * runs. */
+/* What a migration would do to one target, according to the real planner. Nothing runs there. */
 #ifndef COMMAND_PLAN_PLAN_REPORT_H
 #define COMMAND_PLAN_PLAN_REPORT_H
 
@@ -16,14 +15,15 @@ typedef struct PlanReport
 	const Resumption *answers; /* for the changes that no approval covers */
 } PlanReport;
 
-/* A target that cannot be reached is taken to have been copied just now; the report says so. */
+/* A target that cannot be reached is assumed to be freshly copied, and the report says so. */
 PlanReport *plan_report_open(const void *ctx, const Pipeline *pipeline,
 							 const ScratchRun *scratch_run, const json_t *approvals,
 							 const Resumption *answers);
 
-/* Adds the scratch run's last file to the report, and the answers that it has needed to the
- * proposals. */
-MUST_CHECK bool plan_report_add(PlanReport *plan_report, const ScratchRun *scratch_run,
-								const char *path, json_t *proposals, Error *error);
+/*
+ * Adds the last file that was run to the report, and the answers that it needed to the proposals.
+ */
+MUST_CHECK bool plan_report_add(PlanReport *plan, const ScratchRun *scratch_run, const char *path,
+								json_t *proposals, Error *error);
 
 #endif

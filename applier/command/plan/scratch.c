@@ -11,7 +11,7 @@
 
 #define SESSION_MARK "driftline.plan_session"
 
-/* Even after a signal, so these go past the waits that can be stopped. */
+/* This must run even after a signal, so it avoids the waits that a stop ends. */
 static int
 scratch_close(Scratch *scratch)
 {

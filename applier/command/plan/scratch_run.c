@@ -162,7 +162,7 @@ take(ScratchRun *scratch_run, const Delivery *delivery, Error *error)
 }
 
 bool
-scratch_run_run(ScratchRun *scratch_run, const char *path, Error *error)
+scratch_run_migration(ScratchRun *scratch_run, const char *path, Error *error)
 {
 	const ReadMode *mode = scratch_run->source->mode;
 	Delivery delivery = {0};

@@ -34,6 +34,6 @@ typedef struct ScratchRun
 /* Of the pipeline, only the source's side counts. */
 ScratchRun *scratch_run_open(const void *ctx, const Pipeline *pipeline, ScratchOptions options,
 							 Error *error);
-MUST_CHECK bool scratch_run_run(ScratchRun *scratch_run, const char *path, Error *error);
+MUST_CHECK bool scratch_run_migration(ScratchRun *scratch_run, const char *path, Error *error);
 
 #endif

@@ -7,7 +7,7 @@
 /* Checks the operator's word that the target has been changed, and records what was done. */
 MUST_CHECK bool resume_by_hand(const Resuming *resuming, Error *error);
 
-/* The same unasked, where it is plain that a refused change has since been made. */
+/* The same without --by-hand, where it is evident that a refused change has since been made. */
 MUST_CHECK bool resume_notice_by_hand(const Resuming *resuming, Error *error);
 
 #endif

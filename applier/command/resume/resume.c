@@ -102,7 +102,10 @@ check_up_to_date(const Resumption *asked, const State *state, Error *error)
 	return true;
 }
 
-/* The earlier answer may be another operator's, whose data must not go on an outdated report. */
+/*
+ * Another operator may have given an earlier answer. Only --force replaces it with one that
+ * discards data.
+ */
 static bool
 check_replacements(const Resuming *resuming, const Decision *earlier, Error *error)
 {

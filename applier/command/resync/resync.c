@@ -104,7 +104,7 @@ await_applier(const Pipeline *pipeline, const char *key, const json_t *request, 
 }
 
 static Outcome
-see_through(const Pipeline *pipeline, const char *key, const json_t *request, Error *error)
+await_copies(const Pipeline *pipeline, const char *key, const json_t *request, Error *error)
 {
 	Progress progress;
 	Error later;
@@ -139,7 +139,7 @@ resync_run(const Pipeline *pipeline, const TextList *tables, bool all, Error *er
 
 	talloc_free(target);
 
-	Outcome outcome = ok ? see_through(pipeline, key, request, error) : OUTCOME_FAILED;
+	Outcome outcome = ok ? await_copies(pipeline, key, request, error) : OUTCOME_FAILED;
 
 	talloc_free(ctx);
 	return outcome;

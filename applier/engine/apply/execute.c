@@ -50,7 +50,7 @@ fit_labels(const Capabilities *can, const Step *step, Error *error)
 	return true;
 }
 
-/* Values have changed in a way that only a copy can bring, unless there are none. */
+/* Asks for a copy if the table has rows, since their values have changed outside the stream. */
 static bool
 probe(Pass *pass, const void *ctx, const Step *step, Error *error)
 {

@@ -83,7 +83,7 @@ reduce_alter(Pass *pass, Step *step, const TargetTable *actual)
 			was->default_value =
 				found->default_sql || !wanted->default_value ? wanted->default_value : NULL;
 
-			/* It may have been added with its fill for a default, and no time to put that right. */
+			/* A crash may have left the column with the value for existing rows as its default. */
 			if (wanted->fill && !text_equal(wanted->fill, wanted->default_value))
 				was->default_value = wanted->fill;
 		}
@@ -156,7 +156,10 @@ find_obstruction(Pass *pass, const void *ctx, const Step *step, bool *obstructed
 	return true;
 }
 
-/* The operator's answer to a refused ALTER. The copy is on record before any row goes. */
+/*
+ * Empties the table, if that is the answer to a refused ALTER. The need for a copy commits before
+ * any row is deleted.
+ */
 static bool
 give_up_rows(Pass *pass, const Step *step, Error *error)
 {
@@ -204,8 +207,8 @@ run_step(Pass *pass, const void *ctx, Step *step, bool may_be_done, Error *error
 }
 
 /*
- * A step that the target refuses may be one that no operator can carry out, so a new configuration
- * must be able to plan anew: from the tables as they are, which are then copied.
+ * Gives up the remaining steps after a change of configuration, since a refused step may be
+ * impossible. The mappings go back to the tables as they are, which are then copied.
  */
 static void
 abandon(Pass *pass, const Steps *steps, int done)

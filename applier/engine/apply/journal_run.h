@@ -12,7 +12,7 @@ bool journal_needs(const Capabilities *can, const Step *step);
 /* Commits the pass so far with these steps, and runs them. */
 MUST_CHECK bool journal_run(Pass *pass, const Steps *steps, Error *error);
 
-/* The function of a piece of work that runs the steps that are left. */
+/* A WorkFunction that runs the steps that are left. */
 bool journal_finish(Pass *pass, void *argument, Error *error);
 
 /* Adds what "resume --by-hand" checks to the pause for a refused step. */

@@ -21,7 +21,7 @@ look(void *argument, const TargetTable *name)
 	return occupant;
 }
 
-/* In a backlog, the receiver's checkpoints are durable often enough. */
+/* A commit need not wait for the disk in a backlog, since the receiver's checkpoints do. */
 static bool
 may_defer(const Session *session, const Work *work)
 {
@@ -177,7 +177,7 @@ pass_checkpoint(Pass *pass, Error *error)
 	Bookmark *bookmark = counter_bookmark(pass, pass->counter, state->catalog);
 	Mapping *loading = catalog_get(state->catalog, pass->loading);
 
-	/* Half a copy is no copy. */
+	/* A table that is partly loaded must be copied again after a crash. */
 	if (loading)
 		loading->needs_copy = true;
 

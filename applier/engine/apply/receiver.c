@@ -36,7 +36,7 @@ checkpoint(Worker *worker, Error *error)
 	Session *session = worker->session;
 	Head *head = &session->state->head;
 
-	/* Stored first: a slot that is ahead of its target looks like a target that lost data. */
+	/* The position is stored first, since a slot ahead of its target means that data was lost. */
 	if (session->reached > head->position ||
 		(session->receiver && session->durable < head->position))
 	{
@@ -126,14 +126,20 @@ take(Receiver *receiver, const Delivery *delivery, Position limit, bool *at_limi
 	return spool_add(receiver->spool, delivery->data, delivery->length, error);
 }
 
-/* The rest of a transaction is on its way, and the spool can be emptied only after it. */
+/*
+ * How long a read may wait. The rest of an open transaction is worth a moment, since the spool can
+ * be emptied only after it.
+ */
 static int
-patience(const Receiver *receiver)
+read_timeout(const Receiver *receiver)
 {
 	return receiver->nwhole == 0 ? CLOCK_TICK_MS : receiver->is_open ? NAP_MS : 0;
 }
 
-/* Asleep, and not on the socket, which would cost the source a wake-up for each transaction. */
+/*
+ * Waits for a larger batch. It sleeps, since waiting on the socket would make the source wake us
+ * for each transaction.
+ */
 static bool
 linger(const Receiver *receiver, int64_t started)
 {
@@ -158,8 +164,8 @@ fill(Worker *worker, Position limit, bool *reply_wanted, Error *error)
 
 	do
 	{
-		if (!worker->pipeline->mode->stream.read(receiver->stream, patience(receiver), &delivery,
-												 error) ||
+		if (!worker->pipeline->mode->stream.read(receiver->stream, read_timeout(receiver),
+												 &delivery, error) ||
 			!take(receiver, &delivery, limit, &at_limit, error))
 			return false;
 		*reply_wanted |= delivery.reply_wanted;

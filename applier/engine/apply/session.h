@@ -7,14 +7,12 @@
 #include "engine/state/state.h"
 #include "engine/write/writer.h"
 
-/*
- * How far the source had written at one time. A target that gets there was complete at that time.
- */
+/* The end of the source's WAL at some time. A target that gets there was complete at that time. */
 typedef struct WalSample
 {
 	Position position;
-	int64_t time;	 /* 0 once it is passed */
-	Position stored; /* the head's position, and since when it has been that */
+	int64_t time;	 /* 0 once the target has got there */
+	Position stored; /* the head's position at the last look, and since when */
 	int64_t stored_ms;
 } WalSample;
 
@@ -27,7 +25,7 @@ session_is_behind(const Begin *transaction)
 	return clock_now() - transaction->time > BACKLOG_US;
 }
 
-/* All that is lost, and made again, when a connection is. */
+/* What is lost with a connection, and made again by the next attempt. */
 typedef struct Session
 {
 	Target *target;
@@ -35,8 +33,8 @@ typedef struct Session
 	State *state;
 	Writer *writer;
 	struct Receiver *receiver; /* NULL while the stream is closed */
-	Position reached;		   /* as the head's position, but perhaps further and not yet stored */
-	Position durable;		   /* the head's position, when a commit was last not deferred */
+	Position reached;		   /* the head's position, or a later one that is not stored yet */
+	Position durable;		   /* the head's position at the last durable commit */
 	int64_t defer_until;
 	Position copy_goal;
 	bool mappings_changed;
@@ -56,25 +54,25 @@ typedef struct Worker
 	const Pipeline *pipeline;
 	bool until_caught_up;
 	Session *session;
-	bool accepts_gap; /* under "apply": rows that the input lacks are done without */
+	bool accepts_gap; /* under "apply": go on although the input lacks rows */
 
 	Position goal;
 	bool has_reached_source;
 	bool has_reached_target;
-	bool lacks_target; /* the last session could not connect to it */
+	bool lacks_target; /* the last session could not connect to the target */
 	bool has_claimed;
 	bool has_begun; /* the target has been seen to have state or a slot */
 	struct Failure *failure;
 	bool made_progress;
 	int64_t next_copy;			 /* no copy before this time */
-	int64_t next_throttled_copy; /* nor one for keyless updates before this */
+	int64_t next_throttled_copy; /* the same, for copies that keyless updates cause */
 	int64_t copy_delay;
 	struct Rounds *rounds; /* under a read mode that polls */
-	int64_t gave_way;	   /* the mapping whose copy last did */
+	int64_t last_gave_way; /* the mapping whose copy last gave way to DDL at the source */
 	int headroom_warnings;
 	int64_t announced_pause;
-	int64_t next_approvals; /* when a paused target looks for them again */
-	Error approvals_fault;	/* the last that was logged */
+	int64_t next_approvals; /* when a paused target next reads the approvals */
+	Error approvals_fault;	/* the last error in reading them that was logged */
 } Worker;
 
 #endif

@@ -123,7 +123,7 @@ run_pass(Pass *pass, const Work *work, Error *error)
 	return work_run_steps(pass, error);
 }
 
-/* Keeps the error, unless the rollback has a worse one. */
+/* Rolls back. If that fails, its error replaces a rejection, but no other error. */
 static bool
 undo(Worker *worker, const Head *head, Error *error)
 {
@@ -165,7 +165,7 @@ apply(Worker *worker, const Work *work, Attempts *attempts, Error *error)
 	return ok;
 }
 
-/* From here on they belong to the subject, as the answers of "resume" do, through any crash. */
+/* Marks the approvals as used and stores their answers together, so that a crash loses neither. */
 static bool
 spend(Pass *pass, void *argument, Error *error)
 {
@@ -278,7 +278,7 @@ plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, Paus
 	return rejection || needs_decision ? OUTCOME_PAUSED : OUTCOME_DONE;
 }
 
-/* The steps have a subject of their own, so that what is decided about them ends with them. */
+/* The journal has a subject of its own, so that decisions about its steps end with it. */
 static Work
 journal_work(const Work *work)
 {

@@ -9,7 +9,8 @@
 
 #include "engine/apply/pass.h"
 
-/* Commits the work, or stores a pause. Work that has an activity needs a target that is not paused.
+/*
+ * Commits the work, or stores a pause. Work that has an activity needs a target that is not paused.
  */
 MUST_CHECK Outcome work_do(Worker *worker, const Work *work, Error *error);
 

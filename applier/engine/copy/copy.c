@@ -43,7 +43,7 @@ run_round(Round *round, Error *error)
 	/* A table that keeps giving way goes last, so that it does not hold up the rest. */
 	for (int last = 0; last < 2; last++)
 		CATALOG_EACH(mapping, state->catalog)
-			if (mapping_awaits_copy(mapping) && (mapping->id == worker->gave_way) == last)
+			if (mapping_awaits_copy(mapping) && (mapping->id == worker->last_gave_way) == last)
 				*APPEND(round, ids, round->total) = mapping->id;
 
 	Load **unfinished = NEW_ARRAY(round, Load *, round->total);
@@ -117,9 +117,7 @@ copy_advance(Worker *worker, Error *error)
 	const ReadMode *mode = worker->pipeline->mode;
 	Position position;
 
-	/*
-	 * A snapshot taken far ahead of the stream would be old, and often useless, when it got there.
-	 */
+	/* The stream catches up first, or the snapshot would be outdated by the time it got there. */
 	if (session->state->head.scan < SCAN_FIRST)
 	{
 		if (clock_ms() < worker->next_copy)

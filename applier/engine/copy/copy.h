@@ -4,7 +4,10 @@
 
 #include "engine/apply/session.h"
 
-/* Whether a copy or a scan is waiting; and does them, once the stream is near the source's head. */
+/*
+ * The first says whether a copy, a scan or a catalog diff is waiting. The second runs the stream
+ * until it is near the source's head, and then does them.
+ */
 bool copy_is_wanted(Worker *worker);
 MUST_CHECK Outcome copy_advance(Worker *worker, Error *error);
 

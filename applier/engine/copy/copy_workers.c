@@ -25,10 +25,10 @@ struct CopyJob
 	atomic_int_least64_t rows;
 };
 
-/* Only its thread uses it, so it has no parent context. */
+/* It has no parent context, since talloc contexts cannot be shared between threads. */
 typedef struct CopyWorker
 {
-	CopyWorkers *copy_workers;
+	CopyWorkers *pool;
 	Snapshot *snapshot;
 	Target *target;
 	Writer *writer;
@@ -39,177 +39,177 @@ typedef struct CopyWorker
 struct CopyWorkers
 {
 	const Pipeline *pipeline;
-	CopyWorker **copy_workers;
+	CopyWorker **workers;
 	int count;
 	int spent;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	CopyJob *waiting;		  /* those with a range that no copy worker has started */
-	_Atomic CopyJobState end; /* of all that is unfinished, once the copy workers cannot go on */
+	_Atomic CopyJobState end; /* of every unfinished job, once the workers have to stop */
 	Error failure;
 };
 
 static bool
-is_wanted(const CopyWorkers *copy_workers, const CopyJob *job)
+is_wanted(const CopyWorkers *pool, const CopyJob *job)
 {
-	return copy_workers->end == JOB_RUNNING && job->state == JOB_RUNNING;
+	return pool->end == JOB_RUNNING && job->state == JOB_RUNNING;
 }
 
 static bool
 load_row(void *argument, Value *values, Error *error)
 {
-	CopyWorker *copy_worker = argument;
+	CopyWorker *worker = argument;
 
-	if (!is_wanted(copy_worker->copy_workers, copy_worker->job))
+	if (!is_wanted(worker->pool, worker->job))
 		return error_set(error, ERROR_REJECTED, "the load was abandoned");
-	atomic_fetch_add_explicit(&copy_worker->job->rows, 1, memory_order_relaxed);
-	return writer_load(copy_worker->writer, copy_worker->job->mapping, REFILL_INSERT, NULL, values,
-					   error);
+	atomic_fetch_add_explicit(&worker->job->rows, 1, memory_order_relaxed);
+	return writer_load(worker->writer, worker->job->mapping, REFILL_INSERT, NULL, values, error);
 }
 
 /* Sets *is_spent if the copy worker's connections are of no more use. */
 static CopyJobState
-load_range(CopyWorker *copy_worker, int64_t number, bool *is_spent, Error *error)
+load_range(CopyWorker *worker, int64_t number, bool *is_spent, Error *error)
 {
-	const Pipeline *pipeline = copy_worker->copy_workers->pipeline;
-	const CopyJob *job = copy_worker->job;
+	const Pipeline *pipeline = worker->pool->pipeline;
+	const CopyJob *job = worker->job;
 	Portion range = {.from_page = job->pages * number / job->nranges};
 	bool moved = false;
 
 	if (number + 1 < job->nranges)
 		range.to_page = job->pages * (number + 1) / job->nranges;
-	writer_begin(copy_worker->writer, NULL, NULL, 0);
+	writer_begin(worker->writer, NULL, NULL, 0);
 
-	bool ok = pipeline->driver->begin(copy_worker->target, false, error) &&
-			  pipeline->mode->snapshot.scan(copy_worker->snapshot, job->mapping->source, range,
-											load_row, copy_worker, &moved, error);
+	bool ok = pipeline->driver->begin(worker->target, false, error) &&
+			  pipeline->mode->snapshot.scan(worker->snapshot, job->mapping->source, range, load_row,
+											worker, &moved, error);
 
-	if (ok && !moved && writer_flush(copy_worker->writer, error) &&
-		pipeline->driver->commit(copy_worker->target, error))
+	if (ok && !moved && writer_flush(worker->writer, error) &&
+		pipeline->driver->commit(worker->target, error))
 	{
 		failpoint("range-loaded");
 		return JOB_RUNNING;
 	}
-	writer_forget(copy_worker->writer);
+	writer_forget(worker->writer);
 	*is_spent = (!(ok && moved) && error->kind != ERROR_REJECTED) ||
-				!pipeline->driver->rollback(copy_worker->target, error);
+				!pipeline->driver->rollback(worker->target, error);
 	if (*is_spent)
 		return moved && !ok ? JOB_GAVE_WAY : JOB_FAILED;
 	return moved ? JOB_MOVED : JOB_REJECTED;
 }
 
 /*
- * A table that has one copy worker to itself gets its keys in the source's order, which is often
- * theirs.
+ * Prefers a table that no worker is loading. Its rows then arrive in the source's order, which is
+ * often that of their keys.
  */
 static CopyJob **
-choose_job(CopyWorkers *copy_workers)
+choose_job(CopyWorkers *pool)
 {
-	for (CopyJob **link = &copy_workers->waiting; *link; link = &(*link)->next)
+	for (CopyJob **link = &pool->waiting; *link; link = &(*link)->next)
 		if ((*link)->started == (*link)->ended)
 			return link;
-	return &copy_workers->waiting;
+	return &pool->waiting;
 }
 
 /* Called, and returns, with the lock held. Returns whether the copy worker can take another. */
 static bool
-take_range(CopyWorker *copy_worker)
+take_range(CopyWorker *worker)
 {
-	CopyWorkers *copy_workers = copy_worker->copy_workers;
-	CopyJob **link = choose_job(copy_workers);
-	CopyJob *job = copy_worker->job = *link;
+	CopyWorkers *pool = worker->pool;
+	CopyJob **link = choose_job(pool);
+	CopyJob *job = worker->job = *link;
 	int64_t number = job->started++;
 	bool is_spent = false;
 	Error error;
 
 	if (job->started == job->nranges)
 		*link = job->next;
-	pthread_mutex_unlock(&copy_workers->lock);
+	pthread_mutex_unlock(&pool->lock);
 
-	CopyJobState state = is_wanted(copy_workers, job)
-							 ? load_range(copy_worker, number, &is_spent, &error)
-							 : JOB_REJECTED;
+	CopyJobState state =
+		is_wanted(pool, job) ? load_range(worker, number, &is_spent, &error) : JOB_REJECTED;
 
-	pthread_mutex_lock(&copy_workers->lock);
-	copy_workers->spent += is_spent;
-	if (state == JOB_FAILED && copy_workers->end == JOB_RUNNING)
+	pthread_mutex_lock(&pool->lock);
+	pool->spent += is_spent;
+	if (state == JOB_FAILED && pool->end == JOB_RUNNING)
 	{
-		copy_workers->end = JOB_FAILED;
-		copy_workers->failure = error;
+		pool->end = JOB_FAILED;
+		pool->failure = error;
 	}
 	if (state != JOB_RUNNING && job->state == JOB_RUNNING)
-		job->state = copy_workers->end == JOB_RUNNING ? state : copy_workers->end;
-	if (copy_workers->spent == copy_workers->count && copy_workers->end == JOB_RUNNING)
-		copy_workers->end = JOB_MOVED;
+		job->state = pool->end == JOB_RUNNING ? state : pool->end;
+	if (pool->spent == pool->count && pool->end == JOB_RUNNING)
+		pool->end = JOB_MOVED;
 	job->ended++;
-	pthread_cond_broadcast(&copy_workers->changed);
+	pthread_cond_broadcast(&pool->changed);
 	return !is_spent;
 }
 
 static void *
 run_copy_worker(void *argument)
 {
-	CopyWorker *copy_worker = argument;
-	CopyWorkers *copy_workers = copy_worker->copy_workers;
+	CopyWorker *worker = argument;
+	CopyWorkers *pool = worker->pool;
 
-	log_set_target(copy_workers->pipeline->scope.target->name);
-	pthread_mutex_lock(&copy_workers->lock);
-	for (bool usable = true; usable && copy_workers->end == JOB_RUNNING;)
-		if (copy_workers->waiting)
-			usable = take_range(copy_worker);
+	log_set_target(pool->pipeline->scope.target->name);
+	pthread_mutex_lock(&pool->lock);
+	for (bool usable = true; usable && pool->end == JOB_RUNNING;)
+		if (pool->waiting)
+			usable = take_range(worker);
 		else
-			pthread_cond_wait(&copy_workers->changed, &copy_workers->lock);
-	pthread_mutex_unlock(&copy_workers->lock);
+			pthread_cond_wait(&pool->changed, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
 
-	/* At once, since a range that has failed still holds its locks at both ends. */
-	TALLOC_FREE(copy_worker->snapshot);
-	TALLOC_FREE(copy_worker->target);
+	/*
+	 * Close the connections at once, since a range that has failed still holds locks at both ends.
+	 */
+	TALLOC_FREE(worker->snapshot);
+	TALLOC_FREE(worker->target);
 	return NULL;
 }
 
 static int
-copy_workers_close(CopyWorkers *copy_workers)
+copy_workers_close(CopyWorkers *pool)
 {
-	pthread_mutex_lock(&copy_workers->lock);
-	copy_workers->end = JOB_MOVED;
-	pthread_cond_broadcast(&copy_workers->changed);
-	pthread_mutex_unlock(&copy_workers->lock);
-	for (int i = 0; i < copy_workers->count; i++)
+	pthread_mutex_lock(&pool->lock);
+	pool->end = JOB_MOVED;
+	pthread_cond_broadcast(&pool->changed);
+	pthread_mutex_unlock(&pool->lock);
+	for (int i = 0; i < pool->count; i++)
 	{
-		pthread_join(copy_workers->copy_workers[i]->thread, NULL);
-		talloc_free(copy_workers->copy_workers[i]);
+		pthread_join(pool->workers[i]->thread, NULL);
+		talloc_free(pool->workers[i]);
 	}
-	pthread_cond_destroy(&copy_workers->changed);
-	pthread_mutex_destroy(&copy_workers->lock);
+	pthread_cond_destroy(&pool->changed);
+	pthread_mutex_destroy(&pool->lock);
 	return 0;
 }
 
 static bool
-open_copy_worker(CopyWorkers *copy_workers, const Source *source, Target *claimed,
-				 Snapshot *snapshot, Error *error)
+open_copy_worker(CopyWorkers *pool, const Source *source, Target *claimed, Snapshot *snapshot,
+				 Error *error)
 {
-	const Pipeline *pipeline = copy_workers->pipeline;
-	CopyWorker *copy_worker = NEW(NULL, CopyWorker);
+	const Pipeline *pipeline = pool->pipeline;
+	CopyWorker *worker = NEW(NULL, CopyWorker);
 
-	copy_worker->copy_workers = copy_workers;
-	if ((copy_worker->target = pipeline_open_target(copy_worker, pipeline, error)) &&
-		pipeline->driver->share_claim(claimed, copy_worker->target, error) &&
-		(copy_worker->snapshot = pipeline->mode->snapshot.share(snapshot, copy_worker, error)))
+	worker->pool = pool;
+	if ((worker->target = pipeline_open_target(worker, pipeline, error)) &&
+		pipeline->driver->share_claim(claimed, worker->target, error) &&
+		(worker->snapshot = pipeline->mode->snapshot.share(snapshot, worker, error)))
 	{
-		copy_worker->writer =
-			writer_new(copy_worker, pipeline->scope, copy_worker->target, source->unchecked_text);
-		writer_limit(copy_worker->writer, COPY_WORKER_BATCH_BYTES);
+		worker->writer =
+			writer_new(worker, pipeline->scope, worker->target, source->unchecked_text);
+		writer_limit(worker->writer, COPY_WORKER_BATCH_BYTES);
 
 		/* The commit that marks a table as loaded comes later, and is durable. */
-		copy_worker->target->may_defer = true;
-		if (pthread_create(&copy_worker->thread, NULL, run_copy_worker, copy_worker) == 0)
+		worker->target->may_defer = true;
+		if (pthread_create(&worker->thread, NULL, run_copy_worker, worker) == 0)
 		{
-			*APPEND(copy_workers, copy_workers->copy_workers, copy_workers->count) = copy_worker;
+			*APPEND(pool, pool->workers, pool->count) = worker;
 			return true;
 		}
 		error_format(error, ERROR_TRANSIENT, "could not start a thread");
 	}
-	talloc_free(copy_worker);
+	talloc_free(worker);
 	return false;
 }
 
@@ -223,70 +223,69 @@ copy_workers_open(const void *ctx, const Pipeline *pipeline, const Source *sourc
 	if (wanted < 2 || !pipeline->driver->share_claim || !pipeline->mode->snapshot.share)
 		return NULL;
 
-	CopyWorkers *copy_workers = NEW(ctx, CopyWorkers);
+	CopyWorkers *pool = NEW(ctx, CopyWorkers);
 
-	copy_workers->pipeline = pipeline;
-	pthread_mutex_init(&copy_workers->lock, NULL);
-	pthread_cond_init(&copy_workers->changed, NULL);
-	talloc_set_destructor(copy_workers, copy_workers_close);
-	while (copy_workers->count < wanted &&
-		   open_copy_worker(copy_workers, source, claimed, snapshot, &error))
+	pool->pipeline = pipeline;
+	pthread_mutex_init(&pool->lock, NULL);
+	pthread_cond_init(&pool->changed, NULL);
+	talloc_set_destructor(pool, copy_workers_close);
+	while (pool->count < wanted && open_copy_worker(pool, source, claimed, snapshot, &error))
 		;
-	if (copy_workers->count < wanted)
+	if (pool->count < wanted)
 		log_warning("copying with fewer connections than parallel_copies asks for: %s",
 					error.message);
-	if (copy_workers->count == 0)
-		TALLOC_FREE(copy_workers);
-	return copy_workers;
+	if (pool->count == 0)
+		TALLOC_FREE(pool);
+	return pool;
 }
 
 CopyJob *
-copy_workers_add(CopyWorkers *copy_workers, const Mapping *mapping, Extent extent)
+copy_workers_add(CopyWorkers *pool, const Mapping *mapping, Extent extent)
 {
-	CopyJob *job = NEW(copy_workers, CopyJob);
+	CopyJob *job = NEW(pool, CopyJob);
 
 	job->mapping = mapping_copy(job, mapping);
 	job->pages = extent.pages;
 
 	/* A range that ended at page 0 would be taken for the whole table. */
 	job->nranges = extent.bytes / RANGE_BYTES < extent.pages ? extent.bytes / RANGE_BYTES + 1 : 1;
-	pthread_mutex_lock(&copy_workers->lock);
+	pthread_mutex_lock(&pool->lock);
 
-	CopyJob **link = &copy_workers->waiting;
+	CopyJob **link = &pool->waiting;
 
 	while (*link)
 		link = &(*link)->next;
 	*link = job;
-	pthread_cond_broadcast(&copy_workers->changed);
-	pthread_mutex_unlock(&copy_workers->lock);
+	pthread_cond_broadcast(&pool->changed);
+	pthread_mutex_unlock(&pool->lock);
 	return job;
 }
 
 static CopyJobState
-state_of(const CopyWorkers *copy_workers, const CopyJob *job)
+state_of(const CopyWorkers *pool, const CopyJob *job)
 {
 	if (job->ended == job->nranges)
 		return job->state == JOB_RUNNING ? JOB_DONE : job->state;
-	if (job->ended < job->started || copy_workers->end == JOB_RUNNING)
+	if (job->ended < job->started || pool->end == JOB_RUNNING)
 		return JOB_RUNNING;
-	return job->state == JOB_GAVE_WAY ? JOB_GAVE_WAY : copy_workers->end;
+	return job->state == JOB_GAVE_WAY ? JOB_GAVE_WAY : pool->end;
 }
 
 CopyJobState
-copy_workers_wait(CopyWorkers *copy_workers, CopyJob *job, int64_t *rows, Error *error)
+copy_workers_wait(CopyWorkers *pool, CopyJob *job, int64_t *rows, Error *error)
 {
 	int64_t until = clock_now() + (int64_t) CLOCK_TICK_MS * 1000;
 	struct timespec deadline = {until / 1000000, until % 1000000 * 1000};
 
-	pthread_mutex_lock(&copy_workers->lock);
-	if (state_of(copy_workers, job) == JOB_RUNNING)
-		pthread_cond_timedwait(&copy_workers->changed, &copy_workers->lock, &deadline);
+	pthread_mutex_lock(&pool->lock);
+	if (state_of(pool, job) == JOB_RUNNING)
+		pthread_cond_timedwait(&pool->changed, &pool->lock, &deadline);
 
-	CopyJobState state = state_of(copy_workers, job);
+	CopyJobState state = state_of(pool, job);
 
 	if (state == JOB_FAILED)
-		*error = copy_workers->failure;
-	pthread_mutex_unlock(&copy_workers->lock);
+		*error = pool->failure;
+	pthread_mutex_unlock(&pool->lock);
 	*rows = job->rows;
 	return state;
 }

@@ -21,17 +21,18 @@ typedef enum CopyJobState
 } CopyJobState;
 
 /*
- * Returns NULL if there can be none. Freeing them abandons their work, and waits for the threads.
+ * Returns NULL if no worker can be started. Freeing the result abandons their work, and waits for
+ * the threads.
  */
 CopyWorkers *copy_workers_open(const void *ctx, const Pipeline *pipeline, const Source *source,
 							   Target *claimed, Snapshot *snapshot);
 
-CopyJob *copy_workers_add(CopyWorkers *copy_workers, const Mapping *mapping, Extent extent);
+CopyJob *copy_workers_add(CopyWorkers *pool, const Mapping *mapping, Extent extent);
 
 /*
- * Waits for a moment. Once it is not running, nothing more is written. The error is for a failure.
+ * Waits briefly, and returns the job's state. Nothing more is written once that is not JOB_RUNNING.
+ * The error is set with JOB_FAILED.
  */
-CopyJobState copy_workers_wait(CopyWorkers *copy_workers, CopyJob *job, int64_t *rows,
-							   Error *error);
+CopyJobState copy_workers_wait(CopyWorkers *pool, CopyJob *job, int64_t *rows, Error *error);
 
 #endif

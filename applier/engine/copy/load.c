@@ -108,7 +108,7 @@ key_table(const Pass *pass, const TargetTable *table)
 	return keys;
 }
 
-/* Copy workers commit as they go, so they take only a table with no rows that anyone could miss. */
+/* Copy workers commit as they go, so they take only a table that is empty or half loaded. */
 static bool
 choose_copy_workers(Pass *pass, Load *load, const Mapping *mapping, Error *error)
 {
@@ -199,7 +199,7 @@ record_loaded(Pass *pass, void *argument, Error *error)
 	return pass_prepare(pass, error);
 }
 
-/* A table that has moved is no failure. */
+/* Logs the result. A table that was locked or altered is no failure, since it is tried again. */
 static Outcome
 conclude(Load *load, Outcome outcome)
 {
@@ -209,7 +209,7 @@ conclude(Load *load, Outcome outcome)
 	round->any_moved |= load->moved;
 	if (load->gave_way)
 	{
-		round->worker->gave_way = load->mapping_id;
+		round->worker->last_gave_way = load->mapping_id;
 		log_info("the copy of %s gave way to a statement at the source, and will be tried again",
 				 load->name);
 	}

@@ -53,7 +53,7 @@ repair_table(Pass *pass, Mapping *mapping, Error *error)
 
 	assert(mapping->needs_copy);
 
-	/* Such a store has no tables but the rows that it holds. */
+	/* Such a store has only rows, and so no table or column to put back. */
 	if (target->driver->capabilities->rollback == ROLLBACK_WRITES)
 		return true;
 	if (!target->driver->inspect(target, pass, mapping->table, &actual, &has_rows, error))

@@ -24,7 +24,7 @@ progress_describe_copy(const char *table, const CopyProgress *progress)
 	document_set_integer(copy, "of", progress->total);
 	document_set_integer(copy, "rows", progress->rows);
 
-	/* An estimate that the copy has outrun says nothing. */
+	/* An estimate is left out once the copy has passed it. */
 	if (progress->estimate > 0 && progress->estimate >= progress->rows)
 	{
 		document_set_integer(copy, "estimated_rows", progress->estimate);

@@ -46,7 +46,7 @@ typedef struct Reading
 	int64_t tables;
 	int64_t awaiting_copy;
 	int64_t pending;
-	int64_t pauses; /* these three are the head's */
+	int64_t pauses; /* these three are as in the Head */
 	int64_t copies;
 	int64_t history;
 	CopyProgress copy;
@@ -58,7 +58,7 @@ typedef struct Stats Stats;
 Stats *stats_new(const void *ctx);
 Reading stats_read(Stats *stats);
 
-/* The worker changes the reading between these two. */
+/* The first takes the lock and gives the reading to change. The second releases the lock. */
 Reading *stats_open(Stats *stats);
 void stats_close(Stats *stats);
 

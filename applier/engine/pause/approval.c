@@ -62,8 +62,8 @@ was_spent_under_another_name(Approving approving, const json_t *approval)
 }
 
 /*
- * An approval that no change has used lies in wait for the next one like it, which nobody may have
- * looked at. So one that discards data must end, and soon.
+ * An unused approval would also answer a later change that nobody has reviewed. So one that
+ * discards data must expire soon.
  */
 static bool
 ends_soon(const json_t *approval)
@@ -111,7 +111,7 @@ may_use(const void *ctx, Approving approving, const json_t *approval, Pending *p
 	return false;
 }
 
-/* The narrowest, and of those the first. */
+/* Finds the narrowest approval that answers the change, and of those the first. */
 static json_t *
 find_approval(const void *ctx, Approving approving, Pending *pending)
 {

@@ -18,7 +18,8 @@ typedef struct Pipeline
 	/* How many of the run's targets have not failed. Without it, a failure is not retried. */
 	atomic_int *working;
 
-	/* Adds those that it can read, as engine/pause/approval.h has them; fails if there are others.
+	/*
+	 * Adds those that it can read, as engine/pause/approval.h has them; fails if there are others.
 	 */
 	bool (*read_approvals)(const Config *config, json_t *approvals, Error *error);
 } Pipeline;

@@ -11,22 +11,21 @@ typedef struct CatalogDiff
 	json_t *listed; /* by OID: true for a table, or the table that has it as a partition */
 	Pass *pass;		/* NULL to find out only whether anything has changed */
 	bool any_change;
-	Digest changes; /* of them all, without a pass */
+	Digest changes; /* of all the differences; computed only without a pass */
 } CatalogDiff;
 
 static bool
 collect(void *argument, const Description *table, Error *error)
 {
-	CatalogDiff *catalog_diff = argument;
+	CatalogDiff *diff = argument;
 	const char *leaf;
 	json_t *facts;
 
 	(void) error;
-	*APPEND(catalog_diff, catalog_diff->tables, catalog_diff->count) =
-		description_copy(catalog_diff, table);
+	*APPEND(diff, diff->tables, diff->count) = description_copy(diff, table);
 	json_object_foreach(json_object_get(table->notes, "leaves"), leaf, facts)
-		document_set_integer(catalog_diff->listed, leaf, table->oid);
-	document_set_flag(catalog_diff->listed, text_of_number(table->oid).text, true);
+		document_set_integer(diff->listed, leaf, table->oid);
+	document_set_flag(diff->listed, text_of_number(table->oid).text, true);
 	return true;
 }
 
@@ -44,106 +43,107 @@ read_again(Pass *pass, Mapping *mapping)
 }
 
 static void
-add_to_digest(CatalogDiff *catalog_diff, const json_t *document)
+add_to_digest(CatalogDiff *diff, const json_t *document)
 {
-	void *ctx = memory_context(catalog_diff);
+	void *ctx = memory_context(diff);
 	json_t *copy = document_own(ctx, json_deep_copy(document));
 
 	json_object_del(json_object_get(json_object_get(copy, "description"), "notes"), "snapshot");
 
 	const char *text = document_print(ctx, copy);
 
-	catalog_diff->changes = digest_keyed(catalog_diff->changes.hex, text, strlen(text));
+	diff->changes = digest_keyed(diff->changes.hex, text, strlen(text));
 	talloc_free(ctx);
 }
 
 static bool
-plan_difference(CatalogDiff *catalog_diff, const Description *old, const Description *new,
+plan_difference(CatalogDiff *diff, const Description *old, const Description *new,
 				const char *cause, Error *error)
 {
-	json_t *document = catalog_diff->worker->pipeline->mode->snapshot.compare(old, new, cause);
+	json_t *document = diff->worker->pipeline->mode->snapshot.compare(old, new, cause);
 	TableRecord record = {TABLE_CHANGED, old ? old->oid : new->oid, new, document,
 						  .is_inferred = true};
 
-	catalog_diff->any_change |= document != NULL;
-	if (document && catalog_diff->pass == NULL)
-		add_to_digest(catalog_diff, document);
-	if (document == NULL || catalog_diff->pass == NULL)
+	diff->any_change |= document != NULL;
+	if (document && diff->pass == NULL)
+		add_to_digest(diff, document);
+	if (document == NULL || diff->pass == NULL)
 	{
 		json_decref(document);
 		return true;
 	}
-	document_own(catalog_diff->pass, document);
+	document_own(diff->pass, document);
 
-	Mapping *mapping = catalog_find(catalog_diff->pass->state->catalog, record.oid);
+	Mapping *mapping = catalog_find(diff->pass->state->catalog, record.oid);
 	bool is_active = mapping && mapping->state == MAPPING_ACTIVE;
 
-	/* Rows whose deletes went unseen could not take a new key, nor any rows a swap of labels. */
+	/*
+	 * These need a copy: rows whose deletes were missed could break a new key, and labels may have
+	 * been swapped.
+	 */
 	if (is_active && (record_find_change(&record, "change_key", 0) ||
 					  record_find_change(&record, "alter_type", 0)))
-		planner_want_copy(catalog_diff->pass->planner, mapping, true);
+		planner_want_copy(diff->pass->planner, mapping, true);
 	else if (is_active && document_flag(document, "refiled"))
-		read_again(catalog_diff->pass, mapping);
-	plan_record(catalog_diff->pass->planner, &record);
-	return work_run_steps(catalog_diff->pass, error);
+		read_again(diff->pass, mapping);
+	plan_record(diff->pass->planner, &record);
+	return work_run_steps(diff->pass, error);
 }
 
 /* The mapped tables that have become partitions of the root or, for 0, that are gone. */
 static bool
-plan_departures(CatalogDiff *catalog_diff, uint32_t root, Error *error)
+plan_departures(CatalogDiff *diff, uint32_t root, Error *error)
 {
-	const Catalog *catalog = catalog_diff->worker->session->state->catalog;
+	const Catalog *catalog = diff->worker->session->state->catalog;
 
 	for (Mapping *mapping = catalog_next(catalog, NULL), *next; mapping; mapping = next)
 	{
 		NumberText oid = text_of_number(mapping->source->oid);
 
 		next = catalog_next(catalog, mapping);
-		if (mapping->source->oid && !document_flag(catalog_diff->listed, oid.text) &&
-			document_integer(catalog_diff->listed, oid.text) == root &&
-			!plan_difference(catalog_diff, mapping->source, NULL, root ? "attached" : "dropped",
-							 error))
+		if (mapping->source->oid && !document_flag(diff->listed, oid.text) &&
+			document_integer(diff->listed, oid.text) == root &&
+			!plan_difference(diff, mapping->source, NULL, root ? "attached" : "dropped", error))
 			return false;
 	}
 	return true;
 }
 
 static bool
-plan_table(CatalogDiff *catalog_diff, const Description *table, bool if_mapped, Error *error)
+plan_table(CatalogDiff *diff, const Description *table, bool if_mapped, Error *error)
 {
-	const State *state = catalog_diff->worker->session->state;
+	const State *state = diff->worker->session->state;
 	const Mapping *mapping = catalog_find(state->catalog, table->oid);
 	const json_t *leaves = json_object_get(table->notes, "leaves");
 
 	if ((mapping != NULL) != if_mapped)
 		return true;
 	if (!json_object_get(leaves, text_of_number(table->oid).text) &&
-		!plan_departures(catalog_diff, table->oid, error))
+		!plan_departures(diff, table->oid, error))
 		return false;
 	if (mapping && mapping->state != MAPPING_ACTIVE &&
 		text_equal(mapping->source->qualified, table->qualified))
 		return true;
 
 	/* What new rules select is for the scan that follows. */
-	if (!mapping &&
-		(state->head.scan != SCAN_NONE ||
-		 !selection_matches(catalog_diff->worker->pipeline->scope.config, table->qualified)))
+	if (!mapping && (state->head.scan != SCAN_NONE ||
+					 !selection_matches(diff->worker->pipeline->scope.config, table->qualified)))
 		return true;
-	return plan_difference(catalog_diff, mapping ? mapping->source : NULL, table, NULL, error);
+	return plan_difference(diff, mapping ? mapping->source : NULL, table, NULL, error);
 }
 
 /* In the order of a statement's records: those dropped, those altered, those created. */
 static bool
 run_catalog_diff(Pass *pass, void *argument, Error *error)
 {
-	CatalogDiff *catalog_diff = argument;
+	CatalogDiff *diff = argument;
 
-	catalog_diff->pass = pass;
-	if ((pass && !pass_prepare(pass, error)) || !plan_departures(catalog_diff, 0, error))
+	diff->pass = pass;
+	if ((pass && !pass_prepare(pass, error)) || !plan_departures(diff, 0, error))
 		return false;
 	for (int round = 0; round < 2; round++)
-		for (int i = 0; i < catalog_diff->count; i++)
-			if (!plan_table(catalog_diff, catalog_diff->tables[i], round == 0, error))
+		for (int i = 0; i < diff->count; i++)
+			if (!plan_table(diff, diff->tables[i], round == 0, error))
 				return false;
 	return true;
 }
@@ -151,14 +151,14 @@ run_catalog_diff(Pass *pass, void *argument, Error *error)
 static CatalogDiff *
 compare(Worker *worker, Snapshot *snapshot, Error *error)
 {
-	CatalogDiff *catalog_diff = NEW(worker->session, CatalogDiff);
+	CatalogDiff *diff = NEW(worker->session, CatalogDiff);
 
-	*catalog_diff = (CatalogDiff){worker, .listed = document_object(catalog_diff)};
-	if (!worker->pipeline->mode->snapshot.describe(worker->session->source, snapshot, collect,
-												   catalog_diff, error) ||
-		!run_catalog_diff(NULL, catalog_diff, error))
-		TALLOC_FREE(catalog_diff);
-	return catalog_diff;
+	*diff = (CatalogDiff){worker, .listed = document_object(diff)};
+	if (!worker->pipeline->mode->snapshot.describe(worker->session->source, snapshot, collect, diff,
+												   error) ||
+		!run_catalog_diff(NULL, diff, error))
+		TALLOC_FREE(diff);
+	return diff;
 }
 
 Outcome
@@ -170,16 +170,16 @@ catalog_diff_run(Worker *worker, Snapshot *snapshot, Error *error)
 	if (worker->pipeline->mode->snapshot.compare == NULL || session->state->head.scan >= SCAN_FIRST)
 		return OUTCOME_DONE;
 
-	CatalogDiff *catalog_diff = compare(worker, snapshot, error);
-	Work work = {run_catalog_diff, catalog_diff, "catalog", true,
+	CatalogDiff *diff = compare(worker, snapshot, error);
+	Work work = {run_catalog_diff, diff, "catalog", true,
 				 .activity = "comparison with the source's catalog"};
 
-	if (catalog_diff == NULL)
+	if (diff == NULL)
 		return OUTCOME_FAILED;
 
-	Outcome outcome = catalog_diff->any_change ? work_do(worker, &work, error) : OUTCOME_DONE;
+	Outcome outcome = diff->any_change ? work_do(worker, &work, error) : OUTCOME_DONE;
 
-	talloc_free(catalog_diff);
+	talloc_free(diff);
 	return outcome;
 }
 
@@ -193,16 +193,15 @@ catalog_diff_look_ahead(Worker *worker, Error *error)
 		session->state->pause)
 		return true;
 
-	CatalogDiff *catalog_diff = compare(worker, NULL, error);
+	CatalogDiff *diff = compare(worker, NULL, error);
 
-	if (catalog_diff == NULL)
+	if (diff == NULL)
 		return false;
 
-	/* Some differences outlast an catalog diff, such as that of labels which a mask hides. */
+	/* Some differences remain after a catalog diff, such as in labels that a mask hides. */
 	session->catalog_diff_due =
-		catalog_diff->any_change &&
-		!text_equal(catalog_diff->changes.hex, session->state->differences.hex);
-	session->state->differences = catalog_diff->changes;
-	talloc_free(catalog_diff);
+		diff->any_change && !text_equal(diff->changes.hex, session->state->differences.hex);
+	session->state->differences = diff->changes;
+	talloc_free(diff);
 	return true;
 }

@@ -46,7 +46,7 @@ loss_attend(Worker *worker, Error *error)
 	const char *label;
 	json_t *note;
 
-	/* Each goes by itself, so that tables can be copied one "resync" at a time. */
+	/* Each note is removed by itself, so that tables can be copied one "resync" at a time. */
 	json_object_foreach(notes, label, note)
 		if (check_loss(ctx, session->state->catalog, label, note, error))
 			json_object_set(settled, label, note);

@@ -56,14 +56,14 @@ run_review(Pass *pass, void *review, Error *error)
 }
 
 static bool
-acquit(void *strays, const Description *table, Error *error)
+remove_stray(void *strays, const Description *table, Error *error)
 {
 	(void) error;
 	json_object_del(strays, text_of_number(table->oid).text);
 	return true;
 }
 
-/* A table that only has such a name is still described by the source. */
+/* A user's table that merely has such a name is no stray. The source describes only those. */
 static bool
 find_strays(const Worker *worker, const Review *review, Error *error)
 {
@@ -73,7 +73,8 @@ find_strays(const Worker *worker, const Review *review, Error *error)
 		if (source && plan_is_stray(mapping))
 			document_set_flag(review->strays, text_of_number(mapping->source->oid).text, true);
 	return json_object_size(review->strays) == 0 ||
-		   worker->pipeline->mode->snapshot.describe(source, NULL, acquit, review->strays, error);
+		   worker->pipeline->mode->snapshot.describe(source, NULL, remove_stray, review->strays,
+													 error);
 }
 
 static Outcome

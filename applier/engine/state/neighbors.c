@@ -66,7 +66,9 @@ neighbors_look(const void *ctx, Target *target, Neighbors **neighbors, const Tar
 
 	*occupant = (Occupant){0};
 
-	/* A look at a table of our own may begin a long copy, which must not keep the others waiting.
+	/*
+	 * Reading the neighbors locks them out until we commit. That is avoided for a table of our own,
+	 * since a long copy of it may follow.
 	 */
 	bool asks = !target_owns(target, name);
 

@@ -226,7 +226,7 @@ save_change(State *state, CatalogChange change, Error *error)
 	return ok;
 }
 
-/* A target that is restored from a backup under a running applier must not get its later head. */
+/* Checks that the old head is still there, in case the target has been restored from a backup. */
 static bool
 write_head(State *state, Error *error)
 {

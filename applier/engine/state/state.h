@@ -30,17 +30,17 @@ typedef enum Scan
 {
 	SCAN_NONE,
 	SCAN_RULES,	   /* the rules have changed, and may select more */
-	SCAN_FIRST,	   /* from here on there is no stream to follow, until the scan is done */
-	SCAN_RECOVERY, /* the same, but changes since the stream was lost go through the strategies */
+	SCAN_FIRST,	   /* with this and the next, the stream is not read until the scan is done */
+	SCAN_RECOVERY, /* changes since the stream was lost go through the strategies */
 } Scan;
 
 typedef struct Head
 {
 	bool exists;
-	bool creating_slot; /* a slot of our name, if there is one, is ours and of no use */
+	bool creating_slot; /* any slot of our name is left from an unfinished attempt */
 	Scan scan;
 	Position position;		  /* every transaction that committed before it is in the target */
-	int64_t commit_time;	  /* of the last of them */
+	int64_t commit_time;	  /* of the last transaction that was applied */
 	Position commit_position; /* of the same; 0 if none has been applied */
 	int64_t written_by;	 /* the source had reached the position by this time, on its own clock */
 	int64_t complete_at; /* the target lacked no transaction at this time, on the source's clock */
@@ -72,7 +72,7 @@ typedef struct State
 	char *written_head;
 } State;
 
-/* All of these run inside a transaction of the target. */
+/* The functions up to state_add_history run inside a transaction of the target. */
 State *state_load(const void *ctx, Target *target, bool with_mappings, Error *error);
 
 /* The documents under a prefix, by the rest of their keys. */
@@ -93,7 +93,7 @@ void state_committed(State *state);
 /* Adds the entry, with the time, to the history. The head must be saved afterwards. */
 MUST_CHECK bool state_add_history(State *state, json_t *entry, Error *error);
 
-/* The same as the first two, in a read-only transaction of their own. */
+/* Like state_load and state_read, but in a read-only transaction of their own. */
 State *state_fetch(const void *ctx, Target *target, bool with_mappings, Error *error);
 json_t *state_fetch_documents(const void *ctx, Target *target, const char *prefix, Error *error);
 

@@ -15,7 +15,7 @@
 /* A killed applier's connection lingers for a moment. */
 #define CLAIM_WAIT_MS 6000
 
-/* Seeing to the source again takes at most a hundredth of the time. */
+/* Preparing the source again may take at most a hundredth of the worker's time. */
 #define ATTACH_MS 1000
 #define ATTACH_FACTOR 100
 
@@ -195,7 +195,7 @@ attach_source(Worker *worker, Error *error)
 	return true;
 }
 
-/* A source that has served us and is now a standby is in the middle of a switchover. */
+/* A source that was a primary and is now a standby is in a switchover, which is worth a retry. */
 static bool
 check_source(const Worker *worker, Error *error)
 {
@@ -234,7 +234,7 @@ attach_session(Worker *worker, Error *error)
 		!(session->state = state_fetch(session, session->target, true, error)))
 		return false;
 
-	/* Our clock is read first, so that the offset errs on the late side. */
+	/* Our clock is read first, so that estimates of the source's time are never too early. */
 	int64_t asked = clock_ms();
 
 	if (!pipeline->mode->setup.inspect_slot(session->source, &slot, error) ||

@@ -7,7 +7,7 @@
 /* Connects, claims the target, and checks that it and the slot belong together. */
 MUST_CHECK bool attach_session(Worker *worker, Error *error);
 
-/* Has the read mode prepare the source, unless it has done so lately. */
+/* Lets the read mode prepare the source, unless it has done so lately. */
 MUST_CHECK bool attach_source(Worker *worker, Error *error);
 
 /* Waits a few seconds for the claim, and then fails with that kind of error. */

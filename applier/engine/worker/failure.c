@@ -45,7 +45,7 @@ replace_text(Failure *failure, const char **text, const char *by)
 	talloc_free((void *) old);
 }
 
-/* The target, if it is one that "run" has written to and that answers. */
+/* Returns NULL unless the target answers and "run" has written to it. */
 static Target *
 open_store(const void *ctx, const Pipeline *pipeline, bool *is_claimed)
 {
@@ -83,7 +83,7 @@ call_hook(const void *ctx, const Worker *worker, Phase phase, json_t *document)
 	return pipeline_call_hook(worker->pipeline, report, &succeeded, &stopped) && succeeded;
 }
 
-/* Whatever goes wrong in here is second to the error, which the worker has logged. */
+/* Errors in here are ignored, since they matter less than the one that the worker has logged. */
 static void
 publish(const void *ctx, Worker *worker, Phase phase, const Error *error, bool calls_hook)
 {
@@ -101,7 +101,10 @@ publish(const void *ctx, Worker *worker, Phase phase, const Error *error, bool c
 
 	const json_t *earlier = target ? failure_fetch(ctx, target, &ignored) : NULL;
 
-	/* So a service that is started over and over calls the hook only once. */
+	/*
+	 * The stored failure is continued, so that a service which keeps restarting calls the hook
+	 * once.
+	 */
 	if (document_text(earlier, "since"))
 		document_set_text(document, "since", document_text(earlier, "since"));
 	if (failure->notified == NULL)

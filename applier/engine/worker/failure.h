@@ -8,18 +8,18 @@
 /* {"error", "since", "notified"}: why the last attempt failed, until one gets further. */
 #define KEY_FAILURE "failure"
 
-/* What a worker has met since it last replicated. */
+/* The failed attempts since a worker last replicated. */
 typedef struct Failure
 {
 	int64_t since;
 	int64_t since_ms;
-	bool has_stopped; /* on an error that does not pass by itself */
+	bool has_stopped; /* on an error that needs the operator */
 	bool is_public;
 	const char *notified; /* the cause for which the hook has last run */
 	struct Notice *notice;
 } Failure;
 
-/* Notes that an attempt has failed, and returns for how many milliseconds they have. */
+/* Notes that an attempt has failed. Returns the milliseconds since the first such attempt. */
 int64_t failure_note(Worker *worker);
 
 /*

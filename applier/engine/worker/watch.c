@@ -23,7 +23,7 @@ watch_source(Worker *worker, const SlotState *slot, Error *error)
 		stats_close(stats);
 	}
 
-	/* Only a round shows when a polled target was complete, and it stores that. */
+	/* A polled target needs no samples, since each round stores when the target was complete. */
 	if (worker->pipeline->mode->capabilities.polls)
 		return true;
 	if (wal_sample->time == 0)

@@ -20,10 +20,10 @@
 #define FIRST_RETRY_MS 100
 #define LAST_RETRY_MS 5000
 
-/* How long --until-caught-up bears with a server that stays unreachable. */
+/* How long --until-caught-up retries a server that stays unreachable. */
 #define GIVE_UP_MS 20000
 
-/* A cut link that is soon back is not worth publishing, and a restart is not worth the hook. */
+/* A failure shows in "status" after the first of these, and calls the hook after the second. */
 #define PUBLISH_MS 2000
 #define OUTAGE_MS 20000
 
@@ -47,7 +47,7 @@ do_periodic_checks(Worker *worker, Error *error)
 		   loss_attend(worker, error);
 }
 
-/* To connect is not enough, since the cause of a failure may lie in the stream or in a copy. */
+/* Connecting does not end a failure, since its cause may lie in the stream or in a copy. */
 static bool
 is_replicating(Worker *worker)
 {
@@ -143,7 +143,7 @@ log_retry(const Error *error)
 	log_error_as_warning(&warning);
 }
 
-/* Runs sessions for as long as they end in errors that pass by themselves. */
+/* Runs sessions for as long as they end in transient errors. */
 static Outcome
 run_sessions(Worker *worker, Error *error)
 {
@@ -205,7 +205,7 @@ await_retry(atomic_int *working, int64_t delay)
 		if (!clock_sleep(CLOCK_TICK_MS, &stopped))
 			return false;
 
-	/* The others leave when they see 0, so it must never rise from there. */
+	/* The other workers exit when the count is 0, so it must never rise from there. */
 	for (int count = *working; count > 0;)
 		if (atomic_compare_exchange_weak(working, &count, count + 1))
 			return true;

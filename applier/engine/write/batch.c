@@ -251,7 +251,7 @@ is_alike(const Batch *batch, const Entry *a, const Entry *b)
 	return true;
 }
 
-/* Near enough to the target's own order for its index to be walked, and not jumped about in. */
+/* This is close to the target's own order, so that writes move through its index in sequence. */
 static int
 compare_keys(const void *left, const void *right, void *argument)
 {

@@ -34,7 +34,7 @@ log_writer_flush(LogWriter *writer, Error *error)
 	return writer->target->driver->append(writer->target, NULL, error);
 }
 
-/* Whether no other text that passes this test is the same value of that type. */
+/* Whether the text is its value's only accepted spelling, so that equal keys have equal texts. */
 static bool
 is_plain_spelling(Value value, const Type *type)
 {

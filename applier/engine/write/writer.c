@@ -12,7 +12,7 @@
 #define BATCH_ROWS 100000
 #define CACHED_TABLES 500
 
-/* Batches in flight keep the target busy, but a rejection puts them all under suspicion. */
+/* Batches in flight keep the target busy, but after a rejection any of them may be the cause. */
 #define UNANSWERED_ROWS 100000
 
 /* More suspects than this are first written that many at a time. */
@@ -137,7 +137,7 @@ writer_send(Writer *writer, Error *error)
 		return false;
 	for (Cached *cached; (cached = writer->dirty); writer->dirty = cached->next_dirty)
 	{
-		/* Whatever the target rejects from here to the wait may be this batch. */
+		/* From here until the next wait, a rejection may be of this batch. */
 		fail_batch(writer, cached->mapping_id);
 		if (!(cached->log ? log_writer_flush(cached->log, error)
 						  : table_writer_flush(&cached->table, error)))

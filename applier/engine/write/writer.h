@@ -25,14 +25,14 @@ typedef struct Fault
 	const char *label; /* of the one row at fault, if that is known */
 	const char *token; /* names that row in a decision to skip it */
 
-	/* That row as the target was to have it, and what no message may repeat of it. */
+	/* That row as it was to be written, and its values, which must be kept out of messages. */
 	const char *contents;
 	TextList values;
 } Fault;
 
 Writer *writer_new(const void *ctx, Scope scope, Target *target, bool check_text);
 
-/* Has batches end sooner than they otherwise do. */
+/* Lowers the size at which a batch is written. */
 void writer_limit(Writer *writer, size_t bytes);
 
 /* Starts a piece of work. The arguments are borrowed until the next call. */
@@ -54,7 +54,7 @@ MUST_CHECK bool writer_flush(Writer *writer, Error *error);
 /* Drops what is unwritten, and all that was derived from the mappings. */
 void writer_forget(Writer *writer);
 
-/* Of the last failure. */
+/* What was being written when the last failure came. */
 Fault writer_fault(const Writer *writer);
 
 #endif
