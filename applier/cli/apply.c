@@ -55,8 +55,9 @@ locate(const Applying *applying, const Feed *feed, Error *error)
 	error_format_part(error->detail, sizeof(error->detail), "Nothing %s was applied.",
 					  feed->is_open ? "of its transaction, or after it," : "from there on");
 	if (!cause.hint[0])
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Apply the mended or whole input; what the target has is skipped.");
+		error_format_part(
+			error->hint, sizeof(error->hint),
+			"Correct or complete the input, and apply it again. What the target has is skipped.");
 }
 
 static bool

@@ -60,7 +60,7 @@ print_target(const char *name, const json_t *target)
 		command_print("  It could not be read, and is taken to be a fresh copy of the source. %s",
 					  document_text(target, "unreachable"));
 	DOCUMENT_EACH(what, target, "earlier")
-		command_print("  Undecided before the migration, and left out of account: %s",
+		command_print("  Undecided before the migration, and not considered here: %s",
 					  json_string_value(what));
 	DOCUMENT_EACH(change, target, "changes")
 	{

@@ -49,30 +49,37 @@ typedef struct Session
 	int64_t next_progress_post;
 } Session;
 
+/* What outlasts a session. */
 typedef struct Worker
 {
 	const Pipeline *pipeline;
 	bool until_caught_up;
-	Session *session;
 	bool accepts_gap; /* under "apply": go on although the input lacks rows */
+	Position goal;	  /* with until_caught_up, where the source was at the start */
+	Session *session;
 
-	Position goal;
+	/* What earlier attempts have met. */
 	bool has_reached_source;
 	bool has_reached_target;
 	bool lacks_target; /* the last session could not connect to the target */
 	bool has_claimed;
 	bool has_begun; /* the target has been seen to have state or a slot */
-	struct Failure *failure;
 	bool made_progress;
+	struct Failure *failure;
+
+	/* When to copy. */
 	int64_t next_copy;			 /* no copy before this time */
 	int64_t next_throttled_copy; /* the same, for copies that keyless updates cause */
 	int64_t copy_delay;
-	struct Rounds *rounds; /* under a read mode that polls */
 	int64_t last_gave_way; /* the mapping whose copy last gave way to DDL at the source */
-	int headroom_warnings;
-	int64_t announced_pause;
+	struct Rounds *rounds; /* under a read mode that polls */
+
 	int64_t next_approvals; /* when a paused target next reads the approvals */
-	Error approvals_fault;	/* the last error in reading them that was logged */
+
+	/* What has been logged, so that it is not repeated. */
+	int64_t announced_pause;
+	int headroom_warnings;
+	Error approvals_fault;
 } Worker;
 
 #endif

@@ -84,7 +84,7 @@ add_deciding_commands(const void *ctx, json_t *pause, const char *resume, const 
 	const char *careful = settling_command(ctx, resume, open, true);
 	const char *mirror = settling_command(ctx, resume, open, false);
 	const char *caution =
-		is_pending(open, EVENT_MASK_LOST) ? ", if no value that should be hidden is left bare" : "";
+		is_pending(open, EVENT_MASK_LOST) ? ", if no unmasked column holds the hidden values" : "";
 	bool alters = false;
 	bool renames = false;
 
