@@ -82,7 +82,9 @@ check_exact(const Feed *feed, Error *error)
 	if (feed->worker->accepts_gap)
 		log_error_as_warning(error);
 	return feed->worker->accepts_gap ||
-		   error_hint(error, "Take the stand-in that the line has with --accept-gap.");
+		   error_hint(
+			   error,
+			   "To apply the row with the substitute character that the line has, add --accept-gap.");
 }
 
 static bool

@@ -128,7 +128,13 @@ schedule(Rounds *rounds, const PollRound *round, Point point)
 		rounds->counted = point;
 }
 
-bool
+static Outcome
+wait_a_moment(Error *error)
+{
+	return clock_sleep(CLOCK_TICK_MS, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+}
+
+Outcome
 poll_advance(Worker *worker, bool *finished, Error *error)
 {
 	Session *session = worker->session;
@@ -140,9 +146,9 @@ poll_advance(Worker *worker, bool *finished, Error *error)
 	SlotState before;
 
 	if (started < worker->next_copy || (started < rounds->next && !copy_is_wanted(worker)))
-		return clock_sleep(CLOCK_TICK_MS, error);
+		return wait_a_moment(error);
 	if (!mode->setup.inspect_slot(session->source, &before, error))
-		return false;
+		return OUTCOME_FAILED;
 	round.takes_census = round.refreshes || started >= rounds->next_census;
 	round.snapshot = mode->snapshot.open(session->source, session, &position, error);
 
@@ -151,10 +157,10 @@ poll_advance(Worker *worker, bool *finished, Error *error)
 	talloc_free(round.snapshot);
 	session->mappings_changed = true;
 	if (outcome != OUTCOME_DONE)
-		return outcome == OUTCOME_PAUSED;
+		return outcome;
 	schedule(rounds, &round, (Point){position, before.time});
 	if (round.moved || copy_is_wanted(worker))
-		return !round.moved || clock_sleep(CLOCK_TICK_MS, error);
+		return round.moved ? wait_a_moment(error) : OUTCOME_DONE;
 
 	/* The target is only as complete as its oldest table. */
 	Point complete =
@@ -164,5 +170,5 @@ poll_advance(Worker *worker, bool *finished, Error *error)
 	worker->made_progress = true;
 	session->state->head.position = session->reached = complete.position;
 	session->state->head.complete_at = complete.time;
-	return work_save_state(worker, error);
+	return work_save_state(worker, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 }

@@ -4,10 +4,7 @@
 
 #include "engine/apply/session.h"
 
-/*
- * Runs a round if one is due, in place of the receiver and the copies. A round that pauses the
- * target succeeds and leaves *finished unset.
- */
-MUST_CHECK bool poll_advance(Worker *worker, bool *finished, Error *error);
+/* Runs a round if one is due, in place of the receiver and the copies. */
+MUST_CHECK Outcome poll_advance(Worker *worker, bool *finished, Error *error);
 
 #endif

@@ -68,7 +68,7 @@ replicate(Worker *worker, bool *is_level, Error *error)
 	if (!session->is_reviewed)
 		return review_run(worker, error);
 	if (worker->pipeline->mode->capabilities.polls)
-		return poll_advance(worker, is_level, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+		return poll_advance(worker, is_level, error);
 	if (copy_is_wanted(worker))
 		return copy_advance(worker, error);
 	*is_level = worker->until_caught_up && session->reached >= worker->goal;
