@@ -145,7 +145,8 @@ refuse_duplicate(Error *error)
 }
 
 static bool
-add_row(const Rewrite *rewrite, Chunk *chunk, const RedisRow *row, Error *error)
+add_row(const Rewrite *rewrite, Chunk *chunk, const RedisRow *row, long long expiry_ms,
+		Error *error)
 {
 	const TargetTable *after = rewrite->after;
 	Value *values = NEW_ARRAY(chunk->ctx, Value, after->ncolumns);
@@ -169,6 +170,8 @@ add_row(const Rewrite *rewrite, Chunk *chunk, const RedisRow *row, Error *error)
 	}
 	redis_add_fields(&chunk->commands, key, after, values);
 	add_foreign_fields(rewrite, &chunk->commands, key, row->fields);
+	if (expiry_ms > 0)
+		redis_add(&chunk->commands, "PEXPIRE", key, text_format(chunk->ctx, "%lld", expiry_ms));
 	return true;
 }
 
@@ -179,20 +182,25 @@ convert_some(const Rewrite *rewrite, const void *ctx, bool *is_done, Error *erro
 	const redisReply *some =
 		redis_call(link, ctx, error, "SRANDMEMBER", rewrite->remaining, ROWS_AT_ONCE);
 	Chunk chunk = {ctx, {buffer_make(ctx)}, {buffer_make(ctx)}, document_object(ctx)};
+	RedisCommands questions = {buffer_make(ctx)};
 	TextList keys = {0};
 
 	*is_done = !some || some->elements == 0;
 	if (*is_done)
 		return some != NULL;
 	for (size_t i = 0; i < some->elements; i++)
+	{
 		text_list_add(ctx, &keys, some->element[i]->str);
+		redis_add(&questions, "PTTL", keys.items[i]);
+	}
 
+	redisReply **expiries = redis_send(link, ctx, &questions, error);
 	const RedisRow *rows =
-		redis_read_rows(rewrite->redis, ctx, rewrite->step->before, &keys, error);
+		expiries ? redis_read_rows(rewrite->redis, ctx, rewrite->step->before, &keys, error) : NULL;
 
 	for (int i = 0; rows && i < keys.count; i++)
 	{
-		if (rows[i].count > 0 && !add_row(rewrite, &chunk, &rows[i], error))
+		if (rows[i].count > 0 && !add_row(rewrite, &chunk, &rows[i], expiries[i]->integer, error))
 			return false;
 		redis_add(&chunk.commands, "SREM", rewrite->remaining, keys.items[i]);
 	}

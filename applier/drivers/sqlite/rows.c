@@ -84,11 +84,21 @@ equal(const Sql *sql, const TargetColumn *column, const char *left, const char *
 	return sql_expand(sql, "$a = $b COLLATE BINARY", "a", left, "b", right);
 }
 
+/* Only a rebuild sets one, to keep the collation that the user gave the column. */
+static const char *
+collation(const void *ctx, const TargetColumn *column)
+{
+	const char *name = json_string_value(column->collation);
+
+	return name ? sql_name(sql_new(ctx, &sqlite_dialect), name) : NULL;
+}
+
 const Dialect sqlite_dialect = {.quote = '"',
 								.same = "COLLATE BINARY IS",
 								.row_id = "_rowid_",
 								.literal = add_literal,
-								.equal = equal};
+								.equal = equal,
+								.collation = collation};
 
 const char *
 sqlite_or_abort(const void *ctx, const char *statement)

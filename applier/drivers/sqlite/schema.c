@@ -1,5 +1,6 @@
 /* The SQLite driver: a column's constraints are nowhere but in the text of CREATE TABLE. */
 #include <ctype.h>
+#include <strings.h>
 
 #include "drivers/sqlite/sqlite.h"
 
@@ -21,10 +22,17 @@ skip_token(const char *at)
 }
 
 static const char *
-skip_name(const char *at)
+skip_space(const char *at)
 {
 	while (isspace((unsigned char) *at) || text_starts_with(at, "--") || text_starts_with(at, "/*"))
 		at = skip_token(at);
+	return at;
+}
+
+static const char *
+skip_name(const char *at)
+{
+	at = skip_space(at);
 
 	/* A quote that is doubled looks like the start of another text. */
 	for (char quote = *at; *at && *at == quote && strchr("'\"`[", quote);)
@@ -46,12 +54,79 @@ split_definitions(const void *ctx, const char *sql, TextList *definitions)
 		bool ends = depth == 1 && (*at == ',' || *at == ')');
 
 		if (ends)
-			text_list_add(ctx, definitions,
-						  skip_name(text_slice(ctx, start, (size_t) (at - start))));
+			text_list_add(ctx, definitions, text_slice(ctx, start, (size_t) (at - start)));
 		if (ends || depth == 0)
 			start = at + 1;
 		depth += (*at == '(') - (*at == ')');
 	}
+}
+
+/* Returns the start of what follows the word, sign or parenthesized text that starts here. */
+static const char *
+next_word(const char *at)
+{
+	const char *end = skip_name(at);
+
+	if (end == at)
+		for (int depth = 0; *end && (end == at || depth > 0); end = skip_token(end))
+			depth += (*end == '(') - (*end == ')');
+	return skip_space(end);
+}
+
+static bool
+is_word(const char *at, const char *word)
+{
+	return strncasecmp(at, word, strlen(word)) == 0 && skip_name(at) == at + strlen(word);
+}
+
+/* A foreign key may have SET NULL, SET DEFAULT and NOT DEFERRABLE, which start nothing new. */
+static const char *
+next_constraint(const char *at)
+{
+	static const char *const starts[] = {"CONSTRAINT", "PRIMARY", "NOT",	 "NULL",	  "UNIQUE",
+										 "CHECK",	   "DEFAULT", "COLLATE", "REFERENCES"};
+
+	while (*(at = next_word(is_word(at, "SET") ? next_word(at) : at)))
+		for (size_t i = 0; i < LENGTH_OF(starts); i++)
+			if (is_word(at, starts[i]) && !is_word(next_word(at), "DEFERRABLE"))
+				return at;
+	return at;
+}
+
+const char *
+sqlite_after_name(const char *definition)
+{
+	return skip_name(definition);
+}
+
+void
+sqlite_list_constraints(const void *ctx, const char *definition, TextList *constraints)
+{
+	const char *start = skip_space(definition);
+	const char *name = text_slice(ctx, start, (size_t) (skip_name(start) - start));
+
+	for (const char *at = next_constraint(start), *end; *at; at = end)
+	{
+		end = next_constraint(at);
+
+		const char *text = text_slice(ctx, at, (size_t) (end - at));
+
+		if (is_word(at, "CHECK"))
+			text_list_add(ctx, constraints, text);
+		else if (is_word(at, "UNIQUE"))
+			text_list_add(ctx, constraints,
+						  text_format(ctx, "UNIQUE (%s)%s", name, skip_name(text)));
+		else if (is_word(at, "REFERENCES"))
+			text_list_add(ctx, constraints, text_format(ctx, "FOREIGN KEY (%s) %s", name, text));
+	}
+}
+
+bool
+sqlite_is_primary_key(const char *constraint)
+{
+	const char *at = skip_space(constraint);
+
+	return is_word(is_word(at, "CONSTRAINT") ? next_word(next_word(at)) : at, "PRIMARY");
 }
 
 bool

@@ -81,9 +81,15 @@ bool sqlite_inspect(Target *target, const void *ctx, const TargetTable *name, Ta
 /* Rejects a table that has an obstacle. */
 MUST_CHECK bool sqlite_check_table(Sqlite *sqlite, const TargetTable *table, Error *error);
 
-/* schema.c: for each column in turn, all that follows its name in the table's definition. */
+/* schema.c: the text of each of the table's columns in turn, and then of its table constraints. */
 MUST_CHECK bool sqlite_read_definitions(Sqlite *sqlite, const void *ctx, const char *table,
 										TextList *definitions, Error *error);
+
+const char *sqlite_after_name(const char *definition);
+bool sqlite_is_primary_key(const char *constraint);
+
+/* Adds the column's CHECK, UNIQUE and REFERENCES, as table constraints. */
+void sqlite_list_constraints(const void *ctx, const char *definition, TextList *constraints);
 
 /* steps.c */
 TextList sqlite_render(const void *ctx, const Step *step);

@@ -1,4 +1,6 @@
 /* The SQLite driver: tables. What ALTER TABLE cannot do is done by building the table anew. */
+#include <strings.h>
+
 #include "drivers/obstacle.h"
 #include "drivers/sqlite/sqlite.h"
 
@@ -61,13 +63,30 @@ add_converted(Sql *sql, const TargetColumn *was, const TargetColumn *now)
 		sql_add(sql, "%N", name);
 }
 
-static void
-rebuild(Sql *sql, const TargetTable *before, const TargetTable *after)
+/* Returns the table that is to take the place of the old one. The constraints may be NULL. */
+static const TargetTable *
+create_fresh(Sql *sql, const TargetTable *after, const char *constraints)
 {
 	TargetTable *fresh = table_copy(sql, after);
 
 	fresh->name = "driftline_rebuilt";
 	create_table(sql, fresh);
+
+	/* They go before the closing parenthesis. */
+	const char **creation = &sql->statements[sql->count - 1].sql;
+
+	if (constraints)
+		*creation =
+			text_format(sql, "%.*s, %s)", (int) strlen(*creation) - 1, *creation, constraints);
+	return fresh;
+}
+
+static void
+rebuild(Sql *sql, const TargetTable *before, const TargetTable *after, const TextList *constraints)
+{
+	const TargetTable *fresh = create_fresh(
+		sql, after, constraints->count ? text_list_join(sql, constraints, ", ") : NULL);
+
 	sql_add(sql, "INSERT INTO %T SELECT %s", fresh, after->ncolumns ? "" : "NULL");
 	for (int i = 0; i < after->ncolumns; i++)
 	{
@@ -124,7 +143,7 @@ build(const void *ctx, const Step *step)
 	else if (step->kind == STEP_RELABEL)
 		sql_relabel(sql, step);
 	else if (step->kind == STEP_ALTER && needs_rebuild(step->before, step->after))
-		rebuild(sql, step->before, step->after);
+		rebuild(sql, step->before, step->after, &(TextList){0});
 	else if (step->kind == STEP_ALTER)
 		alter_in_place(sql, step->before, step->after);
 	return sql;
@@ -164,20 +183,47 @@ keep_foreign_columns(Step *step, const TargetTable *actual)
 	}
 }
 
-/* After any renames, which SQLite has followed in the expressions of those columns. */
-static bool
-keep_foreign_definitions(Sqlite *sqlite, const Step *step, Error *error)
+static void
+keep_collation(Sqlite *sqlite, const Step *step, const char *name)
 {
+	const TargetColumn *was = table_find_name(step->before, name, true);
+	TargetColumn *now = was ? table_find(step->after, was->id) : NULL;
+	const char *collation = NULL;
+
+	sqlite3_table_column_metadata(sqlite->db, NULL, step->before->name, name, NULL, &collation,
+								  NULL, NULL, NULL);
+	if (now && collation && strcasecmp(collation, "BINARY") != 0)
+		now->collation = document_own(step->after, json_string_nocheck(collation));
+}
+
+/*
+ * Gives the user's columns their whole definitions, and lists the table's other constraints. This
+ * comes after any renames, which SQLite has followed in those texts.
+ */
+static bool
+keep_definitions(Sqlite *sqlite, const Step *step, TextList *constraints, Error *error)
+{
+	const void *ctx = step->after;
 	TextList definitions;
+	TargetTable *actual;
+	bool has_rows;
 
-	if (!sqlite_read_definitions(sqlite, step->after, step->before->name, &definitions, error))
+	if (!sqlite_inspect(&sqlite->target, ctx, step->before, &actual, &has_rows, error) ||
+		!sqlite_read_definitions(sqlite, ctx, step->before->name, &definitions, error))
 		return false;
-	for (int i = 0; i < definitions.count; i++)
+	for (int i = 0; actual && i < definitions.count; i++)
 	{
-		TargetColumn *column = table_find(step->after, -1 - i);
+		TargetColumn *own = table_find(step->after, -1 - i);
 
-		if (column)
-			column->type = definitions.items[i];
+		if (own)
+			own->type = sqlite_after_name(definitions.items[i]);
+		else if (i < actual->ncolumns)
+		{
+			sqlite_list_constraints(ctx, definitions.items[i], constraints);
+			keep_collation(sqlite, step, actual->columns[i].name);
+		}
+		else if (!sqlite_is_primary_key(definitions.items[i]))
+			text_list_add(ctx, constraints, definitions.items[i]);
 	}
 	return true;
 }
@@ -236,6 +282,26 @@ drops_columns(const Step *step)
 	return false;
 }
 
+/* A constraint that no longer compiles has lost a column, and goes with it as at the source. */
+static TextList
+still_compiling(Sqlite *sqlite, const TargetTable *after, const TextList *constraints)
+{
+	TextList staying = {0};
+
+	for (int i = 0; i < constraints->count; i++)
+	{
+		Sql *trial = sql_new(after, &sqlite_dialect);
+		Error error;
+
+		create_fresh(trial, after, constraints->items[i]);
+		if (sqlite_prepare(sqlite, trial, trial->statements[0].sql, NULL, NULL, &error) ||
+			sqlite3_errcode(sqlite->db) != SQLITE_ERROR)
+			text_list_add(after, &staying, constraints->items[i]);
+		talloc_free(trial);
+	}
+	return staying;
+}
+
 static bool
 run_rebuild(Sqlite *sqlite, const void *ctx, const Step *planned, Error *error)
 {
@@ -244,16 +310,20 @@ run_rebuild(Sqlite *sqlite, const void *ctx, const Step *planned, Error *error)
 	Sql *sql = sql_new(ctx, &sqlite_dialect);
 	TargetTable *actual;
 	TextList restore = {0};
+	TextList constraints = {0};
 	bool has_rows;
 
 	if (!sqlite_inspect(&sqlite->target, ctx, step.before, &actual, &has_rows, error))
 		return false;
 	keep_foreign_columns(&step, actual);
-	if (!rename_first(sqlite, &step, error) || !keep_foreign_definitions(sqlite, &step, error) ||
+	if (!rename_first(sqlite, &step, error) ||
+		!keep_definitions(sqlite, &step, &constraints, error) ||
 		!detach(sqlite, ctx, step.before->name, "index", &restore, error) ||
 		!detach(sqlite, ctx, step.before->name, "trigger", &restore, error))
 		return false;
-	rebuild(sql, step.before, step.after);
+	if (drops_columns(&step))
+		constraints = still_compiling(sqlite, step.after, &constraints);
+	rebuild(sql, step.before, step.after, &constraints);
 	if (!run_sql(sqlite, sql, error))
 		return false;
 

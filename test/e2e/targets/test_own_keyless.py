@@ -1,5 +1,7 @@
 """What the user adds to a row outlasts changes that could have been a delete and an insert."""
 
+import sqlite3
+
 import pytest
 
 from harness.engines import WAREHOUSES
@@ -57,3 +59,35 @@ def test_fields_added_to_hashes(source, target, pipeline):
     (bag,) = target.client.keys("bag:*")
     assert target.client.hmget(bag, "n", "driftline_count", "mine") == [b"9", b"2", b"gold"]
     assert target.client.hget("t:2", "mine") == b"gold"
+
+    target.client.expire("t:2", 3600)
+    source.execute("ALTER TABLE t RENAME n TO m")
+    pipeline.catch_up()
+    assert target.client.ttl("t:2") > 0
+
+    source.execute("ALTER TABLE t ALTER m TYPE int USING m + 1")
+    pipeline.catch_up()
+    pipeline.command("resync", "public.t")
+    assert target.client.hgetall("t:2") == {b"id": b"2", b"m": b"2", b"mine": b"gold"}
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_constraints_outlast_a_rebuild(source, target, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, a text, b int NOT NULL, c int, gone int)")
+    target.query(
+        """CREATE TABLE t (id INTEGER, a TEXT COLLATE NOCASE UNIQUE /* , */,
+               b INTEGER CHECK (b > (0)) NOT NULL,
+               c INTEGER REFERENCES t (id) ON DELETE SET NULL NOT DEFERRABLE DEFAULT 1,
+               gone INTEGER UNIQUE, CONSTRAINT k PRIMARY KEY (id),
+               CONSTRAINT ordered CHECK (b < c), CHECK (gone > b))"""
+    )
+    pipeline.catch_up()
+    source.execute("ALTER TABLE t ALTER b DROP NOT NULL, DROP gone; ALTER TABLE t RENAME c TO d")
+    source.execute("INSERT INTO t VALUES (1, 'a', NULL, 5)")
+    pipeline.sync()
+    for row, refusal in [("'A', 1, 2", "UNIQUE"), ("'b', 0, 2", "b > "), ("'b', 3, 2", "ordered")]:
+        with pytest.raises(sqlite3.IntegrityError, match=refusal):
+            target.query(f"INSERT INTO t VALUES (2, {row})")
+    assert target.query("""SELECT "from", on_delete FROM pragma_foreign_key_list('t')""") == [
+        ("d", "SET NULL")
+    ]
