@@ -19,7 +19,7 @@
 /* The longest row or other packet that is read. No server can be set to take a longer one. */
 #define REPLY_BYTES (1024UL * 1024 * 1024)
 
-/* After these, the same request may succeed. */
+/* A request that fails with one of these errors may succeed when it is tried again. */
 static const unsigned transient_errors[] = {
 	ER_DISK_FULL,
 	ER_ERROR_ON_WRITE,
@@ -305,7 +305,7 @@ send_query(Mydb *mydb, const char *sql, Error *error)
 	mysql_free_result(mydb->result);
 	mydb->result = NULL;
 
-	/* The server would just hang up. */
+	/* The server would close the connection without saying why. */
 	if (mydb->packet_bytes > 0 && length >= mydb->packet_bytes)
 	{
 		error_format(error, ERROR_REJECTED,

@@ -99,7 +99,7 @@ mydb_check_primary(Mydb *mydb, const char *first, Error *error)
 	return error_hint(error, "Have the URL lead to the primary, or run SET GLOBAL read_only = 0.");
 }
 
-/* No one of these is both unique and on every server. */
+/* Joins several variables, since none of them is both unique and present on every server. */
 const char *
 mydb_locate(Target *target, const void *ctx, Error *error)
 {

@@ -200,7 +200,7 @@ encode_date(Buffer *out, Value value)
 	return true;
 }
 
-/* With a zone or without, since the session's is UTC. */
+/* Serves timestamptz too, since the session's time zone is UTC. */
 static bool
 encode_timestamp(Buffer *out, Value value)
 {

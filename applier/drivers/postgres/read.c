@@ -82,7 +82,7 @@ choose_key(const Pq *pq, TargetTable *table, const TargetTable *wanted)
 	}
 }
 
-/* Unless the source has the same collation, and so no such keys. */
+/* A nondeterministic collation could make two keys one, unless the source has the same. */
 static void
 check_collations(TargetTable *table, const Layout *layout, const TargetTable *wanted)
 {

@@ -25,7 +25,7 @@ find_columns(Writing *writing)
 		const char *name = table->columns[i].name;
 		const Layout *layout = writing->layout;
 
-		/* The two usually have one order. */
+		/* The table usually has its columns in the mapping's order, which spares a search. */
 		writing->columns[i] = i < layout->ncolumns && text_equal(layout->columns[i].name, name)
 								  ? &layout->columns[i]
 								  : layout_column(layout, name);

@@ -32,7 +32,7 @@ set_default(Sql *sql, const TargetTable *table, const TargetColumn *column)
 	sql_end(sql)->optional = column->default_sql != NULL;
 }
 
-/* What the statements depend on, of the table as it is. */
+/* What the statements need to know about the actual table. */
 typedef struct Facts
 {
 	const char *key_name;
@@ -89,7 +89,7 @@ changes_collation(const Sql *sql, const TargetColumn *was, const TargetColumn *n
 		   !(actual && text_equal(actual->collation, postgres_collation(sql, now)));
 }
 
-/* The column as it is in the table is NULL if that is not known. */
+/* "actual" is NULL for a new column, and where the statements are only shown. */
 static void
 alter_column(Sql *sql, const TargetTable *table, const TargetColumn *was, const TargetColumn *now,
 			 const LayoutColumn *actual)

@@ -154,7 +154,7 @@ find_member(const json_t *type, const char *list, const char *identity, const js
 	return NULL;
 }
 
-/* By way of a spare name, since two members may have traded theirs. */
+/* Each member first gets a spare name, since two of them may have traded names. */
 static void
 rename_members(const Sync *sync, Sql *sql, const json_t *old, bool labels)
 {
@@ -180,7 +180,7 @@ rename_members(const Sync *sync, Sql *sql, const json_t *old, bool labels)
 		}
 }
 
-/* From the last to the first, so that the label to put each before is there. */
+/* Goes from the last label to the first, since BEFORE must name one that already exists. */
 static void
 add_labels(const Sync *sync, Sql *sql, const json_t *old)
 {

@@ -197,7 +197,7 @@ take_claim(Redis *redis, const void *ctx, bool *claimed, Error *error)
 	const char *info = check_server(redis, ctx, error);
 	int count;
 
-	/* Of two that try at once, the later is sure to see the other. */
+	/* Naming comes before counting, so that two appliers cannot both miss each other. */
 	if (info == NULL ||
 		!redis_call(redis->link, ctx, error, "CLIENT", "SETNAME", claim_name(ctx, redis)) ||
 		!count_claims(redis, ctx, &count, error))

@@ -129,7 +129,7 @@ add_foreign_fields(const Rewrite *rewrite, RedisCommands *commands, const char *
 	}
 }
 
-/* Some rows' conversion. */
+/* The commands that convert some of the rows, in one transaction. */
 typedef struct Chunk
 {
 	const void *ctx;

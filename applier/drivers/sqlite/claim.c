@@ -23,7 +23,7 @@ open_lock_file(const Sqlite *sqlite, int flags)
 	return descriptor;
 }
 
-/* While a file is open, no other can have its number. */
+/* Returns its inode, or 0. A replacement has another, since we still hold the old one open. */
 static ino_t
 find_file(const Sqlite *sqlite, int which)
 {

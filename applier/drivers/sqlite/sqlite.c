@@ -217,7 +217,7 @@ sqlite_commit(Target *target, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
 
-	/* What has gone into a file without a name must not be confirmed to the source. */
+	/* If the file has been removed meanwhile, this commit must not be confirmed to the source. */
 	return !sqlite->db ||
 		   (sqlite_check_overwritten(sqlite, error) && sqlite_exec(sqlite, "COMMIT", error) &&
 			sqlite_check_files(sqlite, error));

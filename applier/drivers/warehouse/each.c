@@ -285,7 +285,7 @@ send_rows(const Sending *sending, Shape *shape, const size_t *rows, size_t count
 	return true;
 }
 
-/* How many of these rows go with the first. */
+/* Counts the rows, from the first on, that can share one statement and its arrays. */
 static size_t
 count_company(const Sending *sending, const size_t *rows, size_t most)
 {

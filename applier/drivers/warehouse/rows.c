@@ -16,7 +16,7 @@ typedef struct Writing
 	bool is_staged;
 } Writing;
 
-/* Does one kind of thing with the rows. */
+/* Deletes, updates or inserts the rows, by the quickest way that the protocol has. */
 static bool
 apply(const Writing *writing, WriteKind kind, size_t *found, Error *error)
 {
@@ -59,7 +59,8 @@ find_whole(const Writing *writing, bool *is_whole, Error *error)
 	return true;
 }
 
-/* Those that have values; and kept ones, since a default may have outlasted its column. */
+/* Lists the columns that have values. Kept columns are listed too, or an old default would apply.
+ */
 static void
 list_inserted(const void *ctx, Write *write)
 {

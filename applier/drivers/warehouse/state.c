@@ -192,7 +192,7 @@ add_part(void *argument, Value *values, Error *error)
 	return true;
 }
 
-/* Here, since the server's order depends on its collation. */
+/* The rows are sorted here, since the server's order would depend on its collation. */
 static int
 compare_parts(const void *left, const void *right)
 {
