@@ -49,6 +49,16 @@ load_bindings(Mapping *mapping, const json_t *saved, const char *key, int *count
 	return bindings;
 }
 
+static CopyState
+load_copy_state(const json_t *saved)
+{
+	if (!document_flag(saved, "needs_copy"))
+		return COPY_NONE;
+	if (document_flag(saved, "half_loaded"))
+		return COPY_HALF_DONE;
+	return document_flag(saved, "copy_throttled") ? COPY_THROTTLED : COPY_DUE;
+}
+
 static bool
 load_fields(Mapping *mapping, const json_t *saved, Error *error)
 {
@@ -68,10 +78,8 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->inherited_key = document_flag(saved, "inherited_key");
 	mapping->cursor = text_copy(mapping, document_text(saved, "cursor"));
 	mapping->cursor_place = text_copy(mapping, document_text(saved, "cursor_place"));
-	mapping->needs_copy = document_flag(saved, "needs_copy");
+	mapping->copy = load_copy_state(saved);
 	mapping->copy_unsure = document_flag(saved, "copy_unsure");
-	mapping->half_loaded = document_flag(saved, "half_loaded");
-	mapping->copy_throttled = document_flag(saved, "copy_throttled");
 	DOCUMENT_EACH(item, saved, "partitions")
 		*APPEND(mapping, mapping->partitions, mapping->npartitions) =
 			(uint32_t) json_integer_value(item);
@@ -140,10 +148,10 @@ mapping_save(const Mapping *mapping)
 	document_set_flag(saved, "inherited_key", mapping->inherited_key);
 	document_set_text(saved, "cursor", mapping->cursor);
 	document_set_text(saved, "cursor_place", mapping->cursor_place);
-	document_set_flag(saved, "needs_copy", mapping->needs_copy);
+	document_set_flag(saved, "needs_copy", mapping_needs_copy(mapping));
 	document_set_flag(saved, "copy_unsure", mapping->copy_unsure);
-	document_set_flag(saved, "half_loaded", mapping->half_loaded);
-	document_set_flag(saved, "copy_throttled", mapping->copy_throttled);
+	document_set_flag(saved, "half_loaded", mapping->copy == COPY_HALF_DONE);
+	document_set_flag(saved, "copy_throttled", mapping->copy == COPY_THROTTLED);
 	for (int i = 0; i < mapping->npartitions; i++)
 		document_append(saved, "partitions", json_integer(mapping->partitions[i]));
 	return saved;
@@ -219,7 +227,16 @@ mapping_state_name(MappingState state)
 bool
 mapping_awaits_copy(const Mapping *mapping)
 {
-	return mapping->state == MAPPING_ACTIVE && (mapping->needs_copy || mapping->npartitions > 0);
+	return mapping->state == MAPPING_ACTIVE &&
+		   (mapping_needs_copy(mapping) || mapping->npartitions > 0);
+}
+
+void
+mapping_end_copy(Mapping *mapping)
+{
+	mapping->copy = COPY_NONE;
+	mapping->copy_unsure = false;
+	mapping->npartitions = 0;
 }
 
 bool
@@ -228,7 +245,7 @@ mapping_skips_rows(const Mapping *mapping, uint32_t partition)
 	for (int i = 0; i < mapping->npartitions; i++)
 		if (mapping->partitions[i] == partition)
 			return true;
-	return mapping->needs_copy;
+	return mapping_needs_copy(mapping);
 }
 
 bool

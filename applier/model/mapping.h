@@ -44,6 +44,15 @@ typedef enum Refill
 	REFILL_MIRROR, /* merge, and remove the rows that were not delivered */
 } Refill;
 
+/* Whether the whole table awaits a copy. While it does, its rows in the stream are skipped. */
+typedef enum CopyState
+{
+	COPY_NONE,
+	COPY_DUE,
+	COPY_THROTTLED, /* due, but for keyless updates, which may never end */
+	COPY_HALF_DONE, /* due, and the target has the rows of an attempt that has not finished */
+} CopyState;
+
 typedef struct Mapping
 {
 	int64_t id;
@@ -63,10 +72,8 @@ typedef struct Mapping
 	bool missed_updates; /* keyless updates were ignored */
 	bool inherited_key;	 /* the key is that of a watched predecessor */
 
-	bool needs_copy;
+	CopyState copy;
 	bool copy_unsure;	  /* the source may have deleted rows that are still in the target */
-	bool half_loaded;	  /* its rows are those of a copy that has not finished */
-	bool copy_throttled;  /* the copy is for keyless updates, which may never end */
 	uint32_t *partitions; /* attached, and awaiting a copy of their own */
 	int npartitions;
 
@@ -105,7 +112,18 @@ bool mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape,
 							  const TargetTable *real, bool ignore_case);
 
 const char *mapping_state_name(MappingState state);
+
+static inline bool
+mapping_needs_copy(const Mapping *mapping)
+{
+	return mapping->copy != COPY_NONE;
+}
+
+/* Whether it is active, and needs a copy of the whole table or of some partitions. */
 bool mapping_awaits_copy(const Mapping *mapping);
+
+/* No copy is awaited any more, of the table or of any partition. */
+void mapping_end_copy(Mapping *mapping);
 
 /* Whether a copy to come will bring the rows of this partition (0 for a plain table). */
 bool mapping_skips_rows(const Mapping *mapping, uint32_t partition);

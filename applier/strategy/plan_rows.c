@@ -7,8 +7,8 @@ void
 planner_want_copy(Planner *planner, Mapping *mapping, bool unsure)
 {
 	catalog_edit(planner->catalog, mapping);
-	mapping->needs_copy = true;
-	mapping->copy_throttled = false;
+	if (mapping->copy != COPY_HALF_DONE)
+		mapping->copy = COPY_DUE;
 	mapping->copy_unsure |= unsure;
 	mapping->npartitions = 0;
 }
@@ -177,7 +177,7 @@ plan_attach(Planner *planner, Mapping *mapping, const json_t *change)
 {
 	const json_t *partition = json_object_get(change, "partition");
 
-	if (!document_flag(change, "existing_rows") || mapping->needs_copy)
+	if (!document_flag(change, "existing_rows") || mapping_needs_copy(mapping))
 		return;
 	catalog_edit(planner->catalog, mapping);
 	forget_partition(mapping, partition);
@@ -211,7 +211,7 @@ plan_keyless(Planner *planner, Mapping *mapping)
 	};
 
 	catalog_edit(planner->catalog, mapping);
-	if (mapping->needs_copy)
+	if (mapping_needs_copy(mapping))
 		mapping->copy_unsure = true;
 	else if (planner_ask(planner, scope_of(planner, mapping), question) == OPTION_IGNORE)
 	{
@@ -222,14 +222,14 @@ plan_keyless(Planner *planner, Mapping *mapping)
 	else
 	{
 		planner_want_copy(planner, mapping, true);
-		mapping->copy_throttled = true;
+		mapping->copy = COPY_THROTTLED;
 	}
 }
 
 static Refill
 choose_refill(Planner *planner, Mapping *mapping)
 {
-	if (!mapping->needs_copy)
+	if (!mapping_needs_copy(mapping))
 		return mapping->preserved_rows ? REFILL_MERGE : REFILL_INSERT;
 	if (!mapping_preserves(mapping))
 		return REFILL_INSERT;
@@ -258,12 +258,10 @@ plan_load(Planner *planner, Mapping *mapping)
 	planner_inspect(planner, mapping);
 
 	Refill refill = choose_refill(planner, mapping);
-	bool whole = mapping->needs_copy;
-	bool spares_readers = !mapping->half_loaded;
+	bool whole = mapping_needs_copy(mapping);
+	bool spares_readers = mapping->copy != COPY_HALF_DONE;
 
-	mapping->needs_copy = mapping->copy_unsure = mapping->copy_throttled = false;
-	mapping->half_loaded = false;
-	mapping->npartitions = 0;
+	mapping_end_copy(mapping);
 	if (whole && refill == REFILL_INSERT)
 	{
 		/* With all values as the source has them, a key that was unusable may be so no more. */

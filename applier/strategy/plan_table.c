@@ -74,8 +74,7 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 		planner_forget_oid(planner, mapping);
 		mapping->state = MAPPING_WATCHED;
 		mapping->preserved_rows = true;
-		mapping->needs_copy = mapping->copy_unsure = false;
-		mapping->npartitions = 0;
+		mapping_end_copy(mapping);
 		return;
 	}
 	if (option == OPTION_DROP)
@@ -129,6 +128,7 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	const json_t *creation =
 		sighting->record ? record_find_change(sighting->record, "create_table", 0) : NULL;
 	bool older = !predecessor && is_older(planner, sighting);
+	bool has_rows = creation ? document_flag(creation, "existing_rows") : !older;
 	Revision revision = {planner, find_watched(planner, table), selection, sighting};
 	Question question = {EVENT_CREATE_TABLE, table->qualified,
 						 .what = text_format(ctx, "Table \"%s\" is new.", table->qualified)};
@@ -157,7 +157,7 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	plan_masks_follow(planner, predecessor, table, NULL);
 	catalog_edit(planner->catalog, revision.mapping);
 	revision.mapping->state = MAPPING_ACTIVE;
-	revision.mapping->needs_copy = creation ? document_flag(creation, "existing_rows") : !older;
+	revision.mapping->copy = has_rows ? COPY_DUE : COPY_NONE;
 	revision_plan(&revision);
 }
 
@@ -267,7 +267,7 @@ plan_watched(Planner *planner, Mapping *mapping, const Sighting *sighting,
 		return;
 	catalog_edit(planner->catalog, mapping);
 	revision_plan(&revision);
-	mapping->needs_copy = mapping->copy_unsure = false;
+	mapping_end_copy(mapping);
 	mapping->preserved_rows = true;
 }
 

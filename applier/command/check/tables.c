@@ -174,7 +174,7 @@ is_new(const Checking *checking, const Mapping *mapping)
 {
 	const DryRun *dry_run = checking->dry_run;
 
-	return mapping->needs_copy &&
+	return mapping_needs_copy(mapping) &&
 		   json_object_get(dry_run->new_names, table_label(checking, mapping->table));
 }
 

@@ -218,7 +218,7 @@ is_refilled(const Planner *planner, const TableRecord *record)
 		record && record->rewrite_follows ? catalog_find(planner->catalog, record->oid) : NULL;
 
 	return mapping && mapping->state == MAPPING_ACTIVE && mapping->refill != REFILL_SKIP &&
-		   !mapping->needs_copy;
+		   !mapping_needs_copy(mapping);
 }
 
 void

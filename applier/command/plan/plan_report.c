@@ -25,10 +25,7 @@ catch_up(PlanReport *plan, const ScratchRun *scratch_run)
 	for (int i = 0; i < planner->pending.count; i++)
 		document_append(plan->report, "earlier", document_string(planner->pending.items[i].what));
 	CATALOG_EACH(mapping, dry_run->catalog)
-	{
-		mapping->needs_copy = mapping->copy_unsure = false;
-		mapping->npartitions = 0;
-	}
+		mapping_end_copy(mapping);
 	dry_run_commit(dry_run);
 }
 

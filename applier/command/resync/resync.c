@@ -61,7 +61,7 @@ read_progress(Target *target, const char *key, const json_t *request, Progress *
 
 	CATALOG_EACH(mapping, state->catalog)
 		copied &= !(request_covers(request, mapping) && mapping_awaits_copy(mapping) &&
-					!mapping->copy_throttled);
+					mapping->copy != COPY_THROTTLED);
 	*progress = copied							  ? PROGRESS_DONE
 				: !activity.claimed				  ? PROGRESS_UNATTENDED
 				: taken && state_is_paused(state) ? PROGRESS_PAUSED

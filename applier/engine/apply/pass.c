@@ -179,7 +179,7 @@ pass_checkpoint(Pass *pass, Error *error)
 
 	/* A table that is partly loaded must be copied again after a crash. */
 	if (loading)
-		loading->needs_copy = true;
+		loading->copy = COPY_DUE;
 
 	bool ok =
 		(!bookmark || state_write_new(target, KEY_BOOKMARK, "", bookmark_save(bookmark), error)) &&
@@ -195,7 +195,7 @@ pass_checkpoint(Pass *pass, Error *error)
 	if (ok && loading)
 	{
 		catalog_edit(state->catalog, loading);
-		loading->needs_copy = false;
+		loading->copy = COPY_NONE;
 	}
 	return ok && target->driver->begin(target, false, error);
 }

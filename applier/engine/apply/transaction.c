@@ -89,10 +89,10 @@ apply_row(Pass *pass, Group *group, Record record, Error *error)
 		return error_set(error, ERROR_FAILED,
 						 "a row of \"%s\" does not match the table's description",
 						 mapping->source->qualified);
-	if (!mapping->needs_copy && has_unknown(mapping, &row))
+	if (!mapping_needs_copy(mapping) && has_unknown(mapping, &row))
 	{
 		planner_want_copy(pass->planner, mapping, false);
-		mapping->copy_throttled = true;
+		mapping->copy = COPY_THROTTLED;
 	}
 	if (mapping_skips_rows(mapping, row.partition) && !mapping->preserved_rows)
 		return true;

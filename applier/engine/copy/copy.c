@@ -26,7 +26,7 @@ copy_is_wanted(Worker *worker)
 		session->mappings_changed = session->copy_wanted = false;
 		CATALOG_EACH(mapping, session->state->catalog)
 			session->copy_wanted |=
-				mapping_awaits_copy(mapping) && !(throttling && mapping->copy_throttled);
+				mapping_awaits_copy(mapping) && !(throttling && mapping->copy == COPY_THROTTLED);
 	}
 	return session->copy_wanted || session->catalog_diff_due ||
 		   session->state->head.scan != SCAN_NONE;
@@ -50,7 +50,7 @@ run_round(Round *round, Error *error)
 
 	for (int i = 0; i < round->total && outcome == OUTCOME_DONE && !round->gave_way; i++)
 	{
-		if (catalog_get(state->catalog, ids[i])->copy_throttled)
+		if (catalog_get(state->catalog, ids[i])->copy == COPY_THROTTLED)
 			worker->next_throttled_copy = INT64_MAX;
 		outcome = load_start(round, ids[i], &unfinished[i], error);
 	}

@@ -117,7 +117,7 @@ keeps_surplus(const Increment *increment, const Mapping *mapping)
 {
 	const Cursor *cursor = &increment->cursor;
 
-	if (mapping->needs_copy || mapping->npartitions > 0)
+	if (mapping_needs_copy(mapping) || mapping->npartitions > 0)
 		return false;
 	if (!cursor->takes_census)
 		return !increment->has_merged;
@@ -142,15 +142,15 @@ run_merge(Pass *pass, void *argument, Error *error)
 
 	if (!pass_prepare(pass, error) || pass->planning)
 		return pass->planning;
-	if (!mapping->needs_copy && !text_equal(mapping->cursor, increment->name))
+	if (!mapping_needs_copy(mapping) && !text_equal(mapping->cursor, increment->name))
 		planner_want_copy(pass->planner, mapping, true);
 	increment->pass = pass;
 	increment->mapping = mapping;
 	cursor_load(cursor, mapping->cursor_place);
 	increment->is_first_census = census->instance[0] == '\0';
-	increment->is_copied = cursor->skips_rows = mapping->needs_copy;
+	increment->is_copied = cursor->skips_rows = mapping_needs_copy(mapping);
 	cursor->takes_census =
-		increment->wants_census || increment->is_first_census || mapping->needs_copy;
+		increment->wants_census || increment->is_first_census || mapping_needs_copy(mapping);
 
 	/* A row that came and went between two censuses would be in neither sketch. */
 	if (is_log(increment->worker) && !cursor->takes_census && mapping->npartitions == 0)
@@ -169,7 +169,7 @@ run_merge(Pass *pass, void *argument, Error *error)
 		census->rows = -1;
 	else if (cursor->takes_census)
 		census->rows = cursor->rows;
-	census->knows_surplus &= !mapping->needs_copy;
+	census->knows_surplus &= !mapping_needs_copy(mapping);
 	increment->is_unsettled = cursor->takes_census && !is_known;
 	store_cursor(pass, increment, mapping);
 	mapping->npartitions = 0;
@@ -272,7 +272,7 @@ increment_settle(Increment *increment, bool *recopies, Error *error)
 	if (!work_store(worker, run_settle, increment, error))
 		return false;
 	increment->is_unsettled = increment->is_copied =
-		catalog_get(catalog, increment->mapping_id)->needs_copy;
+		mapping_needs_copy(catalog_get(catalog, increment->mapping_id));
 	*recopies |= increment->is_copied;
 	return true;
 }

@@ -119,10 +119,10 @@ choose_copy_workers(Pass *pass, Load *load, const Mapping *mapping, Error *error
 
 	load->uses_copy_workers = false;
 	if (!load->may_use_copy_workers || pass->planning || pass->planner->decision ||
-		!mapping->needs_copy || mapping_preserves(mapping) ||
+		!mapping_needs_copy(mapping) || mapping_preserves(mapping) ||
 		(round->tried_copy_workers && !round->copy_workers))
 		return true;
-	if (!mapping->half_loaded &&
+	if (mapping->copy != COPY_HALF_DONE &&
 		!target->driver->inspect(target, pass, mapping->table, &found, &has_rows, error))
 		return false;
 	if (!has_rows && !round->tried_copy_workers)
@@ -141,10 +141,10 @@ run_load(Pass *pass, void *argument, Error *error)
 {
 	Load *load = argument;
 	Mapping *mapping = catalog_get(pass->state->catalog, load->mapping_id);
-	Portion portion = {mapping->partitions, mapping->needs_copy ? 0 : mapping->npartitions};
+	Portion portion = {mapping->partitions, mapping_needs_copy(mapping) ? 0 : mapping->npartitions};
 
 	if (!pass_prepare(pass, error) ||
-		(mapping->needs_copy && !repair_table(pass, mapping, error)) ||
+		(mapping_needs_copy(mapping) && !repair_table(pass, mapping, error)) ||
 		!choose_copy_workers(pass, load, mapping, error))
 		return false;
 	pass->loading = load->mapping_id;
@@ -157,7 +157,8 @@ run_load(Pass *pass, void *argument, Error *error)
 		return pass->planning;
 	if (load->uses_copy_workers)
 	{
-		mapping->needs_copy = mapping->copy_unsure = mapping->half_loaded = true;
+		mapping->copy = COPY_HALF_DONE;
+		mapping->copy_unsure = true;
 		return true;
 	}
 	if (load->delivered &&
@@ -192,7 +193,7 @@ record_loaded(Pass *pass, void *argument, Error *error)
 	Mapping *mapping = catalog_get(pass->state->catalog, load->mapping_id);
 
 	catalog_edit(pass->state->catalog, mapping);
-	mapping->needs_copy = mapping->copy_unsure = mapping->half_loaded = false;
+	mapping_end_copy(mapping);
 	pass->state->head.copies++;
 	pass->counts.copied += load->rows;
 	failpoint("table-loaded");

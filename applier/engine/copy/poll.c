@@ -65,7 +65,7 @@ poll_table(PollRound *round, int64_t id, Error *error)
 	if (increment == NULL)
 	{
 		round->has_cursorless = true;
-		if ((round->refreshes || mapping->npartitions > 0) && !mapping->needs_copy &&
+		if ((round->refreshes || mapping->npartitions > 0) && !mapping_needs_copy(mapping) &&
 			!work_store(worker, run_refresh, &id, error))
 			return OUTCOME_FAILED;
 		return OUTCOME_DONE;

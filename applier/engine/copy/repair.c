@@ -51,7 +51,7 @@ repair_table(Pass *pass, Mapping *mapping, Error *error)
 	TargetTable *actual;
 	bool has_rows;
 
-	assert(mapping->needs_copy);
+	assert(mapping_needs_copy(mapping));
 
 	/* Such a store has only rows, and so no table or column to put back. */
 	if (target->driver->capabilities->rollback == ROLLBACK_WRITES)

@@ -126,7 +126,7 @@ plan_alteration(Revision *revision)
 	plan_types(revision);
 
 	/* The copy will bring the new labels. */
-	if (mapping->needs_copy && !mapping_preserves(mapping))
+	if (mapping_needs_copy(mapping) && !mapping_preserves(mapping))
 		revision->relabels.count = 0;
 	for (int i = 0; i < revision->relabels.count; i++)
 	{

@@ -101,7 +101,7 @@ rows_stay(Revision *revision, bool refilled)
 		return false;
 	}
 	if (!refilled)
-		return preserves || !mapping->needs_copy || !tests_rows(after, mapping->table);
+		return preserves || !mapping_needs_copy(mapping) || !tests_rows(after, mapping->table);
 	if (after->nkey > 0 && !rekeyed)
 		return preserves || has_diverged(after, false) ||
 			   (!revision->rewrite_needed && !tests_rows(after, mapping->table));
