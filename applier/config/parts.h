@@ -1,4 +1,4 @@
-/* The steps of config_file_read, each in the file cli/config_*.c of its name. */
+/* The steps of config_file_read, each in the file of its name. */
 #ifndef CONFIG_PARTS_H
 #define CONFIG_PARTS_H
 

@@ -1,7 +1,7 @@
 /*
  * Bounds Lua's string patterns. Its matcher backtracks and cannot be interrupted, and a bound from
- * the lengths alone would refuse everyday patterns. So the search is rehearsed here, counting
- * steps, and Lua's own function runs only if the dry run ends. Results never come from here.
+ * the lengths alone would refuse everyday patterns. So the search is simulated here, counting
+ * steps, and Lua's own function runs only if the simulation ends. Results never come from here.
  *
  * A malformed pattern counts as matching where it goes wrong, since Lua raises its error there.
  */
@@ -22,7 +22,7 @@ typedef struct Capture
 	bool is_position;
 } Capture;
 
-typedef struct DryRun
+typedef struct Simulation
 {
 	lua_State *lua;
 	const char *start; /* of the subject, which like the pattern is followed by a NUL */
@@ -31,10 +31,10 @@ typedef struct DryRun
 	Capture captures[MOST_CAPTURES];
 	int ncaptures;
 	int depth;
-} DryRun;
+} Simulation;
 
 /* Where the rest of the pattern, from "item", stops matching the subject from "at"; or NULL. */
-static const char *rehearse(DryRun *run, const char *at, const char *item);
+static const char *simulate(Simulation *run, const char *at, const char *item);
 
 static bool
 in_class(unsigned char byte, unsigned char class)
@@ -53,7 +53,7 @@ in_class(unsigned char byte, unsigned char class)
 
 /* The end of an item that stands for one byte, or NULL if it is malformed. */
 static const char *
-end_of_item(const DryRun *run, const char *item)
+end_of_item(const Simulation *run, const char *item)
 {
 	const char *at = item + 1;
 
@@ -86,7 +86,7 @@ in_set(unsigned char byte, const unsigned char *at, const unsigned char *close)
 }
 
 static bool
-accepts(const DryRun *run, char byte, const char *item, const char *item_end)
+accepts(const Simulation *run, char byte, const char *item, const char *item_end)
 {
 	sandbox_spend(run->lua, 1 + (size_t) (item_end - item) / BYTES_PER_STEP);
 	if (*item == '[')
@@ -95,33 +95,33 @@ accepts(const DryRun *run, char byte, const char *item, const char *item_end)
 }
 
 static bool
-accepts_at(const DryRun *run, const char *at, const char *item, const char *item_end)
+accepts_at(const Simulation *run, const char *at, const char *item, const char *item_end)
 {
 	return accepts(run, *at, item, item_end) && at < run->end;
 }
 
 /* An item with * + or -, which accepts the byte at "at". */
 static const char *
-rehearse_repeat(DryRun *run, const char *at, const char *item, const char *item_end)
+simulate_repeat(Simulation *run, const char *at, const char *item, const char *item_end)
 {
 	const char *least = at + (*item_end == '+');
 	const char *found = NULL;
 
 	if (*item_end == '-')
 	{
-		while (!(found = rehearse(run, at, item_end + 1)) && accepts_at(run, at, item, item_end))
+		while (!(found = simulate(run, at, item_end + 1)) && accepts_at(run, at, item, item_end))
 			at++;
 		return found;
 	}
 	while (accepts_at(run, at, item, item_end))
 		at++;
-	while (!(found = rehearse(run, at, item_end + 1)) && at > least)
+	while (!(found = simulate(run, at, item_end + 1)) && at > least)
 		at--;
 	return found;
 }
 
 static const char *
-rehearse_capture(DryRun *run, const char *at, const char *item)
+simulate_capture(Simulation *run, const char *at, const char *item)
 {
 	const char *found;
 
@@ -132,7 +132,7 @@ rehearse_capture(DryRun *run, const char *at, const char *item)
 		if (run->ncaptures == MOST_CAPTURES)
 			return at;
 		run->captures[run->ncaptures++] = (Capture){at, is_position ? at : NULL, is_position};
-		found = rehearse(run, at, item + 1 + is_position);
+		found = simulate(run, at, item + 1 + is_position);
 		run->ncaptures--;
 		return found;
 	}
@@ -140,7 +140,7 @@ rehearse_capture(DryRun *run, const char *at, const char *item)
 		if (run->captures[i].end == NULL)
 		{
 			run->captures[i].end = at;
-			found = rehearse(run, at, item + 1);
+			found = simulate(run, at, item + 1);
 			run->captures[i].end = NULL;
 			return found;
 		}
@@ -148,7 +148,7 @@ rehearse_capture(DryRun *run, const char *at, const char *item)
 }
 
 static const char *
-skip_text(const DryRun *run, const char *at, const char *text, size_t length)
+skip_text(const Simulation *run, const char *at, const char *text, size_t length)
 {
 	size_t same = 0;
 
@@ -161,7 +161,7 @@ skip_text(const DryRun *run, const char *at, const char *text, size_t length)
 }
 
 static const char *
-skip_balanced(const DryRun *run, const char *at, char open, char close)
+skip_balanced(const Simulation *run, const char *at, char open, char close)
 {
 	size_t depth = 1;
 
@@ -177,7 +177,7 @@ skip_balanced(const DryRun *run, const char *at, char open, char close)
 
 /* %b, %f or a back reference. Moves *item past it, or to the pattern's end if it is malformed. */
 static const char *
-skip_special(const DryRun *run, const char *at, const char **item)
+skip_special(const Simulation *run, const char *at, const char **item)
 {
 	char kind = (*item)[1];
 	const char *rest = *item + 2;
@@ -210,7 +210,7 @@ skip_special(const DryRun *run, const char *at, const char **item)
 }
 
 static const char *
-rehearse_items(DryRun *run, const char *at, const char *item)
+simulate_items(Simulation *run, const char *at, const char *item)
 {
 	while (at && item < run->pattern_end)
 	{
@@ -218,7 +218,7 @@ rehearse_items(DryRun *run, const char *at, const char *item)
 		const char *found;
 
 		if (*item == '(' || *item == ')')
-			return rehearse_capture(run, at, item);
+			return simulate_capture(run, at, item);
 		if (*item == '$' && item_end == run->pattern_end)
 			return at == run->end ? at : NULL;
 		if (item_end == NULL)
@@ -234,8 +234,8 @@ rehearse_items(DryRun *run, const char *at, const char *item)
 		bool optional = *item_end == '*' || *item_end == '-' || *item_end == '?';
 
 		if (accepted && (*item_end == '*' || *item_end == '-' || *item_end == '+'))
-			return rehearse_repeat(run, at, item, item_end);
-		found = accepted && optional ? rehearse(run, at + 1, item_end + 1) : NULL;
+			return simulate_repeat(run, at, item, item_end);
+		found = accepted && optional ? simulate(run, at + 1, item_end + 1) : NULL;
 		if (found)
 			return found;
 		if (!optional)
@@ -246,12 +246,12 @@ rehearse_items(DryRun *run, const char *at, const char *item)
 }
 
 static const char *
-rehearse(DryRun *run, const char *at, const char *item)
+simulate(Simulation *run, const char *at, const char *item)
 {
 	if (++run->depth > DEEPEST_MATCH)
 		luaL_error(run->lua, "pattern too complex");
 	sandbox_spend(run->lua, 1);
-	at = rehearse_items(run, at, item);
+	at = simulate_items(run, at, item);
 	run->depth--;
 	return at;
 }
@@ -285,7 +285,7 @@ script_pattern_spend(lua_State *lua, Search search)
 	size_t pattern_length;
 	const char *subject = luaL_checklstring(lua, 1, &length);
 	const char *pattern = luaL_checklstring(lua, 2, &pattern_length);
-	DryRun run = {lua, subject, subject + length, .pattern_end = pattern + pattern_length};
+	Simulation run = {lua, subject, subject + length, .pattern_end = pattern + pattern_length};
 	bool plain = search == SEARCH_FIND && is_plain(lua, pattern, pattern_length);
 	bool anchored = !plain && search != SEARCH_GMATCH && *pattern == '^';
 	bool replaces = search == SEARCH_GSUB;
@@ -298,7 +298,7 @@ script_pattern_spend(lua_State *lua, Search search)
 	while (at <= length && wanted > 0)
 	{
 		const char *found = plain ? skip_text(&run, subject + at, pattern, pattern_length)
-								  : rehearse(&run, subject + at, pattern + anchored);
+								  : simulate(&run, subject + at, pattern + anchored);
 
 		if (found && found != previous)
 		{

@@ -1,4 +1,4 @@
-/* A Lua state with limits, for the files strategy/script*.c. */
+/* A Lua state with limits, for the files of this folder. */
 #ifndef TRANSFORM_LUA_SANDBOX_H
 #define TRANSFORM_LUA_SANDBOX_H
 
