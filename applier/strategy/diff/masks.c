@@ -27,6 +27,16 @@ ask_mask_lost(Revision *revision, const char *column, const char *what, const ch
 				   hint});
 }
 
+/* An older plugin or a saved stream does not say what a generated column reads. */
+static bool
+may_read(const Column *column, const Column *input)
+{
+	for (int i = 0; i < column->nreads; i++)
+		if (column->reads[i] == input->attnum)
+			return true;
+	return column->nreads == 0 && column->generated && !text_equal(column->generated, "identity");
+}
+
 static void
 check_generated(Revision *revision, int index)
 {
@@ -38,12 +48,12 @@ check_generated(Revision *revision, int index)
 	binding->reveals = (TextList){0};
 	if (binding->ignored || mask_is_settled(revision->selection, binding))
 		return;
-	for (int i = 0; i < column->nreads; i++)
+	for (int input = 0; input < revision->new->ncolumns; input++)
 	{
-		int input = description_find_attnum(revision->new, column->reads[i]);
-		const Binding *hidden = input < 0 ? NULL : &revision->bindings[input];
+		const Binding *hidden = &revision->bindings[input];
 
-		if (hidden == NULL || (hidden->mask == MASK_NONE && !hidden->ignored))
+		if ((hidden->mask == MASK_NONE && !hidden->ignored) ||
+			!may_read(column, &revision->new->columns[input]))
 			continue;
 
 		NumberText id = text_of_number(hidden->id);
@@ -54,7 +64,8 @@ check_generated(Revision *revision, int index)
 	}
 	if (names.count > 0)
 		ask_mask_lost(revision, column->name,
-					  text_format(revision->ctx, "is generated from \"%s\", which is hidden",
+					  text_format(revision->ctx, "%s generated from \"%s\", which is hidden",
+								  column->nreads > 0 ? "is" : "may be",
 								  text_list_join(revision->ctx, &names, "\" and \"")),
 					  "To keep the values hidden, give this column a mask or exclude it, and start "
 					  "\"driftline run\" again.");

@@ -79,3 +79,13 @@ def test_a_half_applied_migration_is_finished(released, source, target, make_pip
 
     released.upgrade(pipeline)
     pipeline.sync()
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_generated_column_stays_hidden_before_the_extension_is_upgraded(source, target, pipeline):
+    source.execute(
+        """CREATE TABLE t (id int PRIMARY KEY, email text,
+                           shout text GENERATED ALWAYS AS (upper(email)) STORED)"""
+    )
+    pipeline.config["tables"][0]["columns"] = {"email": "exclude"}
+    assert run_to_pause(pipeline) == ["mask_lost"]
