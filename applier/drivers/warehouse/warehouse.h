@@ -1,6 +1,6 @@
 /*
  * The warehouse family: SQL servers that have no upsert to rely on. Each is a Vendor, reached
- * through a Protocol, and shares all the code of warehouse_*.c.
+ * through a Protocol, and shares all the code of this folder.
  */
 #ifndef DRIVERS_WAREHOUSE_WAREHOUSE_H
 #define DRIVERS_WAREHOUSE_WAREHOUSE_H
