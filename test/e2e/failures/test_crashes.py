@@ -19,9 +19,9 @@ FAILPOINTS = sorted(
     {
         name
         for path in ROOT.glob("applier/engine/**/*.c")
-        if path.name not in ("journal.c", "copy_workers.c")
         for name in re.findall(r'failpoint\("([\w-]+)"\)', path.read_text())
     }
+    - {"journalled", "range-loaded"}
 )
 
 # The ledger has no key, so a repeated row would show.
