@@ -88,8 +88,8 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 static bool
 is_dropped(const Sighting *sighting)
 {
-	return text_equal(cause_of(sighting, "drop_table"), "dropped") &&
-		   !sighting->record->is_inferred;
+	return sighting->record && !sighting->record->is_inferred &&
+		   text_equal(cause_of(sighting, "drop_table"), "dropped");
 }
 
 static void
