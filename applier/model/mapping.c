@@ -185,7 +185,7 @@ mapping_forget_mask(Mapping *mapping, int column_id)
 {
 	Binding *binding = mapping_find_binding(mapping, column_id);
 
-	if (binding)
+	if (binding && binding->mask != MASK_NONE)
 		binding->mask_digest = "";
 }
 

@@ -85,3 +85,15 @@ def test_a_column_that_is_retyped_by_hand_is_still_cleared(target, pipeline, fla
     target.query("DROP VIEW v; ALTER TABLE t ALTER pin TYPE text")
     settle(pipeline, *flags)
     assert [pin and len(pin) for _, _, pin in target.rows("t")] == [None, 64]
+
+
+@pytest.mark.parametrize("engine", ["mariadb"])
+def test_a_refused_step_that_is_planned_anew_still_clears(target, pipeline):
+    target.query("ALTER TABLE t ADD CONSTRAINT mine CHECK (pin IS NOT NULL)")
+    hide(pipeline, pin=HASH)
+    run_to_rejection(pipeline)
+    target.query("ALTER TABLE t DROP CONSTRAINT mine")
+    pipeline.config["targets"]["main"]["strategy"] = {**KEEPING, "add_column": "add"}
+    assert run_to_pause(pipeline) == ["preserved_data"]
+    settle(pipeline, preserved_data="keep")
+    assert [pin and len(pin) for _, _, pin in target.rows("t")] == [None, 64]
