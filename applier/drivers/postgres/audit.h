@@ -9,6 +9,9 @@
 
 typedef struct Audit Audit;
 
+/* Once for each session, since planning the count takes longer than running it. */
+MUST_CHECK bool audit_prepare(Postgres *postgres, Error *error);
+
 /* Before a statement on the table. */
 Audit *audit_begin(const void *ctx, Postgres *postgres, const Layout *layout, Error *error);
 

@@ -5,6 +5,7 @@
 
 #include "base/format/digest.h"
 #include "drivers/drivers.h"
+#include "drivers/postgres/audit.h"
 #include "drivers/postgres/layout.h"
 
 static const Capabilities capabilities = {
@@ -50,7 +51,7 @@ set_up_session(Postgres *postgres, Error *error)
 	return (pq_run(pq, "SET session_replication_role = replica", error) ||
 			text_equal(error->code, "42501")) &&
 		   currency_read(pq, &postgres->target.currency, error) &&
-		   layout_prepare_watch(postgres, error);
+		   layout_prepare_watch(postgres, error) && audit_prepare(postgres, error);
 }
 
 static int
