@@ -1,4 +1,6 @@
 /* Transform scripts. Each example is the body of "transform", on line 2 of orders.lua. */
+#include <malloc.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -7,6 +9,7 @@
 
 #include "base/text.h"
 #include "transform/lua/script.h"
+#include "transform/lua/watchdog.h"
 
 static const ScriptField fields[] = {
 	{"id", SEMANTIC_BIGINT, true},		{"paid", SEMANTIC_BOOLEAN, false},
@@ -210,14 +213,116 @@ test_limits(void **state)
 		{"local function f() return 1 + f() end f()", "stack overflow"},
 		{"string.rep('', math.maxinteger)", "steps"},
 		{"table.move({}, 1, math.maxinteger - 1, 2)", "steps"},
-		{"pcall(string.match, ('a'):rep(60), ('a*'):rep(30) .. 'b')", "steps"},
-		{"('('):rep(1e6):gsub('%b()', '')", "steps"},
-		{"local a = ('a'):rep(1e7) while a:upper() do end", "seconds"},
+		{"pcall(string.match, ('a'):rep(60), ('a*'):rep(30) .. 'b')", "more than 5 seconds"},
 	};
 
 	(void) state;
 	check_failures(examples, LENGTH_OF(examples), 2);
 	assert_null(open_code("while true do end"));
+}
+
+#define ENDLESS "('a*'):rep(30) .. 'b'"
+
+static int usual_limit_ms;
+
+static int
+shorten_time_limit(void **state)
+{
+	(void) state;
+	usual_limit_ms = atomic_exchange(&watchdog_limit_ms, 50);
+	return 0;
+}
+
+static int
+restore_time_limit(void **state)
+{
+	(void) state;
+	watchdog_limit_ms = usual_limit_ms;
+	return 0;
+}
+
+static void
+test_time_limit(void **state)
+{
+	static const Example examples[] = {
+		{"local a = ('a'):rep(1e7) while a:upper() do end", "seconds"},
+		{"('a'):rep(60):find(" ENDLESS ")", "seconds"},
+		{"('a'):rep(1e7):find(('a'):rep(1e6) .. 'b', 1, true)", "seconds"},
+		{"for _ in ('b' .. ('a'):rep(60)):gmatch(" ENDLESS ") do end", "seconds"},
+		{"('('):rep(1e6):gsub('%b()', '')", "seconds"},
+		{"('a'):rep(1e6):gsub('', ('%0'):rep(1e6))", "seconds"},
+		{"('b' .. ('a'):rep(60)):gsub(" ENDLESS ", row)", "seconds"},
+		{"('b' .. ('a'):rep(60)):gsub(" ENDLESS ", function(b)\nreturn b:match('.') end)",
+		 "seconds"},
+		{"('a'):gsub('.', function(a) pcall(a.find, a:rep(60), " ENDLESS ") end)", "seconds"},
+		{"local a = ('ab '):rep(1e5) while a:gsub('%w+', {}) do end", "seconds"},
+	};
+
+	(void) state;
+	check_failures(examples, LENGTH_OF(examples), 2);
+	assert_null(open_code("('a'):rep(60):find(" ENDLESS ")"));
+}
+
+static atomic_bool search_ended;
+
+/* Returns the script if every row passes. */
+static void *
+run_rows_meanwhile(void *script)
+{
+	Value values[NFIELDS];
+	Error failure;
+	bool keep;
+
+	while (!search_ended)
+	{
+		memcpy(values, sample, sizeof(values));
+		if (!script_run(script, values, &keep, &failure) || !value_is(values[NFIELDS - 2], "10"))
+			return NULL;
+	}
+	return script;
+}
+
+static void
+test_a_stopped_search_leaves_no_trace(void **state)
+{
+	Script *other = open_body("row.note = row.price:match('%.(%d+)') return row");
+	Script *endless = open_body("(('b'):rep(1e4) .. ('a'):rep(1e7)):gsub(" ENDLESS ", '%0')");
+	struct mallinfo2 before = mallinfo2();
+	pthread_t thread;
+	void *passed;
+
+	(void) state;
+	assert_int_equal(pthread_create(&thread, NULL, run_rows_meanwhile, other), 0);
+	for (int i = 0; i < 2; i++)
+	{
+		assert_null(run_sample(endless));
+		assert_non_null(strstr(error.message, "seconds"));
+	}
+	search_ended = true;
+	pthread_join(thread, &passed);
+	assert_non_null(passed);
+
+	struct mallinfo2 after = mallinfo2();
+
+	assert_true(after.uordblks + after.hblkhd < before.uordblks + before.hblkhd + 1000000);
+}
+
+static void
+test_searches_give_what_lua_gives(void **state)
+{
+	static const Example examples[] = {
+		{"row.note = ('qty, none'):gsub('%a+', row)", "note=3, none"},
+		{"row.note = ('a=1 b=2'):gsub('(%a)=(%d)', {a = 'x', b = false})", "note=x b=2"},
+		{"row.note = ('a=1 b=2'):gsub('(%a)=(%d)', function(k, v) return v .. k, 0 end, 1) return row",
+		 "note=1a b=2"},
+		{"row.note = ('ab'):gsub('.', function() end)", "note=ab"},
+		{"local f = ('ab'):gmatch('()(.)', 2) row.note = table.concat{f()} .. select('#', f())",
+		 "note=2b0"},
+		{"row.note = tostring(pcall(string.find, 'a', '[a'))", "note=false"},
+	};
+
+	(void) state;
+	check_results(examples, LENGTH_OF(examples));
 }
 
 static void
@@ -296,6 +401,10 @@ main(void)
 		cmocka_unit_test(test_reading_an_absent_value_fails),
 		cmocka_unit_test(test_no_way_out),
 		cmocka_unit_test(test_limits),
+		cmocka_unit_test_setup_teardown(test_time_limit, shorten_time_limit, restore_time_limit),
+		cmocka_unit_test_setup_teardown(test_a_stopped_search_leaves_no_trace, shorten_time_limit,
+										restore_time_limit),
+		cmocka_unit_test(test_searches_give_what_lua_gives),
 		cmocka_unit_test(test_everyday_patterns_take_long_text),
 		cmocka_unit_test(test_keys_come_in_one_order),
 		cmocka_unit_test(test_nothing_survives_a_row),

@@ -1,6 +1,7 @@
 /*
  * What a script can call. Lua counts no instructions inside a library function, so each one that
- * can run long without allocating is charged for its work first.
+ * can run long without allocating is charged for its work first. The work of a pattern search
+ * cannot be told beforehand, so that is left to the watchdog.
  *
  * Scripts get no metatables and no xpcall: Lua runs finalizers and message handlers with the
  * instruction count switched off.
@@ -33,34 +34,66 @@ guard_pcall(lua_State *lua)
 }
 
 static int
-guard_search(lua_State *lua, Search search)
+guard_search(lua_State *lua)
 {
-	script_pattern_spend(lua, search);
-	return call_original(lua);
+	sandbox_enter_search(lua);
+
+	int nresults = call_original(lua);
+
+	sandbox_leave_search(lua);
+	return nresults;
 }
 
+/* Lua's iterator has upvalues, so it needs a frame of its own. */
 static int
-guard_find(lua_State *lua)
+guard_iterator(lua_State *lua)
 {
-	return guard_search(lua, SEARCH_FIND);
-}
-
-static int
-guard_match(lua_State *lua)
-{
-	return guard_search(lua, SEARCH_MATCH);
+	lua_settop(lua, 0);
+	lua_pushvalue(lua, ORIGINAL);
+	sandbox_enter_search(lua);
+	lua_call(lua, 0, LUA_MULTRET);
+	sandbox_leave_search(lua);
+	return lua_gettop(lua);
 }
 
 static int
 guard_gmatch(lua_State *lua)
 {
-	return guard_search(lua, SEARCH_GMATCH);
+	call_original(lua);
+	lua_pushcclosure(lua, guard_iterator, 1);
+	return 1;
+}
+
+/* A function can run any code, and so can a table if it is the row. */
+static int
+guard_replacement(lua_State *lua)
+{
+	sandbox_leave_search(lua);
+	if (lua_istable(lua, ORIGINAL))
+	{
+		lua_settop(lua, 1);
+		lua_gettable(lua, ORIGINAL);
+	}
+	else
+	{
+		lua_pushvalue(lua, ORIGINAL);
+		lua_insert(lua, 1);
+		lua_call(lua, lua_gettop(lua) - 1, 1);
+	}
+	sandbox_enter_search(lua);
+	return 1;
 }
 
 static int
 guard_gsub(lua_State *lua)
 {
-	return guard_search(lua, SEARCH_GSUB);
+	if (lua_isfunction(lua, 3) || lua_istable(lua, 3))
+	{
+		lua_pushvalue(lua, 3);
+		lua_pushcclosure(lua, guard_replacement, 1);
+		lua_replace(lua, 3);
+	}
+	return guard_search(lua);
 }
 
 static void
@@ -140,7 +173,7 @@ typedef struct Library
 static const Library libraries[] = {
 	{"math", luaopen_math, {{"random", NULL}, {"randomseed", NULL}}},
 	{"string", luaopen_string, {
-		{"dump", NULL}, {"find", guard_find}, {"match", guard_match}, {"gmatch", guard_gmatch},
+		{"dump", NULL}, {"find", guard_search}, {"match", guard_search}, {"gmatch", guard_gmatch},
 		{"gsub", guard_gsub}, {"rep", guard_rep}}},
 	{"table", luaopen_table, {
 		{"insert", guard_insert}, {"remove", guard_remove}, {"move", guard_move},

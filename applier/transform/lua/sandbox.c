@@ -1,11 +1,22 @@
+/*
+ * A script is stopped by a Lua error, raised from the hook that counts its instructions. But Lua's
+ * pattern matcher can backtrack for ever and calls no hook, so the watchdog jumps out of it from a
+ * signal handler. That is safe for two reasons:
+ *
+ * - The jump is allowed only inside a search, and there neither in the allocator nor in gsub's
+ *   replacement. What is left is Lua's own C code, and the C library's functions for bytes and for
+ *   printing a number. They take no lock, and write only to the stack and to the state's memory.
+ * - The state may be half updated, so Lua never sees it again. The allocator has a list of its
+ *   blocks, and closing the state is freeing those.
+ */
 #include "transform/lua/sandbox.h"
 
+#include <stdalign.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 
 #define MEGABYTE ((size_t) 1024 * 1024)
@@ -14,24 +25,45 @@
 #define STEP_LIMIT 50000000
 #define STEPS_PER_CHECK 100
 
-/* For the steps that are slow, such as comparing two huge strings. */
-#define CPU_LIMIT_MS 5000
+typedef struct Block
+{
+	LIST_ENTRY(Block) link;
+	alignas(max_align_t) char data[];
+} Block;
 
 static const char limit_hint[] = "Look for a loop that does not end, or a pattern that backtracks.";
 
 static void *
-allocate(void *data, void *block, size_t old_size, size_t new_size)
+resize_block(Sandbox *sandbox, char *data, size_t size)
 {
-	Sandbox *sandbox = data;
-	size_t others = sandbox->memory - (block ? old_size : 0);
+	Block *block = data ? (Block *) (data - offsetof(Block, data)) : NULL;
+
+	if (block)
+		LIST_REMOVE(block, link);
+	if (size == 0)
+	{
+		free(block);
+		return NULL;
+	}
+	block = memory_check(realloc(block, sizeof(Block) + size));
+	LIST_INSERT_HEAD(&sandbox->blocks, block, link);
+	return block->data;
+}
+
+static void *
+allocate(void *owner, void *data, size_t old_size, size_t new_size)
+{
+	Sandbox *sandbox = owner;
+	size_t others = sandbox->memory - (data ? old_size : 0);
+	bool in_search = sandbox->escape.allowed;
 
 	if (new_size > MEMORY_LIMIT - others)
 		return NULL;
+	watchdog_allow_escape(&sandbox->escape, false);
 	sandbox->memory = others + new_size;
-	if (new_size > 0)
-		return memory_check(realloc(block, new_size));
-	free(block);
-	return NULL;
+	data = resize_block(sandbox, data, new_size);
+	watchdog_allow_escape(&sandbox->escape, in_search);
+	return data;
 }
 
 int
@@ -68,34 +100,40 @@ note_memory_failure(Sandbox *sandbox)
 			 MEMORY_LIMIT / MEGABYTE);
 }
 
+static void
+note_time_failure(Sandbox *sandbox)
+{
+	snprintf(sandbox->cause, sizeof(sandbox->cause), "the script takes more than %g seconds",
+			 watchdog_limit_ms / 1000.0);
+	sandbox->hint = limit_hint;
+}
+
+void
+sandbox_enter_search(lua_State *lua)
+{
+	Sandbox *sandbox = sandbox_of(lua);
+
+	sandbox->search_line = sandbox_line(lua);
+	watchdog_allow_escape(&sandbox->escape, true);
+}
+
+void
+sandbox_leave_search(lua_State *lua)
+{
+	watchdog_allow_escape(&sandbox_of(lua)->escape, false);
+}
+
 void
 sandbox_check_status(lua_State *lua, int status)
 {
 	Sandbox *sandbox = sandbox_of(lua);
 
+	/* The error may have come out of a search. */
+	sandbox_leave_search(lua);
 	if (status == LUA_ERRMEM)
 		note_memory_failure(sandbox);
 	if (sandbox->cause[0])
 		lua_error(lua);
-}
-
-/* The thread's own clock is a system call, so the cheap one says when to look at it. */
-static void
-check_time(lua_State *lua, Sandbox *sandbox)
-{
-	int64_t now = clock_ms();
-	struct timespec used;
-
-	if (now < sandbox->next_look_ms || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) != 0)
-		return;
-	sandbox->next_look_ms = now + CLOCK_TICK_MS;
-
-	int64_t used_ms = (int64_t) used.tv_sec * 1000 + used.tv_nsec / 1000000;
-
-	if (sandbox->cpu_start_ms < 0)
-		sandbox->cpu_start_ms = used_ms;
-	if (used_ms - sandbox->cpu_start_ms > CPU_LIMIT_MS)
-		sandbox_fail(lua, limit_hint, "the script takes more than %d seconds", CPU_LIMIT_MS / 1000);
 }
 
 void
@@ -107,10 +145,14 @@ sandbox_spend(lua_State *lua, lua_Unsigned steps)
 		sandbox_fail(lua, limit_hint, "the script takes more than %d million steps",
 					 STEP_LIMIT / 1000000);
 	sandbox->steps += (int64_t) steps;
-	if (sandbox->steps >= sandbox->next_check)
+
+	/* Some steps are slow, such as comparing two huge strings. */
+	if (watchdog_is_overdue())
 	{
-		sandbox->next_check = sandbox->steps + STEPS_PER_CHECK;
-		check_time(lua, sandbox);
+		note_time_failure(sandbox);
+		sandbox->line = sandbox_line(lua);
+		lua_pushnil(lua);
+		lua_error(lua);
 	}
 }
 
@@ -139,7 +181,16 @@ strip_position(const char *message, int *line)
 }
 
 static void
-describe_failure(Sandbox *sandbox, int status, Error *error)
+report_failure(const Sandbox *sandbox, int line, const char *cause, Error *error)
+{
+	error_format(error, ERROR_REJECTED, "%s:%d: %s", sandbox->transform->origin,
+				 line ? line : sandbox->transform->lines_before + 1, cause);
+	if (sandbox->hint)
+		error_format_part(error->hint, sizeof(error->hint), "%s", sandbox->hint);
+}
+
+static void
+report_lua_error(Sandbox *sandbox, int status, Error *error)
 {
 	lua_State *lua = sandbox->thread;
 	int line = sandbox->line ? sandbox->line : sandbox_line(lua);
@@ -151,17 +202,36 @@ describe_failure(Sandbox *sandbox, int status, Error *error)
 		cause = sandbox->cause;
 	else if (lua_type(lua, -1) == LUA_TSTRING)
 		cause = strip_position(lua_tostring(lua, -1), &line);
-	error_format(error, ERROR_REJECTED, "%s:%d: %s", sandbox->transform->origin,
-				 line ? line : sandbox->transform->lines_before + 1, cause);
-	if (sandbox->hint)
-		error_format_part(error->hint, sizeof(error->hint), "%s", sandbox->hint);
+	report_failure(sandbox, line, cause, error);
+}
+
+/* Runs the function on the thread's stack. After a failure, the state is fit only for closing. */
+static bool
+run_watched(Sandbox *sandbox, Error *error)
+{
+	int nresults;
+
+	if (!watchdog_begin(&sandbox->escape, error))
+		return false;
+	if (sigsetjmp(sandbox->escape.target, false) != 0)
+	{
+		watchdog_end();
+		note_time_failure(sandbox);
+		report_failure(sandbox, sandbox->search_line, sandbox->cause, error);
+		return false;
+	}
+
+	int status = lua_resume(sandbox->thread, NULL, 0, &nresults);
+
+	watchdog_end();
+	if (status != LUA_OK)
+		report_lua_error(sandbox, status, error);
+	return status == LUA_OK;
 }
 
 bool
 sandbox_call(Sandbox *sandbox, lua_CFunction body, Error *error)
 {
-	int nresults;
-
 	if (sandbox->state == NULL)
 	{
 		sandbox->state = memory_check(lua_newstate(allocate, sandbox));
@@ -169,19 +239,13 @@ sandbox_call(Sandbox *sandbox, lua_CFunction body, Error *error)
 		sandbox->thread = lua_newthread(sandbox->state);
 	}
 	sandbox->steps = sandbox->line = 0;
-	sandbox->next_check = STEPS_PER_CHECK;
-	sandbox->cpu_start_ms = -1;
 	sandbox->cause[0] = '\0';
 	sandbox->hint = NULL;
 	sandbox->quotes_script = false;
 	lua_sethook(sandbox->thread, count_instructions, LUA_MASKCOUNT, STEPS_PER_CHECK);
 	lua_pushcfunction(sandbox->thread, body);
-
-	int status = lua_resume(sandbox->thread, NULL, 0, &nresults);
-
-	if (status != LUA_OK)
+	if (!run_watched(sandbox, error))
 	{
-		describe_failure(sandbox, status, error);
 		sandbox_close(sandbox);
 		return false;
 	}
@@ -192,10 +256,16 @@ sandbox_call(Sandbox *sandbox, lua_CFunction body, Error *error)
 	return true;
 }
 
+/* A script can hold nothing but memory, so lua_close would do no more than this. */
 void
 sandbox_close(Sandbox *sandbox)
 {
-	if (sandbox->state)
-		lua_close(sandbox->state);
+	for (Block *block = LIST_FIRST(&sandbox->blocks), *next; block; block = next)
+	{
+		next = LIST_NEXT(block, link);
+		free(block);
+	}
+	LIST_INIT(&sandbox->blocks);
+	sandbox->memory = 0;
 	sandbox->state = sandbox->thread = NULL;
 }

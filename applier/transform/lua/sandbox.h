@@ -4,9 +4,11 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <sys/queue.h>
 
 #include "base/error.h"
 #include "model/config.h"
+#include "transform/lua/watchdog.h"
 
 /* Lua shortens long chunk names, so messages get the script's real name afterwards. */
 #define SANDBOX_CHUNK "script"
@@ -14,15 +16,15 @@
 typedef struct Sandbox
 {
 	const Transform *transform;
-	lua_State *state;  /* NULL before the first call, and after a failure */
-	lua_State *thread; /* calls run here, because a thread that fails keeps its stack */
+	lua_State *state;		   /* NULL before the first call, and after a failure */
+	lua_State *thread;		   /* calls run here, because a thread that fails keeps its stack */
+	LIST_HEAD(, Block) blocks; /* all the memory that the state has */
 	size_t memory;
 
-	/* What the current call has used. */
+	/* The current call. */
 	int64_t steps;
-	int64_t next_check;	  /* in steps */
-	int64_t next_look_ms; /* at the processor's clock */
-	int64_t cpu_start_ms; /* negative until the first look */
+	Escape escape;
+	int search_line; /* of the latest pattern search */
 
 	/* A failure that pcall cannot catch, if the cause is not empty. */
 	char cause[512];
@@ -44,6 +46,10 @@ sandbox_of(lua_State *lua)
 /* Counts work that the library does for the script. Raises an error when too much is done. */
 void sandbox_spend(lua_State *lua, lua_Unsigned steps);
 
+/* These enclose the work of Lua's pattern matcher, which the watchdog may cut short. */
+void sandbox_enter_search(lua_State *lua);
+void sandbox_leave_search(lua_State *lua);
+
 /* Raises an error that the script cannot catch. The hint may be NULL. */
 int sandbox_fail(lua_State *lua, const char *hint, const char *format, ...) PRINTF_LIKE(3);
 
@@ -59,16 +65,5 @@ void script_library_open(lua_State *lua);
 /* next and pairs, in an order that is the same in every process. They honour "__next". */
 int script_order_next(lua_State *lua);
 int script_order_pairs(lua_State *lua);
-
-typedef enum Search
-{
-	SEARCH_FIND,
-	SEARCH_MATCH,
-	SEARCH_GMATCH,
-	SEARCH_GSUB,
-} Search;
-
-/* Spends the steps that this string function will take with the arguments on the stack. */
-void script_pattern_spend(lua_State *lua, Search search);
 
 #endif

@@ -64,6 +64,18 @@ def test_an_error_pauses_with_the_line_and_the_key(source, target, started):
     assert target.rows("t") == [ANN, (3, "open", "?", 1)]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_pattern_that_never_ends_pauses(source, target, started):
+    search = 'if row.who:find(("a*"):rep(30) .. "!") then return nil end\n  row.size ='
+    pipeline = started(script=SCRIPT.replace("row.size =", search))
+    source.execute("INSERT INTO t VALUES (3, 'open', repeat('a', 60))")
+    rejection = run_to_rejection(pipeline)
+    assert rejection["row"] == "(id)=(3)"
+    assert "orders.lua:3: the script takes more than 5 seconds" in rejection["detail"]
+    assert target.rows("t") == [ANN]
+
+
 def test_reading_a_value_that_the_wal_lacks(source, target, started):
     pipeline = started(ORDERS + LARGE)
     source.execute("UPDATE t SET state = 'open'")
