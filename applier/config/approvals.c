@@ -116,14 +116,14 @@ add_entry(const void *ctx, json_t *approvals, json_t *entry, const char *path, c
 }
 
 static bool
-read_text(Reader *reader, const char *text, json_t *entries)
+read_entries(Reader *reader, Buffer *bytes, json_t *entries)
 {
 	const Node *version;
 	const Node *list;
 	const Field fields[] = {{"version", &version, true}, {"approvals", &list, true}, {0}};
 	Node root;
 
-	if (!config_yaml_parse(reader, text, &root) || !node_fields(reader, &root, "the file", fields))
+	if (!config_yaml_parse(reader, bytes, &root) || !node_fields(reader, &root, "the file", fields))
 		return false;
 	if (!text_equal(version->text, FORMAT_VERSION))
 		return reader_fail(reader, version->line,
@@ -152,9 +152,10 @@ approvals_read_file(const char *path, json_t *approvals, Error *error)
 			return true;
 
 	void *ctx = memory_context(NULL);
-	const char *text = config_text_read(ctx, path, error);
+	Buffer bytes = buffer_make(ctx);
 	json_t *entries = document_array(ctx);
-	bool ok = text && read_text(&(Reader){ctx, ctx, path, .error = error}, text, entries);
+	bool ok = config_text_read_bytes(path, &bytes, error) &&
+			  read_entries(&(Reader){ctx, ctx, path, .error = error}, &bytes, entries);
 
 	if (ok && json_array_size(approvals) + json_array_size(entries) > MOST_APPROVALS)
 		ok = error_set(error, ERROR_USAGE,
@@ -285,8 +286,7 @@ extend(const void *ctx, const char *path, const json_t *entries, Error *error)
 	buffer_format(&out, "%s%s", old, old[0] && strchr(old, '\0')[-1] == '\n' ? "" : "\n");
 	for (size_t i = 0; i < json_array_size(entries); i++)
 		print_entry(&out, json_array_get(entries, i), find_indent(old));
-	if (!read_text(&(Reader){ctx, ctx, path, .error = error}, buffer_text(&out),
-				   document_array(ctx)))
+	if (!read_entries(&(Reader){ctx, ctx, path, .error = error}, &out, document_array(ctx)))
 		return error_set(error, ERROR_USAGE, "could not add to \"%s\"", path) ||
 			   error_hint(error,
 						  "Have it end with its \"approvals\", each of which begins with \"- \".");

@@ -260,12 +260,12 @@ config_file_read(const void *ctx, const char *path, Error *error)
 	Config *config = NEW(ctx, Config);
 	void *scratch = memory_context(config);
 	Reader reader = {.ctx = config, .scratch = scratch, .path = path, .error = error};
-	const char *text = config_text_read(scratch, path, error);
+	Buffer bytes = buffer_make(scratch);
 	Node root;
 
 	config->path = text_copy(config, path);
-	if (text == NULL || !config_yaml_parse(&reader, text, &root) ||
-		!read_pipeline(&reader, &root, config))
+	if (!config_text_read_bytes(path, &bytes, error) ||
+		!config_yaml_parse(&reader, &bytes, &root) || !read_pipeline(&reader, &root, config))
 	{
 		talloc_free(config);
 		return NULL;

@@ -2,14 +2,17 @@
 #ifndef CONFIG_PARTS_H
 #define CONFIG_PARTS_H
 
+#include "base/buffer.h"
 #include "config/node.h"
 #include "model/config.h"
 
-/* A text file as UTF-8 with plain line ends, however an editor saved it. */
+MUST_CHECK bool config_text_read_bytes(const char *path, Buffer *bytes, Error *error);
+
+/* A UTF-8 file, with plain line ends and no byte order mark. */
 char *config_text_read(const void *ctx, const char *path, Error *error);
 
-/* The one YAML document in the text, with aliases, merges and variables resolved. */
-MUST_CHECK bool config_yaml_parse(Reader *reader, const char *text, Node *root);
+/* The one YAML document in a file's bytes, with aliases, merges and variables resolved. */
+MUST_CHECK bool config_yaml_parse(Reader *reader, Buffer *bytes, Node *root);
 
 /* Sets the node's text from what was written. */
 MUST_CHECK bool config_variables_expand(Reader *reader, Node *node);

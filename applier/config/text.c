@@ -1,17 +1,15 @@
 /* Reads a file that a person wrote. */
 #include <errno.h>
-#include <iconv.h>
 #include <stdio.h>
 
-#include "base/buffer.h"
 #include "config/parts.h"
 
 #define LARGEST_FILE_MB 16
 #define LARGEST_FILE ((size_t) LARGEST_FILE_MB * 1024 * 1024)
 #define UTF8_BOM "\xEF\xBB\xBF"
 
-static bool
-read_bytes(const char *path, Buffer *bytes, Error *error)
+bool
+config_text_read_bytes(const char *path, Buffer *bytes, Error *error)
 {
 	FILE *file = fopen(path, "rbe");
 
@@ -29,41 +27,6 @@ read_bytes(const char *path, Buffer *bytes, Error *error)
 			   error_hint(error, "Check that this is the file that you meant.");
 	return failure == 0 ||
 		   error_set(error, ERROR_USAGE, "could not read \"%s\": %s", path, strerror(failure));
-}
-
-/* As YAML tells it: by the byte order mark, or by the zero in a first character that is ASCII. */
-static const char *
-detect_utf16(const Buffer *bytes)
-{
-	if (bytes->length < 2)
-		return NULL;
-	if (memcmp(bytes->data, "\xFF\xFE", 2) == 0 || (bytes->data[0] && !bytes->data[1]))
-		return "UTF-16LE";
-	if (memcmp(bytes->data, "\xFE\xFF", 2) == 0 || (!bytes->data[0] && bytes->data[1]))
-		return "UTF-16BE";
-	return NULL;
-}
-
-/* Ends the result with an invalid byte where the input is malformed, so that it has a line. */
-static Buffer
-convert_to_utf8(const Buffer *bytes, const char *encoding)
-{
-	Buffer out = buffer_make(bytes->ctx);
-	char *from = bytes->data;
-	size_t left = bytes->length;
-	size_t room = 2 * left;
-	char *to = buffer_reserve(&out, room);
-	iconv_t converter = iconv_open("UTF-8", encoding);
-
-	if ((intptr_t) converter != -1)
-	{
-		iconv(converter, &from, &left, &to, &room);
-		iconv_close(converter);
-	}
-	out.length = (size_t) (to - out.data);
-	if (left > 0)
-		buffer_add_byte(&out, '\xFF');
-	return out;
 }
 
 static char *
@@ -85,7 +48,7 @@ normalise(const void *ctx, const char *path, Buffer *bytes, Error *error)
 	}
 	if (valid == bytes->length)
 		return text_copy(ctx, buffer_text(&out));
-	error_format(error, ERROR_USAGE, "%s:%d: the file is not UTF-8 or UTF-16 text", path, line);
+	error_format(error, ERROR_USAGE, "%s:%d: the file is not UTF-8 text", path, line);
 	error_format_part(error->hint, sizeof(error->hint), "Save it as UTF-8.");
 	return NULL;
 }
@@ -95,16 +58,9 @@ config_text_read(const void *ctx, const char *path, Error *error)
 {
 	void *scratch = memory_context(ctx);
 	Buffer bytes = buffer_make(scratch);
-	char *text = NULL;
+	char *text =
+		config_text_read_bytes(path, &bytes, error) ? normalise(ctx, path, &bytes, error) : NULL;
 
-	if (read_bytes(path, &bytes, error))
-	{
-		const char *encoding = detect_utf16(&bytes);
-
-		if (encoding)
-			bytes = convert_to_utf8(&bytes, encoding);
-		text = normalise(ctx, path, &bytes, error);
-	}
 	talloc_free(scratch);
 	return text;
 }

@@ -15,7 +15,7 @@
 typedef struct Parser
 {
 	Reader *reader;
-	const char *text;
+	const Buffer *bytes; /* libyaml decodes them */
 	yaml_parser_t yaml;
 	yaml_event_t event; /* the current one */
 	Node *anchors;		/* only finished nodes, so no alias can make a cycle */
@@ -25,14 +25,19 @@ typedef struct Parser
 
 static bool parse_node(Parser *parser, int depth, Node *node);
 
+/* Hints look only for ASCII, which in UTF-16 differs by its zero bytes. */
 static const char *
 line_text(const Parser *parser, size_t index)
 {
-	const char *at = parser->text;
+	const Buffer *bytes = parser->bytes;
+	Buffer text = buffer_make(parser->reader->scratch);
 
-	for (; index > 0 && strchr(at, '\n'); index--)
-		at = strchr(at, '\n') + 1;
-	return text_slice(parser->reader->scratch, at, strcspn(at, "\n"));
+	for (size_t i = 0, line = 0; i < bytes->length && line <= index; i++)
+		if (bytes->data[i] == '\n')
+			line++;
+		else if (line == index && bytes->data[i])
+			buffer_add_byte(&text, bytes->data[i]);
+	return buffer_text(&text);
 }
 
 static const char *
@@ -48,6 +53,21 @@ syntax_hint(const char *problem, const char *line)
 		   "characters in single quotes.";
 }
 
+/* Bad characters are found ahead of the scanner, and have only an offset. */
+static bool
+encoding_error(const Parser *parser)
+{
+	const yaml_parser_t *yaml = &parser->yaml;
+	int line = 1;
+
+	for (size_t i = 0; i < yaml->problem_offset && i < parser->bytes->length; i++)
+		line += parser->bytes->data[i] == '\n';
+	return reader_fail(parser->reader, line, "the file is not UTF-8 text: %s", yaml->problem) ||
+		   error_hint(parser->reader->error,
+					  "Save it as UTF-8, with no control characters. Latin-1 cannot be read, "
+					  "nor can UTF-16 with no byte order mark.");
+}
+
 static bool
 syntax_error(const Parser *parser)
 {
@@ -56,9 +76,8 @@ syntax_error(const Parser *parser)
 	size_t index = yaml->problem_mark.line;
 	Error *error = parser->reader->error;
 
-	/* Bad characters are found ahead of the scanner, and have only an offset. */
-	for (size_t i = 0; yaml->error == YAML_READER_ERROR && i < yaml->problem_offset; i++)
-		index += parser->text[i] == '\n';
+	if (yaml->error == YAML_READER_ERROR)
+		return encoding_error(parser);
 	reader_format(parser->reader, (int) index + 1, "invalid YAML: %s", problem);
 	if (yaml->context && yaml->context_mark.line != index)
 		error_format_part(error->detail, sizeof(error->detail), "Found %s that begins on line %zu.",
@@ -328,14 +347,15 @@ parse_stream(Parser *parser, Node *root)
 }
 
 bool
-config_yaml_parse(Reader *reader, const char *text, Node *root)
+config_yaml_parse(Reader *reader, Buffer *bytes, Node *root)
 {
 	Parser parser = {
-		.reader = reader, .text = text, .anchor_places = document_object(reader->scratch)};
+		.reader = reader, .bytes = bytes, .anchor_places = document_object(reader->scratch)};
 
 	*root = (Node){.kind = NODE_NULL};
 	memory_check(yaml_parser_initialize(&parser.yaml) ? &parser : NULL);
-	yaml_parser_set_input_string(&parser.yaml, (const unsigned char *) text, strlen(text));
+	yaml_parser_set_input_string(&parser.yaml, (const unsigned char *) buffer_text(bytes),
+								 bytes->length);
 
 	bool parsed = parse_stream(&parser, root);
 

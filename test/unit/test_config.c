@@ -183,7 +183,7 @@ read_utf16(const char *text, bool big_endian, bool with_mark)
 		buffer_add_text(&bytes, big_endian ? "\xFE\xFF" : "\xFF\xFE");
 	for (; *text; text++)
 		buffer_add(&bytes, (char[]){0, *text, 0} + !big_endian, 2);
-	return memory_check(try_bytes(bytes.data, bytes.length));
+	return try_bytes(bytes.data, bytes.length);
 }
 
 static void
@@ -192,9 +192,19 @@ test_ways_of_saving(void **state)
 	(void) state;
 	assert_string_equal(read_config("\xEF\xBB\xBF" MINIMAL "on_pause: é\r\n")->on_pause, "é");
 	assert_string_equal(read_config("---\n" MINIMAL "on_pause:\té\t# tab\r---\n")->on_pause, "é");
-	for (int form = 0; form < 4; form++)
-		assert_string_equal(read_utf16(MINIMAL "on_pause: \xE9\r\n", form & 1, form & 2)->on_pause,
-							"é");
+	for (int big_endian = 0; big_endian < 2; big_endian++)
+	{
+		const Config *config =
+			read_utf16(MINIMAL "on_pause: |\r\n  \xE9\r\n  b\r\n", big_endian, true);
+
+		assert_non_null(config);
+		assert_string_equal(config->on_pause, "é\nb\n");
+		assert_null(read_utf16(MINIMAL "\ton_pause: a", big_endian, true));
+		assert_non_null(strstr(error.hint, "Indent with spaces"));
+		assert_null(read_utf16(MINIMAL, big_endian, false));
+		assert_non_null(strstr(error.message, ":1: the file is not UTF-8"));
+		assert_non_null(strstr(error.hint, "UTF-16 with no byte order mark"));
+	}
 }
 
 static const char *

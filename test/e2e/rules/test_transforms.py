@@ -64,6 +64,20 @@ def test_an_error_pauses_with_the_line_and_the_key(source, target, started):
     assert target.rows("t") == [ANN, (3, "open", "?", 1)]
 
 
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_script_as_editors_save_it(target, started):
+    pipeline = started()
+    path = pipeline.path.parent / "orders.lua"
+    path.write_text(SCRIPT, "utf-8-sig", newline="\r\n")
+    pipeline.catch_up()
+    assert target.rows("t") == [ANN]
+    for encoding in ("latin-1", "utf-16", "utf-16-le"):
+        path.write_text(f"-- é\n{SCRIPT}", encoding)
+        refusal = pipeline.catch_up(expect=USAGE).stderr
+        assert "orders.lua:1: the file is not UTF-8 text" in refusal
+        assert "Save it as UTF-8" in refusal
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["sqlite"])
 def test_a_pattern_that_never_ends_pauses(source, target, started):
