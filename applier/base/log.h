@@ -38,10 +38,10 @@ void log_warning(const char *format, ...) PRINTF_LIKE(1);
 void log_error(const Error *error);
 void log_error_as_warning(const Error *error);
 
-/* A warning, then either the report or the same in lines that are already printable. */
+/* Logs a warning with the report in JSON, or in text with the lines, which must be printable. */
 void log_report(const char *message, json_t *report, const char *lines);
 
-/* On a terminal, a line that the next message replaces. Elsewhere, a message now and then. */
+/* On a terminal, shows a line that the next message replaces. Elsewhere, logs occasionally. */
 void log_progress(const char *format, ...) PRINTF_LIKE(1);
 
 #endif

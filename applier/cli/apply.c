@@ -21,10 +21,10 @@ typedef struct Applying
 	ExitStatus status;
 	const char *input; /* its name */
 	int64_t line;
-	bool is_idle; /* all that has come is applied */
+	bool is_idle; /* the input is waiting, and all of it is applied */
 } Applying;
 
-/* Applies what is whole, whatever has gone wrong with the input after it. */
+/* Applies the complete transactions and closes the feed, even if later input was bad. */
 static void
 finish(Applying *applying, Consumer *consumer, const Error *bad_input)
 {
@@ -52,12 +52,12 @@ locate(const Applying *applying, const Feed *feed, Error *error)
 
 	error_format_part(error->message, sizeof(error->message), "%s, line %" PRId64 ": %s",
 					  applying->input, applying->line, cause.message);
-	error_format_part(error->detail, sizeof(error->detail), "Nothing %s was applied.",
-					  feed->is_open ? "of its transaction, or after it," : "from there on");
+	error_detail(error, "Nothing %s was applied.",
+				 feed->is_open ? "of its transaction, or after it," : "from there on");
 	if (!cause.hint[0])
-		error_format_part(
-			error->hint, sizeof(error->hint),
-			"Correct or complete the input, and apply it again. What the target has is skipped.");
+		error_hint(
+			error,
+			"Correct or complete the input, and apply it again. Applied transactions are skipped.");
 }
 
 static bool
@@ -91,7 +91,7 @@ consume(Applying *applying, Consumer *consumer, const Line *line)
 		finish(applying, consumer, NULL);
 }
 
-/* The next consumer from *index on that is still fed, having named it for the log; or NULL. */
+/* Returns the next open consumer from *index on, or NULL. Names its target in the log. */
 static Consumer *
 next_active(const Applying *applying, int *index)
 {
@@ -179,7 +179,7 @@ command_apply(const void *ctx, const Arguments *arguments)
 	for (int i = 0; ok && i < paths.count && applying.active > 0; i++)
 		ok = read_input(&applying, paths.items[i], &error);
 
-	/* A signal is how a pipe that has no end is ended. */
+	/* A signal is the normal way to end an endless pipe, so it is no failure while idle. */
 	ok = ok || (error.kind == ERROR_STOPPED && applying.is_idle);
 	for (int i = 0; (consumer = next_active(&applying, &i));)
 	{

@@ -8,11 +8,13 @@
 #include "config/registry.h"
 #include "model/problem.h"
 
-/* Of the problems with one cause that have no detail of their own, the text shows this many more.
- */
+/* How many more problems with the same cause and detail are printed. */
 #define OTHERS_SHOWN 3
 
-/* Targets share the source, and tables a schema. Of two alike, the graver stays. */
+/*
+ * Adds problems without repeating any, since several targets or tables can report the same one. If
+ * it is an error for one of them, it is listed as an error.
+ */
 static void
 merge(json_t *problems, const json_t *more)
 {

@@ -4,6 +4,17 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "config/registry.h"
+
+Pipeline *
+command_pipelines(const void *ctx, const Arguments *arguments)
+{
+	Pipeline *pipelines = NEW_ARRAY(ctx, Pipeline, arguments->ntargets);
+
+	for (int i = 0; i < arguments->ntargets; i++)
+		pipelines[i] = registry_pipeline(arguments->config, &arguments->targets[i]);
+	return pipelines;
+}
 
 ExitStatus
 command_fail(const Error *error)
@@ -34,6 +45,15 @@ command_print(const char *format, ...)
 	va_end(args);
 	puts(text_printable(line, line));
 	talloc_free(line);
+}
+
+void
+command_print_effects(const char *indent, const json_t *option)
+{
+	DOCUMENT_EACH(statement, option, "sql")
+		command_print("%s%s;", indent, json_string_value(statement));
+	if (document_text(option, "discards"))
+		command_print("%sDISCARDS %s", indent, document_text(option, "discards"));
 }
 
 void

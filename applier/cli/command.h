@@ -3,7 +3,7 @@
 #define CLI_COMMAND_H
 
 #include "base/document.h"
-#include "model/config.h"
+#include "engine/pipeline/pipeline.h"
 
 typedef enum ExitStatus
 {
@@ -47,15 +47,21 @@ typedef struct Arguments
 	bool single_transaction;
 } Arguments;
 
+/* Returns a pipeline for each of the targets in the arguments. */
+Pipeline *command_pipelines(const void *ctx, const Arguments *arguments);
+
 /* Logs the error, and returns its status. */
 ExitStatus command_fail(const Error *error);
 
-/* Of two targets' statuses, the one to exit with. */
+/* Returns the status to exit with when two targets end differently. */
 ExitStatus command_worse(ExitStatus a, ExitStatus b);
 
 /* Prints a line on standard output, with control characters in it escaped. */
 void command_print(const char *format, ...) PRINTF_LIKE(1);
 void command_print_json(const json_t *document);
+
+/* Prints the SQL of an option or a change, and what it discards. */
+void command_print_effects(const char *indent, const json_t *option);
 
 ExitStatus command_init(const void *ctx, const Arguments *arguments);
 ExitStatus command_check(const void *ctx, const Arguments *arguments);

@@ -31,7 +31,7 @@ confirm(const void *ctx, const Arguments *arguments, Error *error)
 		fputc('\n', stderr);
 	if (!is_answered)
 		return error_set(error, ERROR_USAGE, "nothing was dropped: there was no confirmation") ||
-			   error_hint(error, "Add --yes where there is nobody to ask.");
+			   error_hint(error, "Add --yes to drop without confirmation.");
 	answer[strcspn(answer, " \r\n")] = '\0';
 	return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0 ||
 		   error_set(error, ERROR_FAILED, "nothing was dropped");

@@ -1,4 +1,4 @@
-/* "driftline init". It connects to nothing: what a pair offers follows from the URLs. */
+/* "driftline init". It connects to nothing, since the URLs decide which options are offered. */
 #include <ctype.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -43,7 +43,7 @@ choose_driver(const void *ctx, const char *url, Pair *pair, Error *error)
 		   error_hint(error, "Begin it with one of: %s://.", text_list_join(ctx, &known, "://, "));
 }
 
-/* The database or file that a URL names, as far as it suits a slot's name. */
+/* Derives a name from a URL's database or file, keeping what a slot's name allows. */
 static const char *
 name_from(const void *ctx, const char *place, const char *fallback)
 {

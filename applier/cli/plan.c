@@ -7,7 +7,6 @@
 #include "cli/plan_print.h"
 #include "command/plan/plan_report.h"
 #include "config/approvals.h"
-#include "config/registry.h"
 
 typedef struct Planning
 {
@@ -33,7 +32,7 @@ check_files(const Arguments *arguments, Error *error)
 				   error_hint(error, "Name the migrations in it that the source has yet to run.");
 		if (arguments->approve && !S_ISREG(facts.st_mode))
 			return error_set(error, ERROR_USAGE,
-							 "--approve needs a file to keep the answers beside");
+							 "--approve needs a regular file, to store the answers beside it");
 	}
 	return !arguments->approve || arguments->with.count > 0 ||
 		   error_set(error, ERROR_USAGE, "--approve has no answers to record") ||
@@ -42,7 +41,7 @@ check_files(const Arguments *arguments, Error *error)
 			   "Give them with --with EVENT=OPTION. Without --approve, plan lists the options.");
 }
 
-/* Those that "run" would find, and those beside the migrations. */
+/* Reads the approvals that "run" would find, and those beside the migrations. */
 static bool
 read_approvals(Planning *planning, Error *error)
 {
@@ -64,11 +63,7 @@ static bool
 try_files(Planning *planning, Error *error)
 {
 	const Arguments *arguments = planning->arguments;
-	Pipeline *pipelines = NEW_ARRAY(planning, Pipeline, arguments->ntargets);
-
-	for (int t = 0; t < arguments->ntargets; t++)
-		pipelines[t] = registry_pipeline(arguments->config, &arguments->targets[t]);
-
+	const Pipeline *pipelines = command_pipelines(planning, arguments);
 	ScratchRun *scratch_run = scratch_run_open(
 		planning, pipelines,
 		(ScratchOptions){arguments->scratch, arguments->schema, arguments->single_transaction},

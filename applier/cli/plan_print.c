@@ -5,20 +5,11 @@
 #include "base/buffer.h"
 
 static void
-print_effects(const char *indent, const json_t *owner)
-{
-	DOCUMENT_EACH(statement, owner, "sql")
-		command_print("%s%s;", indent, json_string_value(statement));
-	if (document_text(owner, "discards"))
-		command_print("%sDISCARDS %s", indent, document_text(owner, "discards"));
-}
-
-static void
 print_choice(const char *event, const json_t *choice)
 {
 	command_print("      %s=%s: %s", event, document_text(choice, "option"),
 				  document_text(choice, "effect"));
-	print_effects("          ", choice);
+	command_print_effects("          ", choice);
 }
 
 static void
@@ -37,7 +28,7 @@ print_change(const json_t *change)
 					  document_text(change, "by"));
 	if (document_text(change, "hint"))
 		command_print("      hint: %s", document_text(change, "hint"));
-	print_effects("          ", change);
+	command_print_effects("          ", change);
 	if (instead)
 		print_choice(document_text(instead, "event"), instead);
 	DOCUMENT_EACH(choice, change, "options")
@@ -73,7 +64,10 @@ print_target(const char *name, const json_t *target)
 	putchar('\n');
 }
 
-/* Of a pending change's options, the first that discards nothing, or else the first. */
+/*
+ * Picks the option to suggest. It prefers one that discards nothing, and among those the one that
+ * the preset "follow" takes.
+ */
 static const char *
 suggest(const json_t *pending)
 {

@@ -12,12 +12,8 @@ print_result(const char *name, const json_t *result, const Resumption *resumptio
 
 		command_print("%s: %s %s=%s", name, document_text(change, "what"),
 					  document_text(answered, "event"), document_text(answer, "option"));
-		if (resumption->by_hand || !resumption->dry_run)
-			continue;
-		DOCUMENT_EACH(statement, answer, "sql")
-			command_print("    %s;", json_string_value(statement));
-		if (document_text(answer, "discards"))
-			command_print("    DISCARDS %s", document_text(answer, "discards"));
+		if (resumption->dry_run && !resumption->by_hand)
+			command_print_effects("    ", answer);
 	}
 	DOCUMENT_EACH(change, result, "remaining")
 		command_print("%s: %s %s is undecided", name, document_text(change, "what"),
@@ -51,7 +47,7 @@ attempt(const void *ctx, const Arguments *arguments, int target, const Resumptio
 	out->result = resume_run(ctx, &pipeline, resumption, &out->error);
 }
 
-/* How well the arguments suit a target's pause: 0 not at all, 2 if they settle a listed change. */
+/* Returns 0 if the target is not paused, 2 if the answers settle a pending change, or else 1. */
 static int
 suitability(const Attempt *dry_run)
 {
@@ -61,8 +57,8 @@ suitability(const Attempt *dry_run)
 }
 
 /*
- * Finds the targets that the arguments were not meant for, since targets pause for different
- * reasons.
+ * Targets pause for different reasons. This marks those that the answers were not meant for,
+ * because they suit another target better.
  */
 static bool *
 find_bystanders(const void *ctx, const Arguments *arguments, Resumption resumption)
@@ -87,10 +83,16 @@ find_bystanders(const void *ctx, const Arguments *arguments, Resumption resumpti
 	return bystanders;
 }
 
-static ExitStatus
-resume_all(const void *ctx, const Arguments *arguments, const Resumption *resumption)
+ExitStatus
+command_resume(const void *ctx, const Arguments *arguments)
 {
-	const bool *bystanders = find_bystanders(ctx, arguments, *resumption);
+	Resumption resumption;
+	Error error;
+
+	if (!answer_read_arguments(ctx, arguments, &resumption, &error))
+		return command_fail(&error);
+
+	const bool *bystanders = find_bystanders(ctx, arguments, resumption);
 	ExitStatus status = EXIT_DONE;
 
 	for (int i = 0; i < arguments->ntargets; i++)
@@ -100,27 +102,16 @@ resume_all(const void *ctx, const Arguments *arguments, const Resumption *resump
 
 		if (bystanders[i])
 		{
-			command_print("%s: stays paused; that is no answer to its pause", name);
+			command_print("%s: stays paused; these options do not answer its pause", name);
 			continue;
 		}
-		attempt(ctx, arguments, i, resumption, &done);
+		attempt(ctx, arguments, i, &resumption, &done);
 		if (done.result == NULL)
 			status = command_worse(status, command_fail(&done.error));
 		else if (document_flag(done.result, "paused"))
-			print_result(name, done.result, resumption);
+			print_result(name, done.result, &resumption);
 		else
 			command_print("%s: not paused", name);
 	}
 	return status;
-}
-
-ExitStatus
-command_resume(const void *ctx, const Arguments *arguments)
-{
-	Resumption resumption;
-	Error error;
-
-	if (!answer_read_arguments(ctx, arguments, &resumption, &error))
-		return command_fail(&error);
-	return resume_all(ctx, arguments, &resumption);
 }

@@ -6,7 +6,6 @@
 #include "cli/command.h"
 #include "cli/strategies.h"
 #include "command/resync/resync.h"
-#include "config/registry.h"
 #include "engine/worker/worker.h"
 #include "web/web.h"
 
@@ -47,23 +46,13 @@ run_job(void *argument)
 	return NULL;
 }
 
-static Pipeline *
-make_pipelines(const void *ctx, const Arguments *arguments)
-{
-	Pipeline *pipelines = NEW_ARRAY(ctx, Pipeline, arguments->ntargets);
-
-	for (int i = 0; i < arguments->ntargets; i++)
-		pipelines[i] = registry_pipeline(arguments->config, &arguments->targets[i]);
-	return pipelines;
-}
-
 static ExitStatus
 run_jobs(const void *ctx, const Arguments *arguments, const Pipeline *pipelines, bool is_resync)
 {
 	Job *jobs = NEW_ARRAY(ctx, Job, arguments->ntargets);
 	ExitStatus status = EXIT_DONE;
 
-	/* A file that may grow no more is a full disk for one target, not the end of them all. */
+	/* A file size limit should fail one target, as a full disk does, and not kill the program. */
 	signal(SIGXFSZ, SIG_IGN);
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
@@ -95,7 +84,7 @@ run_jobs(const void *ctx, const Arguments *arguments, const Pipeline *pipelines,
 ExitStatus
 command_run(const void *ctx, const Arguments *arguments)
 {
-	Pipeline *pipelines = make_pipelines(ctx, arguments);
+	Pipeline *pipelines = command_pipelines(ctx, arguments);
 	atomic_int working = arguments->ntargets;
 	Web *web = NULL;
 	Error error;
@@ -123,5 +112,5 @@ command_resync(const void *ctx, const Arguments *arguments)
 		error_format(&error, ERROR_USAGE, "resync takes table names or --all, not both");
 		return command_fail(&error);
 	}
-	return run_jobs(ctx, arguments, make_pipelines(ctx, arguments), true);
+	return run_jobs(ctx, arguments, command_pipelines(ctx, arguments), true);
 }

@@ -48,7 +48,7 @@ print_wal(const void *ctx, const json_t *wal)
 	print_fact("WAL retained", text_bytes(ctx, (double) document_integer(wal, "retained_bytes")));
 	print_fact("headroom",
 			   json_is_null(json_object_get(wal, "headroom_bytes"))
-				   ? "unlimited, but for the source's disk (max_slot_wal_keep_size is -1)"
+				   ? "unlimited, until the source's disk is full (max_slot_wal_keep_size is -1)"
 				   : text_format(ctx, "%s, before the source gives up the slot",
 								 text_bytes(ctx, headroom > 0 ? (double) headroom : 0)));
 }

@@ -8,14 +8,14 @@
 
 const Flag usage_flags[] = {
 	{'c', "config", "FILE", "the configuration file", MEMBER(config_path)},
-	{'t', "target", "NAME", "the one target that is meant", MEMBER(target)},
+	{'t', "target", "NAME", "act on this target only", MEMBER(target)},
 	{'N', "name", "NAME", "the pipeline's name; by default the source database's", MEMBER(name)},
 	{'r', "read-mode", "MODE", "how changes are read; --version lists the modes",
 	 MEMBER(read_mode)},
-	{'f', "force", NULL, "replace the file, or the earlier answer, that exists", MEMBER(force)},
+	{'f', "force", NULL, "replace an existing file or an earlier answer", MEMBER(force)},
 	{'u', "until-caught-up", NULL, "exit once every target is up to date or paused",
 	 MEMBER(until_caught_up)},
-	{'L', "log-format", "FORMAT", "text or json, whatever the file says", MEMBER(log_format)},
+	{'L', "log-format", "FORMAT", "text or json; overrides the configuration", MEMBER(log_format)},
 	{'j', "json", NULL, "print JSON", MEMBER(json)},
 	{'v', "show-values", NULL, "show the values of a row that the target rejected",
 	 MEMBER(show_values)},

@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 
-/* Of the options' letters, these may be typed as well. */
+/* The options that also have a short form. */
 #define USAGE_SHORT_OPTIONS "c:t:yhV"
 
 typedef struct Flag
@@ -13,7 +13,7 @@ typedef struct Flag
 	const char *name;
 	const char *value; /* its placeholder, if it takes one */
 	const char *help;
-	size_t member; /* of Arguments: a bool, or for one that takes a value, a string */
+	size_t member; /* offset in Arguments of a bool, or of a string if it takes a value */
 } Flag;
 
 typedef struct Command
@@ -27,17 +27,17 @@ typedef struct Command
 	const char *operands;
 	int min_operands;
 	int max_operands;
-	bool writes_config; /* and reads none */
+	bool writes_config; /* it creates the file of -c, and does not read it */
 } Command;
 
 /* Each list ends with an entry that has no name. */
 extern const Flag usage_flags[];
 extern const Command usage_commands[];
 
-/* For NULL, whether every command takes it. */
+/* Whether the command takes the option. With a NULL command, whether every command does. */
 bool usage_takes(const Command *command, char letter);
 
-/* For one command, or for NULL, the list of them. */
+/* Prints a command's help, or the list of commands if it is NULL. */
 void usage_print(const Command *command);
 
 #endif

@@ -74,9 +74,9 @@ conclude(const void *ctx, const Pipeline *pipeline, json_t *report, bool print)
 	if (!incomplete)
 		return status;
 	error_format(&error, ERROR_FAILED, "some tables could not be compared");
-	error_format_part(error.hint, sizeof(error.hint), "%s, and verify again.",
-					  document_flag(report, "paused") ? "End the target's pause"
-													  : "Let the target catch up");
+	error_hint(&error, "%s, and verify again.",
+			   document_flag(report, "paused") ? "End the target's pause"
+											   : "Let the target catch up");
 	log_error(&error);
 	return command_worse(status, document_flag(report, "paused") ? EXIT_PAUSED : EXIT_FAILED);
 }

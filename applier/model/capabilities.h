@@ -29,23 +29,23 @@ typedef struct Capabilities
 	Rollback rollback;
 	bool is_log;		  /* it can add changes, but not find or revise the rows that it was sent */
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */
-	bool defers_commits;  /* it heeds may_defer */
+	bool defers_commits;  /* a commit with may_defer may become durable later */
 	bool notes_losses;	  /* it may leave the notes of model/loss.h */
 	bool has_schemas;
 	const char *public_schema; /* where the tables of that schema go, if it has no such name */
 	bool names_ignore_case;
-	bool folds_names;  /* and it does not keep their case */
+	bool folds_names;  /* the target does not preserve the case of names */
 	size_t name_bytes; /* the longest name; 0 for no limit */
 
 	/* It has PostgreSQL's types, casts and default expressions. */
 	bool native_types;
 
-	/* It encodes each of PostgreSQL's own types by its name and modifiers, so those stay. */
+	/* It encodes PostgreSQL's built-in types itself, so columns keep their source types. */
 	bool source_types;
 
 	/* The built-in type rules, for types that are not native. NULL means the one for text. */
 	const char *types[ALL_SEMANTICS];
-	/* If set, it comes before those, for types whose modifiers count; it may return NULL. */
+	/* If set, this is tried first, for types whose modifiers matter. It may return NULL. */
 	const char *(*map_type)(const void *ctx, Semantic semantic, const Type *source);
 	/* For a column of the key, in place of a built-in type that a key cannot have. */
 	const char *key_types[ALL_SEMANTICS];

@@ -2,7 +2,7 @@
 
 #include <uthash.h>
 
-/* Holds one id for good, so that a removed mapping can come back to its place. */
+/* An entry keeps its id for ever, so that a rollback can put a removed mapping back in place. */
 typedef struct CatalogEntry
 {
 	int64_t id;

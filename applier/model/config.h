@@ -16,7 +16,7 @@ typedef enum Preset
 	PRESET_PAUSE,
 } Preset;
 
-/* As written: what it leaves unset comes from the level above. */
+/* A strategy as the file gives it. What it leaves unset comes from the level above. */
 typedef struct Strategy
 {
 	Preset preset;
@@ -31,7 +31,7 @@ typedef enum Mask
 	MASK_EXCLUDE,
 } Mask;
 
-/* A list of columns ends with an exclusion under this name, which covers all that it lacks. */
+/* A list of columns ends with an exclusion under this name, which covers all unlisted columns. */
 #define UNLISTED_COLUMNS ""
 
 typedef struct ColumnRule
@@ -101,7 +101,7 @@ typedef struct TargetConfig
 	Strategy strategy;
 	TypeRules types;
 
-	/* Covers all that decides what this target holds and when it pauses; no URL. */
+	/* A digest of the settings that affect this target's contents and pauses. It omits the URL. */
 	Digest digest;
 	int parallel_copies;
 } TargetConfig;

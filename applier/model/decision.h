@@ -6,7 +6,7 @@
 #include "model/event.h"
 #include "model/table.h"
 
-/* The changes that an answer is for, where NULL and 0 stand for any; or one change. */
+/* Identifies one change, or those that an answer covers, in which case NULL and 0 match any. */
 typedef struct Topic
 {
 	Event event;
@@ -88,9 +88,9 @@ TableChange decision_load_change(const void *ctx, const json_t *saved);
 Decision *decision_extend(const void *ctx, const char *subject, const Decision *earlier);
 
 /*
- * An answer applies only to changes that pause, since the operator has been shown no others. One
- * that overrules, as after a rejection, goes before the strategy and all other answers. The caller
- * may set the result's "by".
+ * An answer normally applies only to changes that pause, since the operator saw no others. An
+ * overruling answer, as after a rejection, takes precedence over the strategy and other answers.
+ * The caller may set the result's "by".
  */
 GivenAnswer *decision_add(Decision *decision, Topic topic, Option option, bool overrules);
 
@@ -101,8 +101,8 @@ void decision_add_note(Decision *decision, DecisionNote note);
 /* The rest take NULL for a decision with no answers. */
 
 /*
- * Of the answers that cover the change with one of the options (a bit for each), the narrowest, and
- * of those the latest; or OPTION_UNSET.
+ * Returns the option of the narrowest answer that covers the change, or OPTION_UNSET. The latest
+ * answer wins a tie. Only the given options count, with one bit for each.
  */
 Option decision_find(const Decision *decision, Topic change, unsigned options, bool pauses);
 

@@ -38,7 +38,7 @@ typedef struct Description
 	int *key; /* indexes into columns */
 	int nkey;
 	json_t *types;		/* the types outside pg_catalog, as the stream lists them */
-	json_t *notes;		/* what the read mode needs to be reminded of; NULL if nothing */
+	json_t *notes;		/* the read mode's private data; NULL if none */
 	json_t *unstreamed; /* its unlogged and foreign partitions; NULL if it has none */
 	Currency currency;	/* of its money, if it has any */
 } Description;
@@ -55,7 +55,10 @@ int description_find_name(const Description *description, const char *name);
 bool description_in_key(const Description *description, int column);
 TypeReference description_reference(const json_t *reference);
 
-/* Names the unstreamed partitions that the old one, which may be NULL, lacks; or returns NULL. */
+/*
+ * Names the unstreamed partitions that are new since the old description, which may be NULL.
+ * Returns NULL if there are none.
+ */
 const char *description_newly_unstreamed(const void *ctx, const Description *old,
 										 const Description *new);
 

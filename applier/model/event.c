@@ -35,9 +35,9 @@ static const EventInfo events[ALL_EVENTS] = {
 		{OPTION_RECOPY, "copy the table again"}}},
 
 	[EVENT_IN_THE_WAY] = {"in_the_way", OPTION_SET_ASIDE, OPTION_PAUSE, OPTION_UNSET, {
-		{OPTION_SET_ASIDE, "give what is there another name"},
-		{OPTION_MERGE, "use what is there; the source's values overwrite by key"},
-		{OPTION_REPLACE, "drop what is there"}}},
+		{OPTION_SET_ASIDE, "rename the existing table or column"},
+		{OPTION_MERGE, "use the existing table; the source's values overwrite by key"},
+		{OPTION_REPLACE, "drop the existing table or column"}}},
 	[EVENT_PRESERVED_DATA] = {"preserved_data", OPTION_KEEP, OPTION_PAUSE, OPTION_UNSET, {
 		{OPTION_KEEP, "keep every row, even those that the source has deleted or re-keyed"},
 		{OPTION_DISCARD, "replace all rows by the source's"}}},

@@ -1,6 +1,7 @@
 /*
- * A driver's note that the target has lost rows which it had taken. The note is in the state, where
- * it outlasts its evidence, and it stops the target until those tables are due to be copied again.
+ * A driver's note that the target has lost rows which it had accepted. The note is stored in the
+ * state, because the evidence may vanish. It stops the target until those tables are scheduled for
+ * a copy.
  */
 #ifndef MODEL_LOSS_H
 #define MODEL_LOSS_H

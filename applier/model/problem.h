@@ -23,8 +23,8 @@ void problem_hint(json_t *problem, const char *format, ...) PRINTF_LIKE(2);
 void problem_set_cause(json_t *problem, const char *cause);
 
 /*
- * Leaves one problem for each cause: the first, with the rest in its "others" and a hint that cures
- * them all. Problems for which no cause was named have the same cause if they have the same hint.
+ * Merges problems with the same cause into the first, which gets the rest in "others" and a hint
+ * that cures them all. Problems with no named cause are merged if their hints are equal.
  */
 void problem_group(json_t *problems);
 

@@ -24,7 +24,7 @@ typedef struct TargetColumn
 	const char *default_sql;
 	const char *default_value;
 	json_t *collation; /* the source's, as its description has it; only if the column is native */
-	bool generated;	   /* the target may compute it as the source does; from "inspect", it does */
+	bool generated;	   /* the target may compute it; after "inspect", it does */
 	bool native;	   /* it has the source's own type, so every value fits */
 	bool pinned;	   /* the type does not follow the type rules */
 	bool diverged;	   /* a strategy left values that differ from the source's */
@@ -36,9 +36,9 @@ typedef struct TargetColumn
 	bool left_domain; /* the source's column no longer has the domain that it had */
 	bool cleared;	  /* the old values are not converted, but set to NULL */
 
-	/* From a driver's "inspect"; not stored. Each goes on from 'column "x" '. */
+	/* Set by a driver's "inspect", and not stored. Each completes the phrase 'column "x" ...'. */
 	const char *obstacle;	  /* why values cannot be written to it, as "is generated" */
-	const char *key_obstacle; /* why it takes distinct values for one, as "ignores case" */
+	const char *key_obstacle; /* why distinct values compare equal, as "ignores case" */
 } TargetColumn;
 
 typedef struct TargetTable
@@ -55,7 +55,7 @@ typedef struct TargetTable
 
 	/* From a driver's "inspect"; neither stored nor copied. */
 	const char *obstacle; /* why it cannot be adopted, as a clause: "it is UNLOGGED" */
-	bool is_no_table;	  /* but a view or the like, as the obstacle says; it is never touched */
+	bool is_no_table;	  /* it is a view or the like, and is never touched */
 	const char *owner;	  /* another pipeline that writes to it */
 } TargetTable;
 

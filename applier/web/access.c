@@ -55,8 +55,7 @@ write_token_file(Access *access, const char *token, Error *error)
 	{
 		error_format(error, ERROR_FAILED, "could not write the console's token to \"%s\": %s",
 					 access->token_file, strerror(errno));
-		error_format_part(error->hint, sizeof(error->hint),
-						  "To use the console, set listen.token, or TMPDIR.");
+		error_hint(error, "To use the console, set listen.token, or TMPDIR.");
 	}
 	if (file >= 0)
 	{
@@ -78,9 +77,8 @@ access_explain_plain_http(Error *error)
 	error_format(
 		error, ERROR_USAGE,
 		"the console is off, because other machines can reach this port and it has no TLS");
-	error_format_part(error->detail, sizeof(error->detail), "/metrics and /health are served.");
-	error_format_part(error->hint, sizeof(error->hint),
-					  "Set listen.certificate and listen.key. If a proxy adds TLS, or you trust "
+	error_detail(error, "/metrics and /health are served.");
+	error_hint(error, "Set listen.certificate and listen.key. If a proxy adds TLS, or you trust "
 					  "the network, set listen.plain_http to true.");
 }
 
@@ -115,7 +113,7 @@ access_new(const void *ctx, const Listen *listen, const Http *http, Error *error
 
 	if (getentropy(random, sizeof(random)) != 0)
 	{
-		error_format(error, ERROR_FAILED, "could not make up a token: %s", strerror(errno));
+		error_format(error, ERROR_FAILED, "could not generate a token: %s", strerror(errno));
 		return NULL;
 	}
 

@@ -12,7 +12,7 @@ typedef struct Access Access;
  */
 Access *access_new(const void *ctx, const Listen *listen, const Http *http, Error *error);
 
-/* False where the token would cross a network in the clear, and nobody has said that it may. */
+/* False if the token would cross a network unencrypted, unless plain_http allows that. */
 bool access_has_console(const Access *access);
 void access_explain_plain_http(Error *error);
 
@@ -21,7 +21,7 @@ bool access_has_token(const Access *access, const Request *request);
 /* Whether another site's page made the browser send this. */
 bool access_is_cross_site(const Request *request);
 
-/* Whether the request came to loopback under a name that anyone could have pointed there. */
+/* Detects DNS rebinding: a request to loopback under a host name that we do not know. */
 bool access_is_rebound(const Access *access, const Request *request);
 
 #endif

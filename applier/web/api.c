@@ -7,7 +7,7 @@
 #include "command/status/status.h"
 #include "web/routes.h"
 
-/* Each takes connections at the source, which the application may need. */
+/* A status request opens connections to the source, so only this many may run at once. */
 #define MOST_STATUSES 8
 
 json_t *
@@ -140,7 +140,7 @@ read_answers(const Request *request, json_t *with, Resumption *resumption, Error
 	return true;
 }
 
-/* Strictly, since a misspelt "dry_run" or "column" would decide more than was meant. */
+/* Unknown fields are errors, since a misspelt "dry_run" or "column" would decide too much. */
 static bool
 read_resumption(Request *request, const char **target, Resumption *resumption, Error *error)
 {

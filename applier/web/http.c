@@ -71,7 +71,7 @@ bind_to(Http *http, const struct addrinfo *address)
 	return true;
 }
 
-/* Of a name's addresses, the one that the most clients can reach. */
+/* Prefers a name's IPv4 address, which more clients can reach. */
 static const struct addrinfo *
 prefer_ipv4(const struct addrinfo *addresses)
 {
@@ -102,10 +102,10 @@ http_listen(const void *ctx, const char *host, int port, Error *error)
 	error_format(error, ERROR_FAILED, "could not listen on %s: %s",
 				 http_authority(http, host, port),
 				 unknown ? gai_strerror(unknown) : strerror(failure));
-	error_format_part(
-		error->hint, sizeof(error->hint), "%s",
+	error_hint(
+		error, "%s",
 		failure == EADDRINUSE
-			? "Stop what has the port, which may be another \"driftline run\", or give \"listen\" another."
+			? "Stop the program that uses the port, which may be another \"driftline run\", or give \"listen\" another."
 		: failure == EACCES ? "Give \"listen\" a port above 1023."
 							: "Give \"listen\" one of this machine's addresses, or only a port.");
 	talloc_free(http);
@@ -128,7 +128,7 @@ read_pem(Http *http, const char *path, Error *error)
 	return ok ? text : NULL;
 }
 
-/* The server's library would not say what is wrong with the two. */
+/* Validates the certificate and key here, because libmicrohttpd would not say what is wrong. */
 static bool
 check_pems(const Http *http, const char *certificate_path, const char *key_path, Error *error)
 {

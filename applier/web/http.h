@@ -1,4 +1,4 @@
-/* A thin cover for libmicrohttpd. Each connection has a thread, so a handler may block. */
+/* A thin wrapper for libmicrohttpd. Each connection has a thread, so a handler may block. */
 #ifndef WEB_HTTP_H
 #define WEB_HTTP_H
 
@@ -22,7 +22,7 @@ typedef struct Response
 	unsigned status;
 	const char *type;
 	const char *body;
-	const char *allow; /* the methods, after a wrong one */
+	const char *allow; /* the Allow header, for status 405 */
 } Response;
 
 typedef Response (*Handler)(void *argument, Request *request);

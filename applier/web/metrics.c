@@ -68,7 +68,7 @@ add_series(Buffer *out, const Web *web, const char *name, const char *target, co
 	buffer_format(out, "%s%s} %s\n", label ? "," : "", label ? label : "", value);
 }
 
-/* Null is a limit that is not set. */
+/* JSON null stands for no limit, and is printed as +Inf. */
 static const char *
 print_value(const void *ctx, const json_t *value)
 {

@@ -10,7 +10,7 @@
 #define SAMPLE_MS 1000
 #define SAMPLES 3600
 
-/* A lag below this is timed, by waiting for the worker to get where the source was. */
+/* A smaller lag is measured directly, by timing how long the worker takes to catch up. */
 #define TIMED_LAG_MS 250
 #define TIMING_STEP_MS 2
 
@@ -27,26 +27,26 @@ typedef struct Sample
 	int64_t rows; /* applied and copied so far */
 } Sample;
 
-/* What the source has last said. */
-typedef struct Sight
+/* The result of the last probe of the source. */
+typedef struct SourceProbe
 {
 	int64_t taken_ms; /* 0 until it has answered */
 	SlotState slot;
 	int64_t lag;
 	int64_t complete_at;
-} Sight;
+} SourceProbe;
 
-/* What the target says while the worker is silent. */
-typedef struct Hold
+/* The result of probing the target, which happens only while the worker is silent. */
+typedef struct TargetProbe
 {
 	int64_t asked_ms; /* of the first question that is still unanswered, or 0 */
 	char waiting_for[256];
-} Hold;
+} TargetProbe;
 
 typedef struct Findings
 {
-	Sight sight;
-	Hold hold;
+	SourceProbe source;
+	TargetProbe target;
 } Findings;
 
 /* Either server may never answer, so each has a thread, and the samples have a third. */
@@ -84,69 +84,69 @@ is_fresh(int64_t taken_ms)
 
 /* In microseconds; negative if unknown. */
 static int64_t
-time_since_complete(const Sight *sight, const Reading *reading)
+time_since_complete(const SourceProbe *probe, const Reading *reading)
 {
 	int64_t complete_at =
-		sight->complete_at > reading->complete_at ? sight->complete_at : reading->complete_at;
+		probe->complete_at > reading->complete_at ? probe->complete_at : reading->complete_at;
 	int64_t now =
-		sight->taken_ms ? sight->slot.time + 1000 * (clock_ms() - sight->taken_ms) : clock_now();
+		probe->taken_ms ? probe->slot.time + 1000 * (clock_ms() - probe->taken_ms) : clock_now();
 
 	return complete_at == 0 ? -1 : now > complete_at ? now - complete_at : 0;
 }
 
 /*
- * An answer to the worker counts too, since the source may have no room for the monitor's
- * connection.
+ * Returns when the source last answered the monitor or the worker. The worker counts too, since the
+ * source may have no room for the monitor's connection.
  */
 static int64_t
-last_heard(const Sight *sight, const Reading *reading)
+last_heard(const SourceProbe *probe, const Reading *reading)
 {
-	return sight->taken_ms > reading->heard_ms ? sight->taken_ms : reading->heard_ms;
+	return probe->taken_ms > reading->heard_ms ? probe->taken_ms : reading->heard_ms;
 }
 
 static bool
-is_source_up(const Sight *sight, const Reading *reading)
+is_source_up(const SourceProbe *probe, const Reading *reading)
 {
-	int64_t heard_ms = last_heard(sight, reading);
+	int64_t heard_ms = last_heard(probe, reading);
 
 	return heard_ms > 0 && clock_ms() - heard_ms < UNANSWERED_MS;
 }
 
 /* While the source does not answer, only a paused target is known to be behind. */
 static int64_t
-current_lag(const Sight *sight, const Reading *reading)
+current_lag(const SourceProbe *probe, const Reading *reading)
 {
-	if (is_fresh(sight->taken_ms))
-		return sight->lag;
-	return is_source_up(sight, reading) || reading->phase == PHASE_PAUSED
-			   ? time_since_complete(sight, reading)
+	if (is_fresh(probe->taken_ms))
+		return probe->lag;
+	return is_source_up(probe, reading) || reading->phase == PHASE_PAUSED
+			   ? time_since_complete(probe, reading)
 			   : -1;
 }
 
 static bool
-look_at_source(const Monitor *monitor, Source *source, Sight *sight, Error *error)
+probe_source(const Monitor *monitor, Source *source, SourceProbe *probe, Error *error)
 {
 	Stats *stats = monitor->pipeline->stats;
 
-	/* A round can miss a row whatever position it has reached. */
+	/* When polling, reaching a position does not prove that the target has every row. */
 	bool polls = source->mode->capabilities.polls;
 
-	if (!source->mode->setup.inspect_slot(source, &sight->slot, error))
+	if (!source->mode->setup.inspect_slot(source, &probe->slot, error))
 		return false;
-	sight->taken_ms = clock_ms();
-	for (int64_t waited = 0;; waited = clock_ms() - sight->taken_ms)
+	probe->taken_ms = clock_ms();
+	for (int64_t waited = 0;; waited = clock_ms() - probe->taken_ms)
 	{
 		Reading reading = stats_read(stats);
 
-		if (!polls && reading.reached >= sight->slot.head)
+		if (!polls && reading.reached >= probe->slot.head)
 		{
-			sight->complete_at = sight->slot.time;
-			sight->lag = 1000 * waited;
+			probe->complete_at = probe->slot.time;
+			probe->lag = 1000 * waited;
 			return true;
 		}
 		if (polls || waited > TIMED_LAG_MS || reading.phase != PHASE_STREAMING)
 		{
-			sight->lag = time_since_complete(sight, &reading);
+			probe->lag = time_since_complete(probe, &reading);
 			return true;
 		}
 		if (!clock_sleep(TIMING_STEP_MS, error))
@@ -168,13 +168,13 @@ await_next(int64_t started)
 	return clock_sleep(started + SAMPLE_MS - clock_ms(), &stopped);
 }
 
-/* Errors are the worker's to report: it meets the same ones. */
+/* Errors are not reported here, since the worker meets and reports the same ones. */
 static void *
 watch_source(void *argument)
 {
 	Monitor *monitor = argument;
 	Source *source = NULL;
-	Sight sight = {0};
+	SourceProbe probe = {0};
 	int64_t started;
 	Error error;
 
@@ -182,10 +182,10 @@ watch_source(void *argument)
 	{
 		started = clock_ms();
 		if ((source || (source = pipeline_open_source(NULL, monitor->pipeline, &error))) &&
-			!look_at_source(monitor, source, &sight, &error))
+			!probe_source(monitor, source, &probe, &error))
 			TALLOC_FREE(source);
 		pthread_mutex_lock(&monitor->lock);
-		monitor->findings.sight = sight;
+		monitor->findings.source = probe;
 		pthread_mutex_unlock(&monitor->lock);
 	} while (await_next(started));
 	talloc_free(source);
@@ -193,33 +193,34 @@ watch_source(void *argument)
 }
 
 static void
-set_hold(Monitor *monitor, int64_t asked_ms, const char *waiting_for)
+set_target_probe(Monitor *monitor, int64_t asked_ms, const char *waiting_for)
 {
-	Hold *hold = &monitor->findings.hold;
+	TargetProbe *probe = &monitor->findings.target;
 
 	pthread_mutex_lock(&monitor->lock);
-	hold->asked_ms = asked_ms;
-	snprintf(hold->waiting_for, sizeof(hold->waiting_for), "%s", waiting_for ? waiting_for : "");
+	probe->asked_ms = asked_ms;
+	snprintf(probe->waiting_for, sizeof(probe->waiting_for), "%s", waiting_for ? waiting_for : "");
 	pthread_mutex_unlock(&monitor->lock);
 }
 
 static void
-look_at_target(Monitor *monitor, Target **target)
+probe_target(Monitor *monitor, Target **target)
 {
 	const Pipeline *pipeline = monitor->pipeline;
-	const Hold earlier = read_findings(monitor).hold;
+	const TargetProbe earlier = read_findings(monitor).target;
 	int64_t asked_ms = earlier.asked_ms ? earlier.asked_ms : clock_ms();
 	void *ctx = memory_context(NULL);
 	Activity activity = {0};
 	Error error;
 
-	set_hold(monitor, asked_ms, earlier.waiting_for);
+	set_target_probe(monitor, asked_ms, earlier.waiting_for);
 
 	bool ok = (*target || (*target = pipeline_open_target(NULL, pipeline, &error))) &&
 			  pipeline->driver->activity(*target, ctx, &activity, &error);
 
 	/* A server that refuses us is reachable. */
-	set_hold(monitor, !ok && error.kind == ERROR_TRANSIENT ? asked_ms : 0, activity.waiting);
+	set_target_probe(monitor, !ok && error.kind == ERROR_TRANSIENT ? asked_ms : 0,
+					 activity.waiting);
 	if (!ok)
 		TALLOC_FREE(*target);
 	talloc_free(ctx);
@@ -239,11 +240,11 @@ watch_target(void *argument)
 
 		started = clock_ms();
 		if (is_silent(&reading))
-			look_at_target(monitor, &target);
+			probe_target(monitor, &target);
 		else
 		{
 			TALLOC_FREE(target);
-			set_hold(monitor, 0, NULL);
+			set_target_probe(monitor, 0, NULL);
 		}
 	} while (await_next(started));
 	talloc_free(target);
@@ -272,7 +273,7 @@ take_samples(void *argument)
 		started = clock_ms();
 		pthread_mutex_lock(&monitor->lock);
 		monitor->samples[monitor->nsamples++ % SAMPLES] =
-			(Sample){clock_now() / 1000, current_lag(&monitor->findings.sight, &reading),
+			(Sample){clock_now() / 1000, current_lag(&monitor->findings.source, &reading),
 					 count_rows(&reading)};
 		pthread_mutex_unlock(&monitor->lock);
 	} while (await_next(started));
@@ -348,15 +349,18 @@ add_slot(json_t *report, const SlotState *slot, Position reached)
 		pause_report_add_wal(report, slot);
 }
 
-/* A worker that is waiting on a frozen server cannot say so itself. Returns its side, or NULL. */
+/*
+ * Returns "source" or "target" if that server has stopped answering, or else NULL. A worker that is
+ * waiting on a frozen server cannot report that itself.
+ */
 static const char *
 find_unreachable(const Monitor *monitor, const Findings *findings, const Reading *reading)
 {
-	int64_t asked_ms = findings->hold.asked_ms;
+	int64_t asked_ms = findings->target.asked_ms;
 
 	if (reading->phase >= PHASE_WAITING)
 		return NULL;
-	if (!is_source_up(&findings->sight, reading) &&
+	if (!is_source_up(&findings->source, reading) &&
 		clock_ms() - monitor->started_ms >= UNANSWERED_MS)
 		return "source";
 	return is_silent(reading) && asked_ms && clock_ms() - asked_ms >= UNANSWERED_MS ? "target"
@@ -367,19 +371,19 @@ json_t *
 monitor_report(const void *ctx, Monitor *monitor)
 {
 	const Findings findings = read_findings(monitor);
-	const Sight *sight = &findings.sight;
-	const char *waiting_for = findings.hold.waiting_for;
+	const SourceProbe *probe = &findings.source;
+	const char *waiting_for = findings.target.waiting_for;
 	Reading reading = stats_read(monitor->pipeline->stats);
 	const char *unreachable = find_unreachable(monitor, &findings, &reading);
 	Phase phase = unreachable							  ? PHASE_UNREACHABLE
 				  : waiting_for[0] && is_silent(&reading) ? PHASE_WAITING
 														  : reading.phase;
-	int64_t lag = current_lag(sight, &reading);
+	int64_t lag = current_lag(probe, &reading);
 	json_t *report = document_object(ctx);
 
 	document_set_text(report, "state", stats_phase_name(phase));
 	json_object_set_new(report, "healthy", json_boolean(phase < PHASE_WAITING));
-	json_object_set_new(report, "source_up", json_boolean(is_source_up(sight, &reading)));
+	json_object_set_new(report, "source_up", json_boolean(is_source_up(probe, &reading)));
 	document_set_text(report, "waiting_for", phase == PHASE_WAITING ? waiting_for : NULL);
 	if (unreachable)
 		error_format(&reading.problem, ERROR_TRANSIENT, "the %s does not answer", unreachable);
@@ -387,8 +391,8 @@ monitor_report(const void *ctx, Monitor *monitor)
 		json_object_set_new(report, "error", document_error(&reading.problem));
 	if (lag >= 0)
 		progress_set_lag(report, lag);
-	if (is_fresh(sight->taken_ms))
-		add_slot(report, &sight->slot, reading.reached);
+	if (is_fresh(probe->taken_ms))
+		add_slot(report, &probe->slot, reading.reached);
 	if (reading.copy.oid)
 		json_object_set_new(report, "copy",
 							progress_describe_copy(reading.copy_table, &reading.copy));

@@ -16,7 +16,7 @@ typedef struct Web
 	int count;
 	const char *strategies;
 	int64_t started;		/* in milliseconds since 1970 */
-	pthread_mutex_t *turns; /* for answering each target, since not all can lock their state */
+	pthread_mutex_t *turns; /* one per target, since some cannot lock their state */
 	Http *http;
 	Access *access;
 } Web;

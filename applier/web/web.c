@@ -55,8 +55,8 @@ serve_route(const Web *web, Request *request, const Route *route)
 }
 
 /*
- * The files hold no data. Without the token the page has the status of a refusal, and shows the
- * form that asks for the token.
+ * The console's files hold no data, so anyone may fetch them. Without the token, the page is served
+ * with status 401 and asks for it.
  */
 static Response
 serve_page(const Web *web, const Request *request)

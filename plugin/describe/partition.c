@@ -47,7 +47,7 @@ compares_plainly(HeapTuple key, Oid parent, AttrNumber attnum)
 		   (!OidIsValid(collation) || get_collation_isdeterministic(collation));
 }
 
-/* The name of the column that a table is partitioned by, if its key is as simple as that. */
+/* Returns the partition key's column, or NULL unless the key is one plainly compared column. */
 static char *
 simple_key(Oid parent)
 {

@@ -28,8 +28,8 @@ typedef struct Standing
 } Standing;
 
 /*
- * SET LOGGED writes a table's rows to the WAL before the catalog says that it is logged; a caller
- * who has seen such rows passes "logged".
+ * Pass "logged" if the relation's rows have been seen in the WAL. SET LOGGED writes them there
+ * before the catalog says that the table is logged.
  */
 extern Standing standing_read(Oid relation, bool logged);
 

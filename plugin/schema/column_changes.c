@@ -90,7 +90,7 @@ write_reference(Json *json, const char *key, const TypeReference *type)
 	json_close_object(json);
 }
 
-/* Did the column's values change with no row written? */
+/* Did the column's values change although no row was rewritten? */
 static bool
 changed_unwritten(const Column *old, const Column *new, bool retyped)
 {

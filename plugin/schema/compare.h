@@ -1,5 +1,5 @@
 /*
- * The first half of a look: reading the suspects as they were and as they are.
+ * Reads the suspects before and after a statement, for look.h to compare.
  */
 #ifndef DRIFTLINE_COMPARE_H
 #define DRIFTLINE_COMPARE_H

@@ -57,7 +57,7 @@ blame_columns(History *history, Delta *table, Oid relation)
 	if (table->retyped != NULL || delta_adds_column(table))
 		return;
 
-	/* Nothing accounts for the rewrite, so anything may have happened. */
+	/* No hint or catalog change explains the rewrite, so any column may have changed. */
 	foreach(cell, table->after.description->columns)
 		table->retyped = bms_add_member(table->retyped, ((Column *) lfirst(cell))->attnum);
 	table->computed = table->retyped;

@@ -24,10 +24,10 @@
 
 #include "stream/trail.h"
 
-/* What the reader has confirmed is cut off the file each time that it has grown by this much. */
+/* Confirmed entries are removed whenever the file has grown by this much. */
 #define TRIM_BYTES (64 * 1024)
 
-/* The reach goes as far as the reader has confirmed, wherever that is. */
+/* A reach that extends to whatever position the reader has confirmed. */
 #define REACH_ALL PG_UINT64_MAX
 
 /* Commits that are decoded closer together than this are a burst. */
@@ -96,7 +96,7 @@ last_end(const Trail *trail)
 	return ((XLogRecPtr *) (trail->ends.data + trail->ends.len))[-1];
 }
 
-/* The length of the entries that are not past the position. */
+/* Returns the size of the entries up to and including the position. */
 static int
 length_up_to(const Trail *trail, XLogRecPtr position)
 {
@@ -165,7 +165,7 @@ save(Trail *trail, XLogRecPtr reach)
 	pfree(draft);
 }
 
-/* Saves the trail of a slot that has no reader which will keep it. */
+/* Saves a trail that no reader is going to keep up to date. */
 static void
 save_at_rest(Trail *trail, XLogRecPtr confirmed)
 {
@@ -180,7 +180,7 @@ save_at_rest(Trail *trail, XLogRecPtr confirmed)
 	PG_END_TRY();
 }
 
-/* Of what has been confirmed, only the last entry can precede a transaction that is sent again. */
+/* Drops the confirmed entries except the last, which the next transaction may have to name. */
 static void
 trim(Trail *trail)
 {

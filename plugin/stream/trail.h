@@ -18,7 +18,10 @@ extern void trail_start(ReplicationSlot *slot);
 extern Trail *trail_open(LogicalDecodingContext *ctx);
 extern void trail_close(Trail *trail);
 
-/* For a reader that keeps no trail. The next one that does will report a gap for what it takes. */
+/*
+ * Call this for a reader that keeps no trail. The next reader that keeps one reports a gap for
+ * whatever this one consumes.
+ */
 extern void trail_bypass(LogicalDecodingContext *ctx);
 
 /*

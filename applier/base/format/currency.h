@@ -6,7 +6,7 @@
 
 #define CURRENCY_MAX_SCALE 10
 
-/* That of the C locale, in which all values are read and written. */
+/* The scale of the C locale, in which all values are read and written. */
 #define CURRENCY_C_SCALE 2
 
 typedef struct Currency
@@ -26,7 +26,7 @@ currency_is_known(const Currency *currency)
 	return currency->symbol[0] != '\0';
 }
 
-/* Reads the one that the connection would have, had it set nothing. Not inside a transaction. */
+/* Reads the currency of the connection's default lc_monetary. Call it outside a transaction. */
 MUST_CHECK bool currency_read(struct Pq *pq, Currency *currency, Error *error);
 
 #endif

@@ -9,7 +9,7 @@
 static const char escapes[] = "\"\\/bfnrt";
 static const char escaped[] = "\"\\/\b\f\n\r\t";
 
-/* Those that skip return where the thing ends, or NULL if it is malformed. */
+/* The skip functions return the end of what they skipped, or NULL if it is malformed. */
 
 static const char *
 skip_space(const char *at, const char *end)
@@ -138,7 +138,7 @@ json_scan_whole(JsonSpan *text)
 	return text->end && skip_space(text->end, end) == end;
 }
 
-/* The rest begins at the bracket or the comma before the next. */
+/* *rest begins at the bracket or comma that precedes the next item. */
 bool
 json_scan_next(JsonSpan *rest, JsonSpan *key, JsonSpan *value)
 {

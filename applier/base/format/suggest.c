@@ -42,7 +42,7 @@ count_edits(const char *a, size_t a_length, const char *b, size_t b_length)
 	return edits[a_length][b_length];
 }
 
-/* SIZE_MAX unless a third of the letters differ at most, or one word begins the other. */
+/* Returns SIZE_MAX if over a third of the letters differ, unless one word starts the other. */
 static size_t
 distance(const char *word, const char *candidate)
 {

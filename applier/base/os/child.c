@@ -30,7 +30,7 @@ become(const struct passwd *account)
 		   setuid(account->pw_uid) == 0;
 }
 
-/* Returns only if that fails. */
+/* Runs the program in the forked child, and returns only on failure. */
 static void
 execute(const Child *child, char *const *words, int messages)
 {
@@ -47,7 +47,10 @@ execute(const Child *child, char *const *words, int messages)
 		(child->account && !become(child->account)))
 		return;
 
-	/* A change of user clears this, so it comes last. To a server it means an immediate stop. */
+	/*
+	 * Have the child signalled when we die. A PostgreSQL server takes SIGQUIT as an immediate stop.
+	 * Changing the user clears this setting, so it comes last.
+	 */
 	prctl(PR_SET_PDEATHSIG, SIGQUIT);
 	execvp(words[0], words);
 }
@@ -70,7 +73,7 @@ child_start(const Child *child, FILE *messages, Error *error)
 	if (pid < 0)
 		error_format(error, ERROR_FAILED, "could not start \"%s\": %m", words[0]);
 	else
-		setpgid(pid, pid); /* whichever of the two comes first */
+		setpgid(pid, pid); /* the child does this too, since either may run first */
 	talloc_free(words);
 	return pid;
 }

@@ -57,8 +57,7 @@ lines_open(const void *ctx, const char *path, Error *error)
 	if (fstat(descriptor, &facts) == 0 && S_ISDIR(facts.st_mode))
 	{
 		error_format(error, ERROR_USAGE, "\"%s\" is a folder", path);
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Name the files in it, in their order.");
+		error_hint(error, "Name the files in it, in their order.");
 		TALLOC_FREE(lines);
 	}
 	return lines;

@@ -16,7 +16,7 @@ set_option(int socket, int level, int name, int value)
 	return setsockopt(socket, level, name, &value, sizeof(value)) == 0;
 }
 
-/* Probes find out while nothing is being sent. The user timeout ends both that wait and a send. */
+/* Keepalives detect a dead link while idle. The user timeout bounds both probing and sending. */
 void
 tcp_watch(int socket)
 {

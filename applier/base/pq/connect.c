@@ -94,8 +94,7 @@ pq_identify(const void *ctx, const char *url, Error *error)
 	else
 	{
 		error_format(error, ERROR_USAGE, "malformed PostgreSQL connection string");
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Write postgresql://user:password@host:port/database, with any of "
+		error_hint(error, "Write postgresql://user:password@host:port/database, with any of "
 						  "@ / ? %% in the password percent-encoded.");
 	}
 	PQconninfoFree(options);
@@ -208,9 +207,9 @@ find_sqlstate(const char *message, char *code)
 }
 
 /*
- * Whether a failure to connect may pass by itself. libpq keeps no SQLSTATE of one, and shows it
- * only if told so beforehand, so this tries once more. If that works, either the trouble is over,
- * or no server has the role that target_session_attrs asks for, as during a switchover.
+ * Whether a failure to connect is worth retrying. libpq shows the SQLSTATE of one only if asked
+ * beforehand, so this connects once more. If that works, either the trouble is over, or no server
+ * yet matches target_session_attrs, as during a switchover.
  */
 static bool
 may_pass(Parameters parameters)
@@ -231,7 +230,7 @@ may_pass(Parameters parameters)
 	if (connected)
 		return true;
 
-	/* A database can be closed for a while. PgBouncer has one code for all, bad passwords too. */
+	/* A database may be closed only briefly. PgBouncer uses one code for every refusal. */
 	if (refused)
 		return text_equal(code, "55000") || (pq_is_transient(code) && !text_equal(code, "08P01"));
 
@@ -250,8 +249,7 @@ connect_error(const Pq *pq, bool transient, Error *error)
 	error_format_outer(error, "could not connect to the %s", pq->side);
 	snprintf(error->code, sizeof(error->code), PQ_NOT_CONNECTED);
 	if (strstr(cause, "pg_hba.conf"))
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Allow this role, database and host in the server's pg_hba.conf.");
+		error_hint(error, "Allow this role, database and host in the server's pg_hba.conf.");
 }
 
 static Pq *

@@ -12,13 +12,13 @@ typedef struct Pq Pq;
 /* Whether the same request may succeed after an error with this SQLSTATE. */
 bool pq_is_transient(const char *code);
 
-/* Whether the very host that this connection leads to answers a new one at all. */
+/* Whether the host that this connection uses still answers new connections. */
 bool pq_ping(const Pq *pq);
 
-/* Another plain connection to that host. */
+/* Opens another plain connection to the same host. */
 Pq *pq_connect_beside(const Pq *pq, Error *error);
 
-/* Counts a wait in which nothing came. Fails if the server or the link has stopped working. */
+/* Records a wait in which nothing arrived. Fails if the server or the link is dead. */
 MUST_CHECK bool pq_note_silence(Pq *pq, int waited_ms, Error *error);
 
 /* Fails unless the pooler has passed on the request for a replication connection. */

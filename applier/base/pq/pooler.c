@@ -13,8 +13,8 @@
 #define FIRST_ANSWER_MS 10000
 
 /*
- * Which of two clients asks, in turn. A pooler that rotates its sessions changes one between a
- * client's two questions, and one that reuses the latest passes it on to the other client.
+ * The order in which two clients ask for their session. A pooler that rotates sessions gives one
+ * client different answers. One that reuses the latest session gives both clients the same.
  */
 static const int turns[] = {0, 1, 1, 0, 0, 1, 0, 1, 1, 0};
 

@@ -60,7 +60,7 @@ result_error(const Pq *pq, const PGresult *result, Error *error)
 	error_format(error, transient ? ERROR_TRANSIENT : pq->refusal, "%s",
 				 PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 	snprintf(error->code, sizeof(error->code), "%s", code);
-	error_format_part(error->detail, sizeof(error->detail), "%s", detail ? detail : "");
+	error_detail(error, "%s", detail ? detail : "");
 
 	/* The server advises CASCADE here, which no option of ours does. */
 	if (text_equal(code, "2BP01"))

@@ -61,8 +61,8 @@ Pq *pq_connect_plain(const void *ctx, const char *url, const char *side, Error *
 MUST_CHECK bool pq_require_session(Pq *pq, const char *query, Error *error);
 
 /*
- * Two words that name the database, by whatever route it is reached. The first is for this running
- * server alone. The second is for its history, which a standby shares with its primary.
+ * Returns two words that identify the database, whatever URL reached it. The first is unique to
+ * this running server. The second identifies its history, which a standby shares with its primary.
  */
 const char *pq_locate(const void *ctx, Pq *pq, Error *error);
 
@@ -79,7 +79,8 @@ int pq_watch_socket(const Pq *pq);
 MUST_CHECK bool pq_run(Pq *pq, const char *sql, Error *error);
 
 /*
- * The same, visiting each row of the first as the result. A failed visit ends the connection's use.
+ * Like pq_run(), but visits each row of the first statement as the current result. After a failed
+ * visit, the connection is unusable.
  */
 typedef bool (*ResultVisitor)(void *argument, const Pq *pq, Error *error);
 MUST_CHECK bool pq_stream(Pq *pq, const char *sql, ResultVisitor visit, void *argument,

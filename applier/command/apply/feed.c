@@ -1,4 +1,4 @@
-/* The target's side of a feed. */
+/* Applies a feed's spooled transactions to its target. */
 #include "command/apply/feed.h"
 
 #include "base/clock.h"
@@ -33,7 +33,7 @@ attach(Feed *feed, Session *session, Error *error)
 
 	Head *head = &session->state->head;
 
-	/* Tables that the source has and the target has yet to get would start without their rows. */
+	/* A newly selected table needs a copy first, or it would start without its old rows. */
 	if (head->exists && !text_equal(head->system, STATE_NO_SOURCE) &&
 		(head->scan != SCAN_NONE || !state_follows(head, pipeline->scope.target)))
 		return error_set(
@@ -42,7 +42,7 @@ attach(Feed *feed, Session *session, Error *error)
 			   error_hint(error, "Run \"%s --until-caught-up\" first.",
 						  pipeline_command(session, pipeline, "run"));
 
-	/* What has been skipped as a replay would be lost. */
+	/* If the target has gone back, it now lacks transactions that we skipped as replays. */
 	if (worker->has_claimed && head->position < feed->stored)
 		return error_set(error, ERROR_FAILED, "the target has lost transactions that it had");
 	if (!head->exists)
@@ -55,7 +55,7 @@ attach(Feed *feed, Session *session, Error *error)
  * Runs the task, and retries a lost connection for a while, since the input cannot be read again.
  */
 static bool
-persist(Feed *feed, Task task, Error *error)
+run_retrying(Feed *feed, Task task, Error *error)
 {
 	Worker *worker = feed->worker;
 	int64_t deadline = 0;
@@ -136,7 +136,7 @@ feed_open(const void *ctx, const Pipeline *pipeline, Error *error)
 	feed->jsonl = jsonl_new(feed);
 	feed->jsonl->recall = recall;
 	feed->jsonl->argument = feed;
-	if (!persist(feed, settle, error))
+	if (!run_retrying(feed, settle, error))
 		TALLOC_FREE(feed);
 	return feed;
 }
@@ -168,7 +168,7 @@ feed_apply(Feed *feed, Error *error)
 {
 	if (feed->nwhole == 0)
 		return true;
-	if (!persist(feed, apply_whole, error))
+	if (!run_retrying(feed, apply_whole, error))
 		return false;
 	for (int i = feed->nwhole - 1; i >= 0; i--)
 		if (feed->whole[i].end <= feed->stored)
@@ -206,16 +206,18 @@ feed_close(Feed *feed, Error *error)
 	if (feed->is_open && feed->open.begin.position >= feed->stored &&
 		(feed->awaited == 0 || feed->awaited < feed->stored))
 		feed->awaited = feed->open.begin.position;
-	if (feed->awaited && !persist(feed, note_awaited, error))
+	if (feed->awaited && !run_retrying(feed, note_awaited, error))
 		return false;
 
-	/* The planner pauses before most copies, but not those that "run" or "resync" has left. */
+	/*
+	 * The planner pauses rather than ask for a copy, but "run" or "resync" may have left one due.
+	 */
 	CATALOG_EACH(mapping, feed->worker->session->state->catalog)
 		if (mapping_awaits_copy(mapping) && !feed_is_paused(feed))
 			return error_set(error, ERROR_FAILED,
-							 "table \"%s\" awaits a copy, and gets no rows until it has had one",
+							 "table \"%s\" awaits a copy, and gets no rows until then",
 							 mapping->source->qualified) ||
-				   error_hint(error, "Have it copied from the source with \"%s --all\".",
+				   error_hint(error, "Copy it from the source with \"%s --all\".",
 							  pipeline_command(feed, feed->worker->pipeline, "resync"));
 	return true;
 }

@@ -1,4 +1,4 @@
-/* One target's applier, fed with lines of the JSON stream. It does without the source. */
+/* Applies lines of the JSON stream to one target, without a connection to the source. */
 #ifndef COMMAND_APPLY_FEED_H
 #define COMMAND_APPLY_FEED_H
 
@@ -19,7 +19,7 @@ typedef struct Feed
 	bool is_open;
 	Position stored;  /* the target's position, as last seen */
 	Position taken;	  /* every transaction that committed before it is applied or spooled */
-	Position awaited; /* a transaction that was seen and not applied, so that none may pass it */
+	Position awaited; /* seen but not applied; later transactions must wait for it */
 	int64_t due;	  /* when the spooled ones should be applied */
 } Feed;
 
@@ -27,14 +27,17 @@ typedef struct Feed
 Feed *feed_open(const void *ctx, const Pipeline *pipeline, Error *error);
 bool feed_is_paused(const Feed *feed);
 
-/* Touches no target. After an error, which does not say where the line is, only closing is left. */
+/*
+ * Spools one line, without touching the target. After an error, the caller adds the line's number
+ * and may only close the feed.
+ */
 MUST_CHECK bool feed_take(Feed *feed, const char *line, size_t length, Error *error);
 
-/* Applies the whole transactions that it has taken, until one pauses the target. */
+/* feed_apply() applies the complete transactions in the spool, until one pauses the target. */
 bool feed_is_due(const Feed *feed);
 MUST_CHECK bool feed_apply(Feed *feed, Error *error);
 
-/* The same, and notes in the target which transaction has to come next. */
+/* Applies what is left, and records in the target which transaction must come next. */
 MUST_CHECK bool feed_close(Feed *feed, Error *error);
 
 #endif

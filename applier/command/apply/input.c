@@ -1,4 +1,4 @@
-/* The input's side of a feed: which transactions are whole, new, and in their place. */
+/* Splits a feed's input into transactions, and detects replays and gaps. */
 #include "base/clock.h"
 #include "base/log.h"
 #include "command/apply/feed.h"
@@ -7,7 +7,7 @@
 #define GROUP_BYTES ((uint64_t) 6 * 1024 * 1024)
 #define GROUP_MS 500
 
-/* Commit times are not in the order of commits, but they are not this far out of it. */
+/* Commit times can be out of commit order, but not by this much. */
 #define CLOCK_SLACK_US (INT64_C(600) * 1000000)
 
 static bool
@@ -20,23 +20,26 @@ check_replay(const Feed *feed, Begin begin, Error *error)
 		return true;
 	error_format(error, ERROR_FAILED,
 				 "the transaction lies before the target's position, but committed after it");
-	return error_hint(error, "The stream is another source's. Give it a target of its own.");
+	return error_hint(error, "The stream comes from another source. Give it its own target.");
 }
 
 /* Fails with the error, which says what the input lacks, unless --accept-gap was given. */
 static bool
-meet_gap(const Feed *feed, Error *error)
+report_gap(const Feed *feed, Error *error)
 {
 	if (feed->worker->accepts_gap)
 		log_error_as_warning(error);
 	return feed->worker->accepts_gap ||
 		   error_hint(error,
-					  "Apply input that has it. If none is left, copy everything again with "
-					  "\"%s --all\", or do without it with --accept-gap.",
+					  "Apply the missing input first. If it is lost, copy everything again with "
+					  "\"%s --all\", or skip it with --accept-gap.",
 					  pipeline_command(feed, feed->worker->pipeline, "resync"));
 }
 
-/* Not every stream says what a transaction follows, but the target knows where it last stopped. */
+/*
+ * Detects skipped transactions. Not every stream has "follows", so the target also remembers a
+ * transaction that it saw and did not apply.
+ */
 static bool
 check_gap(Feed *feed, Begin begin, Error *error)
 {
@@ -56,7 +59,7 @@ check_gap(Feed *feed, Begin begin, Error *error)
 		return true;
 	if (feed->worker->accepts_gap)
 		feed->awaited = begin.position;
-	return meet_gap(feed, error);
+	return report_gap(feed, error);
 }
 
 static bool
@@ -67,7 +70,7 @@ check_count(const Feed *feed, Error *error)
 	error_format(error, ERROR_FAILED,
 				 "the input has a gap: the transaction lacks %" PRId64 " of its records",
 				 feed->jsonl->missing);
-	return meet_gap(feed, error);
+	return report_gap(feed, error);
 }
 
 static bool
@@ -82,9 +85,7 @@ check_exact(const Feed *feed, Error *error)
 	if (feed->worker->accepts_gap)
 		log_error_as_warning(error);
 	return feed->worker->accepts_gap ||
-		   error_hint(
-			   error,
-			   "To apply the row with the substitute character that the line has, add --accept-gap.");
+		   error_hint(error, "To apply the row with a substitute character, add --accept-gap.");
 }
 
 static bool

@@ -1,4 +1,4 @@
-/* What "check" reports. One obstacle hides no other: whatever can still be looked at is. */
+/* Gathers the problems for "check". After one problem, it still checks all that it can. */
 #include "command/check/check.h"
 
 #include "engine/pipeline/location.h"
@@ -38,7 +38,7 @@ check_source(Checking *checking, Error *error)
 				   : mode->setup.sketch(source, dry_run_collect, checking->tables, error),
 			   problems, error))
 		checking->source = source;
-	checking->is_sketch = !is_ready;
+	checking->is_outline = !is_ready;
 }
 
 static bool
@@ -53,7 +53,7 @@ check_continuity(const Checking *checking, const SlotState *slot, Error *error)
 		return false;
 	if (state->pause && !state_is_released(state))
 		problem_hint(problem_add(checking->at_target, SEVERITY_WARNING, "the target is paused"),
-					 "\"%s\" says why, and what to type.",
+					 "\"%s\" shows the reason, and how to resume.",
 					 pipeline_command(checking, checking->pipeline, "status"));
 
 	/* A running applier has checked this, and moves the slot on while we look. */

@@ -4,7 +4,7 @@
 
 #include "command/dry_run/dry_run.h"
 
-/* Returns {"source", "target"}: what is amiss at each, as model/problem.h has it. */
+/* Returns {"source", "target"}, each a list of problems as in model/problem.h. */
 json_t *check_run(const void *ctx, const Pipeline *pipeline);
 
 /* What check.c and tables.c share. */
@@ -13,7 +13,7 @@ typedef struct Checking
 	const Pipeline *pipeline;
 	Source *source; /* NULL if its tables could not be listed */
 	Descriptions *tables;
-	bool is_sketch; /* they lack defaults, and types of the user's own */
+	bool is_outline; /* the tables lack defaults and user-defined types */
 	DryRun *dry_run;
 	Uses uses;
 	json_t *at_source; /* the problems */

@@ -16,7 +16,7 @@ has_column(const Checking *checking, const Rule *rule, const char *name)
 	return false;
 }
 
-/* A typo in a list of columns leaves one out. */
+/* Warns of listed columns that no table has, since a typo would silently exclude a column. */
 static void
 check_listed_columns(const Checking *checking, const Rule *rule)
 {
@@ -79,9 +79,9 @@ add_pending(const Checking *checking, const Ruling *ruling)
 		problem_hint(problem, "%s", ruling->hint);
 	else if (options.count == 0)
 		problem_hint(problem,
-					 "Change the rules: target_table and a column's rename give other names.");
+					 "Use target_table or a column's rename in the rules to choose another name.");
 	else
-		problem_hint(problem, "When it has, answer with \"%s --with %s=%s\". %s",
+		problem_hint(problem, "When it pauses, answer with \"%s --with %s=%s\". %s",
 					 pipeline_command(checking, checking->pipeline, "resume"),
 					 event_name(ruling->event), text_list_join(checking, &options, "|"),
 					 ruling->hint ? ruling->hint : "");
@@ -217,9 +217,9 @@ check_tables(Checking *checking, Error *error)
 
 	const Planner *planner = dry_run_align(checking->dry_run, checking->tables, by_name);
 
-	/* Against a sketch, mappings would seem to have changed. */
+	/* Outlines lack details, so comparing them with mappings yields false schema changes. */
 	for (int i = 0; i < planner->pending.count; i++)
-		if (!checking->is_sketch || planner->pending.items[i].event >= STRATEGY_EVENTS)
+		if (!checking->is_outline || planner->pending.items[i].event >= STRATEGY_EVENTS)
 			add_pending(checking, &planner->pending.items[i]);
 	for (int i = 0; i < checking->tables->count; i++)
 		if (!check_table(checking, checking->tables->items[i], error))

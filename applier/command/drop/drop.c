@@ -70,7 +70,7 @@ erase_state(Target *target, TextList *keys, Error *error)
 {
 	const Driver *driver = target->driver;
 
-	/* Again, since an applier may have had the claim until now. */
+	/* List the keys again, since an applier may have written more before we claimed the target. */
 	if (!list_keys(target, keys, error) || !driver->begin(target, false, error))
 		return false;
 	for (int i = 0; i < keys->count; i++)
@@ -104,7 +104,7 @@ drop(const void *ctx, const Pipeline *pipeline, Dropped *dropped, Error *error)
 		return error_wrap(error, "could not remove driftline's state from the target");
 	}
 
-	/* A claim would create the store, where there is none. */
+	/* Claiming a target creates its state store, so skip that if there is no state. */
 	if (keys->count > 0 && !attach_claim(target, ERROR_FAILED, error))
 		return false;
 	if (!is_fed(target) && !drop_slot(ctx, pipeline, &dropped->slot, error))

@@ -10,7 +10,7 @@ typedef struct Dropped
 	bool state;
 } Dropped;
 
-/* Says what it has removed, even if it then fails. */
+/* Reports what it has removed in *dropped, even if it then fails. */
 MUST_CHECK bool drop_run(const Pipeline *pipeline, Dropped *dropped, Error *error);
 
 #endif

@@ -39,7 +39,7 @@ dry_run_attach(DryRun *dry_run, Target *target, Error *error)
 	return true;
 }
 
-/* Each look is a transaction of its own, so that none stays open at a working target. */
+/* Inspects a table in its own transaction, so that none stays open at a busy target. */
 static bool
 inspect(DryRun *dry_run, const TargetTable *name, Occupant *occupant, Error *error)
 {

@@ -1,4 +1,4 @@
-/* The planner at work on a copy of a target's mappings, for the commands that change nothing. */
+/* Runs the planner on a copy of a target's mappings, for commands that change nothing. */
 #ifndef COMMAND_DRY_RUN_DRY_RUN_H
 #define COMMAND_DRY_RUN_DRY_RUN_H
 
@@ -20,10 +20,10 @@ typedef struct DryRun
 	const State *state; /* likewise */
 	Catalog *catalog;
 	Currency source_currency; /* for the caller to set, if it has the real source */
-	json_t *names;			  /* what steps have left under target names: a shape, or null */
+	json_t *names;			  /* by target table name: its planned shape, or null if gone */
 	json_t *new_names;		  /* the same, since the last commit */
 	Neighbors *neighbors;	  /* once they have been read */
-	bool look_failed;		  /* after which tables at the target go unseen */
+	bool look_failed;		  /* if set, no more target tables are inspected */
 	Error look_error;
 } DryRun;
 
@@ -34,15 +34,15 @@ bool dry_run_collect(void *descriptions, const Description *table, Error *error)
 DryRun *dry_run_new(const void *ctx, const Pipeline *pipeline);
 MUST_CHECK bool dry_run_attach(DryRun *dry_run, Target *target, Error *error);
 
-/* A planner for one transaction. Its steps are to be noted after each call. */
+/* Returns a planner for one transaction. Call dry_run_note_steps() after each use of it. */
 Planner *dry_run_planner(DryRun *dry_run);
 void dry_run_note_steps(DryRun *dry_run, const Planner *planner);
 void dry_run_commit(DryRun *dry_run);
 void dry_run_rollback(DryRun *dry_run);
 
 /*
- * Plans, without committing, what would bring the mappings level with these tables, and returns the
- * planner. If by_name is set, the tables are another database's, whose OIDs mean nothing here.
+ * Plans the changes that would make the mappings match these tables, and returns the planner
+ * without committing. Set by_name if the tables come from another database, whose OIDs differ.
  */
 Planner *dry_run_align(DryRun *dry_run, const Descriptions *tables, bool by_name);
 

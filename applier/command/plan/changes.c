@@ -64,7 +64,7 @@ table_of(const Attempt *attempt, const TableRecord *record, int64_t mapping_id)
 				  : "";
 }
 
-/* What needs no decision goes by the name that the stream has for it. */
+/* Lists a change that needs no decision, under the stream's name for its event. */
 static json_t *
 add_housekeeping(const Attempt *attempt, const TableRecord *record, int64_t mapping_id)
 {
@@ -129,7 +129,7 @@ causes(const Ruling *ruling, const Step *step)
 		   step->mapping_id == (ruling->event == EVENT_IN_THE_WAY ? 0 : ruling->mapping_id);
 }
 
-/* One statement can hold several changes, whose steps come mixed. */
+/* Picks out the steps of one change, since a statement's changes share one list of steps. */
 static Steps
 share_of(const Attempt *attempt, const Ruling *ruling)
 {
@@ -149,7 +149,7 @@ share_of(const Attempt *attempt, const Ruling *ruling)
 	return share;
 }
 
-/* What is left of an ALTER once the columns are as it leaves them. */
+/* Reduces an ALTER to its change of key, as if its column changes were already made. */
 static void
 narrow_to_key(const void *ctx, Step *step)
 {
@@ -198,7 +198,7 @@ add_rest(const Attempt *attempt, const TableRecord *record, const Ruling *ruling
 		if (!is_taken && (step.kind != STEP_ALTER || step_alters(step.before, step.after)))
 			*APPEND(attempt, rest.items, rest.count) = step;
 
-		/* A driver finds their SQL only as it runs. */
+		/* The SQL for types is not known until the driver runs the step. */
 		alters_types |= step.kind == STEP_TYPES && count == 0;
 	}
 	add_sql(attempt, statements, &rest);

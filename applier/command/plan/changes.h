@@ -10,12 +10,12 @@ typedef struct Attempt
 	DryRun *dry_run;
 	Planner *planner;
 	json_t *found; /* {"changes", "pending", "copies"}; a pending change is in the first list too */
-	int ndecided;  /* the planner's rulings that are listed */
+	int ndecided;  /* how many of the planner's rulings are listed */
 	Pending *pending; /* the same as in "pending" */
 	int npending;
 } Attempt;
 
-/* After each call. The record is the one that it was given, if any. */
+/* Call this after each call of the planner, with the record that it was given, if any. */
 void plan_report_note(Attempt *attempt, const TableRecord *record);
 
 #endif

@@ -15,7 +15,7 @@ attach(PlanReport *plan, Error *error)
 	return spent && dry_run_attach(plan->dry_run, target, error);
 }
 
-/* The migration is taken to come once the target has caught up. */
+/* Plans what the target has yet to apply, since we assume that the migration comes after that. */
 static void
 catch_up(PlanReport *plan, const ScratchRun *scratch_run)
 {
@@ -52,19 +52,19 @@ plan_report_open(const void *ctx, const Pipeline *pipeline, const ScratchRun *sc
 }
 
 static void
-plan_happening(Attempt *attempt, const Happening *happening)
+plan_change(Attempt *attempt, const ScratchChange *change)
 {
 	Planner *planner = attempt->planner;
-	Mapping *mapping = happening->row ? catalog_find(planner->catalog, happening->row->oid) : NULL;
+	Mapping *mapping = change->row ? catalog_find(planner->catalog, change->row->oid) : NULL;
 
-	if (happening->record)
-		plan_record(planner, happening->record);
+	if (change->record)
+		plan_record(planner, change->record);
 	else if (mapping && mapping->state == MAPPING_ACTIVE &&
-			 !table_writer_identifies(mapping, happening->row))
+			 !table_writer_identifies(mapping, change->row))
 		plan_keyless(planner, mapping);
 	else
 		return;
-	plan_report_note(attempt, happening->record);
+	plan_report_note(attempt, change->record);
 }
 
 static Attempt *
@@ -78,7 +78,7 @@ plan_transaction(const PlanReport *plan, const ScratchRunTransaction *transactio
 	planner->decision = decision;
 	planner->previews = true;
 	for (int i = 0; i < transaction->count; i++)
-		plan_happening(attempt, &transaction->happenings[i]);
+		plan_change(attempt, &transaction->changes[i]);
 	plan_finish(planner);
 	plan_report_note(attempt, NULL);
 
@@ -149,7 +149,10 @@ use_approvals(const PlanReport *plan, const Attempt *attempt, Decision *decision
 	return json_object_size(used) > 0;
 }
 
-/* Planning went on as if a mask were given up, so a hidden default may be in the SQL. */
+/*
+ * Removes a change's SQL. Planning assumed that the lost mask was accepted, so the SQL may show a
+ * hidden default.
+ */
 static void
 withhold_sql(json_t *change)
 {

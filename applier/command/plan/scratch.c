@@ -100,8 +100,9 @@ build(Scratch *scratch, const void *ctx, const char *source_url, Error *error)
 	if (source == NULL && schema == NULL)
 		return error->hint[0]
 				   ? false
-				   : error_hint(error,
-								"Where it cannot be reached, give its schema with --schema FILE.");
+				   : error_hint(
+						 error,
+						 "If the source cannot be reached, give its schema with --schema FILE.");
 	if ((schema && !check_file(schema, error)) ||
 		!(scratch->programs = scratch_find_programs(scratch, source, url == NULL, error)) ||
 		(!url && !(url = scratch_start_server(scratch, scratch->programs, error))))
@@ -146,7 +147,7 @@ scratch_run_file(const Scratch *scratch, const char *path, Error *error)
 		return false;
 	scratch_add_psql(scratch, &child, scratch);
 
-	/* A setting ends with its session, which shows a \connect that check_file could not see. */
+	/* A \connect that check_file() missed starts a new session, which lacks our setting. */
 	child_add(scratch, &child, "--set=ON_ERROR_STOP=1", "--command=SET " SESSION_MARK " = on",
 			  "--file", path, "--command=SHOW " SESSION_MARK);
 

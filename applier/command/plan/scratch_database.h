@@ -7,8 +7,8 @@
 #include "base/text.h"
 
 /*
- * An UPDATE or DELETE of an empty table leaves nothing in the stream. So where it would not have
- * said which rows it changed, this table gets a row with the OID of that one.
+ * An UPDATE or DELETE of an empty table leaves nothing in the stream. So when one runs on a table
+ * with no replica identity, a trigger inserts that table's OID here.
  */
 #define SCRATCH_WITNESS "driftline_plan.keyless"
 
@@ -29,7 +29,7 @@ typedef struct Scratch
 	ScratchOptions options;
 	const char *programs; /* the folder that has PostgreSQL's */
 	Pq *admin;			  /* to another database of the server */
-	TextList undo;		  /* what to run there in the end */
+	TextList undo;		  /* cleanup statements to run on that connection */
 } Scratch;
 
 /* These begin a command line: for one of PostgreSQL's clients, and for psql on the scratch copy. */

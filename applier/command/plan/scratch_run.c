@@ -21,15 +21,15 @@ check_missing(const Scratch *scratch, const Config *config, Error *error)
 		{
 			error_format(error, ERROR_FAILED, "table \"%s\" could not be made in the scratch copy",
 						 scratch->missing.items[i]);
-			error_format_part(error->detail, sizeof(error->detail), "%s",
-							  scratch->fault ? scratch->fault : "The role may not read it.");
+			error_detail(error, "%s",
+						 scratch->fault ? scratch->fault : "The role may not read it.");
 			return error_hint(error, "The role needs SELECT on it, and the scratch server the "
 									 "extensions and collations that it uses.");
 		}
 	return true;
 }
 
-/* The same rules, for another database. */
+/* Builds a configuration with the same rules for the scratch database. */
 static const Config *
 scratch_config(const ScratchRun *scratch_run, const Config *original)
 {
@@ -98,8 +98,7 @@ static bool
 take_table(ScratchRun *scratch_run, ScratchRunTransaction *open, Record record, Error *error)
 {
 	TableRecord *table = NEW(scratch_run, TableRecord);
-	TableRecord *last =
-		open->count ? (TableRecord *) open->happenings[open->count - 1].record : NULL;
+	TableRecord *last = open->count ? (TableRecord *) open->changes[open->count - 1].record : NULL;
 
 	if (!record_table(table, record, table, error))
 		return false;
@@ -107,7 +106,7 @@ take_table(ScratchRun *scratch_run, ScratchRunTransaction *open, Record record, 
 		last->oid == table->oid)
 		last->rewrite_follows = true;
 	else if (table->op != TABLE_OTHER && table->oid != scratch_run->witness)
-		*APPEND(scratch_run, open->happenings, open->count) = (Happening){table};
+		*APPEND(scratch_run, open->changes, open->count) = (ScratchChange){table};
 	return true;
 }
 
@@ -135,7 +134,7 @@ take_row(ScratchRun *scratch_run, ScratchRunTransaction *open, Record record, Er
 	kept->old = row.old ? NEW_ARRAY(kept, Value, row.ncolumns) : NULL;
 	for (int i = 0; row.old && i < row.ncolumns; i++)
 		kept->old[i].length = row.old[i].length;
-	*APPEND(scratch_run, open->happenings, open->count) = (Happening){.row = kept};
+	*APPEND(scratch_run, open->changes, open->count) = (ScratchChange){.row = kept};
 	return true;
 }
 

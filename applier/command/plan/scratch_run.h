@@ -5,16 +5,16 @@
 #include "command/dry_run/dry_run.h"
 #include "command/plan/scratch.h"
 
-/* A table's record, or else a change to rows that may not say which. */
-typedef struct Happening
+/* Either a record about a table, or an update or delete that may be keyless. */
+typedef struct ScratchChange
 {
 	const TableRecord *record;
 	Row *row; /* of an update or delete; its values have only their lengths */
-} Happening;
+} ScratchChange;
 
 typedef struct ScratchRunTransaction
 {
-	Happening *happenings;
+	ScratchChange *changes;
 	int count;
 } ScratchRunTransaction;
 
@@ -31,7 +31,7 @@ typedef struct ScratchRun
 	uint32_t witness;
 } ScratchRun;
 
-/* Of the pipeline, only the source's side counts. */
+/* Uses only the pipeline's source, rules and read mode, and not its target. */
 ScratchRun *scratch_run_open(const void *ctx, const Pipeline *pipeline, ScratchOptions options,
 							 Error *error);
 MUST_CHECK bool scratch_run_migration(ScratchRun *scratch_run, const char *path, Error *error);

@@ -46,7 +46,7 @@ first_column(const void *ctx, const Pq *pq)
 	return list;
 }
 
-/* A migration may grant to them or become them. As superusers, they need no grants here. */
+/* Copies the roles, which a migration may name. They are superusers here, and need no grants. */
 static bool
 copy_roles(Scratch *scratch, Pq *source, Error *error)
 {
@@ -94,7 +94,7 @@ dump(const Scratch *scratch, Pq *source, const char *url, const char *path, Erro
 {
 	Child child = {0};
 
-	/* It locks every table that it dumps, which takes the privilege to read it. */
+	/* pg_dump locks each table that it dumps, so exclude those that the role may not read. */
 	if (!pq_run(source,
 				"SELECT format('--exclude-table=\"%s\".\"%s\"', replace(n.nspname, '\"', '\"\"'), "
 				"replace(c.relname, '\"', '\"\"')) FROM pg_class c "
@@ -117,7 +117,10 @@ dump(const Scratch *scratch, Pq *source, const char *url, const char *path, Erro
 		   error_wrap(error, "could not dump the source's schema");
 }
 
-/* What cannot be made is mostly of no interest, as are the roles that a user's dump may name. */
+/*
+ * Errors do not stop the restore. Most are about objects that do not matter here, such as missing
+ * roles.
+ */
 bool
 scratch_restore(Scratch *scratch, const char *path, Error *error)
 {

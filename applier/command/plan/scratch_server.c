@@ -21,7 +21,7 @@
 /* A socket's whole path has to fit in 107 bytes. */
 #define LONGEST_TMPDIR 60
 
-/* What counts in choosing among installations. */
+/* Weights for choosing among PostgreSQL installations. */
 #define RANK_USABLE 1
 #define RANK_SAME 1
 #define RANK_COMPLETE 2
@@ -59,7 +59,10 @@ ask(const void *ctx, const char *program, const char *option)
 	return ask_as(ctx, NULL, program, option);
 }
 
-/* A source on this machine is known to have the right extensions, but tells only a superuser. */
+/*
+ * Asks the source where its programs are. A local source's installation has the right extensions,
+ * but only a superuser may see the path.
+ */
 static const char *
 ask_source(const void *ctx, Pq *source)
 {
@@ -144,8 +147,8 @@ scratch_find_programs(const void *ctx, Pq *source, bool with_server, Error *erro
 	error_format(error, ERROR_FAILED, "could not find %s of PostgreSQL%s on this machine",
 				 with_server ? "initdb, pg_dump and psql" : "pg_dump and psql",
 				 wanted ? text_format(ctx, " %d", wanted) : "");
-	error_format_part(
-		error->hint, sizeof(error->hint), "Install them, or set PG_CONFIG.%s",
+	error_hint(
+		error, "Install them, or set PG_CONFIG.%s",
 		with_server
 			? " Under root, the user postgres must be able to run them. With --scratch URL, only the client is needed."
 			: "");
@@ -187,7 +190,8 @@ make_folder(LocalServer *server, const struct passwd *account, Error *error)
 		return error_set(error, ERROR_FAILED, "could not create a folder in \"%s\": %m", tmpdir);
 	talloc_set_destructor(server, stop_server);
 	return !account || chown(server->folder, account->pw_uid, account->pw_gid) == 0 ||
-		   error_set(error, ERROR_FAILED, "could not give \"%s\" away: %m", server->folder);
+		   error_set(error, ERROR_FAILED, "could not change the owner of \"%s\": %m",
+					 server->folder);
 }
 
 static bool
@@ -218,7 +222,7 @@ start(LocalServer *server, const char *programs, Error *error)
 	Child postgres = {.account = initdb.account};
 	const char *data = text_format(server, "%s/data", server->folder);
 
-	/* What is left out here would come from the environment, which may be set up for the source. */
+	/* Any parameter left out would come from the environment, which may describe the source. */
 	const char *url = text_format(server,
 								  "host='%s' hostaddr='' port=5432 user=postgres options='' "
 								  "channel_binding=disable target_session_attrs=any requirepeer=''",
@@ -244,8 +248,7 @@ scratch_start_server(const void *ctx, const char *programs, Error *error)
 	if (url == NULL && error->kind != ERROR_STOPPED)
 	{
 		error_format_outer(error, "could not start a scratch server");
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Name a throwaway server of your own with --scratch URL.");
+		error_hint(error, "Name a throwaway server of your own with --scratch URL.");
 	}
 	return url;
 }

@@ -5,8 +5,8 @@
 #include "base/pq/pq.h"
 
 /*
- * A folder with pg_dump and psql, and if asked initdb too, of the source's major version or else a
- * later one, and if possible with the extension. The source may be NULL.
+ * Finds a folder with pg_dump, psql and, if asked, initdb. It prefers the source's major version to
+ * a later one, and an installation that has the extension. The source may be NULL.
  */
 const char *scratch_find_programs(const void *ctx, Pq *source, bool with_server, Error *error);
 

@@ -26,7 +26,7 @@ accept_by_hand(const Resuming *resuming, const char *table, const ByHand *done, 
 	{
 		error_format(error, ERROR_FAILED, "the target of \"%s\" is not yet as the change requires",
 					 table);
-		error_format_part(error->detail, sizeof(error->detail), "%s", missing);
+		error_detail(error, "%s", missing);
 		return error_hint(error, "\"driftline status\" shows what the change would run.");
 	}
 	if (decision_by_hand(resuming->decision, done->change.mapping_id) == NULL)
@@ -64,7 +64,7 @@ settle_by_hand(const Resuming *resuming, const Pending *pending, Error *error)
 		pending->column_id ? by_hand_missing(done, pending->column_id) : done->table_mismatch;
 
 	if (!missing && done->old_name_in_use && is_blocked(resuming->state->pause, change.mapping_id))
-		missing = "It has not been renamed: the table with the new name is another.";
+		missing = "It has not been renamed: a different table has the new name.";
 	if (change.event == EVENT_TRUNCATE && !missing && done->has_rows &&
 		text_starts_with(pending->what, "Table"))
 		missing = "It still has rows.";
@@ -114,7 +114,10 @@ resume_notice_by_hand(const Resuming *resuming, Error *error)
 	if (done == NULL)
 		return false;
 
-	/* Otherwise a new column may have been refused because someone else's has its name. */
+	/*
+	 * Unless a privilege was missing, a column of the right name proves nothing. It may be someone
+	 * else's, and the very reason for the refusal.
+	 */
 	if (!by_hand_is_evident(done, text_equal(rejection->code, INSUFFICIENT_PRIVILEGE)))
 		return true;
 	return accept_by_hand(resuming, rejection->table, done, NULL, error);

@@ -4,10 +4,10 @@
 
 #include "command/resume/resumption.h"
 
-/* Checks the operator's word that the target has been changed, and records what was done. */
+/* Checks that the operator has changed the target as required, and records that. */
 MUST_CHECK bool resume_by_hand(const Resuming *resuming, Error *error);
 
-/* The same without --by-hand, where it is evident that a refused change has since been made. */
+/* Without --by-hand, records a refused change as done if it has evidently been made since. */
 MUST_CHECK bool resume_notice_by_hand(const Resuming *resuming, Error *error);
 
 #endif

@@ -33,7 +33,7 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 	{
 		error_format(error, ERROR_USAGE, "%s=%s is not offered here", event_name(answer.event),
 					 option_name(answer.option));
-		error_format_part(error->detail, sizeof(error->detail), "%s", refusing->what);
+		error_detail(error, "%s", refusing->what);
 		return error_hint(error, "The options are: %s.", list_options(resuming->state, refusing));
 	}
 	*used |= accepted;
@@ -45,7 +45,10 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 	return true;
 }
 
-/* An answer to no pending change may be to one that another answer raises, or to a rejected one. */
+/*
+ * Fails only if no answer fits a pending change and nothing was rejected. Extra answers are kept,
+ * since one answer can raise a new question.
+ */
 static bool
 add_answers(const Resuming *resuming, Error *error)
 {
@@ -119,7 +122,7 @@ check_replacements(const Resuming *resuming, const Decision *earlier, Error *err
 			continue;
 		error_format(error, ERROR_USAGE, "that change already has the answer %s=%s",
 					 event_name(pending->topic.event), option_name(old->option));
-		error_format_part(error->detail, sizeof(error->detail), "%s", pending->what);
+		error_detail(error, "%s", pending->what);
 		return error_hint(error, "To replace it with %s, which discards %s, add --force.",
 						  option_name(new->option), new->discards);
 	}
@@ -163,9 +166,9 @@ decide(Resuming *resuming, json_t *result, Error *error)
 											 decision_save(resuming->decision), error);
 }
 
-/* Writes the head as it is, so that a second "resume" waits, and then sees our answers. */
+/* Locks the head by rewriting it, so that a second "resume" waits and then sees our answers. */
 static bool
-take_turn(const State *state, Error *error)
+lock_head(const State *state, Error *error)
 {
 	Target *target = state->target;
 	const char *head = state->stored_head;
@@ -188,7 +191,7 @@ resume_run(const void *ctx, const Pipeline *pipeline, const Resumption *resumpti
 	/* Read twice, so as not to wait for the write lock of a target that is busy replicating. */
 	if (ok && resuming.state->pause)
 		ok = driver->begin(target, resumption->dry_run, error) &&
-			 (resumption->dry_run || take_turn(resuming.state, error)) &&
+			 (resumption->dry_run || lock_head(resuming.state, error)) &&
 			 (resuming.state = state_load(target, target, false, error)) &&
 			 (!resuming.state->pause || decide(&resuming, result, error)) &&
 			 driver->commit(target, error);

@@ -16,7 +16,7 @@ typedef struct Resumption
 	bool dry_run;
 	bool force; /* an answer that discards data may replace an earlier one */
 
-	/* What the operator was shown, where that is known; otherwise 0. */
+	/* The pause that the operator saw, to detect a stale answer. These are 0 if unknown. */
 	int64_t serial;
 	int64_t pending;
 } Resumption;

@@ -51,7 +51,7 @@ add_tables(const void *ctx, const Reporting *reporting)
 {
 	static const char *const reasons[] = {
 		[MAPPING_IGNORED] =
-			"create_table said ignore; \"resync\" with its name starts replicating it",
+			"create_table ignored it; \"resync\" with its name starts replicating it",
 		[MAPPING_WATCHED] = "it is gone from the source; a new table of that name will take over",
 		[MAPPING_DESELECTED] = "no rule matches it any more; its target table was left as it was",
 	};
@@ -121,7 +121,10 @@ set_failed(json_t *report, const char *problem)
 	document_set_text(report, "problem", problem);
 }
 
-/* An applier may have started since the state was read, and then the slot is not comparable. */
+/*
+ * Checks that no applier has run since we read the state. If one has, the slot may have moved, and
+ * cannot be compared with that state.
+ */
 static bool
 is_at_rest(const void *ctx, const State *state, bool *at_rest, Error *error)
 {
@@ -135,7 +138,10 @@ is_at_rest(const void *ctx, const State *state, bool *at_rest, Error *error)
 	return now != NULL;
 }
 
-/* What the source shows of a target that no applier holds. It is newer than a stored failure. */
+/*
+ * With no applier on the target, reports any failure that is visible at the source. That replaces a
+ * stored failure, which is older.
+ */
 static bool
 add_problem(const void *ctx, const Reporting *reporting, Source *source, const SlotState *slot,
 			Error *error)
@@ -155,7 +161,7 @@ add_problem(const void *ctx, const Reporting *reporting, Source *source, const S
 
 	const char *problem = text_format(ctx, "%s. %s", error->message, error->hint);
 
-	/* That only "apply" can feed a target is no failure. */
+	/* A target that is fed by "apply" has not failed, although "run" cannot continue it. */
 	if (found == BREAK_FED)
 		document_set_text(reporting->report, "problem", problem);
 	else

@@ -8,7 +8,7 @@ typedef enum StatusExtra
 {
 	STATUS_PLAIN,
 	STATUS_SHAPES, /* each table's columns, and the tables that a pause would change */
-	STATUS_VALUES, /* those of a rejected row */
+	STATUS_VALUES, /* the values of a rejected row */
 } StatusExtra;
 
 /* What docs/commands.md gives for one target under "status --json". */

@@ -210,7 +210,10 @@ read_tables(Round *round, Snapshot *snapshot, Error *error)
 	return true;
 }
 
-/* Names of columns and labels are read as they are now, not as the target's snapshot has them. */
+/*
+ * Discards the differences of tables that the applier altered while we read them. A target gives
+ * the current names of columns and labels, even under an older snapshot.
+ */
 static bool
 discount_altered(Round *round, Error *error)
 {
@@ -240,7 +243,7 @@ discount_altered(Round *round, Error *error)
 	return true;
 }
 
-/* On a target without snapshots, what it applied during the scans is in flight too. */
+/* On a target without snapshots, changes applied during the scans also count as in flight. */
 static bool
 discount_later(Round *round, Stream *stream, Position from, Error *error)
 {
@@ -274,7 +277,7 @@ verify_round_compare(Round *round, Stream *stream, Error *error)
 	Stream *later = NULL;
 	Position position;
 
-	/* The first stream cannot be left unread for as long as the scans take. */
+	/* The first stream cannot stay unread during the scans, so later changes need a second. */
 	if (stream && pipeline->driver->capabilities->lacks_snapshots &&
 		!(later = pipeline->mode->stream.open(round->source, round, true, error)))
 		return false;

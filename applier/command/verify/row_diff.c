@@ -8,9 +8,9 @@
 #include "base/format/digest.h"
 #include "base/os/scratch_file.h"
 
-/* Rows are dealt into piles by a digit of their key's digest, until a pile fits in memory. */
-#define PILES 16
-#define PILE_BYTES ((size_t) 32 * 1024 * 1024)
+/* Rows are partitioned by one digit of their key's digest, until a partition fits in memory. */
+#define PARTITIONS 16
+#define PARTITION_BYTES ((size_t) 32 * 1024 * 1024)
 #define KEY_DIGITS 32
 #define CONTENT_DIGITS 16
 
@@ -20,26 +20,26 @@ typedef struct Identity
 	char key[KEY_DIGITS];
 } Identity;
 
-/* Its label follows it in the file. */
-typedef struct Card
+/* One row in a partition's file, where its label follows it. */
+typedef struct Entry
 {
 	Identity identity;
 	char content[CONTENT_DIGITS];
 	uint16_t side;
 	uint16_t label_length;
-} Card;
+} Entry;
 
 struct RowDiff
 {
 	int depth;
-	FILE *piles[PILES];
-	size_t counts[PILES];
-	size_t bytes[PILES]; /* of memory, at most, that summing would take */
+	FILE *files[PARTITIONS];
+	size_t counts[PARTITIONS];
+	size_t bytes[PARTITIONS]; /* the most memory that summing each would take */
 };
 
 typedef struct Sum
 {
-	Card first;
+	Entry first;
 	int64_t surplus; /* source rows less target rows */
 	bool differs;
 	bool in_flight;
@@ -50,9 +50,9 @@ typedef struct Sum
 static int
 row_diff_free(RowDiff *row_diff)
 {
-	for (int i = 0; i < PILES; i++)
-		if (row_diff->piles[i])
-			fclose(row_diff->piles[i]);
+	for (int i = 0; i < PARTITIONS; i++)
+		if (row_diff->files[i])
+			fclose(row_diff->files[i]);
 	return 0;
 }
 
@@ -66,60 +66,60 @@ row_diff_new(const void *ctx)
 }
 
 static bool
-deal(RowDiff *row_diff, const Card *card, const char *label, Error *error)
+add_entry(RowDiff *row_diff, const Entry *entry, const char *label, Error *error)
 {
-	char digit = card->identity.key[row_diff->depth];
-	int pile = digit <= '9' ? digit - '0' : digit - 'a' + 10;
+	char digit = entry->identity.key[row_diff->depth];
+	int part = digit <= '9' ? digit - '0' : digit - 'a' + 10;
 
-	if (!row_diff->piles[pile] && !(row_diff->piles[pile] = scratch_file_open(error)))
+	if (!row_diff->files[part] && !(row_diff->files[part] = scratch_file_open(error)))
 		return false;
-	row_diff->counts[pile]++;
-	row_diff->bytes[pile] += sizeof(Sum) + card->label_length;
-	return (fwrite(card, sizeof(Card), 1, row_diff->piles[pile]) == 1 &&
-			fwrite(label, 1, card->label_length, row_diff->piles[pile]) == card->label_length) ||
+	row_diff->counts[part]++;
+	row_diff->bytes[part] += sizeof(Sum) + entry->label_length;
+	return (fwrite(entry, sizeof(Entry), 1, row_diff->files[part]) == 1 &&
+			fwrite(label, 1, entry->label_length, row_diff->files[part]) == entry->label_length) ||
 		   scratch_file_fail(error);
 }
 
 bool
 row_diff_add(RowDiff *row_diff, const RowDiffRow *row, Error *error)
 {
-	Card card = {.identity.table = row->table,
-				 .side = row->side,
-				 .label_length = strnlen(row->label, UINT16_MAX)};
+	Entry entry = {.identity.table = row->table,
+				   .side = row->side,
+				   .label_length = strnlen(row->label, UINT16_MAX)};
 
-	memcpy(card.identity.key, digest_of(row->key->data, row->key->length).hex, KEY_DIGITS);
+	memcpy(entry.identity.key, digest_of(row->key->data, row->key->length).hex, KEY_DIGITS);
 	if (row->content)
-		memcpy(card.content, digest_of(row->content->data, row->content->length).hex,
+		memcpy(entry.content, digest_of(row->content->data, row->content->length).hex,
 			   CONTENT_DIGITS);
-	return deal(row_diff, &card, row->label, error);
+	return add_entry(row_diff, &entry, row->label, error);
 }
 
 static bool
-read_card(FILE *pile, Card *card, char *label, Error *error)
+read_entry(FILE *file, Entry *entry, char *label, Error *error)
 {
 	errno = EIO;
 	return clock_check_stop(error) &&
-		   ((fread(card, sizeof(Card), 1, pile) == 1 &&
-			 fread(label, 1, card->label_length, pile) == card->label_length) ||
+		   ((fread(entry, sizeof(Entry), 1, file) == 1 &&
+			 fread(label, 1, entry->label_length, file) == entry->label_length) ||
 			scratch_file_fail(error));
 }
 
 static void
-add_to_sum(Sum **sums, Arena *arena, const Card *card, const char *label)
+add_to_sum(Sum **sums, Arena *arena, const Entry *entry, const char *label)
 {
 	Sum *sum;
 
-	HASH_FIND(hh, *sums, &card->identity, sizeof(Identity), sum);
+	HASH_FIND(hh, *sums, &entry->identity, sizeof(Identity), sum);
 	if (sum == NULL)
 	{
-		sum = arena_alloc(arena, sizeof(Sum) + card->label_length + 1);
-		*sum = (Sum){.first = *card};
-		*(char *) mempcpy(sum->label, label, card->label_length) = '\0';
+		sum = arena_alloc(arena, sizeof(Sum) + entry->label_length + 1);
+		*sum = (Sum){.first = *entry};
+		*(char *) mempcpy(sum->label, label, entry->label_length) = '\0';
 		HASH_ADD(hh, *sums, first.identity, sizeof(Identity), sum);
 	}
-	sum->surplus += (card->side == SIDE_SOURCE) - (card->side == SIDE_TARGET);
-	sum->differs |= memcmp(sum->first.content, card->content, CONTENT_DIGITS) != 0;
-	sum->in_flight |= card->side == SIDE_IN_FLIGHT;
+	sum->surplus += (entry->side == SIDE_SOURCE) - (entry->side == SIDE_TARGET);
+	sum->differs |= memcmp(sum->first.content, entry->content, CONTENT_DIGITS) != 0;
+	sum->in_flight |= entry->side == SIDE_IN_FLIGHT;
 }
 
 static void
@@ -137,30 +137,30 @@ report(const Sum *sum, FindingVisitor visit, void *argument)
 }
 
 static bool
-finish_pile(RowDiff *row_diff, int pile, FindingVisitor visit, void *argument, Error *error)
+finish_partition(RowDiff *row_diff, int part, FindingVisitor visit, void *argument, Error *error)
 {
-	/* A pile that stays large this deep is copies of a few rows, which take no room. */
-	bool is_large = row_diff->bytes[pile] > PILE_BYTES && row_diff->depth < KEY_DIGITS / 4;
+	/* A partition that is still large at this depth repeats a few keys, whose sums are small. */
+	bool is_large = row_diff->bytes[part] > PARTITION_BYTES && row_diff->depth < KEY_DIGITS / 4;
 	RowDiff *finer = row_diff_new(row_diff);
 	Arena *arena = arena_new(finer);
 	char *label = NEW_ARRAY(finer, char, UINT16_MAX);
-	bool ok = fseek(row_diff->piles[pile], 0, SEEK_SET) == 0 || scratch_file_fail(error);
+	bool ok = fseek(row_diff->files[part], 0, SEEK_SET) == 0 || scratch_file_fail(error);
 	Sum *sums = NULL;
-	Card card;
+	Entry entry;
 
 	finer->depth = row_diff->depth + 1;
-	for (size_t i = 0; ok && i < row_diff->counts[pile]; i++)
+	for (size_t i = 0; ok && i < row_diff->counts[part]; i++)
 	{
-		ok = read_card(row_diff->piles[pile], &card, label, error) &&
-			 (!is_large || deal(finer, &card, label, error));
+		ok = read_entry(row_diff->files[part], &entry, label, error) &&
+			 (!is_large || add_entry(finer, &entry, label, error));
 		if (ok && !is_large)
-			add_to_sum(&sums, arena, &card, label);
+			add_to_sum(&sums, arena, &entry, label);
 	}
 	for (const Sum *sum = sums; sum && ok; sum = sum->hh.next)
 		report(sum, visit, argument);
 	HASH_CLEAR(hh, sums);
-	fclose(row_diff->piles[pile]);
-	row_diff->piles[pile] = NULL;
+	fclose(row_diff->files[part]);
+	row_diff->files[part] = NULL;
 	ok = ok && row_diff_finish(finer, visit, argument, error);
 	talloc_free(finer);
 	return ok;
@@ -169,8 +169,8 @@ finish_pile(RowDiff *row_diff, int pile, FindingVisitor visit, void *argument, E
 bool
 row_diff_finish(RowDiff *row_diff, FindingVisitor visit, void *argument, Error *error)
 {
-	for (int pile = 0; pile < PILES; pile++)
-		if (row_diff->piles[pile] && !finish_pile(row_diff, pile, visit, argument, error))
+	for (int part = 0; part < PARTITIONS; part++)
+		if (row_diff->files[part] && !finish_partition(row_diff, part, visit, argument, error))
 			return false;
 	return true;
 }

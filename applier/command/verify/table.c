@@ -93,7 +93,7 @@ add_row(VerifiedTable *table, Side side, const Value *row, Error *error)
 	return row_diff_add(table->row_diff, &entry, error);
 }
 
-/* A row that cannot be mapped cannot be in the target as it should be. */
+/* A source row that cannot be mapped counts as a difference, since the target cannot have it. */
 static bool
 add_source_row(VerifiedTable *table, Side side, const Value *source, Error *error)
 {

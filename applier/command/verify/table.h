@@ -14,7 +14,7 @@ typedef struct VerifiedTable
 	json_t *result;
 	const char *obstacle; /* why it cannot be compared now; or NULL */
 
-	/* While its rows are being added. */
+	/* These are set only while its rows are being added. */
 	RowMap *map;
 	Type *types;
 	Buffer key;
@@ -28,7 +28,7 @@ typedef struct VerifiedTable
 MUST_CHECK bool verify_table_open(VerifiedTable *table, const void *ctx, Scope scope, Error *error);
 void verify_table_close(VerifiedTable *table);
 
-/* A change that the source's snapshot has and the target's has not. */
+/* Notes a change that is in the source's snapshot, but not yet in the target's. */
 MUST_CHECK bool verify_table_change(VerifiedTable *table, const Row *row, Error *error);
 
 /* Compares the columns, and adds the rows of both sides to the row diff. *moved is as in a scan. */

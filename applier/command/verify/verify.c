@@ -8,7 +8,7 @@
 #include "command/verify/round.h"
 #include "engine/state/continuity.h"
 
-/* A table that cannot be compared may soon be. Each wait is one step longer than the last. */
+/* Tables that cannot be compared yet are retried. Each wait is one step longer than the last. */
 #define ROUNDS 20
 #define WAIT_STEP_MS 100
 
@@ -52,7 +52,7 @@ run_round(Round *round, json_t *report, Activity *activity, Error *error)
 	return verify_round_compare(round, stream, error);
 }
 
-/* Takes out the tables that could not be compared, if asked to, and says whether there were any. */
+/* Returns whether any table could not be compared, and removes their results if asked to. */
 static bool
 has_uncompared(json_t *results, bool remove)
 {

@@ -1,4 +1,4 @@
-/* An ALTER as a series of steps, each of which a look at the table shows to be done or not. */
+/* Splits an ALTER into steps so small that inspecting the table shows whether each was done. */
 #include "model/step/step.h"
 
 typedef struct Splitting

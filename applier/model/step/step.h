@@ -8,13 +8,13 @@
 typedef enum StepKind
 {
 	STEP_TYPES,	  /* make these types exist as described */
-	STEP_CREATE,  /* after */
-	STEP_DROP,	  /* before */
-	STEP_RENAME,  /* before, to the name of after */
-	STEP_ALTER,	  /* the columns and key of before, to those of after */
-	STEP_DELETE,  /* rows of before: all, those within bounds, or those whose key after lacks */
-	STEP_RELABEL, /* replace values of one column of before */
-	STEP_PROBE,	  /* for the engine: if before has rows, the mapping needs a copy */
+	STEP_CREATE,  /* create the table "after" */
+	STEP_DROP,	  /* drop the table "before" */
+	STEP_RENAME,  /* give "before" the name of "after" */
+	STEP_ALTER,	  /* change the columns and key of "before" to those of "after" */
+	STEP_DELETE,  /* delete from "before": all rows, those in bounds, or keys not in "after" */
+	STEP_RELABEL, /* replace values in one column of "before" */
+	STEP_PROBE,	  /* for the engine: if "before" has rows, the mapping needs a copy */
 } StepKind;
 
 typedef struct Bound
@@ -63,9 +63,7 @@ bool step_converts(const TargetColumn *before, const TargetColumn *after);
 bool step_same_default(const TargetColumn *a, const TargetColumn *b);
 bool step_same_collation(const TargetColumn *a, const TargetColumn *b);
 
-/*
- * Whether an ALTER from one shape to the other has anything to do; for a column, besides its name.
- */
+/* Whether an ALTER between two shapes changes anything. The first ignores the column's name. */
 bool step_alters_column(const TargetColumn *before, const TargetColumn *after);
 bool step_alters(const TargetTable *before, const TargetTable *after);
 
