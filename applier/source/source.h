@@ -3,7 +3,7 @@
 #define SOURCE_SOURCE_H
 
 #include "base/format/currency.h"
-#include "model/cursor.h"
+#include "model/poll/cursor.h"
 #include "model/record.h"
 
 typedef struct ReadMode ReadMode;

@@ -8,7 +8,7 @@
 
 #include "base/format/digest.h"
 #include "base/text.h"
-#include "model/sketch.h"
+#include "model/poll/sketch.h"
 
 #define KEYS 10000
 

@@ -1,9 +1,9 @@
-/* Takes the census that model/cursor.h describes, in the snapshot of a connection. */
+/* Takes the census that model/poll/cursor.h describes, in the snapshot of a connection. */
 #ifndef SOURCE_POSTGRES_CENSUS_H
 #define SOURCE_POSTGRES_CENSUS_H
 
 #include "base/pq/pq.h"
-#include "model/cursor.h"
+#include "model/poll/cursor.h"
 
 /*
  * The rows are given as what follows FROM, ending in a WHERE clause. Returns the condition for

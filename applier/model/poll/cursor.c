@@ -1,4 +1,4 @@
-#include "model/cursor.h"
+#include "model/poll/cursor.h"
 
 #include <inttypes.h>
 #include <stdio.h>

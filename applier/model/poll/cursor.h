@@ -1,9 +1,9 @@
 /* A column whose value grows whenever a row is written, by which a table can be polled. */
-#ifndef MODEL_CURSOR_H
-#define MODEL_CURSOR_H
+#ifndef MODEL_POLL_CURSOR_H
+#define MODEL_POLL_CURSOR_H
 
 #include "model/mapping.h"
-#include "model/sketch.h"
+#include "model/poll/sketch.h"
 
 #define CURSOR_PLACE_BYTES 256
 

@@ -1,4 +1,4 @@
-#include "model/sketch.h"
+#include "model/poll/sketch.h"
 
 #include <endian.h>
 #include <inttypes.h>

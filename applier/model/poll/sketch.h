@@ -2,8 +2,8 @@
  * A small summary of a table's keys, by which a later scan can tell whether one has gone. Each key
  * has a 64-bit hash, whose low bits choose a bucket, and each bucket is the XOR of its hashes.
  */
-#ifndef MODEL_SKETCH_H
-#define MODEL_SKETCH_H
+#ifndef MODEL_POLL_SKETCH_H
+#define MODEL_POLL_SKETCH_H
 
 #include "base/memory.h"
 
