@@ -144,7 +144,7 @@ open_feeds(const void *ctx, const Arguments *arguments, Applying *applying)
 			applying->status = command_worse(applying->status, command_fail(&error));
 			continue;
 		}
-		consumer->feed->worker->accepts_gap = arguments->accept_gap;
+		consumer->feed->accepts_gap = arguments->accept_gap;
 		applying->active++;
 		if (feed_is_paused(consumer->feed))
 			finish(applying, consumer, NULL);

@@ -104,6 +104,8 @@ typedef struct TargetConfig
 	/* A digest of the settings that affect this target's contents and pauses. It omits the URL. */
 	Digest digest;
 	int parallel_copies;
+	int copy_rate;	   /* rows a second; 0 for no limit */
+	bool holds_tables; /* pause_scope is "table" */
 } TargetConfig;
 
 typedef struct Listen

@@ -20,7 +20,7 @@ static bool
 attach(Feed *feed, Session *session, Error *error)
 {
 	Worker *worker = feed->worker;
-	const Pipeline *pipeline = worker->pipeline;
+	const Pipeline *pipeline = session->pipeline = worker->pipeline;
 
 	if (!(session->target = pipeline_open_target(session, pipeline, error)))
 		return false;
@@ -28,7 +28,7 @@ attach(Feed *feed, Session *session, Error *error)
 	if (!attach_claim(session->target, worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED,
 					  error) ||
 		!(session->state = state_fetch(session, session->target, true, error)) ||
-		!loss_attend(worker, error))
+		!loss_attend(worker->session, error))
 		return false;
 
 	Head *head = &session->state->head;
@@ -66,6 +66,7 @@ run_retrying(Feed *feed, Task task, Error *error)
 		Session *session = is_attached ? worker->session : NEW(worker, Session);
 
 		worker->session = session;
+		session->accepts_gap = feed->accepts_gap;
 		if ((is_attached || attach(feed, session, error)) && task(feed, error))
 		{
 			feed->stored = session->state->head.position;
@@ -108,9 +109,9 @@ settle(Feed *feed, Error *error)
 	Outcome outcome = state->pause ? paused_check(worker, error) : OUTCOME_DONE;
 
 	if (outcome == OUTCOME_DONE && !state_follows(&state->head, worker->pipeline->scope.target))
-		outcome = check_pause(worker, scan_reconfigure(worker, error), error);
+		outcome = check_pause(worker, scan_reconfigure(worker->session, error), error);
 	if (outcome == OUTCOME_DONE)
-		outcome = check_pause(worker, review_run(worker, error), error);
+		outcome = check_pause(worker, review_run(worker->session, error), error);
 	return outcome != OUTCOME_FAILED;
 }
 
@@ -158,7 +159,8 @@ apply_whole(Feed *feed, Error *error)
 
 	while (outcome == OUTCOME_DONE && feed->whole[feed->nwhole - 1].end > state->head.position)
 		outcome = check_pause(
-			worker, transaction_apply(worker, feed->spool, feed->whole, feed->nwhole, error),
+			worker,
+			transaction_apply(worker->session, feed->spool, feed->whole, feed->nwhole, error),
 			error);
 	return outcome != OUTCOME_FAILED;
 }
@@ -195,7 +197,7 @@ store_awaited(Pass *pass, void *argument, Error *error)
 static bool
 note_awaited(Feed *feed, Error *error)
 {
-	return work_store(feed->worker, store_awaited, feed, error);
+	return work_store(feed->worker->session, store_awaited, feed, error);
 }
 
 bool

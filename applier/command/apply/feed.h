@@ -3,12 +3,14 @@
 #define COMMAND_APPLY_FEED_H
 
 #include "engine/apply/transaction.h"
+#include "engine/worker/attempts.h"
 #include "source/jsonl/jsonl.h"
 
 typedef struct Feed
 {
 	Worker *worker;
-	int64_t applied; /* transactions */
+	bool accepts_gap; /* go on although the input lacks rows */
+	int64_t applied;  /* transactions */
 	int64_t skipped;
 
 	JsonlReader *jsonl;

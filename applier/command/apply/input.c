@@ -27,9 +27,9 @@ check_replay(const Feed *feed, Begin begin, Error *error)
 static bool
 report_gap(const Feed *feed, Error *error)
 {
-	if (feed->worker->accepts_gap)
+	if (feed->accepts_gap)
 		log_error_as_warning(error);
-	return feed->worker->accepts_gap ||
+	return feed->accepts_gap ||
 		   error_hint(error,
 					  "Apply the missing input first. If it is lost, copy everything again with "
 					  "\"%s --all\", or skip it with --accept-gap.",
@@ -57,7 +57,7 @@ check_gap(Feed *feed, Begin begin, Error *error)
 					 POSITION_PARTS(feed->taken), POSITION_PARTS(follows));
 	else
 		return true;
-	if (feed->worker->accepts_gap)
+	if (feed->accepts_gap)
 		feed->awaited = begin.position;
 	return report_gap(feed, error);
 }
@@ -82,9 +82,9 @@ check_exact(const Feed *feed, Error *error)
 		return true;
 	error_format(error, ERROR_FAILED, "a row of \"%s\" has a character that Unicode lacks",
 				 table->qualified);
-	if (feed->worker->accepts_gap)
+	if (feed->accepts_gap)
 		log_error_as_warning(error);
-	return feed->worker->accepts_gap ||
+	return feed->accepts_gap ||
 		   error_hint(error, "To apply the row with a substitute character, add --accept-gap.");
 }
 

@@ -290,7 +290,7 @@ journal_run(Pass *pass, const Steps *steps, Error *error)
 
 	/* Work finishes any earlier journal before it plans. */
 	assert(state->journal == NULL);
-	if (!writer_flush(pass->worker->session->writer, error))
+	if (!writer_flush(pass->session->writer, error))
 		return false;
 	state->journal = journal_new(state, steps, pass->planner->scope.target->digest.hex);
 	if (!pass_checkpoint(pass, error))

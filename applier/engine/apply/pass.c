@@ -30,38 +30,38 @@ may_defer(const Session *session, const Work *work)
 }
 
 Pass *
-pass_new(Worker *worker, const Work *work, bool planning)
+pass_new(Session *session, const Work *work, bool planning)
 {
-	Pass *pass = NEW(worker->session, Pass);
-	State *state = worker->session->state;
+	Pass *pass = NEW(session, Pass);
+	State *state = session->state;
 
-	pass->worker = worker;
+	pass->session = session;
 	pass->state = state;
 	pass->work = work;
 	pass->planning = planning;
 	pass->committed_head = state->head;
 	state->target->cause = (Begin){.position = state->head.position};
 	state->target->catalog = state->catalog;
-	state->target->may_defer = may_defer(worker->session, work);
+	state->target->may_defer = may_defer(session, work);
 	pass->counter = counter_new(pass);
-	pass->planner = planner_new(pass, worker->pipeline->scope, state->catalog);
+	pass->planner = planner_new(pass, session->pipeline->scope, state->catalog);
 	pass->planner->decision = state_find_decision(state, work->subject);
 	pass->planner->look = look;
 	pass->planner->look_argument = pass;
 	pass->planner->scan_pending = state->head.scan != SCAN_NONE;
-	pass->planner->lacks_source = worker->session->source == NULL;
-	pass->planner->accepts_older = worker->accepts_gap;
+	pass->planner->lacks_source = session->source == NULL;
+	pass->planner->accepts_older = session->accepts_gap;
 	pass->planner->previews = planning;
 	pass->planner->target_currency = state->target->currency;
-	if (worker->session->source)
-		pass->planner->source_currency = worker->session->source->currency;
+	if (session->source)
+		pass->planner->source_currency = session->source->currency;
 	return pass;
 }
 
 bool
 pass_prepare(Pass *pass, Error *error)
 {
-	Writer *writer = pass->worker->session->writer;
+	Writer *writer = pass->session->writer;
 
 	if (!pass->planning && !writer_flush(writer, error))
 		return false;
@@ -104,7 +104,7 @@ log_ruling(const Ruling *ruling)
 static bool
 commit(Pass *pass, Error *error)
 {
-	Session *session = pass->worker->session;
+	Session *session = pass->session;
 	State *state = pass->state;
 	Rulings *decided = &pass->planner->decided;
 
@@ -135,7 +135,7 @@ commit(Pass *pass, Error *error)
 	for (int i = 0; i < decided->count; i++)
 		log_ruling(&decided->items[i]);
 	pass->counts.schema_changes = decided->count;
-	stats_note_commit(pass->worker->pipeline->stats, &pass->counts);
+	stats_note_commit(pass->session->pipeline->stats, &pass->counts);
 	pass->counts = (Counts){0};
 	decided->count = 0;
 	state->target->is_full = false;

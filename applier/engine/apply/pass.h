@@ -10,7 +10,7 @@
 
 typedef struct Pass
 {
-	Worker *worker;
+	Session *session;
 	State *state;
 	const struct Work *work;
 	Planner *planner;
@@ -43,7 +43,7 @@ typedef struct Work
 } Work;
 
 /* The pass belongs to the session. It does not begin a transaction at the target. */
-Pass *pass_new(Worker *worker, const Work *work, bool planning);
+Pass *pass_new(Session *session, const Work *work, bool planning);
 
 /* Writes the rows so far. Call it before any call of the planner that may alter a table. */
 MUST_CHECK bool pass_prepare(Pass *pass, Error *error);

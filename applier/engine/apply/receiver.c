@@ -31,9 +31,8 @@ typedef struct Receiver
 
 /* Stores the position reached, and confirms it if the stream is open. */
 static bool
-checkpoint(Worker *worker, Error *error)
+checkpoint(Session *session, Error *error)
 {
-	Session *session = worker->session;
 	Head *head = &session->state->head;
 
 	/* The position is stored first, since a slot ahead of its target means that data was lost. */
@@ -41,34 +40,33 @@ checkpoint(Worker *worker, Error *error)
 		(session->receiver && session->durable < head->position))
 	{
 		head->position = session->reached > head->position ? session->reached : head->position;
-		if (!work_save_state(worker, error))
+		if (!work_save_state(session, error))
 			return false;
 	}
 	if (session->receiver == NULL)
 		return true;
 	session->receiver->next_checkpoint = clock_ms() + CHECKPOINT_MS;
-	return worker->pipeline->mode->stream.confirm(session->receiver->stream, head->position, true,
-												  error);
+	return session->pipeline->mode->stream.confirm(session->receiver->stream, head->position, true,
+												   error);
 }
 
 static bool
-open_receiver(Worker *worker, Error *error)
+open_receiver(Session *session, Error *error)
 {
-	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
+	const ReadMode *mode = session->pipeline->mode;
 	Receiver *receiver = session->receiver = NEW(session, Receiver);
 	Position from = session->state->head.position;
 
 	log_debug("opening the stream at " POSITION_FORMAT, POSITION_PARTS(from));
 	receiver->spool = spool_new(receiver);
 	receiver->heard = session->reached = from;
-	if (!worker->pipeline->driver->capabilities->defers_commits)
+	if (!session->pipeline->driver->capabilities->defers_commits)
 		session->durable = from;
 	receiver->stream = mode->stream.open(session->source, receiver, false, error);
 	if (receiver->stream)
 		bookmark_recall(session->state->bookmark, session->state->catalog, mode, receiver->stream);
 	if (receiver->stream && mode->stream.start(receiver->stream, from, error))
-		return checkpoint(worker, error);
+		return checkpoint(session, error);
 	TALLOC_FREE(session->receiver);
 	return false;
 }
@@ -155,22 +153,22 @@ linger(const Receiver *receiver, int64_t started)
  * ends it at the next commit, which is where it can be emptied.
  */
 static bool
-fill(Worker *worker, Position limit, bool *reply_wanted, Error *error)
+fill(Session *session, Position limit, bool *reply_wanted, Error *error)
 {
-	Receiver *receiver = worker->session->receiver;
+	Receiver *receiver = session->receiver;
 	int64_t started = clock_ms();
 	bool at_limit = false;
 	Delivery delivery;
 
 	do
 	{
-		if (!worker->pipeline->mode->stream.read(receiver->stream, read_timeout(receiver),
-												 &delivery, error) ||
+		if (!session->pipeline->mode->stream.read(receiver->stream, read_timeout(receiver),
+												  &delivery, error) ||
 			!take(receiver, &delivery, limit, &at_limit, error))
 			return false;
 		*reply_wanted |= delivery.reply_wanted;
 		receiver->wants_restart = delivery.wants_restart;
-		worker->session->catalog_diff_due |= delivery.wants_scan;
+		session->catalog_diff_due |= delivery.wants_scan;
 		if (at_limit || (limit && receiver->heard >= limit))
 		{
 			receiver->heard = limit;
@@ -186,32 +184,30 @@ fill(Worker *worker, Position limit, bool *reply_wanted, Error *error)
 
 /* Tells the source what is durable. With is_idle, nothing has come since the last call. */
 static bool
-confirm(Worker *worker, Position limit, Position confirmed, bool is_idle, Error *error)
+confirm(Session *session, Position limit, Position confirmed, bool is_idle, Error *error)
 {
-	const Session *session = worker->session;
 
 	/* The slot must never be ahead of the target. */
 	assert(session->durable <= session->state->head.position);
 	failpoint("before-confirm");
 
 	/* The source says where it is only once, unless it is asked. */
-	bool ask = is_idle && (limit || session->copy_goal || worker->until_caught_up);
+	bool ask = is_idle && (limit || session->copy_goal || session->until_caught_up);
 
 	return (session->durable == confirmed && !ask) ||
-		   worker->pipeline->mode->stream.confirm(session->receiver->stream, session->durable,
-												  ask || limit || worker->until_caught_up, error);
+		   session->pipeline->mode->stream.confirm(session->receiver->stream, session->durable,
+												   ask || limit || session->until_caught_up, error);
 }
 
 Outcome
-receiver_run(Worker *worker, Position limit, Error *error)
+receiver_run(Session *session, Position limit, Error *error)
 {
-	Session *session = worker->session;
 	const Head *head = &session->state->head;
 	bool reply_wanted = false;
 	bool ok;
 
-	if ((session->receiver == NULL && !open_receiver(worker, error)) ||
-		!fill(worker, limit, &reply_wanted, error))
+	if ((session->receiver == NULL && !open_receiver(session, error)) ||
+		!fill(session, limit, &reply_wanted, error))
 		return OUTCOME_FAILED;
 
 	Receiver *receiver = session->receiver;
@@ -220,33 +216,32 @@ receiver_run(Worker *worker, Position limit, Error *error)
 	bool was_idle =
 		receiver->nwhole == 0 && !receiver->is_open && receiver->heard == session->reached;
 	Outcome outcome =
-		transaction_apply(worker, receiver->spool, receiver->whole, receiver->nwhole, error);
+		transaction_apply(session, receiver->spool, receiver->whole, receiver->nwhole, error);
 
 	if (outcome == OUTCOME_FAILED)
 		return OUTCOME_FAILED;
 	receiver->nwhole = 0;
 	if (!receiver->is_open)
 		spool_clear(receiver->spool);
-	worker->made_progress |= head->position > before;
+	session->made_progress |= head->position > before;
 	session->reached = outcome == OUTCOME_PAUSED ? head->position : receiver->heard;
 	if (outcome == OUTCOME_PAUSED || (receiver->wants_restart && !receiver->is_open))
-		ok = receiver_close(worker, error);
+		ok = receiver_close(session, error);
 	else if (reply_wanted || clock_ms() >= receiver->next_checkpoint ||
 			 (was_idle && session->durable < head->position && clock_ms() >= session->defer_until))
-		ok = checkpoint(worker, error);
+		ok = checkpoint(session, error);
 	else
-		ok = confirm(worker, limit, confirmed, was_idle, error);
+		ok = confirm(session, limit, confirmed, was_idle, error);
 	return ok ? outcome : OUTCOME_FAILED;
 }
 
 bool
-receiver_close(Worker *worker, Error *error)
+receiver_close(Session *session, Error *error)
 {
-	Session *session = worker->session;
 	bool was_open = session->receiver != NULL;
-	bool ok = checkpoint(worker, error);
+	bool ok = checkpoint(session, error);
 
 	TALLOC_FREE(session->receiver);
-	return ok && (!was_open || worker->pipeline->mode->stream.advance_slot(
+	return ok && (!was_open || session->pipeline->mode->stream.advance_slot(
 								   session->source, session->state->head.position, error));
 }

@@ -5,9 +5,9 @@
 #include "engine/apply/session.h"
 
 /* Applies what the stream has for a moment, but no transaction that committed from limit on. */
-MUST_CHECK Outcome receiver_run(Worker *worker, Position limit, Error *error);
+MUST_CHECK Outcome receiver_run(Session *session, Position limit, Error *error);
 
 /* Stores the position reached, confirms it, and closes the stream. */
-MUST_CHECK bool receiver_close(Worker *worker, Error *error);
+MUST_CHECK bool receiver_close(Session *session, Error *error);
 
 #endif

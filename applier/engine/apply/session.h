@@ -1,4 +1,4 @@
-/* What the modules that run in one target's thread share. */
+/* One attempt at replicating to a target: its connections, and the state read through them. */
 #ifndef ENGINE_APPLY_SESSION_H
 #define ENGINE_APPLY_SESSION_H
 
@@ -28,6 +28,10 @@ session_is_behind(const Begin *transaction)
 /* What is lost with a connection, and made again by the next attempt. */
 typedef struct Session
 {
+	const Pipeline *pipeline;
+	bool until_caught_up;
+	bool accepts_gap; /* under "apply": go on although the input lacks rows */
+
 	Target *target;
 	Source *source; /* NULL under "apply" */
 	State *state;
@@ -47,25 +51,8 @@ typedef struct Session
 	WalSample wal_sample;
 	uint32_t posted_oid; /* the table whose progress was last posted */
 	int64_t next_progress_post;
-} Session;
-
-/* What outlasts a session. */
-typedef struct Worker
-{
-	const Pipeline *pipeline;
-	bool until_caught_up;
-	bool accepts_gap; /* under "apply": go on although the input lacks rows */
-	Position goal;	  /* with until_caught_up, where the source was at the start */
-	Session *session;
-
-	/* What earlier attempts have met. */
-	bool has_reached_source;
-	bool has_reached_target;
-	bool lacks_target; /* the last session could not connect to the target */
-	bool has_claimed;
-	bool has_begun; /* the target has been seen to have state or a slot */
 	bool made_progress;
-	struct Failure *failure;
+	Error approvals_fault; /* the last that was logged */
 
 	/* When to copy. */
 	int64_t next_copy;			 /* no copy before this time */
@@ -73,13 +60,6 @@ typedef struct Worker
 	int64_t copy_delay;
 	int64_t last_gave_way; /* the mapping whose copy last gave way to DDL at the source */
 	struct Rounds *rounds; /* under a read mode that polls */
-
-	int64_t next_approvals; /* when a paused target next reads the approvals */
-
-	/* What has been logged, so that it is not repeated. */
-	int64_t announced_pause;
-	int headroom_warnings;
-	Error approvals_fault;
-} Worker;
+} Session;
 
 #endif

@@ -99,7 +99,7 @@ apply_row(Pass *pass, Group *group, Record record, Error *error)
 	pass->counts.inserts += row.type == RECORD_INSERT;
 	pass->counts.updates += row.type == RECORD_UPDATE;
 	pass->counts.deletes += row.type == RECORD_DELETE;
-	return writer_change(pass->worker->session->writer, mapping, &row, number, error) &&
+	return writer_change(pass->session->writer, mapping, &row, number, error) &&
 		   pass_checkpoint_if_full(pass, error);
 }
 
@@ -142,9 +142,9 @@ run_group(Pass *pass, void *argument, Error *error)
 }
 
 static bool
-goes_alone(const Worker *worker, const Transaction *transaction)
+goes_alone(const Session *session, const Transaction *transaction)
 {
-	const State *state = worker->session->state;
+	const State *state = session->state;
 	char subject[32];
 
 	if (transaction->changes_tables || state->ndecisions == 0)
@@ -155,9 +155,9 @@ goes_alone(const Worker *worker, const Transaction *transaction)
 }
 
 static Outcome
-apply_group(Worker *worker, Group group, Error *error)
+apply_group(Session *session, Group group, Error *error)
 {
-	const State *state = worker->session->state;
+	const State *state = session->state;
 
 	/* A checkpoint of an earlier attempt may have committed some. */
 	for (; group.count > 0 && group.first->end <= state->head.position; group.count--)
@@ -165,15 +165,15 @@ apply_group(Worker *worker, Group group, Error *error)
 	if (group.count == 0)
 		return OUTCOME_DONE;
 
-	char *subject = position_print(worker->session, group.first->begin.position);
+	char *subject = position_print(session, group.first->begin.position);
 	Work work = {run_group, &group, .activity = "transaction", .begin = &group.first->begin};
 
 	/* Only a single transaction can pause the target. */
 	work.subject = group.count == 1 ? subject : NULL;
 	work.plan_first = group.first->changes_tables;
-	work.is_replayable = !goes_alone(worker, group.first);
+	work.is_replayable = !goes_alone(session, group.first);
 
-	Outcome outcome = work_do(worker, &work, error);
+	Outcome outcome = work_do(session, &work, error);
 
 	talloc_free(subject);
 	if (outcome != OUTCOME_FAILED || error->kind != ERROR_REJECTED || group.count == 1)
@@ -184,12 +184,12 @@ apply_group(Worker *worker, Group group, Error *error)
 	group.count /= 2;
 	rest.first += group.count;
 	rest.count -= group.count;
-	outcome = apply_group(worker, group, error);
-	return outcome == OUTCOME_DONE ? apply_group(worker, rest, error) : outcome;
+	outcome = apply_group(session, group, error);
+	return outcome == OUTCOME_DONE ? apply_group(session, rest, error) : outcome;
 }
 
 Outcome
-transaction_apply(Worker *worker, Spool *spool, const Transaction *transactions, int count,
+transaction_apply(Session *session, Spool *spool, const Transaction *transactions, int count,
 				  Error *error)
 {
 	Value space[2 * RECORD_MAX_COLUMNS];
@@ -199,10 +199,10 @@ transaction_apply(Worker *worker, Spool *spool, const Transaction *transactions,
 	{
 		Group group = {spool, &transactions[i], 1, space};
 
-		while (i + group.count < count && !goes_alone(worker, group.first) &&
-			   !goes_alone(worker, &group.first[group.count]))
+		while (i + group.count < count && !goes_alone(session, group.first) &&
+			   !goes_alone(session, &group.first[group.count]))
 			group.count++;
-		outcome = apply_group(worker, group, error);
+		outcome = apply_group(session, group, error);
 		i += group.count;
 	}
 	return outcome;

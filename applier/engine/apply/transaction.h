@@ -15,7 +15,7 @@ typedef struct Transaction
 } Transaction;
 
 /* Applies them in order, many at a time, until one pauses the target. */
-MUST_CHECK Outcome transaction_apply(Worker *worker, Spool *spool, const Transaction *transactions,
-									 int count, Error *error);
+MUST_CHECK Outcome transaction_apply(Session *session, Spool *spool,
+									 const Transaction *transactions, int count, Error *error);
 
 #endif

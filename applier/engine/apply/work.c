@@ -125,9 +125,8 @@ run_pass(Pass *pass, const Work *work, Error *error)
 
 /* Rolls back. If that fails, its error replaces a rejection, but no other error. */
 static bool
-undo(Worker *worker, const Head *head, Error *error)
+undo(Session *session, const Head *head, Error *error)
 {
-	Session *session = worker->session;
 	Error later;
 
 	session->state->head = *head;
@@ -142,10 +141,10 @@ undo(Worker *worker, const Head *head, Error *error)
 }
 
 static bool
-apply(Worker *worker, const Work *work, Attempts *attempts, Error *error)
+apply(Session *session, const Work *work, Attempts *attempts, Error *error)
 {
-	Writer *writer = worker->session->writer;
-	Pass *pass = pass_new(worker, work, false);
+	Writer *writer = session->writer;
+	Pass *pass = pass_new(session, work, false);
 
 	writer_begin(writer, pass->planner->decision, attempts->suspects, attempts->nsuspects);
 
@@ -159,7 +158,7 @@ apply(Worker *worker, const Work *work, Attempts *attempts, Error *error)
 		attempts->fault = writer_fault(writer);
 		if (pass->failed_mapping)
 			attempts->fault.mapping_id = pass->failed_mapping;
-		undo(worker, &pass->committed_head, error);
+		undo(session, &pass->committed_head, error);
 	}
 	talloc_free(pass);
 	return ok;
@@ -181,11 +180,11 @@ spend(Pass *pass, void *argument, Error *error)
 }
 
 static bool
-settle(const void *ctx, Worker *worker, Pause *pause, bool *settled, Error *error)
+settle(const void *ctx, Session *session, Pause *pause, bool *settled, Error *error)
 {
-	State *state = worker->session->state;
-	Approving approving = {approval_read(ctx, worker->pipeline, &worker->approvals_fault), NULL,
-						   worker->pipeline->scope.target->name,
+	State *state = session->state;
+	Approving approving = {approval_read(ctx, session->pipeline, &session->approvals_fault), NULL,
+						   session->pipeline->scope.target->name,
 						   pause->committed ? pause->committed : clock_format(ctx, clock_now())};
 	Spending spending;
 
@@ -199,7 +198,7 @@ settle(const void *ctx, Worker *worker, Pause *pause, bool *settled, Error *erro
 		ctx, approval_answer(pause, approving, pause->pending, pause->npending, spending.decision));
 	if (json_object_size(spending.used) == 0)
 		return true;
-	if (!work_store(worker, spend, &spending, error))
+	if (!work_store(session, spend, &spending, error))
 		return false;
 	state_put_decision(state, spending.decision);
 	*settled = pause_is_settled(pause, spending.decision);
@@ -207,14 +206,14 @@ settle(const void *ctx, Worker *worker, Pause *pause, bool *settled, Error *erro
 }
 
 bool
-work_use_approvals(Worker *worker, Pause *pause, bool *settled, Error *error)
+work_use_approvals(Session *session, Pause *pause, bool *settled, Error *error)
 {
 	*settled = false;
 	if (pause->npending == 0 || pause->subject == NULL)
 		return true;
 
-	void *ctx = memory_context(worker->session);
-	bool ok = settle(ctx, worker, pause, settled, error);
+	void *ctx = memory_context(session);
+	bool ok = settle(ctx, session, pause, settled, error);
 
 	talloc_free(ctx);
 	return ok;
@@ -224,7 +223,7 @@ static Pause *
 describe_pause(const Pass *pass, const Error *rejection, Fault fault)
 {
 	const Work *work = pass->work;
-	const Pipeline *pipeline = pass->worker->pipeline;
+	const Pipeline *pipeline = pass->session->pipeline;
 	Pause *pause = NEW(pass->state, Pause);
 
 	*pause = (Pause){
@@ -258,10 +257,10 @@ store_pause(Pass *pass, void *argument, Error *error)
 
 /* Describes a pause, without storing it, if the work needs a decision or has been rejected. */
 static Outcome
-plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, Pause **pause,
+plan(Session *session, const Work *work, const Error *rejection, Fault fault, Pause **pause,
 	 Error *error)
 {
-	Pass *pass = pass_new(worker, work, true);
+	Pass *pass = pass_new(session, work, true);
 	const Head head = pass->state->head;
 	bool ok = run_pass(pass, work, error);
 	bool needs_decision = pass->planner->pending.count > 0;
@@ -273,7 +272,7 @@ plan(Worker *worker, const Work *work, const Error *rejection, Fault fault, Paus
 	/* This makes a failed rollback the error. */
 	if (ok)
 		error->kind = ERROR_REJECTED;
-	if (!undo(worker, &head, error) || !ok)
+	if (!undo(session, &head, error) || !ok)
 		return OUTCOME_FAILED;
 	return rejection || needs_decision ? OUTCOME_PAUSED : OUTCOME_DONE;
 }
@@ -287,94 +286,93 @@ journal_work(const Work *work)
 }
 
 static Outcome
-plan_rejected(Worker *worker, const Work *work, Fault fault, Pause **pause, Error *error)
+plan_rejected(Session *session, const Work *work, Fault fault, Pause **pause, Error *error)
 {
 	const Error rejection = *error;
 	const Work steps = journal_work(work);
 
-	return plan(worker, worker->session->state->journal ? &steps : work, &rejection, fault, pause,
-				error);
+	return plan(session, session->state->journal ? &steps : work, &rejection, fault, pause, error);
 }
 
 /* Applies the work. After a rejection it applies it again, until it knows what is at fault. */
 static Outcome
-apply_or_pause(Worker *worker, const Work *work, Pause **pause, Error *error)
+apply_or_pause(Session *session, const Work *work, Pause **pause, Error *error)
 {
 	Attempts attempts = {0};
 	const Fault *fault = &attempts.fault;
 	Outcome outcome = OUTCOME_DONE;
 
-	for (int plain = 1; outcome == OUTCOME_DONE && !apply(worker, work, &attempts, error);)
+	for (int plain = 1; outcome == OUTCOME_DONE && !apply(session, work, &attempts, error);)
 	{
 		if (error->kind != ERROR_REJECTED || work->subject == NULL)
 			outcome = OUTCOME_FAILED;
 		else if (fault->rows.first > 0 && fault->label == NULL &&
 				 fault->rows.first <= fault->rows.last)
-			*APPEND(worker->session, attempts.suspects, attempts.nsuspects) = fault->rows;
-		else if (fault->label || worker->session->state->journal || plain++ == PLAIN_ATTEMPTS)
-			outcome = plan_rejected(worker, work, *fault, pause, error);
+			*APPEND(session, attempts.suspects, attempts.nsuspects) = fault->rows;
+		else if (fault->label || session->state->journal || plain++ == PLAIN_ATTEMPTS)
+			outcome = plan_rejected(session, work, *fault, pause, error);
 	}
 	talloc_free(attempts.suspects);
 	return outcome;
 }
 
 static Outcome
-attempt(Worker *worker, const Work *work, Pause **pause, Error *error)
+attempt(Session *session, const Work *work, Pause **pause, Error *error)
 {
 	const Work steps = journal_work(work);
 	Outcome outcome = OUTCOME_DONE;
 
 	/* Work with no activity only changes the state, and so need not wait for the journal. */
-	if (work->activity && worker->session->state->journal)
-		outcome = apply_or_pause(worker, &steps, pause, error);
+	if (work->activity && session->state->journal)
+		outcome = apply_or_pause(session, &steps, pause, error);
 	if (outcome == OUTCOME_DONE && (work->plan_first || work->plan_only))
-		outcome = plan(worker, work, NULL, (Fault){0}, pause, error);
+		outcome = plan(session, work, NULL, (Fault){0}, pause, error);
 	if (outcome == OUTCOME_DONE && !work->plan_only)
-		outcome = apply_or_pause(worker, work, pause, error);
+		outcome = apply_or_pause(session, work, pause, error);
 	return outcome;
 }
 
 static Outcome
-begin_pause(Worker *worker, const Work *work, Pause *pause, Error *error)
+begin_pause(Session *session, const Work *work, Pause *pause, Error *error)
 {
-	State *state = worker->session->state;
+	State *state = session->state;
 
 	if (work->begin)
 		state->head.complete_at = work->begin->time;
-	if (!work_store(worker, store_pause, pause, error))
+	if (!work_store(session, store_pause, pause, error))
 		return OUTCOME_FAILED;
 	state->pause = pause;
 	return OUTCOME_PAUSED;
 }
 
 Outcome
-work_do(Worker *worker, const Work *work, Error *error)
+work_do(Session *session, const Work *work, Error *error)
 {
 	Pause *pause = NULL;
 	Outcome outcome;
 
-	assert(work->activity == NULL || worker->session->state->pause == NULL);
-	while ((outcome = attempt(worker, work, &pause, error)) == OUTCOME_PAUSED)
+	assert(work->activity == NULL || session->state->pause == NULL);
+	while ((outcome = attempt(session, work, &pause, error)) == OUTCOME_PAUSED)
 	{
 		bool is_settled;
 
-		if (!work_use_approvals(worker, pause, &is_settled, error))
+		if (!work_use_approvals(session, pause, &is_settled, error))
 			return OUTCOME_FAILED;
 		if (!is_settled)
-			return begin_pause(worker, work, pause, error);
+			return begin_pause(session, work, pause, error);
 		TALLOC_FREE(pause);
 	}
 	return outcome;
 }
 
 bool
-work_store(Worker *worker, WorkFunction run, void *argument, Error *error)
+work_store(Session *session, WorkFunction run, void *argument, Error *error)
 {
-	return apply(worker, &(Work){run, argument}, &(Attempts){0}, error);
+	return apply(session, &(Work){run, argument}, &(Attempts){0}, error);
 }
 
 bool
-work_save_state(Worker *worker, Error *error)
+work_save_state(Session *session, Error *error)
 {
-	return work_store(worker, NULL, NULL, error);
+	return work_store(session, NULL, NULL, error);
 }

@@ -12,13 +12,13 @@
 /*
  * Commits the work, or stores a pause. Work that has an activity needs a target that is not paused.
  */
-MUST_CHECK Outcome work_do(Worker *worker, const Work *work, Error *error);
+MUST_CHECK Outcome work_do(Session *session, const Work *work, Error *error);
 
 /* Does work that changes only the stored state. It cannot pause, and may run during a pause. */
-MUST_CHECK bool work_store(Worker *worker, WorkFunction run, void *argument, Error *error);
+MUST_CHECK bool work_store(Session *session, WorkFunction run, void *argument, Error *error);
 
 /* Saves the state as it now is, in a transaction of its own. */
-MUST_CHECK bool work_save_state(Worker *worker, Error *error);
+MUST_CHECK bool work_save_state(Session *session, Error *error);
 
 /* Carries out the steps that the planner has made. Call it after each call of the planner. */
 MUST_CHECK bool work_run_steps(Pass *pass, Error *error);
@@ -27,6 +27,6 @@ MUST_CHECK bool work_run_steps(Pass *pass, Error *error);
 MUST_CHECK bool work_run_step(Pass *pass, const Step *step, Error *error);
 
 /* Stores the answers that approvals give to a pause. Sets *settled if no change is left open. */
-MUST_CHECK bool work_use_approvals(Worker *worker, Pause *pause, bool *settled, Error *error);
+MUST_CHECK bool work_use_approvals(Session *session, Pause *pause, bool *settled, Error *error);
 
 #endif

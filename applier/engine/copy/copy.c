@@ -15,13 +15,11 @@
 #define THROTTLE_MS 10000
 
 bool
-copy_is_wanted(Worker *worker)
+copy_is_wanted(Session *session)
 {
-	Session *session = worker->session;
-
 	if (session->mappings_changed)
 	{
-		bool throttling = !worker->until_caught_up && clock_ms() < worker->next_throttled_copy;
+		bool throttling = !session->until_caught_up && clock_ms() < session->next_throttled_copy;
 
 		session->mappings_changed = session->copy_wanted = false;
 		CATALOG_EACH(mapping, session->state->catalog)
@@ -35,15 +33,15 @@ copy_is_wanted(Worker *worker)
 static Outcome
 run_round(Round *round, Error *error)
 {
-	Worker *worker = round->worker;
-	const State *state = worker->session->state;
+	Session *session = round->session;
+	const State *state = session->state;
 	int64_t *ids = NULL;
 	Outcome outcome = OUTCOME_DONE;
 
 	/* A table that keeps giving way goes last, so that it does not hold up the rest. */
 	for (int last = 0; last < 2; last++)
 		CATALOG_EACH(mapping, state->catalog)
-			if (mapping_awaits_copy(mapping) && (mapping->id == worker->last_gave_way) == last)
+			if (mapping_awaits_copy(mapping) && (mapping->id == session->last_gave_way) == last)
 				*APPEND(round, ids, round->total) = mapping->id;
 
 	Load **unfinished = NEW_ARRAY(round, Load *, round->total);
@@ -51,7 +49,7 @@ run_round(Round *round, Error *error)
 	for (int i = 0; i < round->total && outcome == OUTCOME_DONE && !round->gave_way; i++)
 	{
 		if (catalog_get(state->catalog, ids[i])->copy == COPY_THROTTLED)
-			worker->next_throttled_copy = INT64_MAX;
+			session->next_throttled_copy = INT64_MAX;
 		outcome = load_start(round, ids[i], &unfinished[i], error);
 	}
 	for (int i = 0; i < round->total && outcome == OUTCOME_DONE; i++)
@@ -61,12 +59,12 @@ run_round(Round *round, Error *error)
 }
 
 Outcome
-copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error)
+copy_load_tables(Session *session, Snapshot *snapshot, Error *error)
 {
 	int64_t started = clock_ms();
-	Round *round = NEW(worker->session, Round);
+	Round *round = NEW(session, Round);
 
-	*round = (Round){worker, snapshot};
+	*round = (Round){session, snapshot};
 
 	Outcome outcome = run_round(round, error);
 	bool moved = round->any_moved;
@@ -78,18 +76,17 @@ copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error)
 	int64_t now = clock_ms();
 	int64_t rest = THROTTLE_FACTOR * (now - started);
 
-	if (worker->next_throttled_copy == INT64_MAX)
-		worker->next_throttled_copy = now + (rest > THROTTLE_MS ? rest : THROTTLE_MS);
-	worker->copy_delay = moved ? worker->copy_delay * 2 + CLOCK_TICK_MS : 0;
-	worker->copy_delay = worker->copy_delay < MAX_RETRY_MS ? worker->copy_delay : MAX_RETRY_MS;
-	worker->next_copy = now + worker->copy_delay;
+	if (session->next_throttled_copy == INT64_MAX)
+		session->next_throttled_copy = now + (rest > THROTTLE_MS ? rest : THROTTLE_MS);
+	session->copy_delay = moved ? session->copy_delay * 2 + CLOCK_TICK_MS : 0;
+	session->copy_delay = session->copy_delay < MAX_RETRY_MS ? session->copy_delay : MAX_RETRY_MS;
+	session->next_copy = now + session->copy_delay;
 	return outcome;
 }
 
 static Outcome
-copy_at(Worker *worker, Snapshot *snapshot, Position position, Error *error)
+copy_at(Session *session, Snapshot *snapshot, Position position, Error *error)
 {
-	Session *session = worker->session;
 	const Head *head = &session->state->head;
 	Outcome outcome = OUTCOME_DONE;
 
@@ -98,43 +95,42 @@ copy_at(Worker *worker, Snapshot *snapshot, Position position, Error *error)
 	if (head->scan >= SCAN_FIRST)
 		session->reached = position;
 	while (session->reached < position && outcome == OUTCOME_DONE)
-		outcome = clock_check_stop(error) ? receiver_run(worker, position, error) : OUTCOME_FAILED;
+		outcome = clock_check_stop(error) ? receiver_run(session, position, error) : OUTCOME_FAILED;
 
 	/* What the stream has sent beyond the snapshot was not kept, so it has to be opened again. */
-	if (outcome == OUTCOME_FAILED || !receiver_close(worker, error))
+	if (outcome == OUTCOME_FAILED || !receiver_close(session, error))
 		return OUTCOME_FAILED;
 	if (outcome == OUTCOME_DONE)
-		outcome = catalog_diff_run(worker, snapshot, error);
+		outcome = catalog_diff_run(session, snapshot, error);
 	if (outcome == OUTCOME_DONE && head->scan != SCAN_NONE)
-		outcome = scan_run(worker, snapshot, error);
-	return outcome == OUTCOME_DONE ? copy_load_tables(worker, snapshot, error) : outcome;
+		outcome = scan_run(session, snapshot, error);
+	return outcome == OUTCOME_DONE ? copy_load_tables(session, snapshot, error) : outcome;
 }
 
 Outcome
-copy_advance(Worker *worker, Error *error)
+copy_advance(Session *session, Error *error)
 {
-	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
+	const ReadMode *mode = session->pipeline->mode;
 	Position position;
 
 	/* The stream catches up first, or the snapshot would be outdated by the time it got there. */
 	if (session->state->head.scan < SCAN_FIRST)
 	{
-		if (clock_ms() < worker->next_copy)
-			return receiver_run(worker, 0, error);
+		if (clock_ms() < session->next_copy)
+			return receiver_run(session, 0, error);
 		if (session->copy_goal == 0 &&
 			!mode->stream.mark(session->source, &session->copy_goal, error))
 			return OUTCOME_FAILED;
 		if (session->reached < session->copy_goal)
-			return receiver_run(worker, 0, error);
+			return receiver_run(session, 0, error);
 	}
 
 	Snapshot *snapshot = mode->snapshot.open(session->source, session, &position, error);
-	Outcome outcome = snapshot ? copy_at(worker, snapshot, position, error) : OUTCOME_FAILED;
+	Outcome outcome = snapshot ? copy_at(session, snapshot, position, error) : OUTCOME_FAILED;
 
 	talloc_free(snapshot);
-	if (worker->next_throttled_copy == INT64_MAX)
-		worker->next_throttled_copy = 0;
+	if (session->next_throttled_copy == INT64_MAX)
+		session->next_throttled_copy = 0;
 	session->copy_goal = 0;
 	session->mappings_changed = true;
 	return outcome;

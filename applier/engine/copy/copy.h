@@ -8,10 +8,10 @@
  * The first says whether a copy, a scan or a catalog diff is waiting. The second runs the stream
  * until it is near the source's head, and then does them.
  */
-bool copy_is_wanted(Worker *worker);
-MUST_CHECK Outcome copy_advance(Worker *worker, Error *error);
+bool copy_is_wanted(Session *session);
+MUST_CHECK Outcome copy_advance(Session *session, Error *error);
 
 /* Loads the tables that await a copy. The target must be level with the snapshot. */
-MUST_CHECK Outcome copy_load_tables(Worker *worker, Snapshot *snapshot, Error *error);
+MUST_CHECK Outcome copy_load_tables(Session *session, Snapshot *snapshot, Error *error);
 
 #endif

@@ -12,7 +12,7 @@
 
 struct Increment
 {
-	Worker *worker;
+	Session *session;
 	int64_t mapping_id;
 	const char *name; /* of the cursor, with its column's identity and type */
 	bool wants_census;
@@ -33,9 +33,9 @@ struct Increment
 };
 
 static bool
-is_log(const Worker *worker)
+is_log(const Session *session)
 {
-	return worker->pipeline->driver->capabilities->is_log;
+	return session->pipeline->driver->capabilities->is_log;
 }
 
 /* The target stores the sketch, which could give a hidden key away. */
@@ -49,10 +49,10 @@ may_sketch(const Mapping *mapping)
 }
 
 Increment *
-increment_new(const void *ctx, Worker *worker, const Mapping *mapping, bool takes_census)
+increment_new(const void *ctx, Session *session, const Mapping *mapping, bool takes_census)
 {
 	Increment *increment = NEW(ctx, Increment);
-	Scope scope = selection_of(increment, worker->pipeline->scope, mapping->source).scope;
+	Scope scope = selection_of(increment, session->pipeline->scope, mapping->source).scope;
 	const Rule *rule = scope.rule;
 
 	if (!rule || !rule->cursor || cursor_obstacle(rule, mapping))
@@ -66,12 +66,12 @@ increment_new(const void *ctx, Worker *worker, const Mapping *mapping, bool take
 	InForce truncate = offer_in_force(increment, scope, EVENT_TRUNCATE);
 
 	*increment = (Increment){
-		worker,
+		session,
 		mapping->id,
 		text_format(increment, "%d %s", column->attnum, column->type.sql),
 		takes_census,
 		truncate.wanted ? truncate.wanted : truncate.option,
-		{index, rule->overlap, .takes_sketch = is_log(worker) && may_sketch(mapping)},
+		{index, rule->overlap, .takes_sketch = is_log(session) && may_sketch(mapping)},
 	};
 	return increment;
 }
@@ -84,15 +84,15 @@ merge_row(void *argument, Value *values, Error *error)
 
 	increment->has_merged = true;
 	pass->counts.copied++;
-	return writer_load(pass->worker->session->writer, increment->mapping, REFILL_MERGE, NULL,
-					   values, error) &&
+	return writer_load(pass->session->writer, increment->mapping, REFILL_MERGE, NULL, values,
+					   error) &&
 		   pass_checkpoint_if_full(pass, error);
 }
 
 static bool
 merge(Increment *increment, Portion portion, Error *error)
 {
-	if (!increment->worker->pipeline->mode->snapshot.scan(
+	if (!increment->session->pipeline->mode->snapshot.scan(
 			increment->snapshot, increment->mapping->source, portion, merge_row, increment,
 			&increment->moved, error))
 		return false;
@@ -123,7 +123,7 @@ keeps_surplus(const Increment *increment, const Mapping *mapping)
 		return !increment->has_merged;
 
 	/* A new row may have taken the place of a preserved one. */
-	if (increment->has_merged && mapping->preserved_rows && !is_log(increment->worker))
+	if (increment->has_merged && mapping->preserved_rows && !is_log(increment->session))
 		return false;
 	return cursor->old_rows == cursor->census.rows;
 }
@@ -153,9 +153,9 @@ run_merge(Pass *pass, void *argument, Error *error)
 		increment->wants_census || increment->is_first_census || mapping_needs_copy(mapping);
 
 	/* A row that came and went between two censuses would be in neither sketch. */
-	if (is_log(increment->worker) && !cursor->takes_census && mapping->npartitions == 0)
+	if (is_log(increment->session) && !cursor->takes_census && mapping->npartitions == 0)
 		return true;
-	cursor->takes_census |= is_log(increment->worker);
+	cursor->takes_census |= is_log(increment->session);
 
 	/* The rows of a partition that was attached can lie anywhere behind the cursor. */
 	if ((mapping->npartitions > 0 &&
@@ -179,15 +179,14 @@ run_merge(Pass *pass, void *argument, Error *error)
 Outcome
 increment_merge(Increment *increment, Snapshot *snapshot, bool *moved, Error *error)
 {
-	Worker *worker = increment->worker;
-	const Description *table =
-		catalog_get(worker->session->state->catalog, increment->mapping_id)->source;
+	Session *session = increment->session;
+	const Description *table = catalog_get(session->state->catalog, increment->mapping_id)->source;
 	Work work = {run_merge, increment, text_format(increment, "increment of %" PRIu32, table->oid),
 				 .activity = text_format(increment, "poll of \"%s\"", table->qualified)};
 
 	increment->snapshot = snapshot;
 
-	Outcome outcome = work_do(worker, &work, error);
+	Outcome outcome = work_do(session, &work, error);
 
 	*moved |= increment->moved;
 	increment->is_unsettled &= !increment->moved;
@@ -206,7 +205,7 @@ count_row(void *count, Value *values, Error *error)
 static bool
 count_target(Increment *increment, const Mapping *mapping, Error *error)
 {
-	Target *target = increment->worker->session->target;
+	Target *target = increment->session->target;
 	const Driver *driver = target->driver;
 
 	increment->target_rows = 0;
@@ -227,7 +226,7 @@ run_settle(Pass *pass, void *argument, Error *error)
 	bool has_grown =
 		census->knows_surplus ? surplus > census->surplus : surplus > 0 && !mapping->preserved_rows;
 
-	if (is_log(increment->worker))
+	if (is_log(increment->session))
 		has_grown = !increment->is_copied && !increment->cursor.keeps_keys;
 	(void) error;
 	catalog_edit(pass->state->catalog, mapping);
@@ -259,17 +258,17 @@ run_settle(Pass *pass, void *argument, Error *error)
 bool
 increment_settle(Increment *increment, bool *recopies, Error *error)
 {
-	Worker *worker = increment->worker;
-	const Catalog *catalog = worker->session->state->catalog;
+	Session *session = increment->session;
+	const Catalog *catalog = session->state->catalog;
 	const Mapping *mapping = catalog_get(catalog, increment->mapping_id);
 
 	if (!increment->is_unsettled || !mapping || mapping_awaits_copy(mapping))
 		return true;
-	if (is_log(worker) || (increment->is_copied && !mapping->preserved_rows))
+	if (is_log(session) || (increment->is_copied && !mapping->preserved_rows))
 		increment->target_rows = increment->cursor.rows;
 	else if (!count_target(increment, mapping, error))
 		return false;
-	if (!work_store(worker, run_settle, increment, error))
+	if (!work_store(session, run_settle, increment, error))
 		return false;
 	increment->is_unsettled = increment->is_copied =
 		mapping_needs_copy(catalog_get(catalog, increment->mapping_id));

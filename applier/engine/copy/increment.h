@@ -7,7 +7,7 @@
 typedef struct Increment Increment;
 
 /* Returns NULL if the table has no cursor that can be used. */
-Increment *increment_new(const void *ctx, Worker *worker, const Mapping *mapping,
+Increment *increment_new(const void *ctx, Session *session, const Mapping *mapping,
 						 bool takes_census);
 
 /* Merges the rows that were written. Sets *moved if the table was locked or altered. */

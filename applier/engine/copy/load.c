@@ -37,10 +37,9 @@ struct Load
 
 /* Shows it in the log, to "status" through the source, and in the stats. */
 static void
-publish_progress(Worker *worker, const char *table, const CopyProgress *progress)
+publish_progress(Session *session, const char *table, const CopyProgress *progress)
 {
-	Session *session = worker->session;
-	Stats *stats = worker->pipeline->stats;
+	Stats *stats = session->pipeline->stats;
 	json_t *copy = progress_describe_copy(table, progress);
 	char *words = progress_print_copy(NULL, copy);
 	Error ignored;
@@ -54,7 +53,7 @@ publish_progress(Worker *worker, const char *table, const CopyProgress *progress
 	{
 		session->posted_oid = progress->oid;
 		session->next_progress_post = clock_ms() + POST_PROGRESS_MS;
-		worker->pipeline->mode->snapshot.post_progress(session->source, progress, &ignored);
+		session->pipeline->mode->snapshot.post_progress(session->source, progress, &ignored);
 	}
 	if (stats == NULL)
 		return;
@@ -76,7 +75,7 @@ show_progress(Load *load)
 	const Round *round = load->round;
 
 	load->next_progress = clock_ms() + PROGRESS_MS;
-	publish_progress(round->worker, load->name,
+	publish_progress(round->session, load->name,
 					 &(CopyProgress){load->oid, load->rows, load->extent.rows, round->finished + 1,
 									 round->total});
 }
@@ -88,8 +87,8 @@ load_row(void *argument, Value *values, Error *error)
 
 	if (load->rows++ % 256 == 0 && clock_ms() >= load->next_progress)
 		show_progress(load);
-	return writer_load(load->pass->worker->session->writer, load->mapping, load->refill,
-					   load->delivered, values, error) &&
+	return writer_load(load->pass->session->writer, load->mapping, load->refill, load->delivered,
+					   values, error) &&
 		   pass_checkpoint_if_full(load->pass, error);
 }
 
@@ -128,9 +127,8 @@ choose_copy_workers(Pass *pass, Load *load, const Mapping *mapping, Error *error
 	if (!has_rows && !round->tried_copy_workers)
 	{
 		round->tried_copy_workers = true;
-		round->copy_workers =
-			copy_workers_open(round, round->worker->pipeline, round->worker->session->source,
-							  target, round->snapshot);
+		round->copy_workers = copy_workers_open(round, round->session->pipeline,
+												round->session->source, target, round->snapshot);
 	}
 	load->uses_copy_workers = !has_rows && round->copy_workers;
 	return true;
@@ -165,8 +163,8 @@ run_load(Pass *pass, void *argument, Error *error)
 		!work_run_step(pass, &(Step){STEP_CREATE, .after = load->delivered, .is_scratch = true},
 					   error))
 		return false;
-	if (!pass->worker->pipeline->mode->snapshot.scan(load->round->snapshot, mapping->source,
-													 portion, load_row, load, &load->moved, error))
+	if (!pass->session->pipeline->mode->snapshot.scan(load->round->snapshot, mapping->source,
+													  portion, load_row, load, &load->moved, error))
 	{
 		load->round->gave_way = load->gave_way = load->moved;
 		return false;
@@ -210,7 +208,7 @@ conclude(Load *load, Outcome outcome)
 	round->any_moved |= load->moved;
 	if (load->gave_way)
 	{
-		round->worker->last_gave_way = load->mapping_id;
+		round->session->last_gave_way = load->mapping_id;
 		log_info("the copy of %s gave way to a statement at the source, and will be tried again",
 				 load->name);
 	}
@@ -219,7 +217,7 @@ conclude(Load *load, Outcome outcome)
 	else if (outcome == OUTCOME_DONE)
 	{
 		log_info("copied %s: %" PRId64 " rows", load->name, load->rows);
-		round->worker->made_progress = true;
+		round->session->made_progress = true;
 	}
 	if (load->moved && outcome == OUTCOME_FAILED)
 		outcome = OUTCOME_DONE;
@@ -230,26 +228,26 @@ conclude(Load *load, Outcome outcome)
 static Outcome
 do_load(Load *load, Error *error)
 {
-	Worker *worker = load->round->worker;
+	Session *session = load->round->session;
 	Work work = {run_load, load, text_format(load, "copy of %" PRIu32, load->oid),
 				 .activity = text_format(load, "copy of \"%s\"", load->name)};
 
-	return work_do(worker, &work, error);
+	return work_do(session, &work, error);
 }
 
 Outcome
 load_start(Round *round, int64_t mapping_id, Load **unfinished, Error *error)
 {
-	Worker *worker = round->worker;
-	const State *state = worker->session->state;
+	Session *session = round->session;
+	const State *state = session->state;
 	const Mapping *mapping = catalog_get(state->catalog, mapping_id);
 	Load *load = NEW(round, Load);
 
 	*unfinished = NULL;
 	*load = (Load){round, mapping_id, mapping->source->oid,
 				   text_copy(load, mapping->source->qualified)};
-	if (!worker->pipeline->mode->snapshot.estimate(worker->session->source, mapping->source,
-												   &load->extent, error))
+	if (!session->pipeline->mode->snapshot.estimate(session->source, mapping->source, &load->extent,
+													error))
 		return OUTCOME_FAILED;
 	load->may_use_copy_workers = load->extent.bytes >= COPY_WORKERS_BYTES;
 
@@ -274,7 +272,7 @@ load_finish(Load *load, Error *error)
 		if (clock_ms() >= load->next_progress)
 			show_progress(load);
 	if (state == JOB_DONE)
-		return conclude(load, work_store(round->worker, record_loaded, load, error)
+		return conclude(load, work_store(round->session, record_loaded, load, error)
 								  ? OUTCOME_DONE
 								  : OUTCOME_FAILED);
 	load->gave_way = state == JOB_GAVE_WAY;

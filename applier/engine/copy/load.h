@@ -8,7 +8,7 @@
 /* What the loads from one snapshot share. Copy workers, once opened, belong to it. */
 typedef struct Round
 {
-	Worker *worker;
+	Session *session;
 	Snapshot *snapshot;
 	int total;
 	int finished;

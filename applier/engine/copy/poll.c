@@ -30,7 +30,7 @@ typedef struct Rounds
 
 typedef struct PollRound
 {
-	Worker *worker;
+	Session *session;
 	Snapshot *snapshot;
 	bool refreshes;
 	bool takes_census;
@@ -57,16 +57,16 @@ run_refresh(Pass *pass, void *id, Error *error)
 static Outcome
 poll_table(PollRound *round, int64_t id, Error *error)
 {
-	Worker *worker = round->worker;
-	const Mapping *mapping = catalog_get(worker->session->state->catalog, id);
-	Increment *increment = increment_new(round->snapshot, worker, mapping, round->takes_census);
+	Session *session = round->session;
+	const Mapping *mapping = catalog_get(session->state->catalog, id);
+	Increment *increment = increment_new(round->snapshot, session, mapping, round->takes_census);
 	int64_t started = clock_ms();
 
 	if (increment == NULL)
 	{
 		round->has_cursorless = true;
 		if ((round->refreshes || mapping->npartitions > 0) && !mapping_needs_copy(mapping) &&
-			!work_store(worker, run_refresh, &id, error))
+			!work_store(session, run_refresh, &id, error))
 			return OUTCOME_FAILED;
 		return OUTCOME_DONE;
 	}
@@ -83,15 +83,15 @@ poll_table(PollRound *round, int64_t id, Error *error)
 static Outcome
 run_round(PollRound *round, Error *error)
 {
-	Worker *worker = round->worker;
+	Session *session = round->session;
 	Snapshot *snapshot = round->snapshot;
-	const State *state = worker->session->state;
+	const State *state = session->state;
 	int64_t *ids = NULL;
 	int count = 0;
-	Outcome outcome = catalog_diff_run(worker, snapshot, error);
+	Outcome outcome = catalog_diff_run(session, snapshot, error);
 
 	if (outcome == OUTCOME_DONE && state->head.scan != SCAN_NONE)
-		outcome = scan_run(worker, snapshot, error);
+		outcome = scan_run(session, snapshot, error);
 	CATALOG_EACH(mapping, state->catalog)
 		if (mapping->state == MAPPING_ACTIVE)
 			*APPEND(snapshot, ids, count) = mapping->id;
@@ -101,7 +101,7 @@ run_round(PollRound *round, Error *error)
 	int64_t started = clock_ms();
 
 	if (outcome == OUTCOME_DONE)
-		outcome = copy_load_tables(worker, snapshot, error);
+		outcome = copy_load_tables(session, snapshot, error);
 	round->census_ms += round->recopies ? clock_ms() - started : 0;
 	for (int i = 0; i < round->nincrements && outcome == OUTCOME_DONE; i++)
 		if (!increment_settle(round->increments[i], &round->recopies, error))
@@ -112,14 +112,14 @@ run_round(PollRound *round, Error *error)
 static void
 schedule(Rounds *rounds, const PollRound *round, Point point)
 {
-	const Worker *worker = round->worker;
-	const Config *config = worker->pipeline->scope.config;
+	const Session *session = round->session;
+	const Config *config = session->pipeline->scope.config;
 	int64_t now = clock_ms();
 
 	rounds->next = round->moved ? 0 : now + config->poll_interval * INT64_C(1000);
 	if (round->refreshes)
 		rounds->next_refresh =
-			worker->until_caught_up ? INT64_MAX : now + config->refresh_interval * INT64_C(1000);
+			session->until_caught_up ? INT64_MAX : now + config->refresh_interval * INT64_C(1000);
 	if (round->refreshes || !round->has_cursorless)
 		rounds->refreshed = point;
 	if (round->takes_census)
@@ -135,17 +135,16 @@ wait_a_moment(Error *error)
 }
 
 Outcome
-poll_advance(Worker *worker, bool *finished, Error *error)
+poll_advance(Session *session, bool *finished, Error *error)
 {
-	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
-	Rounds *rounds = worker->rounds ? worker->rounds : (worker->rounds = NEW(worker, Rounds));
+	const ReadMode *mode = session->pipeline->mode;
+	Rounds *rounds = session->rounds ? session->rounds : (session->rounds = NEW(session, Rounds));
 	int64_t started = clock_ms();
-	PollRound round = {worker, .refreshes = started >= rounds->next_refresh};
+	PollRound round = {session, .refreshes = started >= rounds->next_refresh};
 	Position position;
 	SlotState before;
 
-	if (started < worker->next_copy || (started < rounds->next && !copy_is_wanted(worker)))
+	if (started < session->next_copy || (started < rounds->next && !copy_is_wanted(session)))
 		return wait_a_moment(error);
 	if (!mode->setup.inspect_slot(session->source, &before, error))
 		return OUTCOME_FAILED;
@@ -159,16 +158,16 @@ poll_advance(Worker *worker, bool *finished, Error *error)
 	if (outcome != OUTCOME_DONE)
 		return outcome;
 	schedule(rounds, &round, (Point){position, before.time});
-	if (round.moved || copy_is_wanted(worker))
+	if (round.moved || copy_is_wanted(session))
 		return round.moved ? wait_a_moment(error) : OUTCOME_DONE;
 
 	/* The target is only as complete as its oldest table. */
 	Point complete =
 		rounds->refreshed.time < rounds->counted.time ? rounds->refreshed : rounds->counted;
 
-	*finished = worker->until_caught_up;
-	worker->made_progress = true;
+	*finished = session->until_caught_up;
+	session->made_progress = true;
 	session->state->head.position = session->reached = complete.position;
 	session->state->head.complete_at = complete.time;
-	return work_save_state(worker, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+	return work_save_state(session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 }

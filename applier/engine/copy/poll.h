@@ -5,6 +5,6 @@
 #include "engine/apply/session.h"
 
 /* Runs a round if one is due, in place of the receiver and the copies. */
-MUST_CHECK Outcome poll_advance(Worker *worker, bool *finished, Error *error);
+MUST_CHECK Outcome poll_advance(Session *session, bool *finished, Error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 typedef struct CatalogDiff
 {
-	Worker *worker;
+	Session *session;
 	Description **tables;
 	int count;
 	json_t *listed; /* by OID: true for a table, or the table that has it as a partition */
@@ -33,7 +33,7 @@ collect(void *argument, const Description *table, Error *error)
 static void
 read_again(Pass *pass, Mapping *mapping)
 {
-	if (pass->worker->pipeline->mode->capabilities.polls)
+	if (pass->session->pipeline->mode->capabilities.polls)
 	{
 		catalog_edit(pass->state->catalog, mapping);
 		TALLOC_FREE(mapping->cursor_place);
@@ -60,7 +60,7 @@ static bool
 plan_difference(CatalogDiff *diff, const Description *old, const Description *new,
 				const char *cause, Error *error)
 {
-	json_t *document = diff->worker->pipeline->mode->snapshot.compare(old, new, cause);
+	json_t *document = diff->session->pipeline->mode->snapshot.compare(old, new, cause);
 	TableRecord record = {TABLE_CHANGED, old ? old->oid : new->oid, new, document,
 						  .is_inferred = true};
 
@@ -94,7 +94,7 @@ plan_difference(CatalogDiff *diff, const Description *old, const Description *ne
 static bool
 plan_departures(CatalogDiff *diff, uint32_t root, Error *error)
 {
-	const Catalog *catalog = diff->worker->session->state->catalog;
+	const Catalog *catalog = diff->session->state->catalog;
 
 	for (Mapping *mapping = catalog_next(catalog, NULL), *next; mapping; mapping = next)
 	{
@@ -112,7 +112,7 @@ plan_departures(CatalogDiff *diff, uint32_t root, Error *error)
 static bool
 plan_table(CatalogDiff *diff, const Description *table, bool if_mapped, Error *error)
 {
-	const State *state = diff->worker->session->state;
+	const State *state = diff->session->state;
 	const Mapping *mapping = catalog_find(state->catalog, table->oid);
 	const json_t *leaves = json_object_get(table->notes, "leaves");
 
@@ -127,7 +127,7 @@ plan_table(CatalogDiff *diff, const Description *table, bool if_mapped, Error *e
 
 	/* What new rules select is for the scan that follows. */
 	if (!mapping && (state->head.scan != SCAN_NONE ||
-					 !selection_matches(diff->worker->pipeline->scope.config, table->qualified)))
+					 !selection_matches(diff->session->pipeline->scope.config, table->qualified)))
 		return true;
 	return plan_difference(diff, mapping ? mapping->source : NULL, table, NULL, error);
 }
@@ -149,51 +149,49 @@ run_catalog_diff(Pass *pass, void *argument, Error *error)
 }
 
 static CatalogDiff *
-compare(Worker *worker, Snapshot *snapshot, Error *error)
+compare(Session *session, Snapshot *snapshot, Error *error)
 {
-	CatalogDiff *diff = NEW(worker->session, CatalogDiff);
+	CatalogDiff *diff = NEW(session, CatalogDiff);
 
-	*diff = (CatalogDiff){worker, .listed = document_object(diff)};
-	if (!worker->pipeline->mode->snapshot.describe(worker->session->source, snapshot, collect, diff,
-												   error) ||
+	*diff = (CatalogDiff){session, .listed = document_object(diff)};
+	if (!session->pipeline->mode->snapshot.describe(session->source, snapshot, collect, diff,
+													error) ||
 		!run_catalog_diff(NULL, diff, error))
 		TALLOC_FREE(diff);
 	return diff;
 }
 
 Outcome
-catalog_diff_run(Worker *worker, Snapshot *snapshot, Error *error)
+catalog_diff_run(Session *session, Snapshot *snapshot, Error *error)
 {
-	Session *session = worker->session;
-
 	session->catalog_diff_due = false;
-	if (worker->pipeline->mode->snapshot.compare == NULL || session->state->head.scan >= SCAN_FIRST)
+	if (session->pipeline->mode->snapshot.compare == NULL ||
+		session->state->head.scan >= SCAN_FIRST)
 		return OUTCOME_DONE;
 
-	CatalogDiff *diff = compare(worker, snapshot, error);
+	CatalogDiff *diff = compare(session, snapshot, error);
 	Work work = {run_catalog_diff, diff, "catalog", true,
 				 .activity = "comparison with the source's catalog"};
 
 	if (diff == NULL)
 		return OUTCOME_FAILED;
 
-	Outcome outcome = diff->any_change ? work_do(worker, &work, error) : OUTCOME_DONE;
+	Outcome outcome = diff->any_change ? work_do(session, &work, error) : OUTCOME_DONE;
 
 	talloc_free(diff);
 	return outcome;
 }
 
 bool
-catalog_diff_look_ahead(Worker *worker, Error *error)
+catalog_diff_look_ahead(Session *session, Error *error)
 {
-	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
+	const ReadMode *mode = session->pipeline->mode;
 
 	if (mode->snapshot.compare == NULL || mode->capabilities.polls || session->catalog_diff_due ||
 		session->state->pause)
 		return true;
 
-	CatalogDiff *diff = compare(worker, NULL, error);
+	CatalogDiff *diff = compare(session, NULL, error);
 
 	if (diff == NULL)
 		return false;

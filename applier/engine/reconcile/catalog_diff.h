@@ -5,9 +5,9 @@
 #include "engine/apply/session.h"
 
 /* Finds the schema changes that the read mode's stream lacks, if it lacks any. */
-MUST_CHECK Outcome catalog_diff_run(Worker *worker, Snapshot *snapshot, Error *error);
+MUST_CHECK Outcome catalog_diff_run(Session *session, Snapshot *snapshot, Error *error);
 
 /* Makes a catalog diff due if the catalog has changed, which the stream may never show. */
-MUST_CHECK bool catalog_diff_look_ahead(Worker *worker, Error *error);
+MUST_CHECK bool catalog_diff_look_ahead(Session *session, Error *error);
 
 #endif

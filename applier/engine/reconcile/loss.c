@@ -33,10 +33,8 @@ remove_notes(Pass *pass, void *notes, Error *error)
 }
 
 bool
-loss_attend(Worker *worker, Error *error)
+loss_attend(Session *session, Error *error)
 {
-	Session *session = worker->session;
-
 	if (!session->target->driver->capabilities->notes_losses)
 		return true;
 
@@ -53,7 +51,7 @@ loss_attend(Worker *worker, Error *error)
 
 	bool ok =
 		notes &&
-		(json_object_size(settled) == 0 || work_store(worker, remove_notes, settled, error)) &&
+		(json_object_size(settled) == 0 || work_store(session, remove_notes, settled, error)) &&
 		json_object_size(settled) == json_object_size(notes);
 
 	talloc_free(ctx);

@@ -5,6 +5,6 @@
 #include "engine/apply/session.h"
 
 /* Fails unless every table that has lost rows awaits a copy, and otherwise removes the notes. */
-MUST_CHECK bool loss_attend(Worker *worker, Error *error);
+MUST_CHECK bool loss_attend(Session *session, Error *error);
 
 #endif

@@ -65,43 +65,42 @@ remove_stray(void *strays, const Description *table, Error *error)
 
 /* A user's table that merely has such a name is no stray. The source describes only those. */
 static bool
-find_strays(const Worker *worker, const Review *review, Error *error)
+find_strays(const Session *session, const Review *review, Error *error)
 {
-	Source *source = worker->session->source;
+	Source *source = session->source;
 
-	CATALOG_EACH(mapping, worker->session->state->catalog)
+	CATALOG_EACH(mapping, session->state->catalog)
 		if (source && plan_is_stray(mapping))
 			document_set_flag(review->strays, text_of_number(mapping->source->oid).text, true);
 	return json_object_size(review->strays) == 0 ||
-		   worker->pipeline->mode->snapshot.describe(source, NULL, remove_stray, review->strays,
-													 error);
+		   session->pipeline->mode->snapshot.describe(source, NULL, remove_stray, review->strays,
+													  error);
 }
 
 static Outcome
-run(Worker *worker, Review *review, Error *error)
+run(Session *session, Review *review, Error *error)
 {
-	Target *target = worker->session->target;
+	Target *target = session->target;
 	Work work = {run_review, review, "review", true, .activity = "review of the tables"};
 
 	if (!target->driver->begin(target, true, error) ||
 		!(review->neighbors = neighbors_read(review, target, error)) ||
-		!target->driver->commit(target, error) || !find_strays(worker, review, error))
+		!target->driver->commit(target, error) || !find_strays(session, review, error))
 		return OUTCOME_FAILED;
-	CATALOG_EACH(mapping, worker->session->state->catalog)
+	CATALOG_EACH(mapping, session->state->catalog)
 		if (find_sharer(review, mapping) || is_stray(review, mapping) || has_money(mapping))
-			return work_do(worker, &work, error);
+			return work_do(session, &work, error);
 	return OUTCOME_DONE;
 }
 
 Outcome
-review_run(Worker *worker, Error *error)
+review_run(Session *session, Error *error)
 {
-	Session *session = worker->session;
 	Review *review = NEW(session, Review);
 
 	review->strays = document_object(review);
 
-	Outcome outcome = run(worker, review, error);
+	Outcome outcome = run(session, review, error);
 
 	session->is_reviewed = outcome == OUTCOME_DONE;
 	talloc_free(review);

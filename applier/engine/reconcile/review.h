@@ -5,6 +5,6 @@
 #include "engine/apply/session.h"
 
 /* Once in each session, before any row. Sets is_reviewed there, unless it pauses the target. */
-MUST_CHECK Outcome review_run(Worker *worker, Error *error);
+MUST_CHECK Outcome review_run(Session *session, Error *error);
 
 #endif

@@ -10,7 +10,7 @@
 
 typedef struct Listing
 {
-	Worker *worker;
+	Session *session;
 	Description **known; /* tables that have a mapping */
 	int nknown;
 	Description **new;
@@ -41,7 +41,7 @@ static bool
 list_table(void *argument, const Description *table, Error *error)
 {
 	Listing *listing = argument;
-	const State *state = listing->worker->session->state;
+	const State *state = listing->session->state;
 	const Mapping *mapping = find_mapping(state->catalog, table, state->head.scan == SCAN_RECOVERY);
 	void *ctx = memory_context(listing);
 
@@ -53,7 +53,7 @@ list_table(void *argument, const Description *table, Error *error)
 		/* Even if the stream has kept it up to date, it lacks what a mask used to hide. */
 		*APPEND(listing, listing->known, listing->nknown) = description_copy(listing, table);
 	}
-	else if (selection_of(ctx, listing->worker->pipeline->scope, table).scope.rule)
+	else if (selection_of(ctx, listing->session->pipeline->scope, table).scope.rule)
 		*APPEND(listing, listing->new, listing->nnew) = description_copy(listing, table);
 	talloc_free(ctx);
 	return true;
@@ -115,22 +115,21 @@ run_scan(Pass *pass, void *argument, Error *error)
 }
 
 Outcome
-scan_run(Worker *worker, Snapshot *snapshot, Error *error)
+scan_run(Session *session, Snapshot *snapshot, Error *error)
 {
-	Session *session = worker->session;
 	Listing *listing = NEW(session, Listing);
 	Work work = {run_scan, listing, "scan", .plan_only = true,
 				 .activity = "search for tables to copy"};
 
-	*listing = (Listing){worker, .seen = document_object(listing), .with_known = true};
+	*listing = (Listing){session, .seen = document_object(listing), .with_known = true};
 
-	bool ok = worker->pipeline->mode->snapshot.describe(session->source, snapshot, list_table,
-														listing, error);
+	bool ok = session->pipeline->mode->snapshot.describe(session->source, snapshot, list_table,
+														 listing, error);
 
 	/* All of it is planned first, so that one pause lists everything. */
 	listing->to = listing->nnew;
 
-	Outcome outcome = ok ? work_do(worker, &work, error) : OUTCOME_FAILED;
+	Outcome outcome = ok ? work_do(session, &work, error) : OUTCOME_FAILED;
 
 	work.plan_only = false;
 	for (; outcome == OUTCOME_DONE && session->state->head.scan != SCAN_NONE;
@@ -138,7 +137,7 @@ scan_run(Worker *worker, Snapshot *snapshot, Error *error)
 	{
 		work.continues = listing->nnew - listing->from > TABLES_PER_COMMIT;
 		listing->to = work.continues ? listing->from + TABLES_PER_COMMIT : listing->nnew;
-		outcome = work_do(worker, &work, error);
+		outcome = work_do(session, &work, error);
 	}
 	talloc_free(listing);
 	return outcome;
@@ -170,12 +169,12 @@ run_reconfigure(Pass *pass, void *argument, Error *error)
 }
 
 Outcome
-scan_reconfigure(Worker *worker, Error *error)
+scan_reconfigure(Session *session, Error *error)
 {
 	Work work = {run_reconfigure, NULL, "configuration", true,
 				 .activity = "change of configuration"};
 
-	return work_do(worker, &work, error);
+	return work_do(session, &work, error);
 }
 
 typedef struct NameCheck
@@ -215,11 +214,11 @@ check_name(void *argument, const Description *table, Error *error)
 }
 
 bool
-scan_check_names(Worker *worker, Error *error)
+scan_check_names(Session *session, Error *error)
 {
-	NameCheck check = {worker->pipeline->scope, json_object()};
-	bool ok = worker->pipeline->mode->snapshot.describe(worker->session->source, NULL, check_name,
-														&check, error);
+	NameCheck check = {session->pipeline->scope, json_object()};
+	bool ok = session->pipeline->mode->snapshot.describe(session->source, NULL, check_name, &check,
+														 error);
 
 	json_decref(check.holders);
 	return ok;

@@ -5,12 +5,12 @@
 #include "engine/apply/session.h"
 
 /* Maps the tables that the snapshot has and the target lacks. */
-MUST_CHECK Outcome scan_run(Worker *worker, Snapshot *snapshot, Error *error);
+MUST_CHECK Outcome scan_run(Session *session, Snapshot *snapshot, Error *error);
 
 /* Makes the mappings follow a changed configuration. */
-MUST_CHECK Outcome scan_reconfigure(Worker *worker, Error *error);
+MUST_CHECK Outcome scan_reconfigure(Session *session, Error *error);
 
 /* Fails, with ERROR_USAGE, if two of the source's tables would have one target name. */
-MUST_CHECK bool scan_check_names(Worker *worker, Error *error);
+MUST_CHECK bool scan_check_names(Session *session, Error *error);
 
 #endif

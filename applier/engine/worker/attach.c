@@ -63,7 +63,7 @@ static bool
 start_afresh(Pass *pass, void *argument, Error *error)
 {
 	State *state = pass->state;
-	const SourceIdentity *identity = &pass->worker->session->source->identity;
+	const SourceIdentity *identity = &pass->session->source->identity;
 	bool same_source = continuity_same_source(&state->head, identity);
 
 	(void) argument;
@@ -86,7 +86,7 @@ start_afresh(Pass *pass, void *argument, Error *error)
 	state->head.commit_time = state->head.written_by = 0;
 	adopt_source(&state->head, identity);
 	snprintf(state->head.read_mode, sizeof(state->head.read_mode), "%s",
-			 pass->worker->pipeline->mode->capabilities.name);
+			 pass->session->pipeline->mode->capabilities.name);
 	return continuity_note(state, identity, BREAK_NONE, error) &&
 		   state_write(state->target, KEY_BOOKMARK, "", NULL, error) &&
 		   state_write(state->target, KEY_PAUSE, "", NULL, error);
@@ -109,7 +109,7 @@ create_slot(Worker *worker, Error *error)
 	if (!mode->capabilities.polls)
 		log_info("created replication slot \"%s\"", worker->pipeline->scope.target->slot);
 	head->creating_slot = false;
-	return work_save_state(worker, error);
+	return work_save_state(worker->session, error);
 }
 
 static bool
@@ -128,8 +128,7 @@ wants_fresh_start(Session *session, bool *wanted, Error *error)
 static bool
 note_lineage(Pass *pass, void *found, Error *error)
 {
-	return continuity_note(pass->state, &pass->worker->session->source->identity, *(Break *) found,
-						   error);
+	return continuity_note(pass->state, &pass->session->source->identity, *(Break *) found, error);
 }
 
 static bool
@@ -156,7 +155,7 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	/* These breaks are remembered, since their evidence can vanish. */
 	if (state->head.exists &&
 		(found == BREAK_NONE || found == BREAK_SOURCE_OLDER || found == BREAK_UNWATCHED) &&
-		!work_store(worker, note_lineage, &found, error))
+		!work_store(worker->session, note_lineage, &found, error))
 		return false;
 	if (found != BREAK_NONE)
 	{
@@ -167,7 +166,7 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	}
 	if (fresh_start)
 	{
-		if (!work_store(worker, start_afresh, NULL, error))
+		if (!work_store(worker->session, start_afresh, NULL, error))
 			return false;
 		TALLOC_FREE(state->pause);
 		TALLOC_FREE(state->bookmark);
@@ -189,7 +188,7 @@ attach_source(Worker *worker, Error *error)
 	if (started < session->next_attach)
 		return true;
 	if ((mode->setup.attach && !mode->setup.attach(session->source, error)) ||
-		!catalog_diff_look_ahead(worker, error))
+		!catalog_diff_look_ahead(worker->session, error))
 		return false;
 	session->next_attach = started + ATTACH_MS + ATTACH_FACTOR * (clock_ms() - started);
 	return true;
@@ -225,7 +224,7 @@ attach_session(Worker *worker, Error *error)
 
 	/* Before the claim, which is the first thing to touch the target. */
 	if (is_first && !state_follows(&session->state->head, pipeline->scope.target) &&
-		!scan_check_names(worker, error))
+		!scan_check_names(worker->session, error))
 		return false;
 	TALLOC_FREE(session->state);
 	session->writer =

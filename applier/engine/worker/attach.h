@@ -2,7 +2,7 @@
 #ifndef ENGINE_WORKER_ATTACH_H
 #define ENGINE_WORKER_ATTACH_H
 
-#include "engine/apply/session.h"
+#include "engine/worker/attempts.h"
 
 /* Connects, claims the target, and checks that it and the slot belong together. */
 MUST_CHECK bool attach_session(Worker *worker, Error *error);

@@ -162,7 +162,7 @@ failure_end(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
 
-	if (session->has_stored_failure && !work_store(worker, remove_stored, NULL, error))
+	if (session->has_stored_failure && !work_store(worker->session, remove_stored, NULL, error))
 		return false;
 	if (session->has_stored_failure || (worker->failure && worker->failure->is_public))
 		log_info("recovered from the last failure");

@@ -2,8 +2,8 @@
 #ifndef ENGINE_WORKER_FAILURE_H
 #define ENGINE_WORKER_FAILURE_H
 
-#include "engine/apply/session.h"
 #include "engine/monitor/stats.h"
+#include "engine/worker/attempts.h"
 
 /* {"error", "since", "notified"}: why the last attempt failed, until one gets further. */
 #define KEY_FAILURE "failure"

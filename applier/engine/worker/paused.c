@@ -38,7 +38,7 @@ announce(Worker *worker, const void *ctx, Error *error)
 	if (pipeline->scope.config->on_pause == NULL || state->pause->is_notified)
 		return true;
 	return pipeline_call_hook(pipeline, report, &told, error) &&
-		   (!told || work_store(worker, mark_notified, NULL, error));
+		   (!told || work_store(worker->session, mark_notified, NULL, error));
 }
 
 /* The usual cure for a value that does not fit, or a refused remap, is to retype the column. */
@@ -89,7 +89,7 @@ run_end(Pass *pass, void *argument, Error *error)
 bool
 paused_end(Worker *worker, Error *error)
 {
-	if (!work_store(worker, run_end, NULL, error))
+	if (!work_store(worker->session, run_end, NULL, error))
 		return false;
 	TALLOC_FREE(worker->session->state->pause);
 	worker->session->catalog_diff_due =
@@ -108,7 +108,7 @@ paused_check(Worker *worker, Error *error)
 	if (ok && clock_ms() >= worker->next_approvals)
 	{
 		worker->next_approvals = clock_ms() + APPROVALS_MS;
-		ok = work_use_approvals(worker, state->pause, &approved, error);
+		ok = work_use_approvals(worker->session, state->pause, &approved, error);
 	}
 	if (ok && (approved || state_is_released(state) ||
 			   !text_equal(state->pause->digest, worker->pipeline->scope.target->digest.hex)))

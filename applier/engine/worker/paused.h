@@ -2,7 +2,7 @@
 #ifndef ENGINE_WORKER_PAUSED_H
 #define ENGINE_WORKER_PAUSED_H
 
-#include "engine/apply/session.h"
+#include "engine/worker/attempts.h"
 
 /* Reports the pause if that is still to do, and ends it if "resume" or a new configuration has. */
 MUST_CHECK Outcome paused_check(Worker *worker, Error *error);

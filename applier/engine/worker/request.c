@@ -54,7 +54,7 @@ request_take_all(Worker *worker, Error *error)
 	/* The rows of a table that awaits a copy are skipped, which may cure what paused the target. */
 	bool ok = requests && (json_object_size(requests) == 0 ||
 						   ((!session->state->pause || paused_end(worker, error)) &&
-							work_store(worker, run_requests, requests, error)));
+							work_store(worker->session, run_requests, requests, error)));
 
 	talloc_free(ctx);
 	return ok;

@@ -2,7 +2,7 @@
 #ifndef ENGINE_WORKER_REQUEST_H
 #define ENGINE_WORKER_REQUEST_H
 
-#include "engine/apply/session.h"
+#include "engine/worker/attempts.h"
 
 /* Whether the request, which is {"tables", "all"}, asks for this table. */
 bool request_covers(const json_t *request, const Mapping *mapping);

@@ -10,12 +10,11 @@
 #define IDLE_SAVE_MS 10000
 
 bool
-watch_source(Worker *worker, const SlotState *slot, Error *error)
+watch_source(Session *session, const SlotState *slot, Error *error)
 {
-	Session *session = worker->session;
 	const State *state = session->state;
 	WalSample *wal_sample = &session->wal_sample;
-	Stats *stats = worker->pipeline->stats;
+	Stats *stats = session->pipeline->stats;
 
 	if (stats)
 	{
@@ -24,7 +23,7 @@ watch_source(Worker *worker, const SlotState *slot, Error *error)
 	}
 
 	/* A polled target needs no samples, since each round stores when the target was complete. */
-	if (worker->pipeline->mode->capabilities.polls)
+	if (session->pipeline->mode->capabilities.polls)
 		return true;
 	if (wal_sample->time == 0)
 	{
@@ -39,21 +38,20 @@ watch_source(Worker *worker, const SlotState *slot, Error *error)
 		return true;
 	wal_sample->stored = state->head.position;
 	wal_sample->stored_ms = clock_ms();
-	return !is_idle || work_save_state(worker, error);
+	return !is_idle || work_save_state(session, error);
 }
 
 static void
-show_state(Reading *reading, Worker *worker)
+show_state(Reading *reading, Session *session)
 {
-	const Session *session = worker->session;
 	const State *state = session->state;
 
 	/* Before copy_is_wanted, which clears the flag. */
 	if (session->mappings_changed)
 		stats_count_tables(reading, state->catalog);
-	reading->phase = state->pause			  ? PHASE_PAUSED
-					 : copy_is_wanted(worker) ? PHASE_COPYING
-											  : PHASE_STREAMING;
+	reading->phase = state->pause			   ? PHASE_PAUSED
+					 : copy_is_wanted(session) ? PHASE_COPYING
+											   : PHASE_STREAMING;
 	reading->has_state = true;
 	reading->reached = session->reached;
 	reading->complete_at = progress_complete_at(&state->head);
@@ -65,11 +63,10 @@ show_state(Reading *reading, Worker *worker)
 }
 
 void
-watch_worker(Worker *worker)
+watch_worker(Session *session)
 {
-	Session *session = worker->session;
 	WalSample *wal_sample = &session->wal_sample;
-	Stats *stats = worker->pipeline->stats;
+	Stats *stats = session->pipeline->stats;
 
 	if (wal_sample->time && session->reached >= wal_sample->position)
 	{
@@ -78,6 +75,6 @@ watch_worker(Worker *worker)
 	}
 	if (stats == NULL)
 		return;
-	show_state(stats_open(stats), worker);
+	show_state(stats_open(stats), session);
 	stats_close(stats);
 }

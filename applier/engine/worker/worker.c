@@ -42,9 +42,9 @@ do_periodic_checks(Worker *worker, Error *error)
 	session->next_periodic_checks = clock_ms() + PERIODIC_CHECKS_MS;
 	session->mappings_changed = true; /* a throttled copy may be due */
 	return worker->pipeline->mode->setup.inspect_slot(session->source, &slot, error) &&
-		   attach_watch_headroom(worker, &slot, error) && watch_source(worker, &slot, error) &&
+		   attach_watch_headroom(worker, &slot, error) && watch_source(session, &slot, error) &&
 		   attach_source(worker, error) && request_take_all(worker, error) &&
-		   loss_attend(worker, error);
+		   loss_attend(worker->session, error);
 }
 
 /* Connecting does not end a failure, since its cause may lie in the stream or in a copy. */
@@ -53,8 +53,8 @@ is_replicating(Worker *worker)
 {
 	const Session *session = worker->session;
 
-	return (worker->made_progress || (session->receiver && session->wal_sample.time == 0)) &&
-		   !copy_is_wanted(worker);
+	return (session->made_progress || (session->receiver && session->wal_sample.time == 0)) &&
+		   !copy_is_wanted(worker->session);
 }
 
 /* Does the next thing that a target needs while it is not paused. */
@@ -64,17 +64,17 @@ replicate(Worker *worker, bool *is_level, Error *error)
 	const Session *session = worker->session;
 
 	if (!state_follows(&session->state->head, worker->pipeline->scope.target))
-		return scan_reconfigure(worker, error);
+		return scan_reconfigure(worker->session, error);
 	if (!session->is_reviewed)
-		return review_run(worker, error);
+		return review_run(worker->session, error);
 	if (worker->pipeline->mode->capabilities.polls)
-		return poll_advance(worker, is_level, error);
-	if (copy_is_wanted(worker))
-		return copy_advance(worker, error);
+		return poll_advance(worker->session, is_level, error);
+	if (copy_is_wanted(worker->session))
+		return copy_advance(worker->session, error);
 	*is_level = worker->until_caught_up && session->reached >= worker->goal;
 	if (!*is_level)
-		return receiver_run(worker, 0, error);
-	return receiver_close(worker, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+		return receiver_run(worker->session, 0, error);
+	return receiver_close(worker->session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 }
 
 /* A new pause does not finish the session, since the next turn has to report it. */
@@ -83,7 +83,7 @@ take_turn(Worker *worker, bool *finished, Error *error)
 {
 	if (!clock_check_stop(error) || !do_periodic_checks(worker, error))
 		return OUTCOME_FAILED;
-	watch_worker(worker);
+	watch_worker(worker->session);
 
 	bool is_paused = worker->session->state->pause != NULL;
 
@@ -156,17 +156,18 @@ run_sessions(Worker *worker, Error *error)
 		int64_t started = clock_ms();
 
 		worker->session = NEW(worker, Session);
-		worker->made_progress = false;
+		*worker->session = (Session){worker->pipeline, worker->until_caught_up};
 
 		Outcome outcome = run_session(worker, error);
 		bool is_refused = outcome == OUTCOME_FAILED && is_refused_again(worker, error);
+		bool made_progress = worker->session->made_progress;
 
 		TALLOC_FREE(worker->session->receiver);
 		TALLOC_FREE(worker->session);
 		if (outcome != OUTCOME_FAILED || (error->kind != ERROR_TRANSIENT && !is_refused))
 			return outcome;
 		stats_note_failure(worker->pipeline->stats, PHASE_RETRYING, error);
-		if (failing_since == 0 || worker->made_progress || clock_ms() - started > GIVE_UP_MS)
+		if (failing_since == 0 || made_progress || clock_ms() - started > GIVE_UP_MS)
 		{
 			failing_since = clock_ms();
 			delay = FIRST_RETRY_MS;
