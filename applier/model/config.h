@@ -120,6 +120,8 @@ typedef struct Listen
 	bool plain_http;
 } Listen;
 
+#define LEAST_RETAINED_WAL (INT64_C(1) << 20)
+
 typedef struct Config
 {
 	const char *path; /* as the user gave it */
@@ -128,6 +130,9 @@ typedef struct Config
 	const ReadCapabilities *read_mode;
 	int poll_interval; /* in seconds, as is the next */
 	int refresh_interval;
+
+	/* In bytes; 0 for the default, and negative for "off". See engine/pipeline/retention.h. */
+	int64_t max_retained_wal;
 	const char *on_pause; /* a shell command, or NULL */
 	const Listen *listen; /* or NULL */
 	LogFormat log_format;
