@@ -19,6 +19,18 @@
 #define APPEND(ctx, array, count) \
 	((array) = memory_grow(ctx, array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])
 
+/* Marks a local variable whose context is freed when its block is left, by whatever path. */
+#define SCOPED __attribute__((cleanup(memory_free_variable)))
+
+static inline void
+memory_free_variable(const void *variable)
+{
+	void *pointer;
+
+	memcpy((void *) &pointer, variable, sizeof(pointer));
+	talloc_free(pointer);
+}
+
 /* Keeps what one batch has freed for the next, which then takes no page faults. */
 void memory_tune(void);
 

@@ -146,8 +146,9 @@ locate(Hive *hive, const void *ctx, const json_t *to_do, Error *error)
 }
 
 static bool
-publish(Hive *hive, const void *ctx, Error *error)
+publish(Hive *hive, Error *error)
 {
+	SCOPED void *ctx = memory_context(hive);
 	const json_t *to_do = hive_state_load(ctx, hive->state, KEY_TO_DO);
 
 	DOCUMENT_EACH(move, to_do, "move")
@@ -164,12 +165,10 @@ publish(Hive *hive, const void *ctx, Error *error)
 bool
 hive_publish(Hive *hive, Error *error)
 {
-	void *ctx = memory_context(hive);
-	bool ok = publish(hive, ctx, error);
-
-	talloc_free(ctx);
-	if (ok || error->kind != ERROR_REJECTED)
-		return ok;
+	if (publish(hive, error))
+		return true;
+	if (error->kind != ERROR_REJECTED)
+		return false;
 
 	/* The transaction has committed, so it is too late to pause before it. */
 	error->kind = ERROR_FAILED;

@@ -99,7 +99,7 @@ hive_files_check(Hive *hive, const HiveTable *table, Error *error)
 	if (json_object_get(hive->counted, table->log))
 		return true;
 
-	void *ctx = memory_context(hive);
+	SCOPED void *ctx = memory_context(hive);
 	TextList names = {0};
 	const json_t *sizes = list_files(hive, ctx, table, &names, error);
 	int64_t bytes = 0;
@@ -111,7 +111,6 @@ hive_files_check(Hive *hive, const HiveTable *table, Error *error)
 						refuse_files(table, error));
 
 	document_set_flag(hive->counted, table->log, ok);
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -204,7 +203,7 @@ HiveFold *
 hive_files_read(Hive *hive, const void *ctx, const HiveTable *table, const json_t *rows,
 				Error *error)
 {
-	Reading *reading = NEW(ctx, Reading);
+	SCOPED Reading *reading = NEW(ctx, Reading);
 	HiveFold *fold = hive_fold_new(ctx, table->nfields, HIVE_FOLD_BYTES, false);
 
 	*reading = (Reading){hive, table, rows, fold, .text = buffer_make(reading)};
@@ -218,6 +217,5 @@ hive_files_read(Hive *hive, const void *ctx, const HiveTable *table, const json_
 	}
 	if (!read_files(reading, error))
 		TALLOC_FREE(fold);
-	talloc_free(reading);
 	return fold;
 }

@@ -161,7 +161,7 @@ hive_fold_add(HiveFold *fold, const HiveLine *line, Error *error)
 static bool
 finish_part(HiveFold *fold, FILE *part, HiveRowVisitor visit, void *argument, Error *error)
 {
-	HiveFold *inner = hive_fold_new(fold, fold->nfields, fold->memory, fold->is_unique);
+	SCOPED HiveFold *inner = hive_fold_new(fold, fold->nfields, fold->memory, fold->is_unique);
 	char *text = NULL;
 	size_t size = 0;
 	bool ok = fseek(part, 0, SEEK_SET) == 0 || scratch_file_fail(error);
@@ -174,10 +174,8 @@ finish_part(HiveFold *fold, FILE *part, HiveRowVisitor visit, void *argument, Er
 		ok = hive_fold_add(inner, &line, error);
 	}
 	free(text);
-	ok = ok && (feof(part) || scratch_file_fail(error)) &&
-		 hive_fold_finish(inner, visit, argument, error);
-	talloc_free(inner);
-	return ok;
+	return ok && (feof(part) || scratch_file_fail(error)) &&
+		   hive_fold_finish(inner, visit, argument, error);
 }
 
 bool

@@ -174,14 +174,13 @@ hive_read_state(Target *target, const char *prefix, StateVisitor visit, void *ar
 				Error *error)
 {
 	Hive *hive = (Hive *) target;
-	void *ctx = memory_context(hive);
+	SCOPED void *ctx = memory_context(hive);
 	TextList keys = hive_state_keys(ctx, hive->state, prefix);
 	bool ok = true;
 
 	for (int i = 0; ok && i < keys.count; i++)
 		ok = text_starts_with(keys.items[i], HIVE_KEYS) ||
 			 visit(argument, keys.items[i], hive_state_get(hive->state, keys.items[i]), error);
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -191,7 +190,7 @@ hive_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void
 					Error *error)
 {
 	Hive *hive = (Hive *) target;
-	void *ctx = memory_context(hive);
+	SCOPED void *ctx = memory_context(hive);
 	json_t *homes = document_object(ctx);
 	bool ok = hive->store->list(hive->store, HOMES, homes, error);
 	const char *pipeline;
@@ -213,7 +212,6 @@ hive_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void
 		for (int i = 0; ok && i < keys.count; i++)
 			ok = visit(argument, pipeline, hive_state_get(state, keys.items[i]), error);
 	}
-	talloc_free(ctx);
 	return ok;
 }
 

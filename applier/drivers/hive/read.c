@@ -44,12 +44,15 @@ keep_text(void *buffer, char *text, Error *error)
 	return true;
 }
 
-static bool
-find_occupant(Hive *hive, Sql *sql, const char *name, HiveOccupant *occupant, Error *error)
+bool
+hive_occupant(Hive *hive, const char *name, HiveOccupant *occupant, Error *error)
 {
+	SCOPED Sql *sql = sql_new(hive, &hive_dialect);
 	const char *spelled = hive_sql_spell(sql, name);
 	const char *mark = hive_origin_mark(sql, hive);
 	Buffer definition = buffer_make(sql);
+
+	*occupant = HIVE_VACANT;
 
 	/* A name that has been taken since will make Hive refuse the new view. */
 	if ((!hive->knows_names || json_object_get(hive->names, spelled)) &&
@@ -73,19 +76,6 @@ find_occupant(Hive *hive, Sql *sql, const char *name, HiveOccupant *occupant, Er
 	return error->kind == ERROR_REJECTED;
 }
 
-bool
-hive_occupant(Hive *hive, const char *name, HiveOccupant *occupant, Error *error)
-{
-	Sql *sql = sql_new(hive, &hive_dialect);
-
-	*occupant = HIVE_VACANT;
-
-	bool ok = find_occupant(hive, sql, name, occupant, error);
-
-	talloc_free(sql);
-	return ok;
-}
-
 static bool
 note_row(void *has_rows, HiveLine *row, Error *error)
 {
@@ -103,17 +93,13 @@ look_for_rows(Hive *hive, const HiveTable *table, bool *has_rows, Error *error)
 	if (now->revisions == 0 || now->bytes > COUNTED_BYTES || now->npending > 0)
 		return true;
 
-	HiveFold *fold = hive_files_read(hive, hive, table, NULL, error);
+	SCOPED HiveFold *fold = hive_files_read(hive, hive, table, NULL, error);
 
 	/* Damaged files must not keep "resync" from replacing them. */
 	if (fold == NULL)
 		return error->kind == ERROR_REJECTED;
 	*has_rows = false;
-
-	bool ok = hive_fold_finish(fold, note_row, has_rows, error);
-
-	talloc_free(fold);
-	return ok;
+	return hive_fold_finish(fold, note_row, has_rows, error);
 }
 
 /* Someone else's table is shown with no columns, since rows cannot be merged into it. */
@@ -182,7 +168,7 @@ bool
 hive_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument, Error *error)
 {
 	Hive *hive = (Hive *) target;
-	Sql *sql = sql_new(hive, &hive_dialect);
+	SCOPED Sql *sql = sql_new(hive, &hive_dialect);
 	Scan scan = {table,
 				 NEW_ARRAY(sql, Type, table->ncolumns),
 				 NEW_ARRAY(sql, Value, table->ncolumns),
@@ -203,11 +189,7 @@ hive_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argu
 				sql_format(sql, form, name));
 	}
 	sql_finish(sql, ", '" ROW_END "') FROM %s", hive_sql_name(sql, hive, table->name));
-
-	bool ok = hive_sql_run(hive, sql, scan_row, &scan, error);
-
-	talloc_free(sql);
-	return ok;
+	return hive_sql_run(hive, sql, scan_row, &scan, error);
 }
 
 bool

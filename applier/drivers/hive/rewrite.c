@@ -198,7 +198,7 @@ rewrite_rows(Rewrite *rewrite, Error *error)
 bool
 hive_rewrite(Hive *hive, HiveTable *table, const Step *step, TargetTable *shape, Error *error)
 {
-	Rewrite *rewrite = NEW(hive, Rewrite);
+	SCOPED Rewrite *rewrite = NEW(hive, Rewrite);
 	bool is_needed;
 
 	*rewrite = (Rewrite){
@@ -207,7 +207,6 @@ hive_rewrite(Hive *hive, HiveTable *table, const Step *step, TargetTable *shape,
 	bool ok = assess(rewrite, &is_needed, error) &&
 			  (!is_needed || table->now.lines == 0 || rewrite_rows(rewrite, error));
 
-	talloc_free(rewrite);
 	for (int i = 0; i < shape->ncolumns; i++)
 	{
 		shape->columns[i].fill = NULL;

@@ -219,15 +219,11 @@ hive_write(Target *target, const Write *write, size_t *found, Error *error)
 	if (table_is_scratch(write->table))
 		return true;
 
-	Writing *writing = NEW(hive, Writing);
+	SCOPED Writing *writing = NEW(hive, Writing);
 
 	*writing =
 		(Writing){hive, write, hive_table_require(hive, write->table->name, error), .found = found};
 	writing->text = writing->row = buffer_make(writing);
-
-	bool ok = writing->table && hive_zone_check_once(hive, write->table, error) &&
-			  write_rows(writing, error);
-
-	talloc_free(writing);
-	return ok;
+	return writing->table && hive_zone_check_once(hive, write->table, error) &&
+		   write_rows(writing, error);
 }

@@ -30,14 +30,13 @@ static bool
 check_column(const TargetColumn *column, Error *error)
 {
 	Type type = hive_parse_type(column->type);
-	void *ctx = memory_context(NULL);
+	SCOPED void *ctx = memory_context(NULL);
 	bool is_known = hive_type_name(ctx, &type) != NULL;
 
 	/* Hive refuses the first two. It or its client would act on the others, even in quotes. */
 	bool is_safe = !strpbrk(column->name, ".:;'\"\\`") && !strstr(column->name, "${") &&
 				   text_equal(column->name, text_printable(ctx, column->name));
 
-	talloc_free(ctx);
 	if (!is_safe)
 	{
 		error_format(error, ERROR_REJECTED, "Hive cannot have a column named \"%s\"", column->name);

@@ -115,7 +115,7 @@ read_commit(HiveState *state, const void *ctx, const json_t *sizes, int64_t numb
 bool
 hive_state_refresh(HiveState *state, Error *error)
 {
-	void *ctx = memory_context(state);
+	SCOPED void *ctx = memory_context(state);
 	json_t *sizes = document_object(ctx);
 	bool ok = state->store->list(state->store, state->folder, sizes, error);
 	int64_t newest = 0;
@@ -132,7 +132,6 @@ hive_state_refresh(HiveState *state, Error *error)
 	ok = ok && (newest >= state->number || lost_commits(state, error));
 	for (int64_t number = start_of_run(newest); ok && number <= newest; number++)
 		ok = number <= state->number || read_commit(state, ctx, sizes, number, error);
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -179,11 +178,10 @@ hive_state_load(const void *ctx, const HiveState *state, const char *key)
 void
 hive_state_save(HiveState *state, const char *key, const json_t *document)
 {
-	char *text = document ? document_print(state, document) : NULL;
+	SCOPED char *text = document ? document_print(state, document) : NULL;
 
 	if (!text_equal(text, hive_state_get(state, key)))
 		hive_state_set(state, key, text);
-	talloc_free(text);
 }
 
 /* One run more than is needed stays, for a reader that has just listed it. Oldest first. */
@@ -243,13 +241,12 @@ try_commit(HiveState *state, const void *ctx, bool claims, bool *is_done, Error 
 static bool
 commit_changes(HiveState *state, bool claims, Error *error)
 {
-	void *ctx = memory_context(state);
+	SCOPED void *ctx = memory_context(state);
 	bool ok = true;
 
 	for (bool is_done = false; ok && !is_done;)
 		ok = try_commit(state, ctx, claims, &is_done, error);
 	hive_state_rollback(state);
-	talloc_free(ctx);
 	return ok;
 }
 

@@ -222,12 +222,11 @@ hive_run(Target *target, const Step *step, Error *error)
 	if (step->kind == STEP_TYPES || (step->is_scratch && step->kind != STEP_DELETE))
 		return true;
 
-	Sql *sql = sql_new(hive, &hive_dialect);
+	SCOPED Sql *sql = sql_new(hive, &hive_dialect);
 	bool ok = prepare(hive, sql, step, error) &&
 			  (sql->count == 0 || hive_sql_run(hive, sql, NULL, NULL, error));
 
 	hive->knows_names &= ok;
-	talloc_free(sql);
 	return ok;
 }
 

@@ -41,8 +41,9 @@ ask(Hive *hive, const void *ctx, const char *expressions, Error *error)
 
 /* Inceptor's versions are not Hive's, and a Hive before 2.1 refuses to say its own. */
 static bool
-find_out(Hive *hive, const void *ctx, Error *error)
+find_out(Hive *hive, Error *error)
 {
+	SCOPED void *ctx = memory_context(hive);
 	const char *answer = ask(hive, ctx, INSTANTS, error);
 
 	hive->keeps_times = answer && text_starts_with(answer, IN_UTC);
@@ -65,10 +66,8 @@ check_column(Hive *hive, const TargetColumn *column, Error *error)
 	if (hive->keeps_times || hive_parse_type(column->type).semantic != SEMANTIC_TIMESTAMP)
 		return true;
 
-	void *ctx = memory_context(hive);
-	bool ok = find_out(hive, ctx, error);
+	bool ok = find_out(hive, error);
 
-	talloc_free(ctx);
 	if (!ok || hive->keeps_times)
 		return ok;
 	error_format(error, ERROR_REJECTED,

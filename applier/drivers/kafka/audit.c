@@ -13,8 +13,11 @@ static const char *const for_ever[] = {
 
 /* What a topic only inherits from its broker was nobody's choice for it, and is overridden. */
 static bool
-keep_records(Kafka *kafka, const char *topic, json_t *all, json_t *own, Error *error)
+keep_records(Kafka *kafka, const char *topic, Error *error)
 {
+	SCOPED void *ctx = memory_context(kafka);
+	json_t *all = document_object(ctx);
+	json_t *own = document_object(ctx);
 	bool is_changed = false;
 
 	if (!kafka_read_settings(kafka, topic, all, own, error))
@@ -39,13 +42,10 @@ keep_records(Kafka *kafka, const char *topic, json_t *all, json_t *own, Error *e
 static bool
 check_retention(Kafka *kafka, const char *topic, Error *error)
 {
-	void *ctx = memory_context(kafka);
-	bool ok = kafka->url.lets_expire ||
-			  keep_records(kafka, topic, document_object(ctx), document_object(ctx), error);
-
-	talloc_free(ctx);
-	if (ok || error->kind != ERROR_REJECTED)
-		return ok;
+	if (kafka->url.lets_expire || keep_records(kafka, topic, error))
+		return true;
+	if (error->kind != ERROR_REJECTED)
+		return false;
 	error_format_outer(error, "topic \"%s\" would discard records", topic);
 	return error_hint(error, "Set its cleanup.policy to delete, and its retention.ms and "
 							 "retention.bytes to -1. If consumers need only recent changes, add "
@@ -140,7 +140,7 @@ audit_schema_changes(Audit *audit, Error *error)
 bool
 kafka_audit(Kafka *kafka, bool all, Error *error)
 {
-	Audit *audit = NEW(kafka, Audit);
+	SCOPED Audit *audit = NEW(kafka, Audit);
 
 	audit->kafka = kafka;
 
@@ -160,6 +160,5 @@ kafka_audit(Kafka *kafka, bool all, Error *error)
 	if (!ok && error->kind == ERROR_REJECTED)
 		error->kind = ERROR_FAILED;
 	kafka->audit_at = clock_ms() + AUDIT_MS;
-	talloc_free(audit);
 	return ok;
 }

@@ -108,25 +108,20 @@ add_unscaled(Buffer *out, Decimal *decimal)
 const char *
 kafka_add_decimal(Buffer *out, const KafkaField *field, Value value)
 {
-	void *ctx = memory_context(out->ctx);
+	SCOPED void *ctx = memory_context(out->ctx);
 	Decimal decimal = {.digits = buffer_make(ctx)};
 	bool is_variable = field->encoding == ENCODING_VARIABLE_DECIMAL;
-	const char *why = NULL;
 
 	if (!parse_decimal(value, field->encoding == ENCODING_MONEY, &decimal))
-		why = "it is not a finite number";
-	else if (!is_variable && !rescale(&decimal, field->type.scale))
-		why = "it would be rounded";
-	else if (is_variable)
-	{
+		return "it is not a finite number";
+	if (!is_variable && !rescale(&decimal, field->type.scale))
+		return "it would be rounded";
+	if (is_variable)
 		buffer_format(out, "{\"scale\":%ld,\"value\":", decimal.scale);
-		add_unscaled(out, &decimal);
+	add_unscaled(out, &decimal);
+	if (is_variable)
 		buffer_add_byte(out, '}');
-	}
-	else
-		add_unscaled(out, &decimal);
-	talloc_free(ctx);
-	return why;
+	return NULL;
 }
 
 const char *
@@ -148,7 +143,7 @@ kafka_add_bytes(Buffer *out, Value hex)
 const char *
 kafka_add_bits(Buffer *out, Value bits)
 {
-	unsigned char *bytes = NEW_ARRAY(out->ctx, unsigned char, bits.length / 8 + 1);
+	SCOPED unsigned char *bytes = NEW_ARRAY(out->ctx, unsigned char, bits.length / 8 + 1);
 	size_t length = 0;
 	bool ok = true;
 
@@ -164,6 +159,5 @@ kafka_add_bits(Buffer *out, Value bits)
 		}
 	}
 	kafka_add_base64(out, bytes, length);
-	talloc_free(bytes);
 	return ok ? NULL : "it is not a bit string";
 }

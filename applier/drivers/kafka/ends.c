@@ -30,13 +30,12 @@ kafka_end_find(Kafka *kafka, const char *topic, Error *error)
 static void
 save(Kafka *kafka, KafkaEnd *end)
 {
-	char *key = text_format(kafka, KEY_END "%s", end->topic);
+	SCOPED char *key = text_format(kafka, KEY_END "%s", end->topic);
 
 	end->is_known = true;
 	document_set_text(kafka->pending, key,
 					  text_format(key, "{\"partition\":%" PRId32 ",\"offset\":%" PRId64 "}",
 								  end->partition, end->offset));
-	talloc_free(key);
 }
 
 void

@@ -299,7 +299,7 @@ kafka_append(Target *target, const LogEntry *entry, Error *error)
 bool
 kafka_send_truncate(Kafka *kafka, const KafkaTopic *topic, Error *error)
 {
-	Format *format = format_new(kafka, kafka, topic, topic->table);
+	SCOPED Format *format = format_new(kafka, kafka, topic, topic->table);
 	KafkaRecord record = {topic->name, 0, value_of_text(NULL)};
 	int partitions = 0;
 	bool ok = kafka_count_partitions(kafka, topic->name, &partitions, error) &&
@@ -310,6 +310,5 @@ kafka_send_truncate(Kafka *kafka, const KafkaTopic *topic, Error *error)
 		record.headers = kafka_headers_new(topic);
 		ok = kafka_produce(kafka, &record, error);
 	}
-	talloc_free(format);
 	return ok;
 }

@@ -137,7 +137,7 @@ kafka_announce(Kafka *kafka, const KafkaTopic *topic, const TargetTable *before,
 	if (!kafka_prepare_topic(kafka, kafka->url.prefix, 1, error))
 		return false;
 
-	void *ctx = memory_context(kafka);
+	SCOPED void *ctx = memory_context(kafka);
 	const TargetTable *name = after ? after : before;
 
 	assert(name != NULL);
@@ -154,6 +154,5 @@ kafka_announce(Kafka *kafka, const KafkaTopic *topic, const TargetTable *before,
 											kafka_headers_new(topic)},
 							 error);
 	json_decref(change);
-	talloc_free(ctx);
 	return ok;
 }

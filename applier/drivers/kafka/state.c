@@ -26,12 +26,11 @@ cannot_pause(Error *error)
 bool
 kafka_state_check(Kafka *kafka, Error *error)
 {
-	void *ctx = memory_context(kafka);
+	SCOPED void *ctx = memory_context(kafka);
 	json_t *all = document_object(ctx);
 	bool ok = kafka_read_settings(kafka, kafka->state_topic, all, document_object(ctx), error);
 	bool is_compacted = document_is(all, "cleanup.policy", "compact");
 
-	talloc_free(ctx);
 	if (!ok || is_compacted)
 		return ok || cannot_pause(error);
 	error_format(error, ERROR_FAILED, "topic \"%s\" would let driftline's state expire",
@@ -93,7 +92,7 @@ kafka_read_state(Target *target, const char *prefix, StateVisitor visit, void *a
 				 Error *error)
 {
 	Kafka *kafka = (Kafka *) target;
-	void *ctx = memory_context(kafka);
+	SCOPED void *ctx = memory_context(kafka);
 	TextList keys = {0};
 	const char *key;
 	json_t *value;
@@ -108,7 +107,6 @@ kafka_read_state(Target *target, const char *prefix, StateVisitor visit, void *a
 	text_list_sort(&keys);
 	for (int i = 0; ok && i < keys.count; i++)
 		ok = visit(argument, keys.items[i], look_up(kafka, keys.items[i]), error);
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -129,7 +127,7 @@ kafka_read_neighbors(Target *target, const char *prefix, StateVisitor visit, voi
 					 Error *error)
 {
 	Kafka *kafka = (Kafka *) target;
-	void *ctx = memory_context(kafka);
+	SCOPED void *ctx = memory_context(kafka);
 	TextList topics = {0};
 	bool ok = kafka_list_topics(kafka, ctx, text_format(ctx, "%s-" SLOT_START, kafka->url.prefix),
 								&topics, error);
@@ -148,7 +146,6 @@ kafka_read_neighbors(Target *target, const char *prefix, StateVisitor visit, voi
 			ok = ok && (!text_starts_with(key, prefix) ||
 						visit(argument, pipeline, json_string_value(value), error));
 	}
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -276,7 +273,7 @@ kafka_topic_load_named(Kafka *kafka, const void *ctx, const char *name, KafkaTop
 bool
 kafka_topic_save(Kafka *kafka, const KafkaTopic *topic, Error *error)
 {
-	void *ctx = memory_context(kafka);
+	SCOPED void *ctx = memory_context(kafka);
 	json_t *saved = document_object(ctx);
 
 	if (topic->table)
@@ -286,10 +283,6 @@ kafka_topic_save(Kafka *kafka, const KafkaTopic *topic, Error *error)
 	document_set_flag(saved, "has_rows", topic->has_rows);
 	document_set_text(saved, "source_schema", topic->source_schema);
 	document_set_text(saved, "source_table", topic->source_table);
-
-	bool ok = kafka_write_state(&kafka->target, text_format(ctx, KAFKA_KEY_TOPIC "%s", topic->name),
-								document_print(ctx, saved), error);
-
-	talloc_free(ctx);
-	return ok;
+	return kafka_write_state(&kafka->target, text_format(ctx, KAFKA_KEY_TOPIC "%s", topic->name),
+							 document_print(ctx, saved), error);
 }

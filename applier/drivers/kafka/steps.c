@@ -178,10 +178,8 @@ kafka_run(Target *target, const Step *step, Error *error)
 	if (step->kind == STEP_TYPES)
 		return true;
 
-	void *ctx = memory_context(kafka);
-	bool ok = kafka_topic_load(kafka, ctx, step_table(step), &topic, error) &&
-			  run_on(kafka, &topic, step, error);
+	SCOPED void *ctx = memory_context(kafka);
 
-	talloc_free(ctx);
-	return ok;
+	return kafka_topic_load(kafka, ctx, step_table(step), &topic, error) &&
+		   run_on(kafka, &topic, step, error);
 }

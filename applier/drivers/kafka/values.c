@@ -164,7 +164,7 @@ add_array(Buffer *out, const KafkaField *field, Value value)
 	char delimiter = text_equal(field->type.name, "box") ? ';' : ',';
 	const char *end = value.data + value.length - 1;
 	const char *why = NULL;
-	void *ctx = memory_context(out->ctx);
+	SCOPED void *ctx = memory_context(out->ctx);
 	Buffer space = buffer_make(ctx);
 
 	buffer_add_byte(out, '[');
@@ -183,7 +183,6 @@ add_array(Buffer *out, const KafkaField *field, Value value)
 			why = add_scalar(out, field, element);
 	}
 	buffer_add_byte(out, ']');
-	talloc_free(ctx);
 	return why;
 }
 

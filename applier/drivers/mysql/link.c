@@ -358,17 +358,13 @@ mydb_run(Mydb *mydb, const char *sql, Error *error)
 bool
 mydb_query(Mydb *mydb, Error *error, const char *format, ...)
 {
-	Sql *sql = sql_new(mydb, &mydb_dialect);
+	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
 	va_list args;
 
 	va_start(args, format);
 	sql_add_list(sql, format, args);
 	va_end(args);
-
-	bool ok = mydb_run(mydb, sql_end(sql)->sql, error);
-
-	talloc_free(sql);
-	return ok;
+	return mydb_run(mydb, sql_end(sql)->sql, error);
 }
 
 bool

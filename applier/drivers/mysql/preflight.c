@@ -69,22 +69,19 @@ mydb_check_sees_triggers(Mydb *mydb, Error *error)
 	if (mydb->flavor->lacks_triggers || mariadb_connection(mydb->link))
 		return true;
 
-	Sql *sql = sql_new(mydb, &mydb_dialect);
+	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
 	Grants grants = {0};
-	bool ok = read_grants(mydb, sql, &grants, error);
 
-	if (ok && !text_list_has(&grants.held, "TRIGGER") &&
-		!text_list_has(&grants.held, "ALL PRIVILEGES"))
-	{
-		error_format(error, ERROR_FAILED,
-					 "user \"%s\" lacks the TRIGGER privilege at the target, and so cannot see "
-					 "whether a trigger would change rows",
-					 mydb->user);
-		ok = error_hint(error, "At the target, grant it TRIGGER ON %s.*.",
-						sql_name(sql, mydb->database));
-	}
-	talloc_free(sql);
-	return ok;
+	if (!read_grants(mydb, sql, &grants, error))
+		return false;
+	if (text_list_has(&grants.held, "TRIGGER") || text_list_has(&grants.held, "ALL PRIVILEGES"))
+		return true;
+	error_format(error, ERROR_FAILED,
+				 "user \"%s\" lacks the TRIGGER privilege at the target, and so cannot see "
+				 "whether a trigger would change rows",
+				 mydb->user);
+	return error_hint(error, "At the target, grant it TRIGGER ON %s.*.",
+					  sql_name(sql, mydb->database));
 }
 
 static void
@@ -186,9 +183,7 @@ preflight(Mydb *mydb, const void *ctx, const Uses *uses, json_t *problems, Error
 bool
 mydb_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
-	void *ctx = memory_context(target);
-	bool ok = preflight((Mydb *) target, ctx, uses, problems, error);
+	SCOPED void *ctx = memory_context(target);
 
-	talloc_free(ctx);
-	return ok;
+	return preflight((Mydb *) target, ctx, uses, problems, error);
 }

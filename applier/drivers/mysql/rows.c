@@ -281,7 +281,7 @@ bool
 mydb_write(Target *target, const Write *write, size_t *found, Error *error)
 {
 	Mydb *mydb = (Mydb *) target;
-	Sql *sql = sql_new(mydb, &mydb_dialect);
+	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
 	Writing writing = start_writing(sql, mydb, write);
 	bool is_checked =
 		write->kind == WRITE_INSERT && mydb_key_is_loose(write->table, mydb->collation != NULL);
@@ -305,7 +305,6 @@ mydb_write(Target *target, const Write *write, size_t *found, Error *error)
 	ok = ok && send_rows(&writing, first, write->nrows - first, is_checked, &count, error);
 	if (found)
 		*found = count;
-	talloc_free(sql);
 	return ok;
 }
 

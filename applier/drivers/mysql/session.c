@@ -36,7 +36,7 @@ static const struct
 static bool
 pin_settings(Mydb *mydb, Error *error)
 {
-	Sql *sql = sql_new(mydb, &mydb_dialect);
+	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
 
 	for (size_t i = 0; i < LENGTH_OF(settings); i++)
 		sql_add(sql, "%s'%s'", i ? ", " : "SHOW SESSION VARIABLES WHERE Variable_name IN (",
@@ -49,9 +49,7 @@ pin_settings(Mydb *mydb, Error *error)
 		for (size_t i = 0; i < LENGTH_OF(settings); i++)
 			if (text_equal(row[0], settings[i].name) && !text_equal(row[1], settings[i].value))
 				sql_add(sql, ", %s = %s", settings[i].name, settings[i].value);
-	ok = ok && mydb_run(mydb, sql_end(sql)->sql, error);
-	talloc_free(sql);
-	return ok;
+	return ok && mydb_run(mydb, sql_end(sql)->sql, error);
 }
 
 bool

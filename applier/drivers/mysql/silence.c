@@ -36,19 +36,15 @@ is_still_sending(const Mydb *mydb)
 static bool
 is_abandoned(const Mydb *mydb)
 {
-	Mydb *other = NEW(NULL, Mydb);
+	SCOPED Mydb *other = NEW(NULL, Mydb);
 	Error error;
-	bool abandoned;
 
 	other->patience_ms = QUESTION_MS;
 	if (!mydb_connect(other, mydb->url, &error))
-		abandoned = other->last_error == CR_SERVER_LOST;
-	else if (!mydb_query(other, &error, abandoned_query, NULL, mydb->instance, mydb->session_id))
-		abandoned = other->is_cut;
-	else
-		abandoned = mydb_next(other) && !is_still_sending(mydb);
-	talloc_free(other);
-	return abandoned;
+		return other->last_error == CR_SERVER_LOST;
+	if (!mydb_query(other, &error, abandoned_query, NULL, mydb->instance, mydb->session_id))
+		return other->is_cut;
+	return mydb_next(other) && !is_still_sending(mydb);
 }
 
 bool

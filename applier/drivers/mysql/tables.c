@@ -199,7 +199,7 @@ mydb_check_table(Mydb *mydb, const TargetTable *table, Error *error)
 		return true;
 
 	/* The first query takes the lock that DDL, such as CREATE TRIGGER, has to wait for. */
-	void *ctx = memory_context(mydb);
+	SCOPED void *ctx = memory_context(mydb);
 	TargetTable *actual;
 	bool ok = mydb_query(mydb, error, "SELECT 1 FROM %T LIMIT 0", table) &&
 			  read_columns(mydb, ctx, table, &actual, &(Facts){0}, error) &&
@@ -208,7 +208,6 @@ mydb_check_table(Mydb *mydb, const TargetTable *table, Error *error)
 
 	if (ok)
 		json_object_set_new_nocheck(mydb->checked, table->name, json_true());
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -231,7 +230,7 @@ bool
 mydb_run_step(Target *target, const Step *step, Error *error)
 {
 	Mydb *mydb = (Mydb *) target;
-	Sql *sql = sql_new(mydb, &mydb_dialect);
+	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
 	Facts facts = {mydb->flavor, mydb->collation};
 	TargetTable *actual;
 	bool ok =
@@ -250,7 +249,6 @@ mydb_run_step(Target *target, const Step *step, Error *error)
 
 	/* DDL commits, which lets others alter the tables. */
 	json_object_clear(mydb->checked);
-	talloc_free(sql);
 	return ok;
 }
 
@@ -269,7 +267,7 @@ bool
 mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument, Error *error)
 {
 	Mydb *mydb = (Mydb *) target;
-	Sql *sql = sql_new(mydb, &mydb_dialect);
+	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
 	Type *types = NEW_ARRAY(sql, Type, table->ncolumns);
 	Value *values = NEW_ARRAY(sql, Value, table->ncolumns);
 	Buffer *spaces = NEW_ARRAY(sql, Buffer, table->ncolumns);
@@ -290,6 +288,5 @@ mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argu
 			values[i] = read_value(row[i], lengths[i], &types[i], &spaces[i]);
 		ok = clock_check_stop(error) && visit(argument, values, error);
 	}
-	talloc_free(sql);
 	return ok;
 }

@@ -90,7 +90,7 @@ odbc_check(Odbc *odbc, SQLRETURN result, Error *error)
 	if (result == SQL_SUCCESS || result == SQL_NO_DATA)
 		return true;
 
-	void *ctx = memory_context(odbc);
+	SCOPED void *ctx = memory_context(odbc);
 	Diagnostic diagnostic;
 	bool has_message = false;
 	bool transient = false;
@@ -108,7 +108,6 @@ odbc_check(Odbc *odbc, SQLRETURN result, Error *error)
 		snprintf(error->code, sizeof(error->code), "%s", diagnostic.state);
 		has_message = true;
 	}
-	talloc_free(ctx);
 	if (!has_message && result == SQL_SUCCESS_WITH_INFO)
 		return true;
 	if (!has_message)

@@ -99,11 +99,10 @@ read_results(Odbc *odbc, const void *ctx, SQLRETURN result, RowVisitor visit, vo
 }
 
 static bool
-finish(Odbc *odbc, void *ctx, bool ok)
+finish(Odbc *odbc, bool ok)
 {
 	SQLFreeStmt(odbc->statement, SQL_CLOSE);
 	odbc->is_waiting = false;
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -111,11 +110,11 @@ static bool
 run(Link *link, const char *sql, RowVisitor visit, void *argument, Error *error)
 {
 	Odbc *odbc = (Odbc *) link;
-	void *ctx = memory_context(odbc);
+	SCOPED void *ctx = memory_context(odbc);
 	SQLWCHAR *wide = odbc_string(ctx, odbc, sql, error);
 
 	odbc->is_waiting = true;
-	return finish(odbc, ctx,
+	return finish(odbc,
 				  wide && read_results(odbc, ctx, SQLExecDirectW(odbc->statement, wide, SQL_NTS),
 									   visit, argument, error));
 }
@@ -194,7 +193,7 @@ run_arrays(Link *link, const char *sql, const Parameter *parameters, int count, 
 		   Error *error)
 {
 	Odbc *odbc = (Odbc *) link;
-	void *ctx = memory_context(odbc);
+	SCOPED void *ctx = memory_context(odbc);
 	SQLWCHAR *wide = odbc_string(ctx, odbc, sql, error);
 	SQLUSMALLINT *statuses = NEW_ARRAY(ctx, SQLUSMALLINT, nrows);
 	SQLULEN processed = 0;
@@ -214,7 +213,7 @@ run_arrays(Link *link, const char *sql, const Parameter *parameters, int count, 
 			ok = error_set(error, ERROR_REJECTED, "the ODBC driver has not written all the rows");
 	SQLFreeStmt(odbc->statement, SQL_CLOSE);
 	SQLFreeStmt(odbc->statement, SQL_RESET_PARAMS);
-	return finish(odbc, ctx, set_array(odbc, 1, NULL, NULL, ok ? error : &later) && ok);
+	return finish(odbc, set_array(odbc, 1, NULL, NULL, ok ? error : &later) && ok);
 }
 
 const Protocol odbc_protocol = {odbc_identify, odbc_connect, run, run_arrays};

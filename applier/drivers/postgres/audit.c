@@ -133,10 +133,9 @@ audit_end(const Audit *audit, const Write *write, int64_t rows, Error *error)
 bool
 audit_reject(const Layout *layout, const char *deed, Error *error)
 {
-	char *names = text_list_join(layout, &layout->triggers, "\" or \"");
+	SCOPED char *names = text_list_join(layout, &layout->triggers, "\" or \"");
 
 	error_format(error, ERROR_REJECTED, "trigger \"%s\" at the target %s", names, deed);
-	talloc_free(names);
 	return error_hint(error,
 					  "Change the trigger, or keep it from firing for driftline with ALTER TABLE "
 					  "%s ENABLE TRIGGER, without ALWAYS or REPLICA.",

@@ -86,21 +86,19 @@ postgres_ensure_collation(Postgres *postgres, const json_t *collation, const cha
 	if (collation == NULL)
 		return true;
 
-	Sql *sql = sql_new(postgres, &postgres_dialect);
+	SCOPED Sql *sql = sql_new(postgres, &postgres_dialect);
 	const char *name = postgres_collation_name(sql, collation);
-	bool ok = ensure(postgres, sql, name, collation, error);
 
-	if (!ok && error->kind == ERROR_REJECTED)
-	{
-		error_format_outer(error, "the target cannot give %s \"%s\" the collation %s", kind, holder,
-						   name);
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Create it at the target as the source has it. Or do without, by a type "
-						  "rule for %s that names %s.",
-						  type ? type : holder, type ? "that same type" : "text");
-	}
-	talloc_free(sql);
-	return ok;
+	if (ensure(postgres, sql, name, collation, error))
+		return true;
+	if (error->kind != ERROR_REJECTED)
+		return false;
+	error_format_outer(error, "the target cannot give %s \"%s\" the collation %s", kind, holder,
+					   name);
+	return error_hint(error,
+					  "Create it at the target as the source has it. Or do without, by a type "
+					  "rule for %s that names %s.",
+					  type ? type : holder, type ? "that same type" : "text");
 }
 
 bool

@@ -112,7 +112,7 @@ bool
 postgres_copy(Postgres *postgres, const Write *write, const char *name, const CopyColumn *columns,
 			  Error *error)
 {
-	Copy *copy = NEW(postgres, Copy);
+	SCOPED Copy *copy = NEW(postgres, Copy);
 	Sql *sql = sql_new(copy, &postgres_dialect);
 	bool binary = write->ncolumns > 0;
 
@@ -120,10 +120,6 @@ postgres_copy(Postgres *postgres, const Write *write, const char *name, const Co
 		postgres, write, name, sql_format(sql, "%C", write), columns, .data = buffer_make(copy)};
 	for (int i = 0; i < write->ncolumns; i++)
 		binary &= columns[i].encoder != NULL;
-
-	bool ok = (!binary || copy_binary(copy, error)) &&
-			  (copy->done == write->nrows || copy_text(copy, error));
-
-	talloc_free(copy);
-	return ok;
+	return (!binary || copy_binary(copy, error)) &&
+		   (copy->done == write->nrows || copy_text(copy, error));
 }

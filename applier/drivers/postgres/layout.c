@@ -138,12 +138,11 @@ layout_read(const void *ctx, Postgres *postgres, const TargetTable *table, Error
 const Layout *
 layout_get(Postgres *postgres, const TargetTable *table, Error *error)
 {
-	void *ctx = memory_context(postgres);
+	SCOPED void *ctx = memory_context(postgres);
 	const char *name = postgres_name(ctx, table);
 	Layout *layout;
 
 	HASH_FIND_STR(postgres->layouts, name, layout);
-	talloc_free(ctx);
 	if (layout == NULL && (layout = layout_read(postgres, postgres, table, error)))
 		HASH_ADD_KEYPTR(hh, postgres->layouts, layout->name, strlen(layout->name), layout);
 	return layout;
@@ -221,7 +220,7 @@ layout_confirm(Postgres *postgres, const char *statement, Error *error)
 	if (json_object_size(postgres->watched) == 0)
 		return statement == NULL || pq_run(postgres->pq, statement, error);
 
-	Sql *sql = sql_new(postgres, &postgres_dialect);
+	SCOPED Sql *sql = sql_new(postgres, &postgres_dialect);
 	const char *separator = "";
 	const char *name;
 	json_t *unused;
@@ -241,6 +240,5 @@ layout_confirm(Postgres *postgres, const char *statement, Error *error)
 	if (ok && !(ok = pq_run(postgres->pq, sql_end(sql)->sql, error)) &&
 		text_equal(error->code, "22P02"))
 		error_format(error, ERROR_REJECTED, "a table at the target has a new trigger or rule");
-	talloc_free(sql);
 	return ok;
 }

@@ -59,7 +59,7 @@ bool
 postgres_unlink(Postgres *postgres, const Step *step, Error *error)
 {
 	Pq *pq = postgres->pq;
-	void *ctx = memory_context(postgres);
+	SCOPED void *ctx = memory_context(postgres);
 	TextList statements = {0};
 	bool ok = list_foreign_keys(postgres, ctx, step, &statements, error) &&
 			  pq_query(pq, error, inheritance_query, postgres_name(ctx, step->before));
@@ -73,7 +73,6 @@ postgres_unlink(Postgres *postgres, const Step *step, Error *error)
 	}
 	for (int i = 0; ok && i < statements.count; i++)
 		ok = pq_run(pq, statements.items[i], error);
-	talloc_free(ctx);
 	return ok;
 }
 

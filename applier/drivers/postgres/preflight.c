@@ -190,7 +190,7 @@ bool
 postgres_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
-	Preflight *preflight = NEW(postgres, Preflight);
+	SCOPED Preflight *preflight = NEW(postgres, Preflight);
 	TableUse state = {table_own(preflight, true, TABLE_STATE)};
 
 	*preflight = (Preflight){postgres, postgres->pq, postgres->role, .problems = problems};
@@ -210,6 +210,5 @@ postgres_preflight(Target *target, const Uses *uses, json_t *problems, Error *er
 			ok = !extension || preflight_extension(preflight, extension, error);
 		}
 	}
-	talloc_free(preflight);
 	return ok;
 }

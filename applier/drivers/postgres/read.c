@@ -219,7 +219,7 @@ postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *
 			  Error *error)
 {
 	Pq *pq = ((Postgres *) target)->pq;
-	Sql *sql = sql_new(target, &postgres_dialect);
+	SCOPED Sql *sql = sql_new(target, &postgres_dialect);
 	Scan scan = {table->ncolumns, NEW_ARRAY(sql, Value, table->ncolumns), visit, argument};
 	const Layout *layout = layout_read(sql, (Postgres *) target, table, error);
 
@@ -227,11 +227,8 @@ postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *
 	sql_add(sql, "COPY (%s) TO STDOUT", sql_select(sql, table));
 
 	/* Ending the savepoint lets go of the lock, for which the applier may be waiting. */
-	bool ok = layout && pq_run(pq, "SAVEPOINT scan", error) &&
-			  pq_copy_out(pq, sql_end(sql)->sql, visit_line, &scan, error) &&
-			  check_file(pq, postgres_name(sql, table), error) &&
-			  pq_run(pq, "ROLLBACK TO scan; RELEASE scan", error);
-
-	talloc_free(sql);
-	return ok;
+	return layout && pq_run(pq, "SAVEPOINT scan", error) &&
+		   pq_copy_out(pq, sql_end(sql)->sql, visit_line, &scan, error) &&
+		   check_file(pq, postgres_name(sql, table), error) &&
+		   pq_run(pq, "ROLLBACK TO scan; RELEASE scan", error);
 }

@@ -405,13 +405,12 @@ bool
 postgres_run(Target *target, const Step *step, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
-	void *ctx = memory_context(postgres);
+	SCOPED void *ctx = memory_context(postgres);
 	bool ok = step->kind == STEP_TYPES ? postgres_sync_types(postgres, step->types, error)
 									   : run_table_step(postgres, ctx, step, error);
 
 	if (!ok && text_equal(error->code, "42501") && !error->hint[0])
 		name_privilege(postgres, ctx, step, error);
 	postgres->needs_labels_first |= !ok && text_equal(error->code, "55P04");
-	talloc_free(ctx);
 	return ok;
 }

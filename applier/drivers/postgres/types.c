@@ -39,7 +39,7 @@ read_made(Postgres *postgres, const void *ctx, Error *error)
 static bool
 write_made(Postgres *postgres, json_t *made, const char *key, const json_t *type, Error *error)
 {
-	void *ctx = memory_context(postgres);
+	SCOPED void *ctx = memory_context(postgres);
 	Target *target = &postgres->target;
 	bool ok =
 		target->driver->write_state(target, key, type ? document_print(ctx, type) : NULL, error);
@@ -48,7 +48,6 @@ write_made(Postgres *postgres, json_t *made, const char *key, const json_t *type
 		json_object_set_new(made, key, json_deep_copy(type));
 	else
 		json_object_del(made, key);
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -89,12 +88,10 @@ retire(Postgres *postgres, const void *ctx, json_t *made, const TargetTable *nam
 bool
 postgres_retire_type(Postgres *postgres, const TargetTable *name, Error *error)
 {
-	void *ctx = memory_context(postgres);
+	SCOPED void *ctx = memory_context(postgres);
 	json_t *made = read_made(postgres, ctx, error);
-	bool ok = made && retire(postgres, ctx, made, name, error);
 
-	talloc_free(ctx);
-	return ok;
+	return made && retire(postgres, ctx, made, name, error);
 }
 
 static const char *
@@ -336,7 +333,7 @@ sync_dependent(const Sync *sync, Error *error)
 bool
 postgres_sync_types(Postgres *postgres, const json_t *types, Error *error)
 {
-	Sync *sync = NEW(postgres, Sync);
+	SCOPED Sync *sync = NEW(postgres, Sync);
 
 	*sync = (Sync){postgres, types, .made = read_made(postgres, sync, error)};
 
@@ -354,6 +351,5 @@ postgres_sync_types(Postgres *postgres, const json_t *types, Error *error)
 				 ? sync_dependent(sync, error)
 				 : sync_twin(sync, error);
 	}
-	talloc_free(sync);
 	return ok;
 }

@@ -52,13 +52,12 @@ ask_primary(Redis *redis, const void *ctx, Error *error)
 bool
 redis_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
-	void *ctx = memory_context(target);
+	SCOPED void *ctx = memory_context(target);
 	const char *info = ask_primary((Redis *) target, ctx, error);
 
 	(void) uses;
 	if (info)
 		preflight_settings(info, problems);
-	talloc_free(ctx);
 	return info != NULL;
 }
 
@@ -191,9 +190,11 @@ read_commits(Redis *redis, const void *ctx, int64_t *commits, Error *error)
 	return note != NULL;
 }
 
-static bool
-take_claim(Redis *redis, const void *ctx, bool *claimed, Error *error)
+bool
+redis_claim(Target *target, bool *claimed, Error *error)
 {
+	Redis *redis = (Redis *) target;
+	SCOPED void *ctx = memory_context(redis);
 	const char *info = check_server(redis, ctx, error);
 	int count;
 
@@ -215,24 +216,13 @@ take_claim(Redis *redis, const void *ctx, bool *claimed, Error *error)
 }
 
 bool
-redis_claim(Target *target, bool *claimed, Error *error)
-{
-	void *ctx = memory_context(target);
-	bool ok = take_claim((Redis *) target, ctx, claimed, error);
-
-	talloc_free(ctx);
-	return ok;
-}
-
-bool
 redis_activity(Target *target, const void *ctx, Activity *activity, Error *error)
 {
-	void *asking = memory_context(ctx);
+	SCOPED void *asking = memory_context(ctx);
 	int count;
 	bool ok = count_claims((Redis *) target, asking, &count, error);
 
 	*activity = (Activity){.claimed = count > 0};
-	talloc_free(asking);
 	return ok;
 }
 

@@ -132,7 +132,7 @@ compare_names(const void *a, const void *b)
 char *
 redis_row_digest(const void *ctx, const TargetTable *table, const Value *row, bool only_key)
 {
-	const TargetColumn **sorted = NEW_ARRAY(ctx, const TargetColumn *, table->ncolumns);
+	SCOPED const TargetColumn **sorted = NEW_ARRAY(ctx, const TargetColumn *, table->ncolumns);
 	Buffer content = buffer_make(sorted);
 	size_t count = 0;
 
@@ -151,7 +151,6 @@ redis_row_digest(const void *ctx, const TargetTable *table, const Value *row, bo
 
 	Digest digest = digest_of(buffer_text(&content), content.length);
 
-	talloc_free(sorted);
 	return text_slice(ctx, digest.hex, ROW_DIGEST_LENGTH);
 }
 

@@ -24,11 +24,10 @@ visit_page(RedisWalk *walk, const void *ctx, const redisReply *page, const json_
 	}
 	for (int at = 0; ok && at < keys.count && !walk->is_done; at += KEYS_PER_VISIT)
 	{
-		void *visiting = memory_context(ctx);
+		SCOPED void *visiting = memory_context(ctx);
 		int count = keys.count - at < KEYS_PER_VISIT ? keys.count - at : KEYS_PER_VISIT;
 
 		ok = walk->visit(walk, visiting, &(TextList){keys.items + at, count}, error);
-		talloc_free(visiting);
 	}
 	return ok;
 }
@@ -99,7 +98,7 @@ redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTa
 			  bool *has_rows, Error *error)
 {
 	Redis *redis = (Redis *) target;
-	void *reading = memory_context(redis);
+	SCOPED void *reading = memory_context(redis);
 	RedisWalk walk = {redis, redis_keys_of(reading, redis, name), redis_stop_at_a_key};
 	const redisReply *shape =
 		redis_call(redis->link, reading, error, "HGET", REDIS_SHAPES, walk.keys.start);
@@ -117,7 +116,6 @@ redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTa
 	/* Someone else's keys are a table that is in the way. */
 	if (*found == NULL && *has_rows)
 		*found = table_new(ctx, NULL, name->name);
-	talloc_free(reading);
 	return ok;
 }
 
@@ -206,11 +204,9 @@ bool
 redis_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument, Error *error)
 {
 	Redis *redis = (Redis *) target;
-	void *ctx = memory_context(redis);
+	SCOPED void *ctx = memory_context(redis);
 	Scan scan = {table, visit, argument};
-	bool ok =
-		redis_walk(&(RedisWalk){redis, redis_keys_of(ctx, redis, table), scan_rows, &scan}, error);
 
-	talloc_free(ctx);
-	return ok;
+	return redis_walk(&(RedisWalk){redis, redis_keys_of(ctx, redis, table), scan_rows, &scan},
+					  error);
 }

@@ -49,8 +49,9 @@ reset_transaction(Redis *redis)
 }
 
 static bool
-log_in(Redis *redis, const void *ctx, Error *error)
+log_in(Redis *redis, Error *error)
 {
+	SCOPED void *ctx = memory_context(redis);
 	const Url *url = redis->address->url;
 	const char *user = url->user && url->user[0] ? url->user : "default";
 
@@ -60,8 +61,9 @@ log_in(Redis *redis, const void *ctx, Error *error)
 
 /* Under another template the rows would seem to have vanished. */
 static bool
-check_template(Redis *redis, const void *ctx, Error *error)
+check_template(Redis *redis, Error *error)
 {
+	SCOPED void *ctx = memory_context(redis);
 	const redisReply *used = redis_call(redis->link, ctx, error, "HGET", redis->notes_key, "key");
 
 	if (!used || used->type == REDIS_REPLY_NIL || text_equal(used->str, redis->address->template))
@@ -74,7 +76,6 @@ static Target *
 redis_open(const void *ctx, const char *url, const char *pipeline, Error *error)
 {
 	Redis *redis = NEW(ctx, Redis);
-	void *opening = memory_context(redis);
 
 	redis->target = (Target){&redis_driver, pipeline};
 	redis->state_key = text_format(redis, REDIS_STATE "%s", pipeline);
@@ -82,12 +83,9 @@ redis_open(const void *ctx, const char *url, const char *pipeline, Error *error)
 	redis->scratch_key = text_format(redis, "driftline_scratch_%s", pipeline);
 	reset_transaction(redis);
 	if ((redis->address = redis_address_parse(redis, url, error)) &&
-		(redis->link = redis_connect(redis, redis->address->url, error)) &&
-		log_in(redis, opening, error) && check_template(redis, opening, error))
-	{
-		talloc_free(opening);
+		(redis->link = redis_connect(redis, redis->address->url, error)) && log_in(redis, error) &&
+		check_template(redis, error))
 		return &redis->target;
-	}
 	talloc_free(redis);
 	return NULL;
 }

@@ -243,11 +243,10 @@ convert_all(const Rewrite *rewrite, Error *error)
 
 	for (bool is_done = false; ok && !is_done;)
 	{
-		void *ctx = memory_context(rewrite->ctx);
+		SCOPED void *ctx = memory_context(rewrite->ctx);
 
 		ok = clock_check_stop(error) && convert_some(rewrite, ctx, &is_done, error);
 		failpoint("keys-changed");
-		talloc_free(ctx);
 	}
 	if (!ok && error->kind == ERROR_REJECTED && rewrite->moves && !start_over(rewrite, &later))
 		*error = later;

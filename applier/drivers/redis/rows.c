@@ -375,19 +375,16 @@ static bool
 write_part(Redis *redis, const Write *write, size_t first, size_t *found, Error *error)
 {
 	size_t count = write->nrows - first < PART_ROWS ? write->nrows - first : PART_ROWS;
-	void *ctx = memory_context(redis);
+	SCOPED void *ctx = memory_context(redis);
 	Writing writing = {
 		redis, write, ctx, redis_keys_of(ctx, redis, write->table), {buffer_make(ctx)}};
-	bool ok = true;
 
-	if (table_is_scratch(write->table))
-		for (size_t i = first; i < first + count; i++)
-			redis_add(&redis->transaction->commands, "SADD", redis->scratch_key,
-					  redis_row_digest(ctx, write->table, write->rows[i], false));
-	else
-		ok = write_rows(&writing, first, count, found, error);
-	talloc_free(ctx);
-	return ok;
+	if (!table_is_scratch(write->table))
+		return write_rows(&writing, first, count, found, error);
+	for (size_t i = first; i < first + count; i++)
+		redis_add(&redis->transaction->commands, "SADD", redis->scratch_key,
+				  redis_row_digest(ctx, write->table, write->rows[i], false));
+	return true;
 }
 
 bool

@@ -115,9 +115,11 @@ change_keys(Redis *redis, const void *ctx, const Step *step, Error *error)
 	return redis_remove_keys(redis, keys, error);
 }
 
-static bool
-run_step(Redis *redis, const void *ctx, const Step *step, Error *error)
+bool
+redis_run(Target *target, const Step *step, Error *error)
 {
+	Redis *redis = (Redis *) target;
+	SCOPED void *ctx = memory_context(redis);
 	RedisCommands *commands = &redis->transaction->commands;
 	bool sets_shape =
 		step->kind == STEP_CREATE || step->kind == STEP_RENAME || step->kind == STEP_ALTER;
@@ -142,16 +144,6 @@ run_step(Redis *redis, const void *ctx, const Step *step, Error *error)
 				  document_print(ctx, document_own(ctx, table_save(shape))));
 	}
 	return true;
-}
-
-bool
-redis_run(Target *target, const Step *step, Error *error)
-{
-	void *ctx = memory_context(target);
-	bool ok = run_step((Redis *) target, ctx, step, error);
-
-	talloc_free(ctx);
-	return ok;
 }
 
 static void

@@ -16,11 +16,9 @@ lock_path(const Sqlite *sqlite)
 static int
 open_lock_file(const Sqlite *sqlite, int flags)
 {
-	char *path = lock_path(sqlite);
-	int descriptor = open(path, flags | O_CLOEXEC, 0644);
+	SCOPED char *path = lock_path(sqlite);
 
-	talloc_free(path);
-	return descriptor;
+	return open(path, flags | O_CLOEXEC, 0644);
 }
 
 /* Returns its inode, or 0. A replacement has another, since we still hold the old one open. */
@@ -28,13 +26,11 @@ static ino_t
 find_file(const Sqlite *sqlite, int which)
 {
 	static const char *const suffixes[SQLITE_FILES] = {"", "-wal", "-shm"};
-	char *path = suffixes[which] ? text_format(sqlite, "%s%s", sqlite->path, suffixes[which])
-								 : lock_path(sqlite);
+	SCOPED char *path = suffixes[which] ? text_format(sqlite, "%s%s", sqlite->path, suffixes[which])
+										: lock_path(sqlite);
 	struct stat facts;
-	ino_t number = stat(path, &facts) == 0 ? facts.st_ino : 0;
 
-	talloc_free(path);
-	return number;
+	return stat(path, &facts) == 0 ? facts.st_ino : 0;
 }
 
 bool

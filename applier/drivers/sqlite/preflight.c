@@ -12,7 +12,7 @@ bool
 sqlite_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
 	const char *path = ((Sqlite *) target)->path;
-	char *copy = text_copy(target, path);
+	SCOPED char *copy = text_copy(target, path);
 	const char *folder = dirname(copy);
 
 	(void) uses;
@@ -27,7 +27,6 @@ sqlite_preflight(Target *target, const Uses *uses, json_t *problems, Error *erro
 		problem_hint(problem_add(problems, SEVERITY_ERROR, "cannot write to \"%s\": %s", path,
 								 strerror(errno)),
 					 "Give the file to the user who runs driftline.");
-	talloc_free(copy);
 	return true;
 }
 
@@ -67,7 +66,7 @@ read_table(Sqlite *sqlite, const void *ctx, const TargetTable *name, TargetTable
 		   Error *error)
 {
 	TargetTable *table = table_new(ctx, NULL, name->name);
-	void *reading = memory_context(sqlite);
+	SCOPED void *reading = memory_context(sqlite);
 	sqlite3_stmt *rows = sqlite_prepare(
 		sqlite, reading,
 		"SELECT name, type, \"notnull\", dflt_value, pk, hidden, CASE WHEN pk THEN "
@@ -101,7 +100,6 @@ read_table(Sqlite *sqlite, const void *ctx, const TargetTable *name, TargetTable
 			*APPEND(table, table->key, table->nkey) = table->ncolumns;
 	}
 	*found = table->ncolumns > 0 || table->is_no_table ? table : NULL;
-	talloc_free(reading);
 	return ok;
 }
 
@@ -118,13 +116,12 @@ sqlite_inspect(Target *target, const void *ctx, const TargetTable *name, TargetT
 	if (*found == NULL || (*found)->is_no_table)
 		return true;
 
-	Sql *sql = sql_new(sqlite, &sqlite_dialect);
+	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
 	sqlite3_stmt *rows =
 		sqlite_prepare(sqlite, sql, sql_format(sql, "SELECT 1 FROM %T", name), NULL, NULL, error);
 	bool ok = true;
 
 	*has_rows = sqlite_next(sqlite, rows, &ok, error);
-	talloc_free(sql);
 	return ok;
 }
 
@@ -134,13 +131,12 @@ sqlite_check_table(Sqlite *sqlite, const TargetTable *table, Error *error)
 	if (json_object_get(sqlite->checked, table->name))
 		return true;
 
-	void *ctx = memory_context(sqlite);
+	SCOPED void *ctx = memory_context(sqlite);
 	TargetTable *actual;
 	bool ok =
 		read_table(sqlite, ctx, table, &actual, error) && obstacle_check(table, actual, error);
 
 	if (ok)
 		json_object_set_new_nocheck(sqlite->checked, table->name, json_true());
-	talloc_free(ctx);
 	return ok;
 }

@@ -166,7 +166,7 @@ sqlite_write(Target *target, const Write *write, size_t *found, Error *error)
 	if (!sqlite_check_table(sqlite, write->table, error))
 		return false;
 
-	Sql *sql = sql_new(sqlite, &sqlite_dialect);
+	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
 	const Storage *storages = storages_of(sql, write->table);
 
 	sql_write_row(sql, write);
@@ -193,7 +193,6 @@ sqlite_write(Target *target, const Write *write, size_t *found, Error *error)
 		*found += (size_t) sqlite3_changes(sqlite->db);
 		sqlite3_reset(statement);
 	}
-	talloc_free(sql);
 	return ok;
 }
 
@@ -232,7 +231,7 @@ sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *ar
 			Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
-	Sql *sql = sql_new(sqlite, &sqlite_dialect);
+	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
 	const Storage *storages = storages_of(sql, table);
 	Value *values = NEW_ARRAY(sql, Value, table->ncolumns);
 	Buffer *spaces = NEW_ARRAY(sql, Buffer, table->ncolumns);
@@ -249,6 +248,5 @@ sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *ar
 			values[i] = read_value(rows, i, storages[i], &spaces[i]);
 		ok = visit(argument, values, error);
 	}
-	talloc_free(sql);
 	return ok;
 }

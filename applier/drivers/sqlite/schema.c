@@ -133,7 +133,7 @@ bool
 sqlite_read_definitions(Sqlite *sqlite, const void *ctx, const char *table, TextList *definitions,
 						Error *error)
 {
-	void *reading = memory_context(ctx);
+	SCOPED void *reading = memory_context(ctx);
 	sqlite3_stmt *rows = sqlite_prepare(
 		sqlite, reading,
 		"SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE", table,
@@ -143,6 +143,5 @@ sqlite_read_definitions(Sqlite *sqlite, const void *ctx, const char *table, Text
 	*definitions = (TextList){0};
 	if (sqlite_next(sqlite, rows, &ok, error))
 		split_definitions(ctx, sqlite_text(rows, 0), definitions);
-	talloc_free(reading);
 	return ok;
 }

@@ -12,7 +12,7 @@ visit_pairs(Target *target, const char *query, const char *prefix, StateVisitor 
 	if (sqlite->db == NULL)
 		return true;
 
-	void *ctx = memory_context(sqlite);
+	SCOPED void *ctx = memory_context(sqlite);
 	sqlite3_stmt *rows =
 		sqlite_prepare(sqlite, ctx, "SELECT 1 FROM sqlite_master WHERE name = 'driftline_state'",
 					   NULL, NULL, error);
@@ -23,7 +23,6 @@ visit_pairs(Target *target, const char *query, const char *prefix, StateVisitor 
 		while (sqlite_next(sqlite, rows, &ok, error))
 			ok = visit(argument, sqlite_text(rows, 0), sqlite_text(rows, 1), error);
 	}
-	talloc_free(ctx);
 	return ok;
 }
 
@@ -54,7 +53,7 @@ change_state(Target *target, const char *sql, const char *key, const char *value
 			 Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
-	void *ctx = memory_context(sqlite);
+	SCOPED void *ctx = memory_context(sqlite);
 	sqlite3_stmt *statement = sqlite_prepare(sqlite, ctx, sql, target->pipeline, key, error);
 	bool ok = true;
 
@@ -63,7 +62,6 @@ change_state(Target *target, const char *sql, const char *key, const char *value
 	if (statement && old)
 		sqlite3_bind_text(statement, 4, old, -1, SQLITE_STATIC);
 	sqlite_next(sqlite, statement, &ok, error);
-	talloc_free(ctx);
 	return ok;
 }
 

@@ -290,14 +290,13 @@ still_compiling(Sqlite *sqlite, const TargetTable *after, const TextList *constr
 
 	for (int i = 0; i < constraints->count; i++)
 	{
-		Sql *trial = sql_new(after, &sqlite_dialect);
+		SCOPED Sql *trial = sql_new(after, &sqlite_dialect);
 		Error error;
 
 		create_fresh(trial, after, constraints->items[i]);
 		if (sqlite_prepare(sqlite, trial, trial->statements[0].sql, NULL, NULL, &error) ||
 			sqlite3_errcode(sqlite->db) != SQLITE_ERROR)
 			text_list_add(after, &staying, constraints->items[i]);
-		talloc_free(trial);
 	}
 	return staying;
 }
@@ -360,17 +359,13 @@ bool
 sqlite_run(Target *target, const Step *step, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
-	void *ctx = memory_context(sqlite);
-	bool ok;
+	SCOPED void *ctx = memory_context(sqlite);
 
 	if (obstacle_concerns(step) && !sqlite_check_table(sqlite, step->before, error))
-		ok = false;
-	else if (step->kind != STEP_ALTER)
-		ok = run_sql(sqlite, build(ctx, step), error);
-	else if (needs_rebuild(step->before, step->after))
-		ok = run_rebuild(sqlite, ctx, step, error);
-	else
-		ok = run_in_place(sqlite, ctx, step, error);
-	talloc_free(ctx);
-	return ok;
+		return false;
+	if (step->kind != STEP_ALTER)
+		return run_sql(sqlite, build(ctx, step), error);
+	if (needs_rebuild(step->before, step->after))
+		return run_rebuild(sqlite, ctx, step, error);
+	return run_in_place(sqlite, ctx, step, error);
 }

@@ -290,7 +290,7 @@ static size_t
 count_company(const Sending *sending, const size_t *rows, size_t most)
 {
 	const Vendor *vendor = sending->warehouse->vendor;
-	size_t *widths = NEW_ARRAY(sending->slots, size_t, sending->nslots);
+	SCOPED size_t *widths = NEW_ARRAY(sending->slots, size_t, sending->nslots);
 	size_t count = 0;
 
 	for (; count < most && count < ARRAY_ROWS; count++)
@@ -311,7 +311,6 @@ count_company(const Sending *sending, const size_t *rows, size_t most)
 						  compare_rows(rows, &rows[count], (void *) sending) != 0))
 			break;
 	}
-	talloc_free(widths);
 	return count;
 }
 
@@ -333,7 +332,7 @@ list_slots(const void *ctx, Sending *sending)
 bool
 warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found, Error *error)
 {
-	size_t *order = NEW_ARRAY(warehouse, size_t, write->nrows);
+	SCOPED size_t *order = NEW_ARRAY(warehouse, size_t, write->nrows);
 	Sending sending = {warehouse, write, warehouse_forms(order, warehouse->vendor, write->table)};
 	bool moves_twins = write->kind != WRITE_INSERT && write->table->nkey == 0 &&
 					   !warehouse->vendor->spelling->delete_one;
@@ -355,6 +354,5 @@ warehouse_write_each(Warehouse *warehouse, const Write *write, size_t *found, Er
 						 : send_rows(&sending, &shape, &order[first], count, found, error);
 		talloc_free(shape.sql);
 	}
-	talloc_free(order);
 	return ok;
 }

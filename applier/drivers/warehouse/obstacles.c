@@ -67,27 +67,22 @@ warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *err
 		return true;
 
 	/* Only its own columns can be in the way, so the table can stand for the actual one. */
-	TargetTable *actual = table_copy(warehouse, table);
+	SCOPED TargetTable *actual = table_copy(warehouse, table);
 
 	for (int i = 0; i < actual->ncolumns; i++)
 		actual->columns[i].name =
 			sql_fold(actual, &warehouse->vendor->dialect, actual->columns[i].name);
-
-	bool ok =
-		warehouse_read_obstacles(warehouse, actual, error) && obstacle_check(table, actual, error);
-
-	talloc_free(actual);
-	return ok;
+	return warehouse_read_obstacles(warehouse, actual, error) &&
+		   obstacle_check(table, actual, error);
 }
 
 bool
 warehouse_has_own_columns(Warehouse *warehouse, const TargetTable *table, bool *has, Error *error)
 {
-	void *ctx = memory_context(warehouse);
+	SCOPED void *ctx = memory_context(warehouse);
 	Layout layout;
 	bool ok = warehouse_layout(warehouse, ctx, table, &layout, error);
 
 	*has = ok && layout.table && layout.table->ncolumns > table->ncolumns;
-	talloc_free(ctx);
 	return ok;
 }

@@ -118,7 +118,7 @@ bool
 warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
-	Preflight *preflight = NEW(warehouse, Preflight);
+	SCOPED Preflight *preflight = NEW(warehouse, Preflight);
 	TableUse state = {table_own(preflight, warehouse->vendor->can->has_schemas, TABLE_STATE)};
 
 	*preflight = (Preflight){warehouse, problems, ""};
@@ -128,6 +128,5 @@ warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Error *e
 
 	for (int i = 0; ok && i < uses->count; i++)
 		ok = preflight_table(preflight, &uses->tables[i], uses->creates, error);
-	talloc_free(preflight);
 	return ok;
 }

@@ -33,22 +33,18 @@ bool
 warehouse_look_up(Warehouse *warehouse, const char *query, const TargetTable *table,
 				  RowVisitor visit, void *argument, Error *error)
 {
-	Sql *sql = warehouse_sql(warehouse);
-	bool ok = warehouse_query(warehouse, about(sql, query, table), visit, argument, error);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 
-	talloc_free(sql);
-	return ok;
+	return warehouse_query(warehouse, about(sql, query, table), visit, argument, error);
 }
 
 bool
 warehouse_has(Warehouse *warehouse, const char *query, const TargetTable *table, bool *has,
 			  Error *error)
 {
-	Sql *sql = warehouse_sql(warehouse);
-	bool ok = warehouse_finds(warehouse, about(sql, query, table), has, error);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 
-	talloc_free(sql);
-	return ok;
+	return warehouse_finds(warehouse, about(sql, query, table), has, error);
 }
 
 bool
@@ -148,14 +144,12 @@ warehouse_inspect(Target *target, const void *ctx, const TargetTable *name, Targ
 			table_remove(layout.table, column->id);
 	}
 
-	Sql *sql = warehouse_sql(warehouse);
-	bool ok = warehouse_finds(warehouse,
-							  sql_expand(sql, warehouse->vendor->spelling->first_row, "table",
-										 sql_format(sql, "%T", name), "condition", "1 = 1"),
-							  has_rows, error);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 
-	talloc_free(sql);
-	return ok;
+	return warehouse_finds(warehouse,
+						   sql_expand(sql, warehouse->vendor->spelling->first_row, "table",
+									  sql_format(sql, "%T", name), "condition", "1 = 1"),
+						   has_rows, error);
 }
 
 static bool
@@ -173,7 +167,7 @@ warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void 
 			   Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	Scan scan = {warehouse->vendor, warehouse_forms(sql, warehouse->vendor, table), table->ncolumns,
 				 visit, argument};
 
@@ -187,9 +181,5 @@ warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void 
 						   sql_name(sql, table->columns[i].name)));
 	}
 	sql_add(sql, " FROM %T", table);
-
-	bool ok = warehouse_query(warehouse, sql_end(sql)->sql, visit_row, &scan, error);
-
-	talloc_free(sql);
-	return ok;
+	return warehouse_query(warehouse, sql_end(sql)->sql, visit_row, &scan, error);
 }

@@ -35,7 +35,7 @@ bool
 warehouse_load(Warehouse *warehouse, const Write *write, Error *error)
 {
 	const Vendor *vendor = warehouse->vendor;
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	const Form *forms = warehouse_forms(sql, vendor, write->table);
 	const char *head = sql_format(
 		sql, vendor->lacks_copy ? "INSERT INTO %T (%C) VALUES " : "COPY %T (%C) FROM STDIN",
@@ -56,14 +56,13 @@ warehouse_load(Warehouse *warehouse, const Write *write, Error *error)
 				 warehouse_diagnose(vendor, error);
 		buffer_clear(&sql->text);
 	}
-	talloc_free(sql);
 	return ok;
 }
 
 bool
 warehouse_stage(Warehouse *warehouse, const Write *write, Error *error)
 {
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	TargetTable *stage = table_copy(sql, write->table);
 	int *columns = NEW_ARRAY(sql, int, stage->ncolumns);
 	Write load = {WRITE_INSERT, stage, columns, .rows = write->rows, .nrows = write->nrows};
@@ -84,12 +83,8 @@ warehouse_stage(Warehouse *warehouse, const Write *write, Error *error)
 	}
 	sql_add(sql, ")");
 	warehouse_add_distribution(sql, stage);
-
-	bool ok = warehouse_query(warehouse, sql_end(sql)->sql, NULL, NULL, error) &&
-			  warehouse_load(warehouse, &load, error);
-
-	talloc_free(sql);
-	return ok;
+	return warehouse_query(warehouse, sql_end(sql)->sql, NULL, NULL, error) &&
+		   warehouse_load(warehouse, &load, error);
 }
 
 /* Setting a key to itself would make a server that distributes by it move the rows. */
@@ -126,7 +121,7 @@ add_insert(Sql *sql, const Write *write)
 bool
 warehouse_write_staged(Warehouse *warehouse, const Write *write, size_t *found, Error *error)
 {
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	const char *same_key = sql_same_key(sql, write->table, STAGE);
 
 	if (write->kind == WRITE_DELETE)
@@ -145,7 +140,6 @@ warehouse_write_staged(Warehouse *warehouse, const Write *write, size_t *found, 
 	bool ok = warehouse_query(warehouse, sql_end(sql)->sql, NULL, NULL, error);
 
 	*found = warehouse->link->affected;
-	talloc_free(sql);
 	return ok;
 }
 

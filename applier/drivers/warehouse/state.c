@@ -88,12 +88,17 @@ find_state(Warehouse *warehouse, const Sql *sql, Error *error)
 	return true;
 }
 
-static bool
-create_state(Warehouse *warehouse, Sql *sql, Error *error)
+bool
+warehouse_make_state(Warehouse *warehouse, Error *error)
 {
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	TargetTable *table = state_table(sql);
 	bool has_schema;
 
+	if (!find_state(warehouse, sql, error))
+		return false;
+	if (warehouse->has_state)
+		return true;
 	sql_add(sql, "CREATE TABLE %T (", table);
 	for (int i = 0; i < STATE_COLUMNS; i++)
 	{
@@ -115,17 +120,6 @@ create_state(Warehouse *warehouse, Sql *sql, Error *error)
 	return error_wrap(error, "could not create driftline's state at the target");
 }
 
-bool
-warehouse_make_state(Warehouse *warehouse, Error *error)
-{
-	Sql *sql = warehouse_sql(warehouse);
-	bool ok = find_state(warehouse, sql, error) &&
-			  (warehouse->has_state || create_state(warehouse, sql, error));
-
-	talloc_free(sql);
-	return ok;
-}
-
 /* What the user may not drop, or what holds something else, stays. */
 static bool
 try_to_run(Warehouse *warehouse, const char *statement, Error *error)
@@ -138,9 +132,11 @@ try_to_run(Warehouse *warehouse, const char *statement, Error *error)
 		   (error->kind == ERROR_REJECTED && warehouse_rollback(target, error));
 }
 
-static bool
-drop_own_tables(Warehouse *warehouse, const Sql *sql, Error *error)
+bool
+warehouse_leave(Target *target, Error *error)
 {
+	Warehouse *warehouse = (Warehouse *) target;
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	const Spelling *spelling = warehouse->vendor->spelling;
 	const TargetTable *state = state_table(sql);
 	const char *name = sql_format(sql, "%T", state);
@@ -148,6 +144,10 @@ drop_own_tables(Warehouse *warehouse, const Sql *sql, Error *error)
 		warehouse_private(sql, warehouse, table_own(sql, state->schema != NULL, TABLE_SCRATCH));
 	bool is_shared;
 
+	if (!find_state(warehouse, sql, error))
+		return false;
+	if (!warehouse->has_state)
+		return true;
 	warehouse->token = NULL;
 	if (!try_to_run(warehouse,
 					sql_expand(sql, spelling->drop_table, "table", sql_format(sql, "%T", scratch)),
@@ -164,18 +164,6 @@ drop_own_tables(Warehouse *warehouse, const Sql *sql, Error *error)
 		   (try_to_run(warehouse, sql_expand(sql, spelling->drop_table, "table", name), error) &&
 			(!state->schema ||
 			 try_to_run(warehouse, sql_format(sql, "DROP SCHEMA %N", state->schema), error)));
-}
-
-bool
-warehouse_leave(Target *target, Error *error)
-{
-	Warehouse *warehouse = (Warehouse *) target;
-	Sql *sql = warehouse_sql(warehouse);
-	bool ok = find_state(warehouse, sql, error) &&
-			  (!warehouse->has_state || drop_own_tables(warehouse, sql, error));
-
-	talloc_free(sql);
-	return ok;
 }
 
 static bool
@@ -209,7 +197,7 @@ static bool
 read_documents(Warehouse *warehouse, bool of_others, const char *prefix, StateVisitor visit,
 			   void *argument, Error *error)
 {
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	Parts *parts = NEW(sql, Parts);
 	Buffer document = buffer_make(sql);
 
@@ -235,7 +223,6 @@ read_documents(Warehouse *warehouse, bool of_others, const char *prefix, StateVi
 		ok = visit(argument, of_others ? part->pipeline : part->key, buffer_text(&document), error);
 		buffer_clear(&document);
 	}
-	talloc_free(sql);
 	return ok;
 }
 
@@ -252,12 +239,11 @@ warehouse_read_neighbors(Target *target, const char *prefix, StateVisitor visit,
 						 Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	bool ok = !warehouse->in_transaction || !warehouse->has_state ||
 			  warehouse_run(warehouse, error, "UPDATE %T SET %N = %N WHERE %N = %V",
 							state_table(sql), "value", "value", "key", NULL, WAREHOUSE_TOKEN_KEY);
 
-	talloc_free(sql);
 	return ok && read_documents(warehouse, true, prefix, visit, argument, error);
 }
 
@@ -291,13 +277,11 @@ bool
 warehouse_write_state(Target *target, const char *key, const char *value, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
-	Sql *sql = warehouse_sql(warehouse);
-	bool ok = warehouse_run(warehouse, error, "DELETE FROM %T WHERE %s", state_table(sql),
-							with_key(warehouse, sql, "=", key)) &&
-			  (!value || insert_parts(warehouse, sql, key, value, error));
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 
-	talloc_free(sql);
-	return ok;
+	return warehouse_run(warehouse, error, "DELETE FROM %T WHERE %s", state_table(sql),
+						 with_key(warehouse, sql, "=", key)) &&
+		   (!value || insert_parts(warehouse, sql, key, value, error));
 }
 
 bool
@@ -310,12 +294,11 @@ warehouse_replace_state(Target *target, const char *key, const char *old, const 
 	if (strlen(old) > PART_BYTES || strlen(value) > PART_BYTES)
 		return warehouse_write_state(target, key, value, error);
 
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	bool ok = warehouse_run(warehouse, error, "UPDATE %T SET %N = %V WHERE %s AND %N = %V",
 							state_table(sql), "value", NULL, value,
 							with_key(warehouse, sql, "=", key), "value", NULL, old);
 
 	*found = ok && warehouse->link->affected > 0;
-	talloc_free(sql);
 	return ok;
 }

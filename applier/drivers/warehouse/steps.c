@@ -87,16 +87,14 @@ typedef void (*Builder)(Sql *sql, const Step *step, const Layout *layout);
 static bool
 attempt(Warehouse *warehouse, const Step *step, Builder build, bool must_rebuild, Error *error)
 {
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	Layout layout;
-	bool ok = read_layout(warehouse, sql, step, &layout, error);
 
+	if (!read_layout(warehouse, sql, step, &layout, error))
+		return false;
 	layout.must_rebuild = must_rebuild;
-	if (ok)
-		build(sql, step, &layout);
-	ok = ok && run_statements(warehouse, sql, error);
-	talloc_free(sql);
-	return ok;
+	build(sql, step, &layout);
+	return run_statements(warehouse, sql, error);
 }
 
 static bool
@@ -140,7 +138,7 @@ bool
 warehouse_run_step(Target *target, const Step *step, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
-	void *ctx = memory_context(warehouse);
+	SCOPED void *ctx = memory_context(warehouse);
 	Step whole = *step;
 	int count;
 	bool ok = !obstacle_concerns(step) || warehouse_check_table(warehouse, step->before, error);
@@ -157,6 +155,5 @@ warehouse_run_step(Target *target, const Step *step, Error *error)
 		ok = run_part(warehouse, &parts[i], error);
 	json_object_clear(warehouse->checked);
 	json_object_clear(warehouse->own_columns);
-	talloc_free(ctx);
 	return ok;
 }

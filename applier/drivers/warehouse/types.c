@@ -81,14 +81,13 @@ warehouse_map_type(const void *ctx, const Vendor *vendor, Semantic semantic, con
 	if (type.precision > sized->most || (sized->most_scale && type.scale > sized->most_scale))
 		return vendor->can->types[SEMANTIC_TEXT];
 
-	Sql *sql = sql_new(ctx, &vendor->dialect);
+	SCOPED Sql *sql = sql_new(ctx, &vendor->dialect);
 	char *mapped =
 		talloc_steal(ctx, sql_expand(sql, sized->pattern, "length",
 									 text_format(sql, "%d", type.precision * sized->factor),
 									 "precision", text_format(sql, "%d", type.precision), "scale",
 									 text_format(sql, "%d", type.scale)));
 
-	talloc_free(sql);
 	return mapped;
 }
 

@@ -94,7 +94,7 @@ warehouse_add_value(Sql *sql, const Form *form, Value value)
 		add_text(sql, value);
 	else
 	{
-		Sql *inner = sql_new(sql, sql->dialect);
+		SCOPED Sql *inner = sql_new(sql, sql->dialect);
 
 		if (semantic == SEMANTIC_BINARY)
 			for (int32_t i = 2; i < value.length && isxdigit((unsigned char) value.data[i]); i++)
@@ -102,7 +102,6 @@ warehouse_add_value(Sql *sql, const Form *form, Value value)
 		else
 			add_text(inner, value);
 		sql_add(sql, "%s", sql_expand(inner, form->own->input, "value", buffer_text(&inner->text)));
-		talloc_free(inner);
 	}
 }
 

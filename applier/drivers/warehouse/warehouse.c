@@ -36,17 +36,13 @@ warehouse_query(Warehouse *warehouse, const char *sql, RowVisitor visit, void *a
 bool
 warehouse_run(Warehouse *warehouse, Error *error, const char *format, ...)
 {
-	Sql *sql = warehouse_sql(warehouse);
+	SCOPED Sql *sql = warehouse_sql(warehouse);
 	va_list args;
 
 	va_start(args, format);
 	sql_add_list(sql, format, args);
 	va_end(args);
-
-	bool ok = warehouse_query(warehouse, sql_end(sql)->sql, NULL, NULL, error);
-
-	talloc_free(sql);
-	return ok;
+	return warehouse_query(warehouse, sql_end(sql)->sql, NULL, NULL, error);
 }
 
 static bool

@@ -6,7 +6,7 @@
 static bool
 visit_lines(FILE *file, HiveVisitor visit, void *argument, Error *error)
 {
-	void *ctx = memory_context(NULL);
+	SCOPED void *ctx = memory_context(NULL);
 	Buffer line = buffer_make(ctx);
 	bool ok = fseek(file, 0, SEEK_SET) == 0 || scratch_file_fail(error);
 
@@ -22,7 +22,6 @@ visit_lines(FILE *file, HiveVisitor visit, void *argument, Error *error)
 		ok = line.length > HIVE_REPLY_BYTES ? hive_too_long("the URL's \"command\"", error)
 											: line.length == 0 || visit(argument, text, error);
 	}
-	talloc_free(ctx);
 	return ok && (!ferror(file) || scratch_file_fail(error));
 }
 
@@ -65,7 +64,7 @@ run(Child *child, FILE *messages, const HiveQuery *query, Error *error)
 bool
 hive_command_run(const char *command, const HiveQuery *query, Error *error)
 {
-	void *ctx = memory_context(NULL);
+	SCOPED void *ctx = memory_context(NULL);
 	FILE *files[3] = {0};
 	bool ok = true;
 
@@ -78,6 +77,5 @@ hive_command_run(const char *command, const HiveQuery *query, Error *error)
 	ok = ok && run(&child, files[2], query, error);
 	for (size_t i = 0; i < LENGTH_OF(files) && files[i]; i++)
 		fclose(files[i]);
-	talloc_free(ctx);
 	return ok;
 }

@@ -137,7 +137,7 @@ fetch(HiveSession *session, const json_t *operation, const HiveQuery *query, Err
 
 	for (size_t count = 1; ok && count > 0;)
 	{
-		void *ctx = memory_context(session);
+		SCOPED void *ctx = memory_context(session);
 
 		start_on_operation(session, "FetchResults", operation);
 		thrift_add_number(&session->call, 2, FETCH_NEXT, sizeof(int32_t));
@@ -153,7 +153,6 @@ fetch(HiveSession *session, const json_t *operation, const HiveQuery *query, Err
 			ok = ok &&
 				 (!json_is_string(text) ||
 				  query->visit(query->argument, text_copy(ctx, json_string_value(text)), error));
-		talloc_free(ctx);
 	}
 	return ok;
 }
@@ -183,11 +182,10 @@ execute(HiveSession *session, const void *ctx, const char *sql, const HiveQuery 
 bool
 hive_session_run(HiveSession *session, const HiveQuery *query, Error *error)
 {
-	void *ctx = memory_context(session);
+	SCOPED void *ctx = memory_context(session);
 	bool ok = true;
 
 	for (int i = 0; ok && i < query->statements.count; i++)
 		ok = execute(session, ctx, query->statements.items[i], query, error);
-	talloc_free(ctx);
 	return ok;
 }

@@ -163,12 +163,12 @@ webhdfs_read(HiveStore *store, const char *path, int64_t offset, size_t length, 
 			 Error *error)
 {
 	WebHdfs *hdfs = (WebHdfs *) store;
-	char *operation = text_format(hdfs, "OPEN&offset=%" PRId64 "&length=%zu", offset, length);
+	SCOPED char *operation =
+		text_format(hdfs, "OPEN&offset=%" PRId64 "&length=%zu", offset, length);
 	bool ok = call(hdfs, "GET", path, operation, NULL, error);
 
 	if (ok)
 		buffer_add(out, hdfs->reply.data, hdfs->reply.length);
-	talloc_free(operation);
 	return ok || hdfs->is_missing;
 }
 
@@ -182,13 +182,12 @@ static bool
 webhdfs_move(HiveStore *store, const char *from, const char *to, bool *moved, Error *error)
 {
 	WebHdfs *hdfs = (WebHdfs *) store;
-	void *ctx = memory_context(hdfs);
+	SCOPED void *ctx = memory_context(hdfs);
 	const char *operation = text_format(ctx, "RENAME&destination=%s", resolve(hdfs, ctx, to));
 	const json_t *result =
 		call(hdfs, "PUT", from, operation, NULL, error) ? answer(hdfs, "boolean", error) : NULL;
 
 	*moved = json_is_true(result);
-	talloc_free(ctx);
 	return result || hdfs->is_missing;
 }
 
