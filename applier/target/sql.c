@@ -126,9 +126,9 @@ sql_format(const Sql *sql, const char *format, ...)
 }
 
 char *
-sql_expand_list(const Sql *sql, const char *pattern, const char *const *pairs)
+sql_expand_list(const void *ctx, const char *pattern, const char *const *pairs)
 {
-	Buffer out = buffer_make(sql);
+	Buffer out = buffer_make(ctx);
 
 	for (const char *at = pattern; *at;)
 	{

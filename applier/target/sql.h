@@ -68,9 +68,9 @@ void sql_add_list(Sql *sql, const char *format, va_list args);
 char *sql_format(const Sql *sql, const char *format, ...);
 
 /* The pattern, with each $NAME replaced. The arguments are names and their texts, in pairs. */
-#define sql_expand(sql, pattern, ...) \
-	sql_expand_list(sql, pattern, (const char *const[]){__VA_ARGS__, NULL})
-char *sql_expand_list(const Sql *sql, const char *pattern, const char *const *pairs);
+#define sql_expand(ctx, pattern, ...) \
+	sql_expand_list(ctx, pattern, (const char *const[]){__VA_ARGS__, NULL})
+char *sql_expand_list(const void *ctx, const char *pattern, const char *const *pairs);
 
 /* The condition that two of the column's values are exactly equal. */
 const char *sql_equal(const Sql *sql, const TargetColumn *column, const char *left,

@@ -175,6 +175,9 @@ struct Driver
 	bool (*commit)(Target *target, Error *error); /* returns once that is durable */
 	bool (*rollback)(Target *target, Error *error);
 
+	/* For a driver whose functions for the state are those of target/state_table.h. */
+	const struct StateTable *state_table;
+
 	/* State is text under keys, read in their order. Writing NULL removes a key. */
 	bool (*read_state)(Target *target, const char *prefix, StateVisitor visit, void *argument,
 					   Error *error);

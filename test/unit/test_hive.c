@@ -157,7 +157,7 @@ a_duplicate_is_found_after_a_spill(void **unused)
 static bool
 commit(HiveState *state, const char *key, const char *value)
 {
-	hive_state_set(state, key, value);
+	state_cache_set(&state->cache, key, value);
 	return hive_state_commit(state, &error);
 }
 
@@ -183,9 +183,9 @@ writers_of_the_state_take_turns(void **unused)
 	/* It has stalled for so long that the number after its last is free again. */
 	assert_false(commit(note, "note", "lost"));
 	assert_true(hive_state_refresh(second, &error));
-	assert_string_equal(hive_state_get(second, "note"), "kept");
-	assert_string_equal(hive_state_get(second, "count"), "99");
-	assert_null(hive_state_get(second, "gone"));
+	assert_string_equal(state_cache_get(&second->cache, "note"), "kept");
+	assert_string_equal(state_cache_get(&second->cache, "count"), "99");
+	assert_null(state_cache_get(&second->cache, "gone"));
 
 	assert_non_null(hive_state_claim(second, &error));
 	assert_false(commit(first, "count", "late"));

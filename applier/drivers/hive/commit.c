@@ -83,7 +83,7 @@ hive_commit_tables(Hive *hive, Error *error)
 			return false;
 	if (!hive_files_flush(hive, error))
 		return false;
-	json_object_update(retired, hive_state_load(transaction, hive->state, KEY_RETIRED));
+	json_object_update(retired, state_cache_load(transaction, &hive->state->cache, KEY_RETIRED));
 	for (HiveTable *table = transaction->tables; table; table = table->next)
 		if (table->is_changed)
 			note_changes(hive, table, to_do, retired);
@@ -149,7 +149,7 @@ static bool
 publish(Hive *hive, Error *error)
 {
 	SCOPED void *ctx = memory_context(hive);
-	const json_t *to_do = hive_state_load(ctx, hive->state, KEY_TO_DO);
+	const json_t *to_do = state_cache_load(ctx, &hive->state->cache, KEY_TO_DO);
 
 	DOCUMENT_EACH(move, to_do, "move")
 		if (!move_file(hive, ctx, move, error))
@@ -179,7 +179,7 @@ hive_publish(Hive *hive, Error *error)
 bool
 hive_remove_retired(Hive *hive, Error *error)
 {
-	json_t *retired = hive_state_load(hive->transaction, hive->state, KEY_RETIRED);
+	json_t *retired = state_cache_load(hive->transaction, &hive->state->cache, KEY_RETIRED);
 	const char *folder;
 	json_t *time;
 

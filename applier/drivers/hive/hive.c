@@ -173,15 +173,8 @@ static bool
 hive_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
 				Error *error)
 {
-	Hive *hive = (Hive *) target;
-	SCOPED void *ctx = memory_context(hive);
-	TextList keys = hive_state_keys(ctx, hive->state, prefix);
-	bool ok = true;
-
-	for (int i = 0; ok && i < keys.count; i++)
-		ok = text_starts_with(keys.items[i], HIVE_KEYS) ||
-			 visit(argument, keys.items[i], hive_state_get(hive->state, keys.items[i]), error);
-	return ok;
+	return state_cache_visit(&((Hive *) target)->state->cache, prefix, NULL, visit, argument,
+							 error);
 }
 
 /* There is no lock to take, but Hive refuses the second view of one name. */
@@ -204,13 +197,9 @@ hive_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void
 		HiveState *state =
 			hive_state_new(ctx, hive->store, text_format(ctx, HOMES "/%s/state", pipeline));
 
-		if (!(ok = hive_state_refresh(state, error)) || !hive_origin_is_shared(ctx, hive, state))
-			continue;
-
-		TextList keys = hive_state_keys(ctx, state, prefix);
-
-		for (int i = 0; ok && i < keys.count; i++)
-			ok = visit(argument, pipeline, hive_state_get(state, keys.items[i]), error);
+		ok = hive_state_refresh(state, error) &&
+			 (!hive_origin_is_shared(ctx, hive, state) ||
+			  state_cache_visit(&state->cache, prefix, pipeline, visit, argument, error));
 	}
 	return ok;
 }
@@ -219,7 +208,7 @@ static bool
 hive_write_state(Target *target, const char *key, const char *value, Error *error)
 {
 	(void) error;
-	hive_state_set(((Hive *) target)->state, key, value);
+	state_cache_set(&((Hive *) target)->state->cache, key, value);
 	return true;
 }
 

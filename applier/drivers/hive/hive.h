@@ -10,9 +10,6 @@
 #include "drivers/hive/state.h"
 #include "target/sql.h"
 
-/* The driver's own keys in the state, which the engine is not shown. */
-#define HIVE_KEYS "hive/"
-
 typedef struct HiveFile
 {
 	const char *name;

@@ -11,7 +11,7 @@
 static json_t *
 load(const void *ctx, const Hive *hive)
 {
-	return hive_state_load(ctx, hive->state, KEY_ORIGIN);
+	return state_cache_load(ctx, &hive->state->cache, KEY_ORIGIN);
 }
 
 bool
@@ -39,7 +39,7 @@ hive_origin_check(Hive *hive, Error *error)
 bool
 hive_origin_is_shared(const void *ctx, const Hive *hive, const HiveState *other)
 {
-	return document_is(hive_state_load(ctx, other, KEY_ORIGIN), "database",
+	return document_is(state_cache_load(ctx, &other->cache, KEY_ORIGIN), "database",
 					   hive->address->database);
 }
 
@@ -49,7 +49,7 @@ hive_origin_start(Hive *hive, const char *writer)
 	json_t *origin = document_object(hive->transaction);
 
 	document_set_text(origin, "mark", text_format(hive->transaction, "_log_%.6s_", writer));
-	if (!hive_state_get(hive->state, KEY_ORIGIN))
+	if (!state_cache_get(&hive->state->cache, KEY_ORIGIN))
 		hive_state_save(hive->state, KEY_ORIGIN, origin);
 }
 

@@ -12,18 +12,6 @@
 /* The first commit of each run has every key, and the others only their changes. */
 #define RUN_LENGTH 32
 
-struct HiveState
-{
-	HiveStore *store;
-	const char *folder;
-	const char *writer; /* a name that no other connection has */
-	bool has_claim;
-	int64_t number;	   /* of the last commit that has been read */
-	const char *claim; /* the writer that had it then */
-	json_t *values;
-	json_t *changes;
-};
-
 HiveState *
 hive_state_new(const void *ctx, HiveStore *store, const char *folder)
 {
@@ -33,8 +21,8 @@ hive_state_new(const void *ctx, HiveStore *store, const char *folder)
 	state->store = store;
 	state->folder = text_copy(state, folder);
 	state->writer = text_format(state, "%.12s", digest_of(unique, strlen(unique)).hex);
-	state->values = document_object(state);
-	state->changes = document_object(state);
+	state->cache = state_cache_make(state);
+	state->cache.hidden = HIVE_KEYS;
 	return state;
 }
 
@@ -57,24 +45,18 @@ path_of(const void *ctx, const HiveState *state, const char *name)
 }
 
 static void
-apply_changes(json_t *values, json_t *changes)
+absorb(HiveState *state, const json_t *commit, int64_t number)
 {
 	const char *key;
 	json_t *value;
 
-	json_object_foreach(changes, key, value)
-		if (json_is_null(value))
-			json_object_del(values, key);
-		else
-			json_object_set_nocheck(values, key, value);
-}
-
-static void
-absorb(HiveState *state, const json_t *commit, int64_t number)
-{
 	if (number == start_of_run(number))
-		json_object_clear(state->values);
-	apply_changes(state->values, json_object_get(commit, "keys"));
+		json_object_clear(state->cache.stored);
+	json_object_foreach(json_object_get(commit, "keys"), key, value)
+		if (json_is_null(value))
+			json_object_del(state->cache.stored, key);
+		else
+			json_object_set_nocheck(state->cache.stored, key, value);
 	talloc_free((char *) state->claim);
 	state->claim = text_copy(state, document_text(commit, "claim"));
 	state->number = number;
@@ -135,53 +117,13 @@ hive_state_refresh(HiveState *state, Error *error)
 	return ok;
 }
 
-const char *
-hive_state_get(const HiveState *state, const char *key)
-{
-	const json_t *changed = json_object_get(state->changes, key);
-
-	return json_string_value(changed ? changed : json_object_get(state->values, key));
-}
-
-TextList
-hive_state_keys(const void *ctx, const HiveState *state, const char *prefix)
-{
-	json_t *all = json_copy(state->values);
-	TextList keys = {0};
-	const char *key;
-	json_t *value;
-
-	apply_changes(all, state->changes);
-	json_object_foreach(all, key, value)
-		if (text_starts_with(key, prefix))
-			text_list_add(ctx, &keys, key);
-	json_decref(all);
-	text_list_sort(&keys);
-	return keys;
-}
-
-void
-hive_state_set(HiveState *state, const char *key, const char *value)
-{
-	json_object_set_new_nocheck(state->changes, key,
-								value ? json_string_nocheck(value) : json_null());
-}
-
-json_t *
-hive_state_load(const void *ctx, const HiveState *state, const char *key)
-{
-	const char *text = hive_state_get(state, key);
-
-	return text ? document_parse(ctx, text, strlen(text)) : NULL;
-}
-
 void
 hive_state_save(HiveState *state, const char *key, const json_t *document)
 {
 	SCOPED char *text = document ? document_print(state, document) : NULL;
 
-	if (!text_equal(text, hive_state_get(state, key)))
-		hive_state_set(state, key, text);
+	if (!text_equal(text, state_cache_get(&state->cache, key)))
+		state_cache_set(&state->cache, key, text);
 }
 
 /* One run more than is needed stays, for a reader that has just listed it. Oldest first. */
@@ -210,7 +152,8 @@ try_commit(HiveState *state, const void *ctx, bool claims, bool *is_done, Error 
 	int64_t number = state->number + 1;
 	const char *path = path_of(ctx, state, name_of(ctx, number));
 	const char *draft = text_format(ctx, "%s.%s", path, state->writer);
-	json_t *keys = json_copy(number == start_of_run(number) ? state->values : state->changes);
+	json_t *keys =
+		json_copy(number == start_of_run(number) ? state->cache.stored : state->cache.changes);
 	json_t *commit =
 		document_own(ctx, json_pack("{siso}", "version", FORMAT_VERSION, "keys", keys));
 	json_t *sizes = document_object(ctx);
@@ -218,7 +161,7 @@ try_commit(HiveState *state, const void *ctx, bool claims, bool *is_done, Error 
 
 	if (state->has_claim && !text_equal(state->claim, state->writer))
 		return error_set(error, ERROR_TRANSIENT, "another applier has claimed the target");
-	json_object_update(keys, state->changes);
+	json_object_update(keys, state->cache.changes);
 	document_set_text(commit, "claim", claims ? state->writer : state->claim);
 	buffer_add_text(&text, document_print(ctx, commit));
 	if ((number == 1 && !store->make_folder(store, state->folder, error)) ||
@@ -253,7 +196,7 @@ commit_changes(HiveState *state, bool claims, Error *error)
 bool
 hive_state_is_changing(const HiveState *state)
 {
-	return json_object_size(state->changes) > 0;
+	return json_object_size(state->cache.changes) > 0;
 }
 
 bool
@@ -265,7 +208,7 @@ hive_state_commit(HiveState *state, Error *error)
 void
 hive_state_rollback(HiveState *state)
 {
-	json_object_clear(state->changes);
+	json_object_clear(state->cache.changes);
 }
 
 const char *

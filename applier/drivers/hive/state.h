@@ -6,22 +6,28 @@
 #define DRIVERS_HIVE_STATE_H
 
 #include "drivers/hive/store/store.h"
-#include "target/target.h"
+#include "target/state_cache.h"
 
-typedef struct HiveState HiveState;
+/* The driver's own keys in the state, which the engine is not shown. */
+#define HIVE_KEYS "hive/"
+
+typedef struct HiveState
+{
+	HiveStore *store;
+	const char *folder;
+	const char *writer; /* a name that no other connection has */
+	bool has_claim;
+	int64_t number;	   /* of the last commit that has been read */
+	const char *claim; /* the writer that had it then */
+	StateCache cache;
+} HiveState;
 
 HiveState *hive_state_new(const void *ctx, HiveStore *store, const char *folder);
 
 /* Reads the commits that are new. */
 MUST_CHECK bool hive_state_refresh(HiveState *state, Error *error);
 
-/* These see the changes that have yet to commit. A value of NULL is none. */
-const char *hive_state_get(const HiveState *state, const char *key);
-TextList hive_state_keys(const void *ctx, const HiveState *state, const char *prefix);
-void hive_state_set(HiveState *state, const char *key, const char *value);
-
-/* The same for a value that is a document. */
-json_t *hive_state_load(const void *ctx, const HiveState *state, const char *key);
+/* Sets the key to the document, or with NULL removes it, unless that would change nothing. */
 void hive_state_save(HiveState *state, const char *key, const json_t *document);
 
 bool hive_state_is_changing(const HiveState *state);

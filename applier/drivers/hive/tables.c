@@ -75,9 +75,9 @@ hive_table_find(Hive *hive, const char *name, HiveTable **found, Error *error)
 
 	const char *key = key_of(hive, name);
 
-	if (!hive_state_get(hive->state, key))
+	if (!state_cache_get(&hive->state->cache, key))
 		return true;
-	if (!(*found = load(hive, hive_state_load(hive->transaction, hive->state, key))))
+	if (!(*found = load(hive, state_cache_load(hive->transaction, &hive->state->cache, key))))
 		return error_set(error, ERROR_FAILED, "driftline's record of table \"%s\" is damaged",
 						 name);
 	if (strcasecmp((*found)->shape->name, name) == 0)
@@ -112,7 +112,7 @@ hive_table_new(Hive *hive, const char *name, bool *is_first)
 void
 hive_table_rename(Hive *hive, HiveTable *table, const char *name)
 {
-	hive_state_set(hive->state, key_of(hive, table->shape->name), NULL);
+	state_cache_set(&hive->state->cache, key_of(hive, table->shape->name), NULL);
 	table->shape->name = text_copy(table->shape, name);
 	table->is_changed = true;
 }

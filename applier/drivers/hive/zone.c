@@ -83,13 +83,13 @@ hive_zone_check(Hive *hive, const TargetTable *table, Error *error)
 	for (int i = 0; i < table->ncolumns; i++)
 		if (!check_column(hive, &table->columns[i], error))
 			return false;
-	if (hive->keeps_times && hive->pending && !hive_state_get(hive->state, KEY_CHECKED))
-		hive_state_set(hive->state, KEY_CHECKED, "{}");
+	if (hive->keeps_times && hive->pending && !state_cache_get(&hive->state->cache, KEY_CHECKED))
+		state_cache_set(&hive->state->cache, KEY_CHECKED, "{}");
 	return true;
 }
 
 bool
 hive_zone_check_once(Hive *hive, const TargetTable *table, Error *error)
 {
-	return hive_state_get(hive->state, KEY_CHECKED) || hive_zone_check(hive, table, error);
+	return state_cache_get(&hive->state->cache, KEY_CHECKED) || hive_zone_check(hive, table, error);
 }

@@ -33,9 +33,9 @@ save(Kafka *kafka, KafkaEnd *end)
 	SCOPED char *key = text_format(kafka, KEY_END "%s", end->topic);
 
 	end->is_known = true;
-	document_set_text(kafka->pending, key,
-					  text_format(key, "{\"partition\":%" PRId32 ",\"offset\":%" PRId64 "}",
-								  end->partition, end->offset));
+	state_cache_set(&kafka->state, key,
+					text_format(key, "{\"partition\":%" PRId32 ",\"offset\":%" PRId64 "}",
+								end->partition, end->offset));
 }
 
 void

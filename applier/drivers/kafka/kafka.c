@@ -47,8 +47,7 @@ kafka_open(const void *ctx, const char *url, const char *pipeline, Error *error)
 	Kafka *kafka = NEW(ctx, Kafka);
 
 	kafka->target = (Target){&kafka_driver, pipeline};
-	kafka->state = document_object(kafka);
-	kafka->pending = document_object(kafka);
+	kafka->state = state_cache_make(kafka);
 	kafka->topics_met = document_object(kafka);
 	kafka->key = buffer_make(kafka);
 	kafka->value = buffer_make(kafka);
@@ -109,7 +108,7 @@ kafka_rollback(Target *target, Error *error)
 {
 	Kafka *kafka = (Kafka *) target;
 
-	json_object_clear(kafka->pending);
+	json_object_clear(kafka->state.changes);
 
 	/* The aborted records may have taken a new topic past the old one's end, and hidden its loss.
 	 */

@@ -6,7 +6,7 @@
 #include <uthash.h>
 
 #include "base/buffer.h"
-#include "target/target.h"
+#include "target/state_cache.h"
 
 /* How long the brokers may go without answering. With two calls more, it is under 40 seconds. */
 #define KAFKA_PATIENCE_MS 20000
@@ -74,8 +74,7 @@ typedef struct Kafka
 	size_t produced_bytes;
 	int64_t full_at;
 
-	json_t *state;	 /* the state topic's keys and values, up to state_read */
-	json_t *pending; /* this transaction's writes; null removes a key */
+	StateCache state; /* the state topic's keys and values, up to state_read */
 	int64_t state_read;
 	bool is_fresh; /* this transaction has caught up with the topic */
 

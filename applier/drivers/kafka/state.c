@@ -75,16 +75,8 @@ catch_up(Kafka *kafka, Error *error)
 		return error_set(error, ERROR_TRANSIENT, "topic \"%s\" has lost records",
 						 kafka->state_topic);
 	kafka->is_fresh = kafka_consume(kafka, kafka->state_topic, 0, &kafka->state_read, end, absorb,
-									kafka->state, error);
+									kafka->state.stored, error);
 	return kafka->is_fresh || cannot_pause(error);
-}
-
-static const char *
-look_up(const Kafka *kafka, const char *key)
-{
-	const json_t *pending = json_object_get(kafka->pending, key);
-
-	return json_string_value(pending ? pending : json_object_get(kafka->state, key));
 }
 
 bool
@@ -92,33 +84,9 @@ kafka_read_state(Target *target, const char *prefix, StateVisitor visit, void *a
 				 Error *error)
 {
 	Kafka *kafka = (Kafka *) target;
-	SCOPED void *ctx = memory_context(kafka);
-	TextList keys = {0};
-	const char *key;
-	json_t *value;
-	bool ok = catch_up(kafka, error);
 
-	json_object_foreach(kafka->state, key, value)
-		if (text_starts_with(key, prefix) && !json_object_get(kafka->pending, key))
-			text_list_add(ctx, &keys, key);
-	json_object_foreach(kafka->pending, key, value)
-		if (text_starts_with(key, prefix) && !json_is_null(value))
-			text_list_add(ctx, &keys, key);
-	text_list_sort(&keys);
-	for (int i = 0; ok && i < keys.count; i++)
-		ok = visit(argument, keys.items[i], look_up(kafka, keys.items[i]), error);
-	return ok;
-}
-
-static bool
-read_neighbor(Kafka *kafka, const char *topic, json_t *state, Error *error)
-{
-	int64_t offset = 0;
-	int64_t end;
-
-	return (kafka_stable_end(kafka, topic, 0, &end, error) &&
-			kafka_consume(kafka, topic, 0, &offset, end, absorb, state, error)) ||
-		   cannot_pause(error);
+	return catch_up(kafka, error) &&
+		   state_cache_visit(&kafka->state, prefix, NULL, visit, argument, error);
 }
 
 /* Kafka has no lock to take. Should two pipelines take a name at once, their next start tells. */
@@ -135,16 +103,16 @@ kafka_read_neighbors(Target *target, const char *prefix, StateVisitor visit, voi
 	for (int i = 0; ok && i < topics.count; i++)
 	{
 		const char *pipeline = topics.items[i] + strlen(kafka->url.prefix) + 1;
-		json_t *state = document_object(ctx);
-		const char *key;
-		json_t *value;
+		StateCache state = state_cache_make(ctx);
+		int64_t offset = 0;
+		int64_t end;
 
 		if (strchr(pipeline, '.') || text_equal(pipeline, target->pipeline))
 			continue;
-		ok = read_neighbor(kafka, topics.items[i], state, error);
-		json_object_foreach(state, key, value)
-			ok = ok && (!text_starts_with(key, prefix) ||
-						visit(argument, pipeline, json_string_value(value), error));
+		if (!kafka_stable_end(kafka, topics.items[i], 0, &end, error) ||
+			!kafka_consume(kafka, topics.items[i], 0, &offset, end, absorb, state.stored, error))
+			return cannot_pause(error);
+		ok = state_cache_visit(&state, prefix, pipeline, visit, argument, error);
 	}
 	return ok;
 }
@@ -153,9 +121,8 @@ bool
 kafka_state_load(Kafka *kafka, const void *ctx, const char *key, json_t **document, Error *error)
 {
 	bool ok = catch_up(kafka, error);
-	const char *text = ok ? look_up(kafka, key) : NULL;
 
-	*document = text ? document_parse(ctx, text, strlen(text)) : NULL;
+	*document = ok ? state_cache_load(ctx, &kafka->state, key) : NULL;
 	return ok;
 }
 
@@ -164,8 +131,7 @@ bool
 kafka_write_state(Target *target, const char *key, const char *value, Error *error)
 {
 	(void) error;
-	json_object_set_new_nocheck(((Kafka *) target)->pending, key,
-								value ? json_string_nocheck(value) : json_null());
+	state_cache_set(&((Kafka *) target)->state, key, value);
 	return true;
 }
 
@@ -202,18 +168,18 @@ kafka_state_commit(Kafka *kafka, Error *error)
 	const char *key;
 	json_t *value;
 
-	if (json_object_size(kafka->pending) == 0 && !kafka->is_producing)
+	if (json_object_size(kafka->state.changes) == 0 && !kafka->is_producing)
 		return true;
 	if (!kafka_producer_flush(kafka, error) || !kafka_ends_save(kafka, error) ||
 		(!kafka->producer && !kafka_producer_start(kafka, false, error)))
 		return false;
-	json_object_foreach(kafka->pending, key, value)
+	json_object_foreach(kafka->state.changes, key, value)
 		if (!kafka_produce(kafka,
 						   &(KafkaRecord){kafka->state_topic, 0, value_of_text(key),
 										  value_of_text(json_string_value(value))},
 						   error))
 			return cannot_pause(error);
-	json_object_clear(kafka->pending);
+	json_object_clear(kafka->state.changes);
 	kafka->is_fresh = false;
 	return (kafka_producer_commit(kafka, error) && await_visible(kafka, error)) ||
 		   cannot_pause(error);

@@ -4,6 +4,7 @@
 #include <mysqld_error.h>
 
 #include "drivers/drivers.h"
+#include "target/state_table.h"
 
 #define COMMON_CAPABILITIES                                                              \
 	.rollback = ROLLBACK_ROWS, .names_ignore_case = true, .parse_type = mydb_parse_type, \
@@ -73,6 +74,40 @@ open_flavor(const void *ctx, const Driver *driver, const Flavor *flavor, const c
 	return NULL;
 }
 
+static bool
+run_state_query(Target *target, StateQuery *query, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
+	const char *values[STATE_QUERY_VALUES];
+
+	/* The first row is the lock. Only a locking read sees what is newer than the snapshot. */
+	const char *format =
+		query->needs_lock && mydb->is_writing
+			? "SELECT 1 FROM driftline_state ORDER BY pipeline, `key` LIMIT 1 FOR UPDATE; %s FOR UPDATE"
+			: "%s";
+
+	for (int i = 0; i < STATE_QUERY_VALUES; i++)
+		values[i] = sql_format(sql, "%V", NULL, query->values[i]);
+	if (!mydb_query(mydb, error, format,
+					sql_expand(sql, query->sql, "1", values[0], "2", values[1], "3", values[2], "4",
+							   values[3])))
+		return query->visit && mydb->last_error == ER_NO_SUCH_TABLE;
+	query->affected = mydb->affected;
+	for (MYSQL_ROW row; query->visit && (row = mydb_next(mydb));)
+		if (!query->visit(query->argument, row[0], row[1], error))
+			return false;
+	return true;
+}
+
+static const StateTable state_table = {
+	.name = "driftline_state",
+	.key = "`key`",
+	.columns = "pipeline VARCHAR(64), `key` VARCHAR(120), value LONGTEXT NOT NULL",
+	.has_replace = true,
+	.run = run_state_query,
+};
+
 /* Leaves as the result a row for the claim's holder, if that is in the middle of a statement. */
 static bool
 find_busy_holder(Mydb *mydb, const char *condition, Error *error)
@@ -104,11 +139,8 @@ mydb_claim(Target *target, bool *claimed, Error *error)
 		return mydb_check_table(mydb, table_own(mydb, false, TABLE_STATE), error) &&
 			   mydb_run(mydb, "COMMIT", error);
 	return (mydb->last_error == ER_NO_SUCH_TABLE &&
-			mydb_query(
-				mydb, error,
-				"CREATE TABLE IF NOT EXISTS driftline_state (pipeline VARCHAR(64), `key` VARCHAR(120), "
-				"value LONGTEXT NOT NULL, PRIMARY KEY (pipeline, `key`)) CHARSET=utf8mb4 COLLATE=utf8mb4_bin%s",
-				mydb->flavor->table_options)) ||
+			mydb_query(mydb, error, "%s CHARSET=utf8mb4 COLLATE=utf8mb4_bin%s",
+					   state_table_creation(mydb, &state_table), mydb->flavor->table_options)) ||
 		   error_wrap(error, "could not create driftline's state at the target");
 }
 
@@ -179,76 +211,6 @@ mydb_rollback(Target *target, Error *error)
 	return mydb_run(mydb, "ROLLBACK", error);
 }
 
-/* The result is that of a query of the state's table, which need not exist yet. */
-static bool
-visit_pairs(Mydb *mydb, bool has_result, StateVisitor visit, void *argument, Error *error)
-{
-	if (!has_result)
-		return mydb->last_error == ER_NO_SUCH_TABLE;
-	for (MYSQL_ROW row; (row = mydb_next(mydb));)
-		if (!visit(argument, row[0], row[1], error))
-			return false;
-	return true;
-}
-
-static bool
-mydb_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
-				Error *error)
-{
-	Mydb *mydb = (Mydb *) target;
-
-	bool ok =
-		mydb_query(mydb, error,
-				   "SELECT `key`, value FROM driftline_state "
-				   "WHERE pipeline = %V AND `key` >= %V AND `key` < CONCAT(%V, '~') ORDER BY `key`",
-				   NULL, target->pipeline, NULL, prefix, NULL, prefix);
-
-	return visit_pairs(mydb, ok, visit, argument, error);
-}
-
-/* The state's first row is the lock. Only a locking read sees what is newer than the snapshot. */
-static bool
-mydb_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
-					Error *error)
-{
-	Mydb *mydb = (Mydb *) target;
-	const char *lock = mydb->is_writing ? " FOR UPDATE" : "";
-	bool ok = mydb_query(mydb, error,
-						 "SELECT 1 FROM driftline_state ORDER BY pipeline, `key` LIMIT 1%s; "
-						 "SELECT pipeline, value FROM driftline_state "
-						 "WHERE pipeline <> %V AND `key` >= %V AND `key` < CONCAT(%V, '~')%s",
-						 lock, NULL, target->pipeline, NULL, prefix, NULL, prefix, lock);
-
-	return visit_pairs(mydb, ok, visit, argument, error);
-}
-
-static bool
-mydb_write_state(Target *target, const char *key, const char *value, Error *error)
-{
-	Mydb *mydb = (Mydb *) target;
-
-	if (value == NULL)
-		return mydb_query(mydb, error,
-						  "DELETE FROM driftline_state WHERE pipeline = %V AND `key` = %V", NULL,
-						  target->pipeline, NULL, key);
-	return mydb_query(mydb, error, "REPLACE INTO driftline_state VALUES (%V, %V, %V)", NULL,
-					  target->pipeline, NULL, key, NULL, value);
-}
-
-static bool
-mydb_replace_state(Target *target, const char *key, const char *old, const char *value, bool *found,
-				   Error *error)
-{
-	Mydb *mydb = (Mydb *) target;
-	bool ok = mydb_query(
-		mydb, error,
-		"UPDATE driftline_state SET value = %V WHERE pipeline = %V AND `key` = %V AND value = %V",
-		NULL, value, NULL, target->pipeline, NULL, key, NULL, old);
-
-	*found = ok && mydb->affected > 0;
-	return ok;
-}
-
 #define DEFINE_DRIVER(name, ...)                                                       \
 	static Target *name##_open(const void *ctx, const char *url, const char *pipeline, \
 							   Error *error)                                           \
@@ -272,10 +234,7 @@ mydb_replace_state(Target *target, const char *key, const char *old, const char 
 		.begin = mydb_begin,                                                           \
 		.commit = mydb_commit,                                                         \
 		.rollback = mydb_rollback,                                                     \
-		.read_state = mydb_read_state,                                                 \
-		.write_state = mydb_write_state,                                               \
-		.replace_state = mydb_replace_state,                                           \
-		.read_neighbors = mydb_read_neighbors,                                         \
+		STATE_IN_TABLE(&state_table),                                                  \
 		.inspect = mydb_inspect,                                                       \
 		.render = name##_render,                                                       \
 		.run = mydb_run_step,                                                          \

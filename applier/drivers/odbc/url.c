@@ -129,7 +129,7 @@ odbc_connection_string(const void *ctx, const Odbc *odbc, const char *text, Erro
 	add_option(&out, "Driver", driver);
 	if (url->host)
 		add_defaults(&out, url,
-					 sql_expand(sql_new(ctx, NULL), address->place, "host", url->host, "port",
+					 sql_expand(ctx, address->place, "host", url->host, "port",
 								text_format(ctx, "%d", url->port ? url->port : address->port),
 								"database", url->path));
 	add_option(&out, "UID", url->user);

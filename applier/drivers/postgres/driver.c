@@ -7,6 +7,7 @@
 #include "drivers/drivers.h"
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/layout.h"
+#include "target/state_table.h"
 
 static const Capabilities capabilities = {
 	.name = "PostgreSQL",
@@ -17,10 +18,6 @@ static const Capabilities capabilities = {
 	.types = {[SEMANTIC_TEXT] = "text"},
 	.parse_type = type_parse,
 };
-
-static const char create_state[] =
-	"CREATE TABLE IF NOT EXISTS driftline.state (pipeline text COLLATE \"C\", key text COLLATE \"C\", "
-	"value text NOT NULL, PRIMARY KEY (pipeline, key))";
 
 static bool
 find_state(Postgres *postgres, Error *error)
@@ -35,6 +32,40 @@ find_state(Postgres *postgres, Error *error)
 	postgres->has_state = pq_rows(postgres->pq) > 0;
 	return true;
 }
+
+static bool
+run_state_query(Target *target, StateQuery *query, Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+	Pq *pq = postgres->pq;
+	int count = 0;
+
+	if (query->visit && !find_state(postgres, error))
+		return false;
+	if (query->visit && !postgres->has_state)
+		return true;
+	if (query->needs_lock && !pq_run(pq,
+									 "SELECT pg_advisory_xact_lock(hashtext('driftline.state'), 1) "
+									 "WHERE NOT current_setting('transaction_read_only')::bool",
+									 error))
+		return false;
+	while (query->values[count])
+		count++;
+	if (!pq_run_with(pq, query->sql, count, query->values, error))
+		return !query->visit && postgres_explain(postgres, error);
+	query->affected = pq_affected(pq);
+	for (int i = 0; query->visit && i < pq_rows(pq); i++)
+		if (!query->visit(query->argument, pq_text(pq, i, 0), pq_text(pq, i, 1), error))
+			return false;
+	return true;
+}
+
+static const StateTable state_table = {
+	.name = "driftline.state",
+	.key = "key",
+	.columns = "pipeline text COLLATE \"C\", key text COLLATE \"C\", value text NOT NULL",
+	.run = run_state_query,
+};
 
 static bool
 set_up_session(Postgres *postgres, Error *error)
@@ -112,7 +143,8 @@ postgres_claim(Target *target, bool *claimed, Error *error)
 
 	/* The lock is against another pipeline that is doing the same. */
 	if (pq_run(pq, "BEGIN; SELECT pg_advisory_xact_lock(hashtext('driftline.state'), 0)", error) &&
-		postgres_ensure_schema(postgres, "driftline", error) && pq_run(pq, create_state, error) &&
+		postgres_ensure_schema(postgres, "driftline", error) &&
+		pq_run(pq, state_table_creation(postgres, &state_table), error) &&
 		pq_run(pq, "COMMIT", error))
 		return true;
 	if (text_equal(error->code, "42501"))
@@ -231,82 +263,6 @@ postgres_rollback(Target *target, Error *error)
 		   (!postgres->needs_labels_first || commit_labels(postgres, error));
 }
 
-static bool
-visit_pairs(Pq *pq, StateVisitor visit, void *argument, Error *error)
-{
-	for (int i = 0; i < pq_rows(pq); i++)
-		if (!visit(argument, pq_text(pq, i, 0), pq_text(pq, i, 1), error))
-			return false;
-	return true;
-}
-
-static bool
-postgres_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
-					Error *error)
-{
-	Postgres *postgres = (Postgres *) target;
-	Pq *pq = postgres->pq;
-
-	if (!find_state(postgres, error))
-		return false;
-	return !postgres->has_state ||
-		   (pq_query(pq, error,
-					 "SELECT key, value FROM driftline.state "
-					 "WHERE pipeline = $1 AND key >= $2 AND key < $2 || '~' ORDER BY key",
-					 target->pipeline, prefix) &&
-			visit_pairs(pq, visit, argument, error));
-}
-
-static bool
-postgres_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
-						Error *error)
-{
-	Postgres *postgres = (Postgres *) target;
-	Pq *pq = postgres->pq;
-
-	if (!find_state(postgres, error))
-		return false;
-	return !postgres->has_state ||
-		   (pq_run(pq,
-				   "SELECT pg_advisory_xact_lock(hashtext('driftline.state'), 1) "
-				   "WHERE NOT current_setting('transaction_read_only')::bool",
-				   error) &&
-			pq_query(pq, error,
-					 "SELECT pipeline, value FROM driftline.state "
-					 "WHERE pipeline <> $1 AND key >= $2 AND key < $2 || '~'",
-					 target->pipeline, prefix) &&
-			visit_pairs(pq, visit, argument, error));
-}
-
-static bool
-postgres_write_state(Target *target, const char *key, const char *value, Error *error)
-{
-	Pq *pq = ((Postgres *) target)->pq;
-	bool ok =
-		value ? pq_query(pq, error,
-						 "INSERT INTO driftline.state VALUES ($1, $2, $3) "
-						 "ON CONFLICT (pipeline, key) DO UPDATE SET value = excluded.value",
-						 target->pipeline, key, value)
-			  : pq_query(pq, error, "DELETE FROM driftline.state WHERE pipeline = $1 AND key = $2",
-						 target->pipeline, key);
-
-	return ok || postgres_explain((Postgres *) target, error);
-}
-
-static bool
-postgres_replace_state(Target *target, const char *key, const char *old, const char *value,
-					   bool *found, Error *error)
-{
-	Pq *pq = ((Postgres *) target)->pq;
-	bool ok = pq_query(
-		pq, error,
-		"UPDATE driftline.state SET value = $4 WHERE pipeline = $1 AND key = $2 AND value = $3",
-		target->pipeline, key, old, value);
-
-	*found = ok && pq_affected(pq) > 0;
-	return ok || postgres_explain((Postgres *) target, error);
-}
-
 const Driver postgres_driver = {
 	.schemes = (const char *const[]){"postgresql", "postgres", NULL},
 	.capabilities = &capabilities,
@@ -321,10 +277,7 @@ const Driver postgres_driver = {
 	.begin = postgres_begin,
 	.commit = postgres_commit,
 	.rollback = postgres_rollback,
-	.read_state = postgres_read_state,
-	.write_state = postgres_write_state,
-	.replace_state = postgres_replace_state,
-	.read_neighbors = postgres_read_neighbors,
+	STATE_IN_TABLE(&state_table),
 	.inspect = postgres_inspect,
 	.render = postgres_render,
 	.run = postgres_run,

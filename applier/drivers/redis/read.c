@@ -131,24 +131,22 @@ static bool
 visit_neighbors(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
 {
 	const Neighbors *neighbors = walk->argument;
-	const Redis *redis = walk->redis;
+	Redis *redis = walk->redis;
 
 	for (int i = 0; i < keys->count; i++)
 	{
 		const char *pipeline = keys->items[i] + strlen(REDIS_STATE);
 		const redisReply *reply = redis_call(redis->link, ctx, error, "HGET",
 											 text_format(ctx, REDIS_NOTES "%s", pipeline), "key");
+		StateCache state = state_cache_make(ctx);
 
 		if (reply && (text_equal(pipeline, redis->target.pipeline) ||
 					  !text_equal(reply->str, redis->address->template)))
 			continue;
-		if (!reply || !(reply = redis_call(redis->link, ctx, error, "HGETALL", keys->items[i])))
+		if (!reply || !redis_fetch_state(redis, keys->items[i], &state, error) ||
+			!state_cache_visit(&state, neighbors->prefix, pipeline, neighbors->visit,
+							   neighbors->argument, error))
 			return false;
-		for (size_t at = 0; at + 1 < reply->elements; at += 2)
-			if (text_starts_with(reply->element[at]->str, neighbors->prefix) &&
-				!neighbors->visit(neighbors->argument, pipeline, reply->element[at + 1]->str,
-								  error))
-				return false;
 	}
 	return true;
 }

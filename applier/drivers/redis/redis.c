@@ -43,7 +43,7 @@ reset_transaction(Redis *redis)
 	redis->transaction = NEW(redis, RedisTransaction);
 	redis->transaction->arena = arena_new(redis->transaction);
 	redis->transaction->commands.bytes = buffer_make(redis->transaction);
-	redis->transaction->state_changes = document_object(redis->transaction);
+	redis->transaction->state = state_cache_make(redis->transaction);
 	redis->transaction->no_fields = document_object(redis->transaction);
 	talloc_set_destructor(redis->transaction, free_transaction);
 }
@@ -123,42 +123,18 @@ redis_commit(Target *target, Error *error)
 	return ok;
 }
 
-/* All of it in one command, so that the transaction's reads agree with each other. */
-static bool
-fetch_state(Redis *redis, Error *error)
-{
-	RedisTransaction *transaction = redis->transaction;
-	const redisReply *all =
-		redis_call(redis->link, transaction, error, "HGETALL", redis->state_key);
-
-	transaction->state = all ? document_object(transaction) : NULL;
-	for (size_t i = 0; all && i + 1 < all->elements; i += 2)
-		json_object_set_new_nocheck(transaction->state, all->element[i]->str,
-									json_string_nocheck(all->element[i + 1]->str));
-	return all != NULL;
-}
-
 static bool
 redis_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
 				 Error *error)
 {
-	RedisTransaction *transaction = ((Redis *) target)->transaction;
-	TextList keys = {0};
-	const char *key;
-	json_t *value;
+	Redis *redis = (Redis *) target;
+	RedisTransaction *transaction = redis->transaction;
 
-	if (transaction->state == NULL && !fetch_state((Redis *) target, error))
+	if (!transaction->has_read_state &&
+		!redis_fetch_state(redis, redis->state_key, &transaction->state, error))
 		return false;
-	json_object_update(transaction->state, transaction->state_changes);
-	json_object_foreach(transaction->state, key, value)
-		if (json_is_string(value) && text_starts_with(key, prefix))
-			text_list_add(transaction, &keys, key);
-	text_list_sort(&keys);
-	for (int i = 0; i < keys.count; i++)
-		if (!visit(argument, keys.items[i], document_text(transaction->state, keys.items[i]),
-				   error))
-			return false;
-	return true;
+	transaction->has_read_state = true;
+	return state_cache_visit(&transaction->state, prefix, NULL, visit, argument, error);
 }
 
 static bool
@@ -167,8 +143,7 @@ redis_write_state(Target *target, const char *key, const char *value, Error *err
 	Redis *redis = (Redis *) target;
 
 	(void) error;
-	json_object_set_new_nocheck(redis->transaction->state_changes, key,
-								value ? json_string_nocheck(value) : json_null());
+	state_cache_set(&redis->transaction->state, key, value);
 	if (value)
 		redis_add(&redis->transaction->commands, "HSET", redis->state_key, key, value);
 	else

@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "drivers/redis/link.h"
-#include "target/target.h"
+#include "target/state_cache.h"
 
 /* In a table with no key, equal rows share a hash, and this field says how many they are. */
 #define REDIS_COUNT_FIELD "driftline_count"
@@ -32,8 +32,8 @@ typedef struct RedisTransaction
 	RedisCommands commands;
 	struct RedisKnown *known; /* the keys that it has touched */
 	Arena *arena;			  /* holds those */
-	json_t *state;			  /* as first read */
-	json_t *state_changes;
+	StateCache state;
+	bool has_read_state;
 	json_t *no_fields; /* an empty object, for the many hashes with nothing of the user's */
 	bool is_read_only;
 } RedisTransaction;
@@ -108,6 +108,9 @@ bool redis_is_own_field(const TargetTable *table, const char *name);
 
 RedisRow *redis_read_rows(Redis *redis, const void *ctx, const TargetTable *table,
 						  const TextList *keys, Error *error);
+
+/* Adds what the hash of a pipeline's state holds. One command reads it, so all keys agree. */
+MUST_CHECK bool redis_fetch_state(Redis *redis, const char *hash, StateCache *state, Error *error);
 
 /* read.c. A visitor gets some keys at a time, and memory that lasts until it returns. */
 typedef struct RedisWalk RedisWalk;

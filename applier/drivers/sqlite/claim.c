@@ -86,11 +86,12 @@ sqlite_claim(Target *target, bool *claimed, Error *error)
 	sqlite->said_waiting = true;
 	sqlite_say_waiting(sqlite, false);
 	if (!sqlite_open_file(sqlite, true, error) ||
-		!sqlite_exec(sqlite,
-					 "PRAGMA journal_mode = WAL; CREATE TABLE IF NOT EXISTS driftline_state "
-					 "(pipeline TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, "
-					 "PRIMARY KEY (pipeline, key)); SELECT 1 FROM driftline_state LIMIT 1",
-					 error))
+		!sqlite_exec(
+			sqlite,
+			text_format(sqlite,
+						"PRAGMA journal_mode = WAL; %s; SELECT 1 FROM driftline_state LIMIT 1",
+						state_table_creation(sqlite, &sqlite_state_table)),
+			error))
 		return false;
 	for (int i = 0; i < SQLITE_FILES; i++)
 		sqlite->files[i] = find_file(sqlite, i);

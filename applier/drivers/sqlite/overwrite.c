@@ -74,7 +74,7 @@ sqlite_check_overwritten(Sqlite *sqlite, Error *error)
 
 	/* The session ends, so that the engine meets the note. */
 	return (sqlite3_get_autocommit(sqlite->db) || sqlite_exec(sqlite, "ROLLBACK", error)) &&
-		   sqlite_write_state(&sqlite->target, loss_key(sqlite, NULL),
-							  loss_print(sqlite, OVERWRITTEN), error) &&
+		   state_table_write(&sqlite->target, loss_key(sqlite, NULL),
+							 loss_print(sqlite, OVERWRITTEN), error) &&
 		   error_set(error, ERROR_TRANSIENT, OVERWRITTEN);
 }

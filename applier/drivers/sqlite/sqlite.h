@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "target/sql.h"
+#include "target/state_table.h"
 
 /* The database, its -wal and -shm files, and the lock file. */
 #define SQLITE_FILES 4
@@ -33,6 +34,7 @@ typedef struct Sqlite
 } Sqlite;
 
 extern const Dialect sqlite_dialect;
+extern const StateTable sqlite_state_table;
 
 Type sqlite_parse_type(const char *sql);
 
@@ -63,15 +65,6 @@ bool sqlite_leave(Target *target, Error *error);
 
 /* overwrite.c: fails, and notes a loss, if the database was overwritten since the last call. */
 MUST_CHECK bool sqlite_check_overwritten(Sqlite *sqlite, Error *error);
-
-/* state.c */
-bool sqlite_read_state(Target *target, const char *prefix, StateVisitor visit, void *argument,
-					   Error *error);
-bool sqlite_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
-						   Error *error);
-bool sqlite_write_state(Target *target, const char *key, const char *value, Error *error);
-bool sqlite_replace_state(Target *target, const char *key, const char *old, const char *value,
-						  bool *found, Error *error);
 
 /* preflight.c */
 bool sqlite_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);
