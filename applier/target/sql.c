@@ -160,6 +160,12 @@ sql_name(const Sql *sql, const char *name)
 	return sql_format(sql, "%N", name);
 }
 
+bool
+sql_same_schema(const Sql *sql, const TargetTable *a, const TargetTable *b)
+{
+	return !b->schema || text_equal(sql_name(sql, a->schema), sql_name(sql, b->schema));
+}
+
 Statement *
 sql_end(Sql *sql)
 {
@@ -206,4 +212,15 @@ sql_add_string(Buffer *text, Value value, bool escapes_backslashes)
 	}
 	*out++ = '\'';
 	text->length += (size_t) (out - start);
+}
+
+const char *
+sql_select(const Sql *sql, const TargetTable *table)
+{
+	TextList names = {0};
+
+	for (int i = 0; i < table->ncolumns; i++)
+		text_list_add(sql, &names, sql_name(sql, table->columns[i].name));
+	return sql_format(sql, "SELECT %s FROM %s%T",
+					  names.count ? text_list_join(sql, &names, ", ") : "''", sql->only, table);
 }

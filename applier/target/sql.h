@@ -22,9 +22,22 @@ typedef enum Fold
 typedef struct Dialect
 {
 	char quote;
-	Fold fold;			/* of the ASCII letters in names */
-	const char *same;	/* the comparison under which NULL equals NULL */
-	const char *row_id; /* what tells equal rows apart */
+	Fold fold; /* of the ASCII letters in names */
+
+	/*
+	 * Statements about a $table, for sql_about; $column, $to and $schema are quoted names, and
+	 * $only is the Sql's. In the two that rename, $path and $bare are the old and the new name as
+	 * constants.
+	 */
+	const char *drop_table; /* with NULL, these four are as PostgreSQL spells them */
+	const char *rename_table;
+	const char *rename_column;
+	const char *add_column; /* with $definition */
+	const char *move_table; /* to $schema; NULL if the server cannot */
+	const char *truncate;	/* only one that a rollback undoes; with NULL the rows are deleted */
+
+	const char *placeholder_type; /* of SQL_PLACEHOLDER; NULL if a table needs no column */
+	bool refuses_new_case;		  /* it finds a table's new name taken if only its case differs */
 
 	/* Optional: the condition that two of the column's values are equal; NULL if "=" is exact. */
 	const char *(*equal)(const Sql *sql, const TargetColumn *column, const char *left,
@@ -35,6 +48,9 @@ typedef struct Dialect
 
 	/* Optional: the name of the column's collation; NULL for the default. */
 	const char *(*collation)(const void *ctx, const TargetColumn *column);
+
+	/* Optional: appends a column's definition, with this constant, or NULL, for its default. */
+	void (*define)(Sql *sql, const TargetColumn *column, const char *fallback);
 } Dialect;
 
 typedef struct Statement
@@ -72,6 +88,10 @@ char *sql_format(const Sql *sql, const char *format, ...);
 	sql_expand_list(ctx, pattern, (const char *const[]){__VA_ARGS__, NULL})
 char *sql_expand_list(const void *ctx, const char *pattern, const char *const *pairs);
 
+/* The same, with the table's name for $table. There need be no other arguments. */
+#define sql_about(sql, table, pattern, ...) \
+	sql_expand(sql, pattern, "table", sql_format(sql, "%T", table), ##__VA_ARGS__)
+
 /* The condition that two of the column's values are exactly equal. */
 const char *sql_equal(const Sql *sql, const TargetColumn *column, const char *left,
 					  const char *right);
@@ -81,13 +101,14 @@ char *sql_fold(const void *ctx, const Dialect *dialect, const char *name);
 
 /* The name in quotes. */
 const char *sql_name(const Sql *sql, const char *name);
+bool sql_same_schema(const Sql *sql, const TargetTable *a, const TargetTable *b);
 
 /* Ends the current statement. */
 Statement *sql_end(Sql *sql);
 
-/* These add to it first, as sql_add and sql_expand do. */
+/* These add to it first, as sql_add and sql_about do. */
 Statement *sql_finish(Sql *sql, const char *format, ...);
-#define sql_finish_pattern(sql, ...) sql_finish(sql, "%s", sql_expand(sql, __VA_ARGS__))
+#define sql_finish_about(sql, ...) sql_finish(sql, "%s", sql_about(sql, __VA_ARGS__))
 
 TextList sql_texts(const Sql *sql);
 
@@ -97,26 +118,26 @@ void sql_add_string(Buffer *text, Value value, bool escapes_backslashes);
 /* The query for all of the table. With no columns, a row is one empty string. */
 const char *sql_select(const Sql *sql, const TargetTable *table);
 
-/* As in CREATE TABLE, with this constant, or NULL, for its default. */
-void sql_add_definition(Sql *sql, const TargetColumn *column, const char *fallback);
-
 /* The condition that a row of the table has the key of a row of the other, whose name is SQL. */
 const char *sql_same_key(const Sql *sql, const TargetTable *table, const char *other);
 
-/* These add whole statements. */
-void sql_create(Sql *sql, const TargetTable *table);
+/* CREATE TABLE, which is left open for options. The constraints are SQL, or NULL. */
+void sql_add_create(Sql *sql, const TargetTable *table, bool with_key, const char *constraints);
+
+/* The rest add whole statements. This one is for every step but a CREATE and an ALTER. */
+void sql_step(Sql *sql, const Step *step);
 void sql_delete(Sql *sql, const Step *step);
-void sql_relabel(Sql *sql, const Step *step);
+void sql_drop_table(Sql *sql, const TargetTable *table);
+void sql_rename_table(Sql *sql, const TargetTable *from, const TargetTable *to);
+
+/* The definition ends with "more", which is SQL. */
+void sql_add_column(Sql *sql, const TargetTable *table, const TargetColumn *column,
+					const char *fallback, const char *more);
+void sql_rename_column(Sql *sql, const TargetTable *table, const char *from, const char *to);
 void sql_drop_columns(Sql *sql, const TargetTable *before, const TargetTable *after);
 void sql_rename_columns(Sql *sql, const TargetTable *before, const TargetTable *after);
 
 /* Gives every row the fill of a column that was added by hand, or with another default. */
 void sql_fill(Sql *sql, const TargetTable *table, const TargetColumn *column);
-
-/* What follows the INSERT of an upsert. */
-void sql_add_on_conflict(Sql *sql, const Write *write);
-
-/* The statement that writes one row. Its parameters are the columns, then the match columns. */
-void sql_write_row(Sql *sql, const Write *write);
 
 #endif

@@ -1,8 +1,10 @@
 /* The statements for steps that SQL targets spell alike. */
 #include "target/sql.h"
 
-void
-sql_add_definition(Sql *sql, const TargetColumn *column, const char *fallback)
+#define MOVING "driftline_moving"
+
+static void
+add_definition(Sql *sql, const TargetColumn *column, const char *fallback)
 {
 	const char *collation = sql->dialect->collation ? sql->dialect->collation(sql, column) : NULL;
 
@@ -14,19 +16,26 @@ sql_add_definition(Sql *sql, const TargetColumn *column, const char *fallback)
 		sql_add(sql, " DEFAULT %V", column, fallback);
 }
 
+static void
+define(Sql *sql, const TargetColumn *column, const char *fallback)
+{
+	(sql->dialect->define ? sql->dialect->define : add_definition)(sql, column, fallback);
+}
+
 void
-sql_create(Sql *sql, const TargetTable *table)
+sql_add_create(Sql *sql, const TargetTable *table, bool with_key, const char *constraints)
 {
 	sql_add(sql, "CREATE TABLE %T (", table);
+	if (table->ncolumns == 0 && sql->dialect->placeholder_type)
+		sql_add(sql, "%N %s", SQL_PLACEHOLDER, sql->dialect->placeholder_type);
 	for (int i = 0; i < table->ncolumns; i++)
 	{
 		sql_add(sql, i ? ", " : "");
-		sql_add_definition(sql, &table->columns[i], table->columns[i].default_value);
+		define(sql, &table->columns[i], table->columns[i].default_value);
 	}
-	if (table->nkey > 0)
+	if (with_key && table->nkey > 0)
 		sql_add(sql, ", PRIMARY KEY (%K)", table);
-	sql_add(sql, ")");
-	sql_end(sql);
+	sql_add(sql, constraints ? ", %s)" : ")", constraints);
 }
 
 static const char *
@@ -106,8 +115,8 @@ sql_delete(Sql *sql, const Step *step)
 	sql_end(sql);
 }
 
-void
-sql_relabel(Sql *sql, const Step *step)
+static void
+relabel(Sql *sql, const Step *step)
 {
 	const TargetColumn *column = table_find(step->before, step->column_id);
 
@@ -118,6 +127,88 @@ sql_relabel(Sql *sql, const Step *step)
 	sql_add(sql, " END WHERE ");
 	add_one_of(sql, column, &step->from);
 	sql_end(sql);
+}
+
+static const char *
+or_else(const char *pattern, const char *usual)
+{
+	return pattern ? pattern : usual;
+}
+
+void
+sql_drop_table(Sql *sql, const TargetTable *table)
+{
+	sql_finish_about(sql, table, or_else(sql->dialect->drop_table, "DROP TABLE $table"));
+}
+
+/* Renames the table, or with "column" one of its columns, unless the name would stay the same. */
+static void
+add_rename(Sql *sql, const char *pattern, const TargetTable *table, const char *column,
+		   const char *to)
+{
+	const char *from = sql_name(sql, column ? column : table->name);
+	const char *path = sql_format(sql, column ? "%T.%s" : "%T", table, from);
+
+	if (!text_equal(from, sql_name(sql, to)))
+		sql_finish_about(sql, table, pattern, "column", from, "to", sql_name(sql, to), "path",
+						 sql_format(sql, "%V", NULL, path), "bare",
+						 sql_format(sql, "%V", NULL, to));
+}
+
+void
+sql_rename_table(Sql *sql, const TargetTable *from, const TargetTable *to)
+{
+	const char *pattern = or_else(sql->dialect->rename_table, "ALTER TABLE $table RENAME TO $to");
+	bool moves = !sql_same_schema(sql, from, to);
+	TargetTable now = *from;
+
+	/* Either name may be taken in the other schema, so a change of both goes by way of a third. */
+	if (moves ? !text_equal(from->name, to->name)
+			  : sql->dialect->refuses_new_case && table_same_name(from, to, true))
+	{
+		add_rename(sql, pattern, &now, NULL, MOVING);
+		now.name = MOVING;
+	}
+	if (moves)
+		sql_finish_about(sql, &now, sql->dialect->move_table, "schema", sql_name(sql, to->schema));
+	now.schema = to->schema;
+	add_rename(sql, pattern, &now, NULL, to->name);
+}
+
+void
+sql_step(Sql *sql, const Step *step)
+{
+	if (step->kind == STEP_DROP)
+		sql_drop_table(sql, step->before);
+	else if (step->kind == STEP_RENAME)
+		sql_rename_table(sql, step->before, step->after);
+	else if (step->kind == STEP_RELABEL)
+		relabel(sql, step);
+	else if (step_empties(step) && !step->spares_readers && sql->dialect->truncate)
+		sql_finish_about(sql, step->before, sql->dialect->truncate, "only", sql->only);
+	else if (step->kind == STEP_DELETE)
+		sql_delete(sql, step);
+}
+
+void
+sql_add_column(Sql *sql, const TargetTable *table, const TargetColumn *column, const char *fallback,
+			   const char *more)
+{
+	Sql *definition = sql_new(sql, sql->dialect);
+
+	define(definition, column, fallback);
+	sql_finish_about(sql, table,
+					 or_else(sql->dialect->add_column, "ALTER TABLE $table ADD COLUMN $definition"),
+					 "definition", sql_finish(definition, "%s", more)->sql);
+}
+
+void
+sql_rename_column(Sql *sql, const TargetTable *table, const char *from, const char *to)
+{
+	add_rename(
+		sql,
+		or_else(sql->dialect->rename_column, "ALTER TABLE $table RENAME COLUMN $column TO $to"),
+		table, from, to);
 }
 
 void
@@ -148,13 +239,12 @@ sql_rename_columns(Sql *sql, const TargetTable *before, const TargetTable *after
 		{
 			const char *spare = text_format(sql, "driftline_%d", holder->id);
 
-			sql_finish(sql, "ALTER TABLE %T RENAME COLUMN %N TO %N", before, holder->name, spare);
+			sql_rename_column(sql, before, holder->name, spare);
 			holder->name = spare;
 		}
 		else if (holder)
 			holder->name = "";
-		sql_finish(sql, "ALTER TABLE %T RENAME COLUMN %N TO %N", before, column->name,
-				   wanted->name);
+		sql_rename_column(sql, before, column->name, wanted->name);
 		column->name = wanted->name;
 	}
 }

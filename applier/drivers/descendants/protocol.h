@@ -35,11 +35,8 @@ extern const Protocol warehouse_pq;
 	" UNION ALL " PQ_LACKS("INSERT") " UNION ALL " PQ_LACKS("UPDATE") " UNION ALL " PQ_LACKS( \
 		"DELETE")
 
-#define PQ_SPELLING                                                                        \
-	.first_row = "SELECT 1 FROM $table WHERE $condition LIMIT 1",                          \
-	.drop_table = "DROP TABLE $table", .rename_table = "ALTER TABLE $table RENAME TO $to", \
-	.rename_column = "ALTER TABLE $table RENAME COLUMN $column TO $to",                    \
-	.add_column = "ALTER TABLE $table ADD COLUMN $definition",                             \
+#define PQ_SPELLING                                               \
+	.first_row = "SELECT 1 FROM $table WHERE $condition LIMIT 1", \
 	.widen = "ALTER TABLE $table ALTER COLUMN $column TYPE $type"
 
 #define PQ_TEMPORARY_PROBE                                                                                \
@@ -79,22 +76,23 @@ extern const Protocol warehouse_pq;
 								[SEMANTIC_UUID] = "uuid",               \
 	}
 
-#define PQ_92_SPELLING                                                                        \
-	PQ_SPELLING,                                                                              \
-		.truncate = "TRUNCATE $table", .move_table = "ALTER TABLE $table SET SCHEMA $schema", \
-		.retype_cleared = "ALTER TABLE $table ALTER COLUMN $column TYPE $type USING NULL",    \
-		.set_not_null = "ALTER TABLE $table ALTER COLUMN $column SET NOT NULL",               \
-		.drop_not_null = "ALTER TABLE $table ALTER COLUMN $column DROP NOT NULL",             \
-		.set_default = "ALTER TABLE $table ALTER COLUMN $column SET DEFAULT $value",          \
+#define PQ_92_SPELLING                                                                     \
+	PQ_SPELLING,                                                                           \
+		.retype_cleared = "ALTER TABLE $table ALTER COLUMN $column TYPE $type USING NULL", \
+		.set_not_null = "ALTER TABLE $table ALTER COLUMN $column SET NOT NULL",            \
+		.drop_not_null = "ALTER TABLE $table ALTER COLUMN $column DROP NOT NULL",          \
+		.set_default = "ALTER TABLE $table ALTER COLUMN $column SET DEFAULT $value",       \
 		.drop_default = "ALTER TABLE $table ALTER COLUMN $column DROP DEFAULT"
 
 extern const VendorType pq_92_types[];
 extern const SizedType pq_92_sized[ALL_SEMANTICS];
 extern const Dictionary pq_92_dictionary;
 
-#define PQ_92_VENDOR                                                                              \
-	PQ_PROTOCOL, .dialect = {WAREHOUSE_DIALECT}, .begin = "BEGIN ISOLATION LEVEL READ COMMITTED", \
-				 .has_postgres_types = true, .types = pq_92_types, .sized = pq_92_sized,          \
-				 .dictionary = &pq_92_dictionary
+#define PQ_92_VENDOR                                                                 \
+	PQ_PROTOCOL,                                                                     \
+		.dialect = {WAREHOUSE_DIALECT("smallint"), .truncate = "TRUNCATE $table",    \
+					.move_table = "ALTER TABLE $table SET SCHEMA $schema"},          \
+		.begin = "BEGIN ISOLATION LEVEL READ COMMITTED", .has_postgres_types = true, \
+		.types = pq_92_types, .sized = pq_92_sized, .dictionary = &pq_92_dictionary
 
 #endif

@@ -98,7 +98,7 @@ static const Spelling spelling = {
 
 static const Vendor vendor = {
 	PQ_PROTOCOL,
-	.dialect = {WAREHOUSE_DIALECT, .fold = FOLD_LOWER},
+	.dialect = {WAREHOUSE_DIALECT("SMALLINT"), .fold = FOLD_LOWER},
 	.can = &capabilities,
 	.settings = settings,
 	.probes = probes,

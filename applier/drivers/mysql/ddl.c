@@ -271,14 +271,10 @@ mydb_build(Sql *sql, const Step *step, const Facts *facts)
 		create_table(sql, facts, step);
 	else if (step->kind == STEP_ALTER)
 		alter_table(sql, facts, step->before, step->after);
-	else if (step->kind == STEP_DELETE)
-		sql_delete(sql, step); /* TRUNCATE would commit */
-	else if (step->kind == STEP_RELABEL)
-		sql_relabel(sql, step);
-	else if (step->kind == STEP_DROP)
-		sql_finish(sql, "DROP %sTABLE %T", step->is_scratch ? "TEMPORARY " : "", step->before);
-	else if (step->kind == STEP_RENAME)
-		sql_finish(sql, "ALTER TABLE %T RENAME TO %T", step->before, step->after);
+	else if (step->kind == STEP_DROP && step->is_scratch)
+		sql_finish(sql, "DROP TEMPORARY TABLE %T", step->before);
+	else
+		sql_step(sql, step);
 }
 
 TextList

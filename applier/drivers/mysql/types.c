@@ -174,4 +174,5 @@ equal(const Sql *sql, const TargetColumn *column, const char *left, const char *
 					  "a", left, "b", right);
 }
 
+/* It has no "truncate", since TRUNCATE would commit. */
 const Dialect mydb_dialect = {.quote = '`', .literal = add_literal, .equal = equal};

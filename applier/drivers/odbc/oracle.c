@@ -146,10 +146,6 @@ static const Spelling spelling = {
 	.first_row = "SELECT 1 FROM $table WHERE $condition AND ROWNUM = 1",
 	.delete_one = "DELETE FROM $table WHERE $condition AND ROWNUM = 1",
 	.update_one = "UPDATE $table SET $assignments WHERE $condition AND ROWNUM = 1",
-	.drop_table = "DROP TABLE $table PURGE",
-	.rename_table = "ALTER TABLE $table RENAME TO $to",
-	.rename_column = "ALTER TABLE $table RENAME COLUMN $column TO $to",
-	.add_column = "ALTER TABLE $table ADD ($definition)",
 	.widen = "ALTER TABLE $table MODIFY ($column $type)",
 	.set_not_null = "ALTER TABLE $table MODIFY ($column NOT NULL)",
 	.drop_not_null = "ALTER TABLE $table MODIFY ($column NULL)",
@@ -159,8 +155,10 @@ static const Spelling spelling = {
 };
 
 static const Vendor vendor = {
-	/* So that users need not quote the names. */
-	.dialect = {WAREHOUSE_DIALECT, .fold = FOLD_UPPER},
+	.dialect = {WAREHOUSE_DIALECT("NUMBER(5)"),
+				.fold = FOLD_UPPER, /* so that users need not quote the names */
+				.drop_table = "DROP TABLE $table PURGE",
+				.add_column = "ALTER TABLE $table ADD ($definition)"},
 	.can = &capabilities,
 	.protocol = &odbc_protocol,
 	.address = &address,

@@ -170,11 +170,6 @@ static const Spelling spelling = {
 	.quietly =
 		"SET NOCOUNT ON; $statement; DECLARE @rows INT = @@ROWCOUNT; DECLARE @found TABLE (n INT); "
 		"SET NOCOUNT OFF; INSERT INTO @found SELECT 1 WHERE @rows > 0",
-	.drop_table = "DROP TABLE $table",
-	.rename_table = "EXEC sp_rename $path, $bare",
-	.rename_column = "EXEC sp_rename $path, $bare, N'COLUMN'",
-	.move_table = "ALTER SCHEMA $schema TRANSFER $table",
-	.add_column = "ALTER TABLE $table ADD $definition",
 	.default_fills = " WITH VALUES",
 	.widen = "ALTER TABLE $table ALTER COLUMN $column $type $nullability",
 	.set_not_null = "ALTER TABLE $table ALTER COLUMN $column $type NOT NULL",
@@ -185,7 +180,10 @@ static const Spelling spelling = {
 };
 
 static const Vendor vendor = {
-	.dialect = {WAREHOUSE_DIALECT},
+	.dialect = {WAREHOUSE_DIALECT("SMALLINT"), .rename_table = "EXEC sp_rename $path, $bare",
+				.rename_column = "EXEC sp_rename $path, $bare, N'COLUMN'",
+				.move_table = "ALTER SCHEMA $schema TRANSFER $table",
+				.add_column = "ALTER TABLE $table ADD $definition"},
 	.can = &capabilities,
 	.protocol = &odbc_protocol,
 	.address = &address,

@@ -10,7 +10,12 @@ add_literal(Sql *sql, const TargetColumn *column, const char *text)
 }
 
 const Dialect postgres_dialect = {
-	.quote = '"', .literal = add_literal, .collation = postgres_collation};
+	.quote = '"',
+	.literal = add_literal,
+	.collation = postgres_collation,
+	.move_table = "ALTER TABLE $table SET SCHEMA $schema",
+	.truncate = "TRUNCATE $only$table",
+};
 
 const char *
 postgres_name(const void *ctx, const TargetTable *table)
@@ -97,11 +102,7 @@ alter_column(Sql *sql, const TargetTable *table, const TargetColumn *was, const 
 	TargetColumn current = was ? *was : (TargetColumn){.default_value = now->fill};
 
 	if (was == NULL)
-	{
-		sql_add(sql, "ALTER TABLE %T ADD COLUMN ", table);
-		sql_add_definition(sql, now, now->fill);
-		sql_end(sql);
-	}
+		sql_add_column(sql, table, now, now->fill, "");
 	else if (was->not_null && !now->not_null)
 		sql_finish(sql, "ALTER TABLE %T ALTER COLUMN %N DROP NOT NULL", table, now->name);
 	if (was && (changes_type(was, now) || changes_collation(sql, was, now, actual)))
@@ -182,53 +183,27 @@ alter_table(Sql *sql, const TargetTable *before, const TargetTable *after, const
 		sql_finish(sql, "ALTER TABLE %T ADD PRIMARY KEY (%K)", before, after);
 }
 
-static void
-move_table(Sql *sql, const Step *step)
-{
-	TargetTable now = *step->before;
-
-	/* The new schema may have a table or index with the old name; the old one, with the new. */
-	if (!text_equal(now.schema, step->after->schema))
-	{
-		if (!text_equal(now.name, step->after->name))
-		{
-			sql_finish(sql, "ALTER TABLE %T RENAME TO driftline_moving", &now);
-			now.name = "driftline_moving";
-		}
-		sql_finish(sql, "ALTER TABLE %T SET SCHEMA %N", &now, step->after->schema);
-		now.schema = step->after->schema;
-	}
-	if (!text_equal(now.name, step->after->name))
-		sql_finish(sql, "ALTER TABLE %T RENAME TO %N", &now, step->after->name);
-}
-
 static Sql *
 build(const void *ctx, const Step *step, const Facts *facts)
 {
 	Sql *sql = sql_new(ctx, &postgres_dialect);
-	bool whole = step_empties(step) && !step->spares_readers;
 
 	if (facts->layout)
 		sql->only = facts->layout->only;
 	if (step->kind == STEP_CREATE)
 	{
-		sql_create(sql, step->after);
+		sql_add_create(sql, step->after, true, NULL);
+		sql_end(sql);
 		for (int i = 0; i < step->after->ncolumns; i++)
 			if (step->after->columns[i].default_sql)
 				set_default(sql, step->after, &step->after->columns[i]);
 	}
-	else if (step->kind == STEP_DROP)
-		sql_finish(sql, "DROP TABLE %T", step->before);
-	else if (whole && facts->can_truncate)
-		sql_finish(sql, "TRUNCATE %s%T", sql->only, step->before);
-	else if (step->kind == STEP_DELETE)
-		sql_delete(sql, step);
-	else if (step->kind == STEP_RENAME)
-		move_table(sql, step);
 	else if (step->kind == STEP_ALTER)
 		alter_table(sql, step->before, step->after, facts);
-	else if (step->kind == STEP_RELABEL)
-		sql_relabel(sql, step);
+	else if (step->kind == STEP_DELETE && !facts->can_truncate)
+		sql_delete(sql, step);
+	else
+		sql_step(sql, step);
 	return sql;
 }
 

@@ -112,15 +112,3 @@ redis_read_rows(Redis *redis, const void *ctx, const TargetTable *table, const T
 		rows[i] = read_row(ctx, table, keys->items[i], replies[i]);
 	return rows;
 }
-
-bool
-redis_fetch_state(Redis *redis, const char *hash, StateCache *state, Error *error)
-{
-	SCOPED void *ctx = memory_context(redis);
-	const redisReply *all = redis_call(redis->link, ctx, error, "HGETALL", hash);
-
-	for (size_t i = 0; all && i + 1 < all->elements; i += 2)
-		json_object_set_new_nocheck(state->stored, all->element[i]->str,
-									json_string_nocheck(all->element[i + 1]->str));
-	return all != NULL;
-}

@@ -109,9 +109,6 @@ bool redis_is_own_field(const TargetTable *table, const char *name);
 RedisRow *redis_read_rows(Redis *redis, const void *ctx, const TargetTable *table,
 						  const TextList *keys, Error *error);
 
-/* Adds what the hash of a pipeline's state holds. One command reads it, so all keys agree. */
-MUST_CHECK bool redis_fetch_state(Redis *redis, const char *hash, StateCache *state, Error *error);
-
 /* read.c. A visitor gets some keys at a time, and memory that lasts until it returns. */
 typedef struct RedisWalk RedisWalk;
 struct RedisWalk
@@ -131,6 +128,9 @@ bool redis_read_neighbors(Target *target, const char *prefix, StateVisitor visit
 						  Error *error);
 bool redis_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				Error *error);
+
+/* Adds what the hash of a pipeline's state holds. One command reads it, so all keys agree. */
+MUST_CHECK bool redis_fetch_state(Redis *redis, const char *hash, StateCache *state, Error *error);
 
 /* rows.c */
 bool redis_write(Target *target, const Write *write, size_t *found, Error *error);

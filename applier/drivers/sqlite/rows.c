@@ -53,6 +53,8 @@ storage_of(const TargetColumn *column)
 static void
 add_literal(Sql *sql, const TargetColumn *column, const char *text)
 {
+	column = column ? column : &(const TargetColumn){.type = "text"};
+
 	Storage storage = storage_of(column);
 	Value value = value_of_text(text);
 	Type type = sqlite_parse_type(column->type);
@@ -94,8 +96,8 @@ collation(const void *ctx, const TargetColumn *column)
 }
 
 const Dialect sqlite_dialect = {.quote = '"',
-								.same = "COLLATE BINARY IS",
-								.row_id = "_rowid_",
+								.placeholder_type = "",
+								.refuses_new_case = true,
 								.literal = add_literal,
 								.equal = equal,
 								.collation = collation};
@@ -158,6 +160,43 @@ storages_of(const void *ctx, const TargetTable *table)
 	return storages;
 }
 
+static void
+add_insert(Sql *sql, const Write *write)
+{
+	const TargetTable *table = write->table;
+
+	sql_add(sql, write->ncolumns ? "INSERT INTO %T (%C) VALUES (" : "INSERT INTO %T DEFAULT VALUES",
+			table, write);
+	for (int i = 0; i < write->ncolumns; i++)
+		sql_add(sql, i + 1 < write->ncolumns ? "?, " : "?)");
+	for (int i = 0; write->kind == WRITE_UPSERT && i < write->ncolumns; i++)
+	{
+		const char *name = table->columns[write->columns[i]].name;
+
+		sql_add(sql, i ? ", " : " ON CONFLICT (%K) DO UPDATE SET ", table);
+		sql_add(sql, "%N = excluded.%N", name, name);
+	}
+}
+
+/* Without a key, it changes only one of the rows that are equal. */
+static void
+add_update_or_delete(Sql *sql, const Write *write)
+{
+	const TargetTable *table = write->table;
+	bool keyless = table->nkey == 0;
+
+	sql_add(sql, write->kind == WRITE_DELETE ? "DELETE FROM %T" : "UPDATE %T SET ", table);
+	for (int i = 0; i < write->ncolumns; i++)
+		sql_add(sql, "%s%N = ?", i ? ", " : "", table->columns[write->columns[i]].name);
+	if (keyless)
+		sql_add(sql, " WHERE _rowid_ = (SELECT _rowid_ FROM %T", table);
+	for (int i = 0; i < write->nmatch; i++)
+		sql_add(sql, " %s %N %s ?", i ? "AND" : "WHERE", table->columns[write->match[i]].name,
+				keyless ? "COLLATE BINARY IS" : "=");
+	if (keyless)
+		sql_add(sql, " LIMIT 1)");
+}
+
 bool
 sqlite_write(Target *target, const Write *write, size_t *found, Error *error)
 {
@@ -169,10 +208,14 @@ sqlite_write(Target *target, const Write *write, size_t *found, Error *error)
 	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
 	const Storage *storages = storages_of(sql, write->table);
 
-	sql_write_row(sql, write);
+	/* The parameters are the columns, then the match columns. */
+	if (write->kind == WRITE_INSERT || write->kind == WRITE_UPSERT)
+		add_insert(sql, write);
+	else
+		add_update_or_delete(sql, write);
 
-	sqlite3_stmt *statement = sqlite_prepare(
-		sqlite, sql, sqlite_or_abort(sql, sql->statements[0].sql), NULL, NULL, error);
+	sqlite3_stmt *statement =
+		sqlite_prepare(sqlite, sql, sqlite_or_abort(sql, sql_end(sql)->sql), NULL, NULL, error);
 	bool ok = statement != NULL;
 
 	*found = 0;

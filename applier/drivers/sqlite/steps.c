@@ -4,27 +4,6 @@
 #include "drivers/obstacle.h"
 #include "drivers/sqlite/sqlite.h"
 
-static void
-create_table(Sql *sql, const TargetTable *table)
-{
-	if (table->ncolumns > 0)
-		sql_create(sql, table);
-	else
-		sql_finish(sql, "CREATE TABLE %T (" SQL_PLACEHOLDER ")", table);
-}
-
-static void
-rename_table(Sql *sql, const TargetTable *from, const TargetTable *to)
-{
-	/* SQLite finds the new name taken if only its case differs. */
-	if (table_same_name(from, to, true))
-	{
-		sql_finish(sql, "ALTER TABLE %T RENAME TO driftline_moving", from);
-		from = table_new(sql, NULL, "driftline_moving");
-	}
-	sql_finish(sql, "ALTER TABLE %T RENAME TO %T", from, to);
-}
-
 static bool
 needs_rebuild(const TargetTable *before, const TargetTable *after)
 {
@@ -70,14 +49,8 @@ create_fresh(Sql *sql, const TargetTable *after, const char *constraints)
 	TargetTable *fresh = table_copy(sql, after);
 
 	fresh->name = "driftline_rebuilt";
-	create_table(sql, fresh);
-
-	/* They go before the closing parenthesis. */
-	const char **creation = &sql->statements[sql->count - 1].sql;
-
-	if (constraints)
-		*creation =
-			text_format(sql, "%.*s, %s)", (int) strlen(*creation) - 1, *creation, constraints);
+	sql_add_create(sql, fresh, true, constraints);
+	sql_end(sql);
 	return fresh;
 }
 
@@ -101,7 +74,7 @@ rebuild(Sql *sql, const TargetTable *before, const TargetTable *after, const Tex
 
 	/* Otherwise a view on the table makes the rename fail. */
 	sql_finish(sql, "PRAGMA legacy_alter_table = ON");
-	rename_table(sql, fresh, before);
+	sql_rename_table(sql, fresh, before);
 	sql_finish(sql, "PRAGMA legacy_alter_table = OFF");
 }
 
@@ -117,11 +90,7 @@ alter_in_place(Sql *sql, const TargetTable *before, const TargetTable *after)
 		bool is_new = table_find(before, column->id) == NULL;
 
 		if (is_new)
-		{
-			sql_add(sql, "ALTER TABLE %T ADD COLUMN ", before);
-			sql_add_definition(sql, column, column->default_value);
-			sql_end(sql);
-		}
+			sql_add_column(sql, before, column, column->default_value, "");
 		if (!text_equal(column->fill, is_new ? column->default_value : NULL))
 			sql_fill(sql, before, column);
 	}
@@ -133,18 +102,15 @@ build(const void *ctx, const Step *step)
 	Sql *sql = sql_new(ctx, &sqlite_dialect);
 
 	if (step->kind == STEP_CREATE)
-		create_table(sql, step->after);
-	else if (step->kind == STEP_DROP)
-		sql_finish(sql, "DROP TABLE %T", step->before);
-	else if (step->kind == STEP_RENAME)
-		rename_table(sql, step->before, step->after);
-	else if (step->kind == STEP_DELETE)
-		sql_delete(sql, step);
-	else if (step->kind == STEP_RELABEL)
-		sql_relabel(sql, step);
-	else if (step->kind == STEP_ALTER && needs_rebuild(step->before, step->after))
+	{
+		sql_add_create(sql, step->after, true, NULL);
+		sql_end(sql);
+	}
+	else if (step->kind != STEP_ALTER)
+		sql_step(sql, step);
+	else if (needs_rebuild(step->before, step->after))
 		rebuild(sql, step->before, step->after, &(TextList){0});
-	else if (step->kind == STEP_ALTER)
+	else
 		alter_in_place(sql, step->before, step->after);
 	return sql;
 }

@@ -41,12 +41,12 @@ default_of(const TargetColumn *column)
 }
 
 void
-warehouse_add_definition(Sql *sql, const TargetColumn *column, bool not_null)
+warehouse_define(Sql *sql, const TargetColumn *column, const char *fallback)
 {
 	sql_add(sql, "%N %s", column->name, declared_type(sql, column));
-	if (default_of(column))
-		sql_add(sql, " DEFAULT %V", column, default_of(column));
-	sql_add(sql, not_null ? " NOT NULL" : "");
+	if (fallback && default_of(column))
+		sql_add(sql, " DEFAULT %V", column, fallback);
+	sql_add(sql, column->not_null ? " NOT NULL" : "");
 }
 
 /* Adds a statement about the column, unless the vendor has no pattern for it. */
@@ -56,11 +56,11 @@ alter(const Altering *altering, const char *pattern, const TargetColumn *column)
 	Sql *sql = altering->sql;
 
 	if (pattern)
-		sql_finish_pattern(sql, pattern, "table", sql_format(sql, "%T", altering->table), "column",
-						   sql_name(sql, column->name), "type", declared_type(sql, column),
-						   "nullability", column->not_null ? "NOT NULL" : "NULL", "value",
-						   sql_format(sql, "%V", column, default_of(column)), "name",
-						   sql_name(sql, column->default_sql ? column->default_sql : ""));
+		sql_finish_about(sql, altering->table, pattern, "column", sql_name(sql, column->name),
+						 "type", declared_type(sql, column), "nullability",
+						 column->not_null ? "NOT NULL" : "NULL", "value",
+						 sql_format(sql, "%V", column, default_of(column)), "name",
+						 sql_name(sql, column->default_sql ? column->default_sql : ""));
 }
 
 /* With its default for a fill, existing rows get that without an UPDATE. */
@@ -68,17 +68,12 @@ static void
 add_column(const Altering *altering, const TargetColumn *column, bool with_default)
 {
 	const Spelling *spelling = altering->vendor->spelling;
-	Sql *definition = sql_new(altering->sql, altering->sql->dialect);
 	TargetColumn added = *column;
-	bool not_null = with_default && column->not_null && spelling->set_not_null;
 
-	added.default_value = with_default ? column->default_value : NULL;
-	warehouse_add_definition(definition, &added, not_null);
-	if (with_default && !not_null && spelling->default_fills)
-		sql_add(definition, "%s", spelling->default_fills);
-	sql_finish_pattern(altering->sql, spelling->add_column, "table",
-					   sql_format(definition, "%T", altering->table), "definition",
-					   sql_end(definition)->sql);
+	added.not_null &= with_default && spelling->set_not_null;
+	sql_add_column(
+		altering->sql, altering->table, &added, with_default ? column->default_value : NULL,
+		with_default && !added.not_null && spelling->default_fills ? spelling->default_fills : "");
 }
 
 /* For a column that is nullable, and has no default. */
@@ -99,19 +94,6 @@ drop_column(const Altering *altering, const TargetColumn *actual)
 	if (actual->default_sql && altering->vendor->defaults_hold_columns)
 		alter(altering, altering->vendor->spelling->drop_default, actual);
 	alter(altering, "ALTER TABLE $table DROP COLUMN $column", actual);
-}
-
-static void
-rename_column(const Altering *altering, const char *from, const char *to)
-{
-	Sql *sql = altering->sql;
-	const char *table = sql_format(sql, "%T", altering->table);
-
-	if (!text_equal(sql_name(sql, from), sql_name(sql, to)))
-		sql_finish_pattern(sql, altering->vendor->spelling->rename_column, "table", table, "column",
-						   sql_name(sql, from), "to", sql_name(sql, to), "path",
-						   sql_format(sql, "%V", NULL, sql_format(sql, "%s.%N", table, from)),
-						   "bare", sql_format(sql, "%V", NULL, to));
 }
 
 static bool
@@ -173,8 +155,8 @@ carry_values(const Altering *altering, const TargetColumn *actual, const TargetC
 		sql_format(sql, "%s IS NOT NULL AND (%s IS NULL OR NOT (%s))", old, new,
 				   warehouse_identical(sql, actual, old, converted(sql, new, fresh, actual)));
 
-	sql_finish_pattern(sql, altering->vendor->spelling->first_row, "table",
-					   sql_format(sql, "%T", altering->table), "condition", is_lost)
+	sql_finish_about(sql, altering->table, altering->vendor->spelling->first_row, "condition",
+					 is_lost)
 		->guards = now;
 }
 
@@ -252,7 +234,7 @@ alter_column(const Altering *altering, const TargetColumn *was, const TargetColu
 			complete_column(altering, now);
 	}
 	else if (!text_equal(was->name, now->name))
-		rename_column(altering, was->name, now->name);
+		sql_rename_column(altering->sql, altering->table, was->name, now->name);
 	else if (actual == NULL && find_actual(altering, rebuilt_name(altering->sql, now)))
 		return true;
 	else if (step_alters_column(was, now))
@@ -290,7 +272,7 @@ warehouse_alter_columns(Sql *sql, const Step *step, const Layout *layout)
 	const Altering altering = {sql, warehouse_vendor(sql), layout, step->after};
 	const TargetTable *after = step->after;
 	const TargetColumn placeholder = {.name = SQL_PLACEHOLDER,
-									  .type = altering.vendor->can->types[SEMANTIC_SMALLINT]};
+									  .type = sql->dialect->placeholder_type};
 	bool has_placeholder = find_actual(&altering, SQL_PLACEHOLDER) != NULL;
 	bool *is_rebuilt = NEW_ARRAY(sql, bool, after->ncolumns);
 
@@ -311,7 +293,7 @@ warehouse_alter_columns(Sql *sql, const Step *step, const Layout *layout)
 		if (actual && (index < 0 || is_rebuilt[index]))
 			drop_column(&altering, actual);
 		if (index >= 0 && is_rebuilt[index])
-			rename_column(&altering, rebuilt_name(sql, was), was->name);
+			sql_rename_column(sql, after, rebuilt_name(sql, was), was->name);
 	}
 	if (after->ncolumns > 0 && has_placeholder)
 		drop_column(&altering, &placeholder);

@@ -2,8 +2,6 @@
 #include "base/format/digest.h"
 #include "drivers/warehouse/warehouse.h"
 
-#define MOVING "driftline_moving"
-
 /* A name from the catalog, which is not ours to fold. */
 static const char *
 as_stored(const Sql *sql, const char *name)
@@ -52,25 +50,12 @@ static void
 create_table(Sql *sql, const Step *step)
 {
 	const Vendor *vendor = warehouse_vendor(sql);
-	const TargetTable *table = step->after;
+	TargetTable *table = table_copy(sql, step->after);
 	bool has_primary_key = !step->is_scratch && warehouse_takes_key(vendor, table);
 
-	sql_add(sql, "CREATE TABLE %T (", table);
-	if (table->ncolumns == 0)
-		sql_add(sql, "%N %s", SQL_PLACEHOLDER, vendor->can->types[SEMANTIC_SMALLINT]);
-	for (int i = 0; i < table->ncolumns; i++)
-	{
-		const TargetColumn *column = &table->columns[i];
-
-		sql_add(sql, i ? ", " : "");
-		warehouse_add_definition(sql, column,
-								 vendor->spelling->set_not_null
-									 ? column->not_null
-									 : has_primary_key && table_in_key(table, column->id));
-	}
-	if (has_primary_key)
-		sql_add(sql, ", PRIMARY KEY (%K)", table);
-	sql_add(sql, ")");
+	for (int i = 0; i < table->ncolumns && !vendor->spelling->set_not_null; i++)
+		table->columns[i].not_null = has_primary_key && table_in_key(table, table->columns[i].id);
+	sql_add_create(sql, table, has_primary_key, NULL);
 	warehouse_add_distribution(sql, table);
 	sql_end(sql);
 	if (!has_primary_key && !step->is_scratch)
@@ -78,22 +63,13 @@ create_table(Sql *sql, const Step *step)
 }
 
 static void
-drop_table(Sql *sql, const TargetTable *table)
-{
-	sql_finish_pattern(sql, warehouse_vendor(sql)->spelling->drop_table, "table",
-					   sql_format(sql, "%T", table));
-}
-
-static void
 drop_key(Sql *sql, const TargetTable *table, const Layout *layout)
 {
-	const char *name = sql_format(sql, "%T", table);
-
 	if (layout->key_name)
-		sql_finish_pattern(sql,
-						   layout->key_is_primary ? "ALTER TABLE $table DROP CONSTRAINT $name"
-												  : warehouse_vendor(sql)->spelling->drop_index,
-						   "table", name, "name", as_stored(sql, layout->key_name));
+		sql_finish_about(sql, table,
+						 layout->key_is_primary ? "ALTER TABLE $table DROP CONSTRAINT $name"
+												: warehouse_vendor(sql)->spelling->drop_index,
+						 "name", as_stored(sql, layout->key_name));
 	redistribute(sql, table_new(sql, table->schema, table->name));
 }
 
@@ -136,18 +112,7 @@ alter_table(Sql *sql, const Step *step, const Layout *layout)
 		create_index(sql, step);
 }
 
-static TargetTable *
-rename_in_schema(Sql *sql, const TargetTable *table, const char *name)
-{
-	const char *old = sql_format(sql, "%T", table);
-
-	if (!text_equal(sql_name(sql, table->name), sql_name(sql, name)))
-		sql_finish_pattern(sql, warehouse_vendor(sql)->spelling->rename_table, "table", old, "to",
-						   sql_name(sql, name), "path", sql_format(sql, "%V", NULL, old), "bare",
-						   sql_format(sql, "%V", NULL, name));
-	return table_new(sql, table->schema, name);
-}
-
+/* For a server that cannot move a table to another schema. */
 static void
 copy_table(Sql *sql, const Step *step, const Layout *layout)
 {
@@ -155,53 +120,27 @@ copy_table(Sql *sql, const Step *step, const Layout *layout)
 
 	sql_finish(sql, "CREATE TABLE %T (LIKE %T INCLUDING DEFAULTS)", step->after, step->before);
 	sql_finish(sql, "INSERT INTO %T SELECT * FROM %T", step->after, step->before);
-	drop_table(sql, step->before);
+	sql_drop_table(sql, step->before);
 	copy->schema = step->after->schema;
 	copy->name = step->after->name;
 	if (layout->key_is_primary)
 		add_primary_key(sql, copy);
 }
 
-/* Either name may be taken in the other schema, so a change of both goes by way of a third. */
-static void
-rename_table(Sql *sql, const Step *step, const Layout *layout)
-{
-	const char *move = warehouse_vendor(sql)->spelling->move_table;
-	const TargetTable *to = step->after;
-	const TargetTable *from = step->before;
-
-	if (!to->schema || text_equal(sql_name(sql, from->schema), sql_name(sql, to->schema)))
-		rename_in_schema(sql, from, to->name);
-	else if (move == NULL)
-		copy_table(sql, step, layout);
-	else
-	{
-		from = rename_in_schema(sql, from, text_equal(from->name, to->name) ? to->name : MOVING);
-		sql_finish_pattern(sql, move, "table", sql_format(sql, "%T", from), "schema",
-						   sql_name(sql, to->schema));
-		rename_in_schema(sql, table_new(sql, to->schema, from->name), to->name);
-	}
-}
-
 void
 warehouse_build(Sql *sql, const Step *step, const Layout *layout)
 {
-	const char *truncate = warehouse_vendor(sql)->spelling->truncate;
-
 	if (layout->lacks_schema)
 		sql_finish(sql, "CREATE SCHEMA %N", step->after->schema);
-	if (step->kind == STEP_DROP || (step->kind == STEP_CREATE && step->is_scratch && layout->table))
-		drop_table(sql, step_table(step));
+	if (step->kind == STEP_CREATE && step->is_scratch && layout->table)
+		sql_drop_table(sql, step->after);
 	if (step->kind == STEP_CREATE)
 		create_table(sql, step);
-	else if (step->kind == STEP_RENAME)
-		rename_table(sql, step, layout);
 	else if (step->kind == STEP_ALTER)
 		alter_table(sql, step, layout);
-	else if (step_empties(step) && !step->spares_readers && truncate)
-		sql_finish_pattern(sql, truncate, "table", sql_format(sql, "%T", step->before));
-	else if (step->kind == STEP_DELETE)
-		sql_delete(sql, step);
-	else if (step->kind == STEP_RELABEL)
-		sql_relabel(sql, step);
+	else if (step->kind == STEP_RENAME && !sql->dialect->move_table &&
+			 !sql_same_schema(sql, step->before, step->after))
+		copy_table(sql, step, layout);
+	else
+		sql_step(sql, step);
 }

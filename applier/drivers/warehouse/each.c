@@ -177,9 +177,9 @@ statement(const Sending *sending, Shape *shape)
 					  sql_format(sql, "%N = %s",
 								 write->table->columns[sending->slots[i].column].name,
 								 expression(sending, shape, sending->slots[i])));
-	return sql_expand(sql, pattern, "table", sql_format(sql, "%T", write->table), "assignments",
-					  text_list_join(sql, &assignments, ", "), "condition",
-					  condition(sending, shape));
+	return sql_about(sql, write->table, pattern, "assignments",
+					 text_list_join(sql, &assignments, ", "), "condition",
+					 condition(sending, shape));
 }
 
 static bool

@@ -146,10 +146,10 @@ warehouse_inspect(Target *target, const void *ctx, const TargetTable *name, Targ
 
 	SCOPED Sql *sql = warehouse_sql(warehouse);
 
-	return warehouse_finds(warehouse,
-						   sql_expand(sql, warehouse->vendor->spelling->first_row, "table",
-									  sql_format(sql, "%T", name), "condition", "1 = 1"),
-						   has_rows, error);
+	return warehouse_finds(
+		warehouse,
+		sql_about(sql, name, warehouse->vendor->spelling->first_row, "condition", "1 = 1"),
+		has_rows, error);
 }
 
 static bool

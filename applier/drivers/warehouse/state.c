@@ -69,10 +69,10 @@ state_table(const Sql *sql)
 }
 
 static const char *
-with_key(const Warehouse *warehouse, const Sql *sql, const char *relation, const char *key)
+with_key(const Warehouse *warehouse, const Sql *sql, const char *key)
 {
-	return sql_format(sql, "%N = %V AND %N %s %V", "pipeline", NULL, warehouse->target.pipeline,
-					  "key", relation, NULL, key);
+	return sql_format(sql, "%N = %V AND %N = %V", "pipeline", NULL, warehouse->target.pipeline,
+					  "key", NULL, key);
 }
 
 static bool
@@ -99,13 +99,8 @@ warehouse_make_state(Warehouse *warehouse, Error *error)
 		return false;
 	if (warehouse->has_state)
 		return true;
-	sql_add(sql, "CREATE TABLE %T (", table);
-	for (int i = 0; i < STATE_COLUMNS; i++)
-	{
-		warehouse_add_definition(sql, &table->columns[i], true);
-		sql_add(sql, ", ");
-	}
-	sql_add(sql, "PRIMARY KEY (%N, %N, %N))", "pipeline", "key", "part");
+	sql_add_create(sql, table, false,
+				   sql_format(sql, "PRIMARY KEY (%N, %N, %N)", "pipeline", "key", "part"));
 	if (warehouse_has_schema(warehouse, table, &has_schema, error) &&
 		(has_schema || warehouse_run(warehouse, error, "CREATE SCHEMA %N", table->schema)) &&
 		warehouse_query(warehouse, sql_end(sql)->sql, NULL, NULL, error))
@@ -120,16 +115,19 @@ warehouse_make_state(Warehouse *warehouse, Error *error)
 	return error_wrap(error, "could not create driftline's state at the target");
 }
 
-/* What the user may not drop, or what holds something else, stays. */
+/* Each has its own transaction. What the user may not drop, or what holds something else, stays. */
 static bool
-try_to_run(Warehouse *warehouse, const char *statement, Error *error)
+try_to_run(Warehouse *warehouse, const Sql *sql, Error *error)
 {
 	Target *target = &warehouse->target;
+	bool ok = true;
 
-	return (warehouse_begin(target, false, error) &&
-			warehouse_query(warehouse, statement, NULL, NULL, error) &&
-			warehouse_commit(target, error)) ||
-		   (error->kind == ERROR_REJECTED && warehouse_rollback(target, error));
+	for (int i = 0; ok && i < sql->count; i++)
+		ok = (warehouse_begin(target, false, error) &&
+			  warehouse_query(warehouse, sql->statements[i].sql, NULL, NULL, error) &&
+			  warehouse_commit(target, error)) ||
+			 (error->kind == ERROR_REJECTED && warehouse_rollback(target, error));
+	return ok;
 }
 
 bool
@@ -137,9 +135,7 @@ warehouse_leave(Target *target, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
 	SCOPED Sql *sql = warehouse_sql(warehouse);
-	const Spelling *spelling = warehouse->vendor->spelling;
 	const TargetTable *state = state_table(sql);
-	const char *name = sql_format(sql, "%T", state);
 	const TargetTable *scratch =
 		warehouse_private(sql, warehouse, table_own(sql, state->schema != NULL, TABLE_SCRATCH));
 	bool is_shared;
@@ -149,21 +145,20 @@ warehouse_leave(Target *target, Error *error)
 	if (!warehouse->has_state)
 		return true;
 	warehouse->token = NULL;
-	if (!try_to_run(warehouse,
-					sql_expand(sql, spelling->drop_table, "table", sql_format(sql, "%T", scratch)),
-					error) ||
-		!try_to_run(warehouse,
-					sql_format(sql, "DELETE FROM %s WHERE %s", name,
-							   with_key(warehouse, sql, "=", WAREHOUSE_TOKEN_KEY)),
-					error) ||
-		!warehouse_finds(warehouse,
-						 sql_expand(sql, spelling->first_row, "table", name, "condition", "1 = 1"),
-						 &is_shared, error))
+	sql_drop_table(sql, scratch);
+	sql_finish(sql, "DELETE FROM %T WHERE %s", state,
+			   with_key(warehouse, sql, WAREHOUSE_TOKEN_KEY));
+	if (!try_to_run(warehouse, sql, error) ||
+		!warehouse_finds(
+			warehouse,
+			sql_about(sql, state, warehouse->vendor->spelling->first_row, "condition", "1 = 1"),
+			&is_shared, error))
 		return false;
-	return is_shared ||
-		   (try_to_run(warehouse, sql_expand(sql, spelling->drop_table, "table", name), error) &&
-			(!state->schema ||
-			 try_to_run(warehouse, sql_format(sql, "DROP SCHEMA %N", state->schema), error)));
+	sql->count = 0;
+	sql_drop_table(sql, state);
+	if (state->schema)
+		sql_finish(sql, "DROP SCHEMA %N", state->schema);
+	return is_shared || try_to_run(warehouse, sql, error);
 }
 
 static bool
@@ -280,7 +275,7 @@ warehouse_write_state(Target *target, const char *key, const char *value, Error 
 	SCOPED Sql *sql = warehouse_sql(warehouse);
 
 	return warehouse_run(warehouse, error, "DELETE FROM %T WHERE %s", state_table(sql),
-						 with_key(warehouse, sql, "=", key)) &&
+						 with_key(warehouse, sql, key)) &&
 		   (!value || insert_parts(warehouse, sql, key, value, error));
 }
 
@@ -296,8 +291,8 @@ warehouse_replace_state(Target *target, const char *key, const char *old, const 
 
 	SCOPED Sql *sql = warehouse_sql(warehouse);
 	bool ok = warehouse_run(warehouse, error, "UPDATE %T SET %N = %V WHERE %s AND %N = %V",
-							state_table(sql), "value", NULL, value,
-							with_key(warehouse, sql, "=", key), "value", NULL, old);
+							state_table(sql), "value", NULL, value, with_key(warehouse, sql, key),
+							"value", NULL, old);
 
 	*found = ok && warehouse->link->affected > 0;
 	return ok;

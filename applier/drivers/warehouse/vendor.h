@@ -72,7 +72,7 @@ typedef struct Dictionary
 	const char *to_alter;
 } Dictionary;
 
-/* $table, $column, $to and $name are quoted names. */
+/* The statements that a Dialect does not have. $table, $column and $name are quoted names. */
 typedef struct Spelling
 {
 	const char *first_row;	/* one row of $table, if any meets $condition */
@@ -81,12 +81,6 @@ typedef struct Spelling
 
 	/* Runs $statement, and counts 1 if it finds a row, whatever its triggers do. May be NULL. */
 	const char *quietly;
-	const char *truncate; /* only one that a rollback undoes; with NULL the rows are deleted */
-	const char *drop_table;
-	const char *rename_table; /* in these two, $path and $bare are the names as constants */
-	const char *rename_column;
-	const char *move_table;		/* to $schema; with NULL it is copied */
-	const char *add_column;		/* with $definition */
 	const char *default_fills;	/* follows a nullable column's default, so that old rows get it */
 	const char *widen;			/* to $type, with $nullability */
 	const char *retype_cleared; /* with NULL the column is rebuilt */
@@ -135,6 +129,7 @@ typedef struct Vendor
 	bool pools_threads; /* so a session's process ID may change */
 } Vendor;
 
+void warehouse_define(Sql *sql, const TargetColumn *column, const char *fallback);
 void warehouse_literal(Sql *sql, const TargetColumn *column, const char *text);
 const char *warehouse_equal(const Sql *sql, const TargetColumn *column, const char *left,
 							const char *right);
@@ -142,7 +137,9 @@ Type warehouse_parse_type(const Vendor *vendor, const char *sql);
 const char *warehouse_map_type(const void *ctx, const Vendor *vendor, Semantic semantic,
 							   const Type *source);
 
-#define WAREHOUSE_DIALECT .quote = '"', .literal = warehouse_literal, .equal = warehouse_equal
+#define WAREHOUSE_DIALECT(smallint)                                           \
+	.quote = '"', .placeholder_type = (smallint), .define = warehouse_define, \
+	.literal = warehouse_literal, .equal = warehouse_equal
 
 /* Each read is a statement by itself, and so holds no lock that the applier could wait for. */
 #define WAREHOUSE_CAPABILITIES \

@@ -164,7 +164,6 @@ MUST_CHECK bool warehouse_has_own_columns(Warehouse *warehouse, const TargetTabl
 
 /* ddl.c and columns.c: these add statements. */
 void warehouse_build(Sql *sql, const Step *step, const Layout *layout);
-void warehouse_add_definition(Sql *sql, const TargetColumn *column, bool not_null);
 void warehouse_add_distribution(Sql *sql, const TargetTable *table);
 void warehouse_alter_columns(Sql *sql, const Step *step, const Layout *layout);
 
