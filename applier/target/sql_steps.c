@@ -25,9 +25,11 @@ define(Sql *sql, const TargetColumn *column, const char *fallback)
 void
 sql_add_create(Sql *sql, const TargetTable *table, bool with_key, const char *constraints)
 {
+	const char *type = sql->dialect->placeholder_type;
+
 	sql_add(sql, "CREATE TABLE %T (", table);
-	if (table->ncolumns == 0 && sql->dialect->placeholder_type)
-		sql_add(sql, "%N %s", SQL_PLACEHOLDER, sql->dialect->placeholder_type);
+	if (table->ncolumns == 0 && type)
+		sql_add(sql, *type ? "%N %s" : "%N", SQL_PLACEHOLDER, type);
 	for (int i = 0; i < table->ncolumns; i++)
 	{
 		sql_add(sql, i ? ", " : "");

@@ -1,6 +1,6 @@
 /* The MySQL family's driver: what "check" should know about the user and the server. */
+#include "target/preflight.h"
 #include "drivers/mysql/mysql.h"
-#include "model/problem.h"
 
 /* A grant names databases as LIKE does. */
 static bool
@@ -20,6 +20,13 @@ typedef struct Grants
 	TextList held;		   /* on the whole database */
 	bool on_single_tables; /* there are others, which may be enough */
 } Grants;
+
+static bool
+holds(const Grants *grants, const char *privilege)
+{
+	return text_list_has(&grants->held, privilege) ||
+		   text_list_has(&grants->held, "ALL PRIVILEGES");
+}
 
 /* Reads a line of SHOW GRANTS, which unlike the catalog covers the user's roles. */
 static void
@@ -74,7 +81,7 @@ mydb_check_sees_triggers(Mydb *mydb, Error *error)
 
 	if (!read_grants(mydb, sql, &grants, error))
 		return false;
-	if (text_list_has(&grants.held, "TRIGGER") || text_list_has(&grants.held, "ALL PRIVILEGES"))
+	if (holds(&grants, "TRIGGER"))
 		return true;
 	error_format(error, ERROR_FAILED,
 				 "user \"%s\" lacks the TRIGGER privilege at the target, and so cannot see "
@@ -84,52 +91,35 @@ mydb_check_sees_triggers(Mydb *mydb, Error *error)
 					  sql_name(sql, mydb->database));
 }
 
+/* Privileges are granted on the whole database, so any one table's need counts. */
 static void
-preflight_privileges(const void *ctx, const Grants *grants, const Uses *uses, const char *database,
-					 const char *account, json_t *problems)
+preflight_privileges(const Preflight *preflight, const Grants *grants, const char *database,
+					 const char *account)
 {
-	bool alters = false;
-	bool drops = false;
-	bool creates = uses->is_new;
-
-	for (int i = 0; i < uses->count; i++)
-	{
-		alters |= uses->tables[i].alters;
-		drops |= uses->tables[i].drops;
-		creates |= uses->tables[i].is_new;
-	}
-
+	Sql *sql = sql_new(preflight, &mydb_dialect);
+	Needs all = preflight_gravest_needs(preflight->uses);
 	const struct
 	{
 		const char *name;
-		bool at_once;
-		bool later;
-	} needs[] = {
-		{"SELECT", true},
-		{"INSERT", true},
-		{"UPDATE", true},
-		{"DELETE", true},
-		{"CREATE", creates, uses->creates},
-		{"CREATE TEMPORARY TABLES", false, true},
-		{"ALTER", false, alters},
-		{"INDEX", false, alters},
-		{"DROP", false, drops},
+		Severity need;
+	} privileges[] = {
+		{"SELECT", SEVERITY_ERROR}, {"INSERT", SEVERITY_ERROR},
+		{"UPDATE", SEVERITY_ERROR}, {"DELETE", SEVERITY_ERROR},
+		{"CREATE", all.create},		{"CREATE TEMPORARY TABLES", SEVERITY_WARNING},
+		{"ALTER", all.alter},		{"INDEX", all.alter},
+		{"DROP", all.drop},
 	};
 
-	for (size_t i = 0; i < LENGTH_OF(needs) && !text_list_has(&grants->held, "ALL PRIVILEGES"); i++)
+	for (size_t i = 0; i < LENGTH_OF(privileges); i++)
 	{
-		Buffer name = buffer_make(ctx);
+		const char *name = privileges[i].name;
+		Severity need = privileges[i].need;
 
-		if ((!needs[i].at_once && !needs[i].later) || text_list_has(&grants->held, needs[i].name))
-			continue;
-		buffer_add_quoted(&name, database, '`');
-		problem_hint(problem_add(problems,
-								 needs[i].at_once && !grants->on_single_tables ? SEVERITY_ERROR
-																			   : SEVERITY_WARNING,
-								 "user %s lacks the %s privilege on database \"%s\" at the target",
-								 account, needs[i].name, database),
-					 "At the target, run: GRANT %s ON %s.* TO %s;", needs[i].name,
-					 buffer_text(&name), account);
+		if (!holds(grants, name))
+			preflight_lacks(preflight, need && grants->on_single_tables ? SEVERITY_WARNING : need,
+							name, sql_format(sql, "on database \"%s\" at the target", database),
+							sql_format(sql, "At the target, run: GRANT %s ON %N.* TO %s;", name,
+									   database, account));
 	}
 }
 
@@ -153,9 +143,11 @@ preflight_settings(Mydb *mydb, json_t *problems, Error *error)
 	return true;
 }
 
-static bool
-preflight(Mydb *mydb, const void *ctx, const Uses *uses, json_t *problems, Error *error)
+bool
+mydb_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
+	Mydb *mydb = (Mydb *) target;
+	SCOPED Preflight *preflight = NEW(mydb, Preflight);
 	const char *cipher = mysql_get_ssl_cipher(mydb->link);
 	Grants grants = {0};
 	MYSQL_ROW row;
@@ -169,21 +161,14 @@ preflight(Mydb *mydb, const void *ctx, const Uses *uses, json_t *problems, Error
 	if ((row = mydb_next(mydb)) == NULL)
 		return error_set(error, ERROR_FAILED, "the target did not name its user");
 
-	const char *database = text_copy(ctx, row[0]);
-	const char *account = text_copy(ctx, row[1]);
+	const char *database = text_copy(preflight, row[0]);
+	const char *account = text_copy(preflight, row[1]);
 
 	problem_add(problems, SEVERITY_NOTE, "connected to version %s as %s, %s TLS", row[2], account,
 				cipher ? "over" : "without");
-	if (!read_grants(mydb, ctx, &grants, error))
+	if (!read_grants(mydb, preflight, &grants, error))
 		return false;
-	preflight_privileges(ctx, &grants, uses, database, account, problems);
+	*preflight = (Preflight){target, uses, problems, text_format(preflight, "user %s", account)};
+	preflight_privileges(preflight, &grants, database, account);
 	return preflight_settings(mydb, problems, error);
-}
-
-bool
-mydb_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
-{
-	SCOPED void *ctx = memory_context(target);
-
-	return preflight((Mydb *) target, ctx, uses, problems, error);
 }
