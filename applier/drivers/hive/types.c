@@ -5,39 +5,37 @@
 #include "drivers/hive/hive.h"
 #include "model/value/fit.h"
 #include "model/value/number.h"
+#include "target/type_map.h"
 
 #define MAX_PRECISION 38
-#define DEFAULT_PRECISION 10
 #define MAX_VARCHAR 65535
+
+/* Even Hive 4 hands dates to its clients in Java's old calendar. */
+static const VendorType types[] = {
+	{"numeric", "numeric(10)", LIMIT_FINITE},
+	{"date", NULL, LIMIT_FINITE | LIMIT_JULIAN},
+	{"timestamp", NULL, LIMIT_FINITE | LIMIT_JULIAN},
+	{0},
+};
+
+static const SizedType sized[ALL_SEMANTICS] = {
+	[SEMANTIC_DECIMAL] = {"DECIMAL($precision,$scale)", MAX_PRECISION},
+};
 
 Type
 hive_parse_type(const char *sql)
 {
-	Type type = type_parse(strcasecmp(sql, "string") == 0	? "text"
-						   : strcasecmp(sql, "binary") == 0 ? "bytea"
-						   : strcasecmp(sql, "float") == 0	? "real"
-															: sql);
-
-	if (type.semantic == SEMANTIC_DECIMAL && type.precision == TYPE_UNLIMITED)
-		type.precision = DEFAULT_PRECISION;
-	if (type.semantic == SEMANTIC_DECIMAL)
-		type.limits = LIMIT_FINITE;
-
-	/* Even Hive 4 hands dates to its clients in Java's old calendar. */
-	if (type.semantic == SEMANTIC_DATE || type.semantic == SEMANTIC_TIMESTAMP)
-		type.limits = LIMIT_FINITE | LIMIT_JULIAN;
-	return type;
+	sql = strcasecmp(sql, "string") == 0   ? "text"
+		  : strcasecmp(sql, "binary") == 0 ? "bytea"
+		  : strcasecmp(sql, "float") == 0  ? "real"
+										   : sql;
+	return type_map_parse(types, sql).type;
 }
 
 const char *
 hive_map_type(const void *ctx, Semantic semantic, const Type *source)
 {
-	Type type = type_plain_decimal(*source);
-
-	if (semantic != SEMANTIC_DECIMAL || type.precision == TYPE_UNLIMITED ||
-		type.precision > MAX_PRECISION)
-		return NULL;
-	return text_format(ctx, "DECIMAL(%d,%d)", type.precision, type.scale);
+	return type_map_sized(ctx, sized, "STRING", semantic, source);
 }
 
 const char *

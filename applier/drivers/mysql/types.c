@@ -2,33 +2,40 @@
 #include <strings.h>
 
 #include "drivers/mysql/mysql.h"
+#include "target/type_map.h"
 
-#define MAX_PRECISION 65
-#define MAX_SCALE 30
-#define MAX_VARCHAR 16383
 #define MAX_KEY_BYTES 3072
 #define CHARACTER_BYTES 4
 
-typedef struct OwnType
-{
-	const char *name;
-	Semantic semantic;
-} OwnType;
-
 /* In strict mode the server itself refuses what is out of range or too long for these. */
-static const OwnType own_types[] = {
-	{"tinyint", SEMANTIC_SMALLINT},	 {"mediumint", SEMANTIC_INTEGER},
-	{"tinytext", SEMANTIC_TEXT},	 {"mediumtext", SEMANTIC_TEXT},
-	{"longtext", SEMANTIC_TEXT},	 {"datetime", SEMANTIC_TIMESTAMP},
-	{"tinyblob", SEMANTIC_BINARY},	 {"blob", SEMANTIC_BINARY},
-	{"mediumblob", SEMANTIC_BINARY}, {"longblob", SEMANTIC_BINARY},
-	{"varbinary", SEMANTIC_BINARY},
+static const VendorType types[] = {
+	{"tinyint", "smallint"},
+	{"mediumint", "integer"},
+	{"numeric", "numeric(10)"},
+	{"time", "time(0)"},
+	{"timestamp", "timestamp(0)"},
+	{"datetime", "timestamp(0)"},
+	{"tinytext", "text"},
+	{"mediumtext", "text"},
+	{"longtext", "text"},
+	{"tinyblob", "bytea"},
+	{"blob", "bytea"},
+	{"mediumblob", "bytea"},
+	{"longblob", "bytea"},
+	{"varbinary", "bytea"},
+	{0},
+};
+
+static const SizedType sized[ALL_SEMANTICS] = {
+	[SEMANTIC_DECIMAL] = {"DECIMAL($precision,$scale)", 65, .most_scale = 30},
+	[SEMANTIC_TEXT] = {"VARCHAR($length)", 16383, 1},
+	[SEMANTIC_CHAR] = {"VARCHAR($length)", 16383, 1},
 };
 
 Type
 mydb_parse_type(const char *sql)
 {
-	Type type = type_parse(sql);
+	Type type = type_map_parse(types, sql).type;
 
 	if (strcmp(type.name, "tinyint") == 0 && type.precision == 1)
 		return type_parse("boolean");
@@ -36,20 +43,12 @@ mydb_parse_type(const char *sql)
 		type = type_parse("real");
 	else if (strcmp(type.name, "real") == 0)
 		type = type_parse("double");
-	for (size_t i = 0; i < LENGTH_OF(own_types); i++)
-		if (strcmp(type.name, own_types[i].name) == 0)
-			type.semantic = own_types[i].semantic;
 	if (strstr(type.name, "int unsigned"))
 		type.semantic = SEMANTIC_BIGINT;
 
-	/* An integer's modifier is only a width for display; the others have defaults. */
+	/* An integer's modifier is only a width for display. */
 	if (semantic_is_integer(type.semantic))
 		type.precision = TYPE_UNLIMITED;
-	else if (type.precision == TYPE_UNLIMITED && type.semantic == SEMANTIC_DECIMAL)
-		type.precision = 10;
-	else if (type.precision == TYPE_UNLIMITED &&
-			 (type.semantic == SEMANTIC_TIME || type.semantic == SEMANTIC_TIMESTAMP))
-		type.precision = 0;
 	if (semantic_is_number(type.semantic) || type.semantic == SEMANTIC_DATE ||
 		type.semantic == SEMANTIC_TIMESTAMP)
 		type.limits = LIMIT_FINITE;
@@ -59,18 +58,7 @@ mydb_parse_type(const char *sql)
 const char *
 mydb_map_type(const void *ctx, Semantic semantic, const Type *source)
 {
-	Type decimal = type_plain_decimal(*source);
-
-	if (source->precision == TYPE_UNLIMITED)
-		return NULL;
-	if ((semantic == SEMANTIC_TEXT || semantic == SEMANTIC_CHAR) &&
-		source->precision <= MAX_VARCHAR)
-		return text_format(ctx, "VARCHAR(%d)", source->precision);
-	if (semantic != SEMANTIC_DECIMAL)
-		return NULL;
-	if (decimal.precision > MAX_PRECISION || decimal.scale > MAX_SCALE)
-		return "LONGTEXT";
-	return text_format(ctx, "DECIMAL(%d,%d)", decimal.precision, decimal.scale);
+	return type_map_sized(ctx, sized, "LONGTEXT", semantic, source);
 }
 
 bool

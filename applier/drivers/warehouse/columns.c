@@ -26,7 +26,7 @@ find_actual(const Altering *altering, const char *name)
 static const char *
 declared_type(const Sql *sql, const TargetColumn *column)
 {
-	const char *suffix = warehouse_form(warehouse_vendor(sql), column->type).own->suffix;
+	const char *suffix = type_map_parse(warehouse_vendor(sql)->types, column->type).own->suffix;
 
 	return text_format(sql, "%s%s", column->type, suffix ? suffix : "");
 }
@@ -99,8 +99,8 @@ drop_column(const Altering *altering, const TargetColumn *actual)
 static bool
 widens(const Vendor *vendor, const TargetColumn *was, const TargetColumn *now)
 {
-	Type from = warehouse_parse_type(vendor, was->type);
-	Type to = warehouse_parse_type(vendor, now->type);
+	Type from = type_map_parse(vendor->types, was->type).type;
+	Type to = type_map_parse(vendor->types, now->type).type;
 
 	if (semantic_is_integer(from.semantic) && semantic_is_integer(to.semantic))
 		return from.semantic < to.semantic && from.is_array == to.is_array;
@@ -117,8 +117,9 @@ needs_rebuild(const Altering *altering, const TargetColumn *actual, const Target
 		return true;
 	if (!now->retyped || (now->cleared && vendor->spelling->retype_cleared))
 		return false;
-	if (vendor->widens_alone && (actual->default_sql || table_in_key(altering->table, now->id) ||
-								 warehouse_parse_type(vendor, now->type).semantic != SEMANTIC_TEXT))
+	if (vendor->widens_alone &&
+		(actual->default_sql || table_in_key(altering->table, now->id) ||
+		 type_map_parse(vendor->types, now->type).type.semantic != SEMANTIC_TEXT))
 		return true;
 	return altering->layout->must_rebuild || !widens(vendor, actual, now);
 }
@@ -126,8 +127,8 @@ needs_rebuild(const Altering *altering, const TargetColumn *actual, const Target
 static const char *
 converted(const Sql *sql, const char *value, const TargetColumn *was, const TargetColumn *now)
 {
-	Form from = warehouse_form(warehouse_vendor(sql), was->type);
-	Form to = warehouse_form(warehouse_vendor(sql), now->type);
+	Form from = type_map_parse(warehouse_vendor(sql)->types, was->type);
+	Form to = type_map_parse(warehouse_vendor(sql)->types, now->type);
 	const char *pattern = to.own->cast ? to.own->cast : "CAST($value AS $type)";
 
 	if (to.type.semantic == SEMANTIC_TEXT && from.own->output)

@@ -1,52 +1,9 @@
 /* The warehouse family: types, and which keys they allow. */
-#include <stdio.h>
-
 #include "drivers/warehouse/warehouse.h"
 
 /* More than any value of a fixed size takes in an index. */
 #define FIXED_BYTES 24
 #define CHARACTER_BYTES 4
-
-static const VendorType *
-find_type(const Vendor *vendor, const char *name)
-{
-	static const VendorType as_in_postgres = {0};
-
-	for (const VendorType *type = vendor->types; type->name; type++)
-		if (strcmp(type->name, name) == 0)
-			return type;
-	return &as_in_postgres;
-}
-
-Form
-warehouse_form(const Vendor *vendor, const char *sql)
-{
-	Type type = type_parse(sql);
-	size_t length = strlen(type.name);
-
-	if (strcasestr(sql, " char)"))
-		snprintf(type.name + length, sizeof(type.name) - length, " char");
-
-	const VendorType *own = find_type(vendor, type.name);
-
-	while (own->like)
-	{
-		Type like = type_parse(own->like);
-
-		if (type.precision == TYPE_UNLIMITED && !strcasestr(sql, "(max)"))
-		{
-			type.precision = like.precision;
-			type.scale = like.scale;
-		}
-		type.semantic = like.semantic;
-		if (!own->is_synonym)
-			break;
-		memcpy(type.name, like.name, sizeof(type.name));
-		own = find_type(vendor, type.name);
-	}
-	type.limits = own->limits;
-	return (Form){type, own};
-}
 
 Form *
 warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *table)
@@ -54,41 +11,20 @@ warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *table)
 	Form *forms = NEW_ARRAY(ctx, Form, table->ncolumns);
 
 	for (int i = 0; i < table->ncolumns; i++)
-		forms[i] = warehouse_form(vendor, table->columns[i].type);
+		forms[i] = type_map_parse(vendor->types, table->columns[i].type);
 	return forms;
-}
-
-Type
-warehouse_parse_type(const Vendor *vendor, const char *sql)
-{
-	return warehouse_form(vendor, sql).type;
 }
 
 const char *
 warehouse_map_type(const void *ctx, const Vendor *vendor, Semantic semantic, const Type *source)
 {
-	const SizedType *sized = &vendor->sized[semantic];
-	Type type = semantic == SEMANTIC_DECIMAL ? type_plain_decimal(*source) : *source;
-
 	/* Older servers print floats with other digits, which only a lone value can be rid of. */
 	if (vendor->has_postgres_types && source->semantic != SEMANTIC_OTHER &&
 		(semantic == SEMANTIC_JSON ||
 		 (semantic == SEMANTIC_ARRAY && !semantic_is_float(source->semantic))))
 		return text_format(ctx, "%s%s", source->semantic == SEMANTIC_CHAR ? "text" : source->name,
 						   source->is_array ? "[]" : "");
-	if (sized->pattern == NULL || type.precision == TYPE_UNLIMITED)
-		return NULL;
-	if (type.precision > sized->most || (sized->most_scale && type.scale > sized->most_scale))
-		return vendor->can->types[SEMANTIC_TEXT];
-
-	SCOPED Sql *sql = sql_new(ctx, &vendor->dialect);
-	char *mapped =
-		talloc_steal(ctx, sql_expand(sql, sized->pattern, "length",
-									 text_format(sql, "%d", type.precision * sized->factor),
-									 "precision", text_format(sql, "%d", type.precision), "scale",
-									 text_format(sql, "%d", type.scale)));
-
-	return mapped;
+	return type_map_sized(ctx, vendor->sized, vendor->can->types[SEMANTIC_TEXT], semantic, source);
 }
 
 static size_t
@@ -111,7 +47,7 @@ warehouse_indexable(const Vendor *vendor, const TargetTable *table)
 
 	for (int i = 0; i < table->nkey && vendor->key_bytes; i++)
 	{
-		Type type = warehouse_parse_type(vendor, table_find(table, table->key[i])->type);
+		Type type = type_map_parse(vendor->types, table_find(table, table->key[i])->type).type;
 
 		if ((bytes += index_bytes(&type)) > vendor->key_bytes)
 			return i;
@@ -133,7 +69,7 @@ warehouse_takes_key(const Vendor *vendor, const TargetTable *table)
 	for (int i = 0; i < table->nkey; i++)
 	{
 		const TargetColumn *column = table_find(table, table->key[i]);
-		Form form = warehouse_form(vendor, column->type);
+		Form form = type_map_parse(vendor->types, column->type);
 
 		if (form.own->ignores_padding && may_be_padded(column, &form))
 			return false;

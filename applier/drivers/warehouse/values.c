@@ -114,7 +114,7 @@ warehouse_literal(Sql *sql, const TargetColumn *column, const char *text)
 		return;
 	}
 
-	Form form = warehouse_form(warehouse_vendor(sql), column->type);
+	Form form = type_map_parse(warehouse_vendor(sql)->types, column->type);
 
 	warehouse_add_value(sql, &form, value_of_text(text));
 }
@@ -122,7 +122,7 @@ warehouse_literal(Sql *sql, const TargetColumn *column, const char *text)
 const char *
 warehouse_equal(const Sql *sql, const TargetColumn *column, const char *left, const char *right)
 {
-	const char *pattern = warehouse_form(warehouse_vendor(sql), column->type).own->equal;
+	const char *pattern = type_map_parse(warehouse_vendor(sql)->types, column->type).own->equal;
 
 	return pattern ? sql_expand(sql, pattern, "a", left, "b", right) : NULL;
 }

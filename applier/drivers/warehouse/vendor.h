@@ -7,33 +7,9 @@
 
 #include "model/problem.h"
 #include "target/sql.h"
+#include "target/type_map.h"
 
 typedef struct Protocol Protocol;
-
-/* One of the server's types, where it differs from PostgreSQL's of that name. */
-typedef struct VendorType
-{
-	const char *name; /* as type_parse spells it; " char" follows if its length says so */
-	const char *like; /* PostgreSQL's type of the same kind, with the modifiers that go unsaid */
-	unsigned limits;
-	bool is_synonym; /* the server takes it for "like", which is then one of its own */
-	bool ignores_padding;
-	const char *input;	/* a value from $value, which is text, or a binary constant's hex digits */
-	const char *output; /* $value as text */
-	const char *equal;	/* $a and $b are, if "=" is not exact or not there */
-	const char *cast;	/* $value as this type, if CAST will not do */
-	const char *empty;	/* the empty value, if a parameter cannot stand for it */
-	const char *suffix; /* follows the type in a column's definition */
-} VendorType;
-
-/* The type for a source type with a length. */
-typedef struct SizedType
-{
-	const char *pattern; /* with $length, or with $precision and $scale */
-	int32_t most;
-	int32_t factor;		/* the most that a character counts for */
-	int32_t most_scale; /* 0 if it is the same as the precision's */
-} SizedType;
 
 /* A query that returns a row if something is amiss. */
 typedef struct Probe
@@ -133,7 +109,6 @@ void warehouse_define(Sql *sql, const TargetColumn *column, const char *fallback
 void warehouse_literal(Sql *sql, const TargetColumn *column, const char *text);
 const char *warehouse_equal(const Sql *sql, const TargetColumn *column, const char *left,
 							const char *right);
-Type warehouse_parse_type(const Vendor *vendor, const char *sql);
 const char *warehouse_map_type(const void *ctx, const Vendor *vendor, Semantic semantic,
 							   const Type *source);
 

@@ -54,13 +54,6 @@ typedef struct Warehouse
 	json_t *own_columns; /* whether they have columns of the user's */
 } Warehouse;
 
-/* A column's type, to both the engine and the vendor. */
-typedef struct Form
-{
-	Type type;
-	const VendorType *own;
-} Form;
-
 /* A table as it is, with driftline's own columns. A column's default_sql is the default's name. */
 typedef struct Layout
 {
@@ -120,7 +113,6 @@ TargetTable *warehouse_private(const void *ctx, const Warehouse *warehouse,
 							   const TargetTable *table);
 
 /* types.c */
-Form warehouse_form(const Vendor *vendor, const char *sql);
 Form *warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *table);
 
 /* How many of the key's first columns an index can hold. */
@@ -196,7 +188,7 @@ bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Err
 	static const Vendor vendor;                                                         \
 	static Type parse_type(const char *sql)                                             \
 	{                                                                                   \
-		return warehouse_parse_type(&vendor, sql);                                      \
+		return type_map_parse(vendor.types, sql).type;                                  \
 	}                                                                                   \
 	static const char *map_type(const void *ctx, Semantic semantic, const Type *source) \
 	{                                                                                   \
