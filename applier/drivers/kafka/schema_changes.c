@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "drivers/kafka/fields.h"
 #include "drivers/kafka/kafka.h"
+#include "target/sql.h"
 
 /* clang-format off */
 static const char key_schema[] =
@@ -83,17 +84,6 @@ describe_table(const TargetTable *before, const TargetTable *after)
 	return failed ? NULL : table;
 }
 
-static char *
-quoted_name(const void *ctx, const TargetTable *table)
-{
-	Buffer name = buffer_make(ctx);
-
-	buffer_add_quoted(&name, table->schema, '"');
-	buffer_add_byte(&name, '.');
-	buffer_add_quoted(&name, table->name, '"');
-	return buffer_text(&name);
-}
-
 static Value
 make_key(Kafka *kafka)
 {
@@ -143,9 +133,10 @@ kafka_announce(Kafka *kafka, const KafkaTopic *topic, const TargetTable *before,
 	assert(name != NULL);
 
 	const char *kind = before == NULL ? "CREATE" : "ALTER";
-	json_t *change = json_pack("{ss ss ss so}", "type", after ? kind : "DROP", "id",
-							   quoted_name(ctx, name), "topic", topic->name, "table",
-							   after ? describe_table(before, after) : json_null());
+	const char *id = sql_format(sql_new(ctx, &(Dialect){.quote = '"'}), "%T", name);
+	json_t *change =
+		json_pack("{ss ss ss so}", "type", after ? kind : "DROP", "id", id, "topic", topic->name,
+				  "table", after ? describe_table(before, after) : json_null());
 	bool ok = change || error_set(error, ERROR_REJECTED, "a name or a default is not valid UTF-8");
 
 	ok = ok && kafka_produce(kafka,

@@ -148,7 +148,7 @@ mydb_identify(const void *ctx, const char *text, Error *error)
 			   : NULL;
 }
 
-bool
+static bool
 mydb_fail(Mydb *mydb, Error *error)
 {
 	return mydb_classify(mydb, mysql_errno(mydb->link), mysql_sqlstate(mydb->link),

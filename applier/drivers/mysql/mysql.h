@@ -76,8 +76,7 @@ MUST_CHECK bool mydb_next_streamed(Mydb *mydb, MYSQL_ROW *row, Error *error); /*
 /* The next row of the last result, or NULL. */
 MYSQL_ROW mydb_next(Mydb *mydb);
 
-/* Fills the error from the connection. Returns false. */
-bool mydb_fail(Mydb *mydb, Error *error);
+/* Fills the error. Returns false. */
 bool mydb_classify(Mydb *mydb, unsigned number, const char *sqlstate, const char *message,
 				   Error *error);
 

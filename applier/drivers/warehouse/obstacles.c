@@ -75,14 +75,3 @@ warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *err
 	return warehouse_read_obstacles(warehouse, actual, error) &&
 		   obstacle_check(table, actual, error);
 }
-
-bool
-warehouse_has_own_columns(Warehouse *warehouse, const TargetTable *table, bool *has, Error *error)
-{
-	SCOPED void *ctx = memory_context(warehouse);
-	Layout layout;
-	bool ok = warehouse_layout(warehouse, ctx, table, &layout, error);
-
-	*has = ok && layout.table && layout.table->ncolumns > table->ncolumns;
-	return ok;
-}

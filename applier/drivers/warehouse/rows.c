@@ -43,7 +43,7 @@ find_whole(const Writing *writing, bool *is_whole, Error *error)
 {
 	const Write *write = &writing->write;
 	json_t *known = writing->warehouse->own_columns;
-	bool has_own;
+	Layout layout;
 
 	*is_whole = false;
 	for (int i = 0; i < write->table->ncolumns; i++)
@@ -51,9 +51,11 @@ find_whole(const Writing *writing, bool *is_whole, Error *error)
 			return true;
 	if (!json_object_get(known, writing->label))
 	{
-		if (!warehouse_has_own_columns(writing->warehouse, write->table, &has_own, error))
+		if (!warehouse_layout(writing->warehouse, writing->key, write->table, &layout, error))
 			return false;
-		json_object_set_new_nocheck(known, writing->label, json_boolean(has_own));
+		json_object_set_new_nocheck(
+			known, writing->label,
+			json_boolean(layout.table && layout.table->ncolumns > write->table->ncolumns));
 	}
 	*is_whole = !document_flag(known, writing->label);
 	return true;

@@ -150,10 +150,6 @@ MUST_CHECK bool warehouse_read_obstacles(Warehouse *warehouse, TargetTable *actu
 /* Rejects a table that has one. */
 MUST_CHECK bool warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *error);
 
-/* Whether the actual table has columns that this one lacks. */
-MUST_CHECK bool warehouse_has_own_columns(Warehouse *warehouse, const TargetTable *table, bool *has,
-										  Error *error);
-
 /* ddl.c and columns.c: these add statements. */
 void warehouse_build(Sql *sql, const Step *step, const Layout *layout);
 void warehouse_add_distribution(Sql *sql, const TargetTable *table);
