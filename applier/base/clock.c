@@ -1,12 +1,12 @@
 #include "base/clock.h"
 
 #include <poll.h>
-#include <stdatomic.h>
 #include <time.h>
 
 #include "base/text.h"
 
 static atomic_bool stop_requested;
+static _Thread_local const Stop *obeyed;
 
 int64_t
 clock_ms(void)
@@ -44,10 +44,26 @@ clock_request_stop(void)
 	atomic_store(&stop_requested, true);
 }
 
+void
+clock_obey(const Stop *stop)
+{
+	obeyed = stop;
+}
+
+const Stop *
+clock_obeyed(void)
+{
+	return obeyed;
+}
+
 bool
 clock_check_stop(Error *error)
 {
-	return !atomic_load(&stop_requested) || error_set(error, ERROR_STOPPED, "stopped by a signal");
+	bool stops = atomic_load(&stop_requested);
+
+	for (const Stop *stop = obeyed; stop && !stops; stop = stop->outer)
+		stops = stop->is_requested || (stop->deadline_ms && clock_ms() >= stop->deadline_ms);
+	return !stops || error_set(error, ERROR_STOPPED, "stopped by a signal");
 }
 
 bool

@@ -2,6 +2,8 @@
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 
+#include <stdatomic.h>
+
 #include "base/error.h"
 
 /* No wait goes longer than this without looking for a request to stop. */
@@ -14,8 +16,20 @@ int64_t clock_ms(void);
 int64_t clock_now(void);
 char *clock_format(const void *ctx, int64_t time);
 
-/* Safe in a signal handler. */
+/* Stops the whole program. Safe in a signal handler. */
 void clock_request_stop(void);
+
+/* Stops only the threads that obey it, such as those of one target. */
+typedef struct Stop
+{
+	const struct Stop *outer; /* which they obey too; may be NULL */
+	int64_t deadline_ms;	  /* when it takes effect unasked; 0 for never */
+	atomic_bool is_requested;
+} Stop;
+
+/* Sets and gets the calling thread's. With NULL, it stops only with the program. */
+void clock_obey(const Stop *stop);
+const Stop *clock_obeyed(void);
 
 /* These fail with ERROR_STOPPED once a stop is requested. */
 MUST_CHECK bool clock_check_stop(Error *error);
