@@ -3,7 +3,7 @@
 static const char *const state_names[] = {
 	[MAPPING_ACTIVE] = "active",	 [MAPPING_IGNORED] = "ignored",
 	[MAPPING_WATCHED] = "watched",	 [MAPPING_DESELECTED] = "deselected",
-	[MAPPING_DEPARTED] = "departed",
+	[MAPPING_DEPARTED] = "departed", [MAPPING_HELD] = "held",
 };
 
 static const char *const mask_names[] = {
@@ -83,6 +83,8 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	DOCUMENT_EACH(item, saved, "partitions")
 		*APPEND(mapping, mapping->partitions, mapping->npartitions) =
 			(uint32_t) json_integer_value(item);
+	if (mapping->state == MAPPING_HELD)
+		mapping->held = document_own(mapping, json_deep_copy(json_object_get(saved, "held")));
 	if (state < 0 || mapping->source == NULL)
 		return false;
 	if (mapping->state == MAPPING_IGNORED)
@@ -90,8 +92,10 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->table = table_load(mapping, json_object_get(saved, "table"));
 	mapping->bindings = load_bindings(mapping, saved, "bindings", &nbindings);
 	mapping->kept = load_bindings(mapping, saved, "kept", &mapping->nkept);
-	return (mapping->table != NULL) == (mapping->state != MAPPING_DEPARTED) && mapping->bindings &&
-		   mapping->kept && nbindings == mapping->source->ncolumns;
+	return (mapping->state == MAPPING_HELD
+				? mapping->held != NULL
+				: (mapping->table != NULL) == (mapping->state != MAPPING_DEPARTED)) &&
+		   mapping->bindings && mapping->kept && nbindings == mapping->source->ncolumns;
 }
 
 Mapping *
@@ -154,6 +158,8 @@ mapping_save(const Mapping *mapping)
 	document_set_flag(saved, "copy_throttled", mapping->copy == COPY_THROTTLED);
 	for (int i = 0; i < mapping->npartitions; i++)
 		document_append(saved, "partitions", json_integer(mapping->partitions[i]));
+	if (mapping->held)
+		json_object_set(saved, "held", mapping->held);
 	return saved;
 }
 

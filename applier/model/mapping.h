@@ -18,6 +18,12 @@ typedef enum MappingState
 	 * what was hidden stays so if it returns. It has no target table, and its OID is in former_oid.
 	 */
 	MAPPING_DEPARTED,
+
+	/*
+	 * The table's changes are remembered, and not applied (strategy/held.h). Its description and
+	 * bindings follow the source, and the rest stays as it was. It may have no target table yet.
+	 */
+	MAPPING_HELD,
 } MappingState;
 
 /* One source column's part in a mapping. */
@@ -79,6 +85,8 @@ typedef struct Mapping
 
 	char *cursor;		/* that the table was last polled by, or NULL */
 	char *cursor_place; /* from which rows are to be read next; NULL for all */
+
+	json_t *held; /* what a held table has missed, as strategy/held.h stores it; else NULL */
 
 	struct CatalogEntry *entry; /* its place in the catalog that holds it */
 

@@ -176,6 +176,12 @@ typedef struct StreamReader
 
 	/* Moves the slot to that position, unless "confirm" has done so. The stream must be closed. */
 	bool (*advance_slot)(Source *source, Position durable, Error *error);
+
+	/*
+	 * Has the source log a point from which decoding can start again, if it can. A slot retains the
+	 * WAL since the last such point that it has passed, and unasked they are 15 seconds apart.
+	 */
+	bool (*log_restart_point)(Source *source, Error *error);
 } StreamReader;
 
 /* Reads tables and their descriptions as they are at one moment. */

@@ -40,6 +40,9 @@ typedef struct Work
 	bool continues;		  /* more work on this subject follows, so its decisions stay */
 	const char *activity; /* completes "paused during the ..."; NULL for work_store */
 	const Begin *begin;	  /* of the source transaction, if it is one */
+
+	/* Set if the work only reads one table's rows. It is dropped if that table comes to be held. */
+	int64_t mapping_id;
 } Work;
 
 /* The pass belongs to the session. It does not begin a transaction at the target. */

@@ -182,7 +182,8 @@ increment_merge(Increment *increment, Snapshot *snapshot, bool *moved, Error *er
 	Session *session = increment->session;
 	const Description *table = catalog_get(session->state->catalog, increment->mapping_id)->source;
 	Work work = {run_merge, increment, text_format(increment, "increment of %" PRIu32, table->oid),
-				 .activity = text_format(increment, "poll of \"%s\"", table->qualified)};
+				 .activity = text_format(increment, "poll of \"%s\"", table->qualified),
+				 .mapping_id = increment->mapping_id};
 
 	increment->snapshot = snapshot;
 
@@ -262,7 +263,8 @@ increment_settle(Increment *increment, bool *recopies, Error *error)
 	const Catalog *catalog = session->state->catalog;
 	const Mapping *mapping = catalog_get(catalog, increment->mapping_id);
 
-	if (!increment->is_unsettled || !mapping || mapping_awaits_copy(mapping))
+	if (!increment->is_unsettled || !mapping || mapping->state != MAPPING_ACTIVE ||
+		mapping_awaits_copy(mapping))
 		return true;
 	if (is_log(session) || (increment->is_copied && !mapping->preserved_rows))
 		increment->target_rows = increment->cursor.rows;

@@ -230,7 +230,8 @@ do_load(Load *load, Error *error)
 {
 	Session *session = load->round->session;
 	Work work = {run_load, load, text_format(load, "copy of %" PRIu32, load->oid),
-				 .activity = text_format(load, "copy of \"%s\"", load->name)};
+				 .activity = text_format(load, "copy of \"%s\"", load->name),
+				 .mapping_id = load->mapping_id};
 
 	return work_do(session, &work, error);
 }

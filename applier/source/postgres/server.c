@@ -272,6 +272,31 @@ server_advance_slot(Source *source, Position durable, Error *error)
 	return true;
 }
 
+/*
+ * Creating a slot starts with a record of the running transactions, and needs no privilege that we
+ * lack. What follows is a wait for those transactions, which is cut short.
+ */
+bool
+server_log_restart_point(Source *source, Error *error)
+{
+	Server *server = (Server *) source;
+
+	if (source->is_standby)
+		return true;
+
+	char *query = text_format(
+		server,
+		"SET LOCAL statement_timeout = '20ms'; SELECT pg_drop_replication_slot(slot_name) FROM "
+		"pg_create_logical_replication_slot('driftline_restart_' || pg_backend_pid(), '%s', true)",
+		server->plugin);
+	bool ok = pq_run(server->pq, query, error);
+
+	talloc_free(query);
+
+	/* These are the timeout, and a lack of free slots. */
+	return ok || text_equal(error->code, "57014") || text_equal(error->code, "53400");
+}
+
 bool
 server_find_fork(Source *source, int64_t timeline, Position *fork, Error *error)
 {

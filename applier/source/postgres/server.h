@@ -95,6 +95,7 @@ bool server_inspect_slot(Source *source, SlotState *state, Error *error);
 bool server_create_slot(Source *source, Position *start, Error *error);
 bool server_drop_slot(Source *source, Error *error);
 bool server_advance_slot(Source *source, Position durable, Error *error);
+MUST_CHECK bool server_log_restart_point(Source *source, Error *error);
 bool server_find_fork(Source *source, int64_t timeline, Position *fork, Error *error);
 bool server_mark(Source *source, Position *position, Error *error);
 bool server_list_unsupported(Source *source, json_t *tables, Error *error);
@@ -133,6 +134,7 @@ bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion
 	SERVER_ENTRIES, \
 	.setup.drop_slot = server_drop_slot, \
 	.stream.advance_slot = server_advance_slot, \
+	.stream.log_restart_point = server_log_restart_point, \
 	.stream.list_commits = stream_list_commits, \
 	.setup.find_fork = server_find_fork, \
 	.stream.mark = server_mark, \
