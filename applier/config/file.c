@@ -1,6 +1,9 @@
 /* The top level of the configuration: the pipeline, its source and its targets. */
 #include "config/file.h"
 
+#include <strings.h>
+
+#include "base/format/size.h"
 #include "config/approvals.h"
 #include "config/parts.h"
 #include "config/registry.h"
@@ -36,17 +39,42 @@ read_read_mode(Reader *reader, const Node *node, const ReadMode **mode)
 }
 
 static bool
+read_retention(Reader *reader, const Node *node, int64_t *bytes)
+{
+	const char *text;
+
+	if (node == NULL)
+		return true;
+	if (node_text(reader, node, &text))
+	{
+		*bytes = -1;
+		if (strcasecmp(text, "off") == 0)
+			return true;
+
+		const char *fault = size_parse(text, bytes);
+
+		if (fault == NULL && *bytes >= LEAST_RETAINED_WAL)
+			return true;
+		reader_format(reader, node->line, "\"%s\" %s", node->key,
+					  fault ? fault : "is under 1MB, which any short outage would exceed");
+	}
+	return error_hint(reader->error, "Write a size such as 64MB or 32GB, or off for no limit.");
+}
+
+static bool
 read_source(Reader *reader, const Node *node, Config *config, Places *places)
 {
 	const Node *url;
 	const Node *read_mode;
 	const Node *poll;
 	const Node *refresh;
+	const Node *retention;
 	const Field fields[] = {
 		{"url", &url, true},
 		{"read_mode", &read_mode, false},
 		{"poll_interval", &poll, false},
 		{"refresh_interval", &refresh, false},
+		{"max_retained_wal", &retention, false},
 		{0},
 	};
 	const ReadMode *mode;
@@ -59,7 +87,8 @@ read_source(Reader *reader, const Node *node, Config *config, Places *places)
 	config->refresh_interval = REFRESH_INTERVAL;
 	if (!config_needs_polling(reader, poll ? poll : refresh, config) ||
 		!node_count(reader, poll, MAX_INTERVAL, &config->poll_interval) ||
-		!node_count(reader, refresh, MAX_INTERVAL, &config->refresh_interval))
+		!node_count(reader, refresh, MAX_INTERVAL, &config->refresh_interval) ||
+		!read_retention(reader, retention, &config->max_retained_wal))
 		return false;
 
 	const char *place = mode->identify(reader->scratch, config->source_url, reader->error);
