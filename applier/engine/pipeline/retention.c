@@ -21,3 +21,26 @@ retention_limit(const Config *config, const SlotState *slot)
 
 	return wanted ? MIN(wanted, below_server) : below_server;
 }
+
+void
+retention_report(json_t *report, const Config *config, const SlotState *slot)
+{
+	int64_t limit = retention_limit(config, slot);
+
+	if (config->read_mode->polls)
+		return;
+	json_object_set_new(report, "max_retained_bytes",
+						limit < 0 ? json_null() : json_integer(limit));
+}
+
+void
+retention_ask_source(json_t *report, const Pipeline *pipeline)
+{
+	Error ignored;
+	SlotState slot;
+	Source *source = pipeline_open_source(NULL, pipeline, &ignored);
+
+	if (source && pipeline->mode->setup.inspect_slot(source, &slot, &ignored))
+		retention_report(report, pipeline->scope.config, &slot);
+	talloc_free(source);
+}

@@ -24,6 +24,7 @@ static const char *const problems[] = {
 	[BREAK_SOURCE_OLDER] =
 		("the source is older than the target, as after a failover or a restore from a "
 		 "backup or a disk snapshot"),
+	[BREAK_GIVEN_UP] = "its replication slot was given up at max_retained_wal",
 };
 
 bool

@@ -25,6 +25,7 @@ typedef enum Break
 	BREAK_NO_WAL,
 	BREAK_TARGET_OLDER,
 	BREAK_SOURCE_OLDER,
+	BREAK_GIVEN_UP, /* at max_retained_wal; the one that the applier mends by itself */
 } Break;
 
 bool continuity_same_source(const Head *head, const SourceIdentity *identity);
