@@ -38,6 +38,8 @@ typedef struct Dialect
 
 	const char *placeholder_type; /* of SQL_PLACEHOLDER; NULL if a table needs no column */
 	bool refuses_new_case;		  /* it finds a table's new name taken if only its case differs */
+	bool compares_rows;			  /* and uses an index for (a, b) > (1, 2) */
+	bool lacks_limit;			  /* and has OFFSET with FETCH */
 
 	/* Optional: the condition that two of the column's values are equal; NULL if "=" is exact. */
 	const char *(*equal)(const Sql *sql, const TargetColumn *column, const char *left,

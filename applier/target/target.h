@@ -66,6 +66,8 @@ typedef struct Write
 	const Value *const *old_rows; /* what an update matches, if that is not in rows */
 	size_t nrows;
 	bool must_find; /* each of them; for a write that is not waited for */
+	bool
+		is_mostly_same; /* for an upsert: most rows are probably there already, with these values */
 } Write;
 
 /* About as many as its values take as text. */
@@ -131,6 +133,14 @@ typedef struct Uses
 	bool is_new;  /* the pipeline has no state here yet */
 	bool creates; /* tables that the source gets later */
 } Uses;
+
+/* How far a scan of a table's keys has come. */
+typedef struct KeyScan
+{
+	const void *ctx;
+	char *place; /* the driver's own text, in ctx; NULL before the first call, and after the last */
+	int limit;
+} KeyScan;
 
 typedef bool (*StateVisitor)(void *argument, const char *key, const char *value, Error *error);
 typedef bool (*RowVisitor)(void *argument, Value *values, Error *error);
@@ -235,6 +245,15 @@ struct Driver
 	/* Reads every row, in bounded memory, with values in the form in which they were written. */
 	bool (*scan)(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				 Error *error);
+
+	/*
+	 * Visits about limit more rows of a table with a key, with every other column absent, and moves
+	 * the place on. Each call may be in another transaction, or another session, with writes and
+	 * ALTERs of other columns in between. A row that is there throughout is visited at least once.
+	 * The visitor may not use the target. A log does not have this.
+	 */
+	bool (*scan_keys)(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+					  void *argument, Error *error);
 };
 
 /* Whether one of the pipeline's tables has that name, as far as this connection knows. */

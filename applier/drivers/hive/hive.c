@@ -220,7 +220,7 @@ hive_write_state(Target *target, const char *key, const char *value, Error *erro
 		.begin = hive_begin, .commit = hive_commit, .rollback = hive_rollback,                    \
 		.read_state = hive_read_state, .write_state = hive_write_state, .inspect = hive_inspect,  \
 		.render = hive_render, .run = hive_run, .lacks_key = hive_lacks_key, .write = hive_write, \
-		.scan = hive_scan, .read_neighbors = hive_read_neighbors,                                 \
+		.scan = hive_scan, .scan_keys = hive_scan_keys, .read_neighbors = hive_read_neighbors,    \
 	}
 
 const Driver hive_driver = DRIVER("hive", &hive_capabilities);

@@ -176,6 +176,8 @@ bool hive_inspect(Target *target, const void *ctx, const TargetTable *name, Targ
 				  bool *has_rows, Error *error);
 bool hive_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 			   Error *error);
+bool hive_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+					void *argument, Error *error);
 bool hive_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);
 
 /* steps.c */

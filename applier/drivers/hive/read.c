@@ -1,14 +1,20 @@
 /* The Hive driver: looking at the database. A command's output may have other text around a row. */
 #include <ctype.h>
+#include <stdlib.h>
+#include <uthash.h>
 
 #include "drivers/hive/hive.h"
 #include "model/problem.h"
+#include "target/key_page.h"
 
 #define ROW_START "driftline:"
 #define ROW_END ":end"
 
 /* A larger table with lines in it is taken to have rows. */
 #define COUNTED_BYTES ((int64_t) 16 * 1024 * 1024)
+
+/* Each page of keys reads all of the files, so a large table has larger pages and not more. */
+#define MOST_PAGES 16
 
 static bool
 note_names(void *names, char *text, Error *error)
@@ -190,6 +196,62 @@ hive_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argu
 	}
 	sql_finish(sql, ", '" ROW_END "') FROM %s", hive_sql_name(sql, hive, table->name));
 	return hive_sql_run(hive, sql, scan_row, &scan, error);
+}
+
+/* A page of keys is the rows whose hash, modulo MOST_PAGES, is in a range. */
+typedef struct Share
+{
+	KeyPage *page;
+	int64_t from;
+	int64_t to;
+	int *places; /* of the key's fields in a line */
+	Type *types;
+	Value *key;
+} Share;
+
+static bool
+visit_key(void *argument, HiveLine *row, Error *error)
+{
+	const Share *share = argument;
+	unsigned hash;
+
+	HASH_JEN(row->row.data, (unsigned) row->row.length, hash);
+	if (hash % MOST_PAGES < share->from || hash % MOST_PAGES >= share->to)
+		return true;
+	talloc_free_children(share->key);
+	for (int i = 0; i < share->page->keys->ncolumns; i++)
+		share->key[i] = hive_decode(share->key, &share->types[i], row->fields[share->places[i]]);
+	return key_page_visit(share->page, share->key, error);
+}
+
+bool
+hive_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+			   void *argument, Error *error)
+{
+	Hive *hive = (Hive *) target;
+	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
+	const HiveTable *ours = hive_table_require(hive, table->name, error);
+	Share share = {page, .places = NEW_ARRAY(page, int, table->nkey),
+				   NEW_ARRAY(page, Type, table->nkey), NEW_ARRAY(page, Value, table->nkey)};
+
+	if (ours == NULL)
+		return false;
+	for (int i = 0; i < table->nkey; i++)
+	{
+		const TargetColumn *column = hive_table_column(ours, &page->keys->columns[i], error);
+
+		if (column == NULL)
+			return false;
+		share.places[i] = column->id - 1;
+		share.types[i] = hive_parse_type(column->type);
+	}
+	share.from = scan->place ? strtol(scan->place, NULL, 10) : 0;
+	share.to = share.from + 1 + (int64_t) scan->limit * MOST_PAGES / (ours->now.lines + 1);
+	page->end = share.to < MOST_PAGES ? text_copy(page, text_of_number(share.to).text) : NULL;
+
+	HiveFold *fold = hive_files_read(hive, page, ours, NULL, error);
+
+	return fold && hive_fold_finish(fold, visit_key, &share, error) && key_page_turn(page);
 }
 
 bool

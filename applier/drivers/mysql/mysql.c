@@ -241,6 +241,7 @@ mydb_rollback(Target *target, Error *error)
 		.write = mydb_write,                                                           \
 		.await = mydb_await,                                                           \
 		.scan = mydb_scan,                                                             \
+		.scan_keys = mydb_scan_keys,                                                   \
 	}
 
 DEFINE_DRIVER(mysql, "mysql", "mariadb");

@@ -7,6 +7,7 @@
 #include "drivers/mysql/mysql.h"
 #include "drivers/obstacle.h"
 #include "model/value/fit.h"
+#include "target/key_page.h"
 
 /* Columns of SHOW FULL COLUMNS and SHOW INDEX. */
 enum
@@ -263,8 +264,9 @@ read_value(const char *data, size_t length, const Type *type, Buffer *space)
 	return data && type->semantic == SEMANTIC_BINARY ? value_of_bytes(space, data, length) : value;
 }
 
-bool
-mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument, Error *error)
+static bool
+scan_where(Target *target, const TargetTable *table, const char *clauses, RowVisitor visit,
+		   void *argument, Error *error)
 {
 	Mydb *mydb = (Mydb *) target;
 	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
@@ -278,7 +280,7 @@ mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argu
 		spaces[i] = buffer_make(sql);
 	}
 
-	bool ok = mydb_stream(mydb, sql_select(sql, table), error);
+	bool ok = mydb_stream(mydb, sql_format(sql, "%s%s", sql_select(sql, table), clauses), error);
 
 	for (MYSQL_ROW row; ok && (ok = mydb_next_streamed(mydb, &row, error)) && row;)
 	{
@@ -289,4 +291,19 @@ mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argu
 		ok = clock_check_stop(error) && visit(argument, values, error);
 	}
 	return ok;
+}
+
+bool
+mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument, Error *error)
+{
+	return scan_where(target, table, "", visit, argument, error);
+}
+
+bool
+mydb_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+			   void *argument, Error *error)
+{
+	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
+
+	return key_page_read(page, target, &mydb_dialect, table->nkey, scan_where, error);
 }

@@ -157,7 +157,7 @@ static const Spelling spelling = {
 static const Vendor vendor = {
 	.dialect = {WAREHOUSE_DIALECT("NUMBER(5)"),
 				.fold = FOLD_UPPER, /* so that users need not quote the names */
-				.drop_table = "DROP TABLE $table PURGE",
+				.lacks_limit = true, .drop_table = "DROP TABLE $table PURGE",
 				.add_column = "ALTER TABLE $table ADD ($definition)"},
 	.can = &capabilities,
 	.protocol = &odbc_protocol,

@@ -180,7 +180,8 @@ static const Spelling spelling = {
 };
 
 static const Vendor vendor = {
-	.dialect = {WAREHOUSE_DIALECT("SMALLINT"), .rename_table = "EXEC sp_rename $path, $bare",
+	.dialect = {WAREHOUSE_DIALECT("SMALLINT"), .lacks_limit = true,
+				.rename_table = "EXEC sp_rename $path, $bare",
 				.rename_column = "EXEC sp_rename $path, $bare, N'COLUMN'",
 				.move_table = "ALTER SCHEMA $schema TRANSFER $table",
 				.add_column = "ALTER TABLE $table ADD $definition"},

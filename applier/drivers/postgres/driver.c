@@ -284,4 +284,5 @@ const Driver postgres_driver = {
 	.write = postgres_write,
 	.await = postgres_await,
 	.scan = postgres_scan,
+	.scan_keys = postgres_scan_keys,
 };

@@ -1,6 +1,7 @@
 /* The PostgreSQL driver: reading tables back. */
 #include "drivers/postgres/layout.h"
 #include "model/value/copy_text.h"
+#include "target/key_page.h"
 
 typedef struct Scan
 {
@@ -214,9 +215,9 @@ check_file(Pq *pq, const char *name, Error *error)
 	return pq_rows(pq) > 0 || error_set(error, ERROR_TRANSIENT, "table %s is being changed", name);
 }
 
-bool
-postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
-			  Error *error)
+static bool
+scan_where(Target *target, const TargetTable *table, const char *clauses, RowVisitor visit,
+		   void *argument, Error *error)
 {
 	Pq *pq = ((Postgres *) target)->pq;
 	SCOPED Sql *sql = sql_new(target, &postgres_dialect);
@@ -224,11 +225,79 @@ postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *
 	const Layout *layout = layout_read(sql, (Postgres *) target, table, error);
 
 	sql->only = layout ? layout->only : "";
-	sql_add(sql, "COPY (%s) TO STDOUT", sql_select(sql, table));
+	sql_add(sql, "COPY (%s%s) TO STDOUT", sql_select(sql, table), clauses);
 
 	/* Ending the savepoint lets go of the lock, for which the applier may be waiting. */
 	return layout && pq_run(pq, "SAVEPOINT scan", error) &&
 		   pq_copy_out(pq, sql_end(sql)->sql, visit_line, &scan, error) &&
 		   check_file(pq, postgres_name(sql, table), error) &&
 		   pq_run(pq, "ROLLBACK TO scan; RELEASE scan", error);
+}
+
+bool
+postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
+			  Error *error)
+{
+	return scan_where(target, table, "", visit, argument, error);
+}
+
+static bool
+visit_key(void *argument, Value *key, Error *error)
+{
+	KeyPage *page = argument;
+
+	return (page->count + 1 != page->scan->limit || key_page_end_at(page, key, error)) &&
+		   key_page_visit(page, key, error);
+}
+
+/* An extension's operators are in its own schema. */
+static const char *
+greater(const void *ctx, const LayoutColumn *column)
+{
+	if (!column || text_equal(column->equals, "="))
+		return "OPERATOR(pg_catalog.>)";
+	return text_format(ctx, "%.*s>)", (int) (strlen(column->equals) - strlen("=)")),
+					   column->equals);
+}
+
+/*
+ * One query will do, since PostgreSQL's order agrees with its operators. A comparison of rows takes
+ * one operator, so the order is that of the first columns that share theirs.
+ */
+bool
+postgres_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+				   void *argument, Error *error)
+{
+	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
+	const Layout *layout = layout_read(page, (Postgres *) target, table, error);
+	Sql *sql = sql_new(page, &postgres_dialect);
+	TextList start = key_page_values(page, scan->place ? scan->place : "");
+	TextList names = {0};
+	TextList values = {0};
+
+	if (layout == NULL)
+		return false;
+
+	const char *relation = greater(sql, layout_column(layout, page->keys->columns[0].name));
+
+	for (int i = 0; i < table->nkey; i++)
+	{
+		const char *name = page->keys->columns[i].name;
+		const LayoutColumn *column = layout_column(layout, name);
+
+		if (!text_equal(greater(sql, column), relation))
+			break;
+		text_list_add(sql, &names, sql_name(sql, name));
+		text_list_add(
+			sql, &values,
+			sql_format(sql, "%V::%s", NULL, start.items[i], column ? column->type : "text"));
+	}
+
+	const char *order = text_list_join(sql, &names, ", ");
+
+	if (scan->place)
+		sql_add(sql, " WHERE (%s) %s (%s)", order, relation, text_list_join(sql, &values, ", "));
+	sql_add(sql, " ORDER BY %s FETCH FIRST %d ROWS WITH TIES", order, scan->limit);
+	return scan_where(target, page->keys, sql_end(sql)->sql, visit_key, page, error) &&
+		   key_page_turn(page);
 }

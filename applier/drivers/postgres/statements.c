@@ -106,6 +106,38 @@ parse_then_switch_currency(Writing *writing)
 	writing->rows = "(SELECT * FROM parsed WHERE (TABLE switched)) AS u";
 }
 
+/*
+ * ON CONFLICT would lock even a row that it leaves alone. A subquery with one result is always
+ * planned as a look-up by the key. Equal images are the same value, whatever the type's equality.
+ */
+static void
+skip_same_rows(Writing *writing)
+{
+	const Write *write = writing->write;
+	Sql *sql = sql_new(writing->sql, &postgres_dialect);
+	TextList stored = {0};
+	TextList sent = {0};
+	TextList key = {0};
+
+	for (int i = 0; i < write->ncolumns; i++)
+	{
+		const LayoutColumn *column = writing->columns[write->columns[i]];
+
+		text_list_add(sql, &stored, sql_format(sql, "s.%N::%s", column->name, column->type));
+		text_list_add(sql, &sent, sql_format(sql, "u.c%d::%s", i + 1, column->type));
+		if (table_in_key(write->table, write->table->columns[write->columns[i]].id))
+			text_list_add(
+				sql, &key,
+				sql_format(sql, "s.%N %s %s", column->name, column->equals, sent.items[i]));
+	}
+	writing->rows = sql_format(sql,
+							   "(SELECT * FROM %s WHERE (SELECT record_image_eq(ROW(%s), ROW(%s)) "
+							   "FROM %s%s AS s WHERE %s) IS NOT TRUE) AS u",
+							   writing->rows, text_list_join(sql, &stored, ", "),
+							   text_list_join(sql, &sent, ", "), writing->layout->only,
+							   writing->layout->name, text_list_join(sql, &key, " AND "));
+}
+
 static bool
 is_insert(const Write *write)
 {
@@ -226,6 +258,8 @@ add_with(Writing *writing)
 		sql_add(writing->sql, "WITH ");
 		parse_then_switch_currency(writing);
 	}
+	if (writing->write->kind == WRITE_UPSERT && writing->write->is_mostly_same)
+		skip_same_rows(writing);
 	if (searches)
 	{
 		sql_add(writing->sql, writing->switches_currency ? ", " : "WITH ");

@@ -1,6 +1,10 @@
 /* The Redis driver: finding a table's keys, and reading its shape and rows. */
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "drivers/redis/redis.h"
+#include "target/key_page.h"
 
 #define KEYS_PER_SCAN "2000"
 #define KEYS_PER_VISIT 250
@@ -37,24 +41,23 @@ redis_walk(RedisWalk *walk, Error *error)
 {
 	void *last_ctx = NULL;
 	const json_t *last = NULL;
-	const char *cursor = "0";
 	bool ok;
 
 	do
 	{
 		void *ctx = memory_context(walk->redis);
 		json_t *seen = document_object(ctx);
-		const redisReply *reply =
-			redis_call(walk->redis->link, ctx, error, "SCAN", cursor, "MATCH",
-					   redis_keys_pattern(ctx, walk->keys), "COUNT", KEYS_PER_SCAN);
+		const redisReply *reply = redis_call(
+			walk->redis->link, ctx, error, "SCAN", text_format(ctx, "%" PRIu64, walk->cursor),
+			"MATCH", redis_keys_pattern(ctx, walk->keys), "COUNT", KEYS_PER_SCAN);
 
 		ok = reply && clock_check_stop(error) &&
 			 visit_page(walk, ctx, reply->element[1], last, seen, error);
-		cursor = ok ? reply->element[0]->str : "0";
+		walk->cursor = ok ? strtoull(reply->element[0]->str, NULL, 10) : 0;
 		talloc_free(last_ctx);
 		last_ctx = ctx;
 		last = seen;
-	} while (!walk->is_done && !text_equal(cursor, "0"));
+	} while (!walk->is_done && !walk->pauses && walk->cursor != 0);
 	talloc_free(last_ctx);
 	return ok;
 }
@@ -219,4 +222,36 @@ redis_scan(Target *target, const TargetTable *table, RowVisitor visit, void *arg
 
 	return redis_walk(&(RedisWalk){redis, redis_keys_of(ctx, redis, table), scan_rows, &scan},
 					  error);
+}
+
+static bool
+visit_keys(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
+{
+	KeyPage *page = *(KeyPage *const *) walk->argument;
+	const RedisRow *rows = redis_read_rows(walk->redis, ctx, page->keys, keys, error);
+
+	for (int i = 0; rows && i < keys->count; i++)
+		if (rows[i].count > 0 && redis_pending_count(walk->redis, rows[i].key) != 0 &&
+			!key_page_visit(page, rows[i].values, error))
+			return false;
+	walk->pauses = page->count >= page->scan->limit;
+	return rows != NULL;
+}
+
+/* A cursor means nothing to another run of the server, so the scan then starts again. */
+bool
+redis_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+				void *argument, Error *error)
+{
+	Redis *redis = (Redis *) target;
+	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
+	RedisWalk walk = {redis, redis_keys_of(page, redis, table), visit_keys, &page};
+	const char *run = text_format(page, "%s ", redis->run_id ? redis->run_id : "");
+
+	if (scan->place && text_starts_with(scan->place, run))
+		walk.cursor = strtoull(scan->place + strlen(run), NULL, 10);
+	if (!redis_walk(&walk, error))
+		return false;
+	page->end = walk.cursor ? text_format(page, "%s%" PRIu64, run, walk.cursor) : NULL;
+	return key_page_turn(page);
 }

@@ -172,4 +172,5 @@ const Driver redis_driver = {
 	.run = redis_run,
 	.write = redis_write,
 	.scan = redis_scan,
+	.scan_keys = redis_scan_keys,
 };

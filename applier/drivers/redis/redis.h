@@ -118,6 +118,10 @@ struct RedisWalk
 	bool (*visit)(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error);
 	const void *argument;
 	bool is_done; /* set by a visitor that has seen enough */
+
+	bool pauses;	 /* likewise, but the walk finishes the page, so that another can go on from the
+						cursor */
+	uint64_t cursor; /* SCAN's; 0 at the start and at the end */
 };
 
 bool redis_walk(RedisWalk *walk, Error *error);
@@ -128,6 +132,8 @@ bool redis_read_neighbors(Target *target, const char *prefix, StateVisitor visit
 						  Error *error);
 bool redis_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				Error *error);
+bool redis_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+					 void *argument, Error *error);
 
 /* Adds what the hash of a pipeline's state holds. One command reads it, so all keys agree. */
 MUST_CHECK bool redis_fetch_state(Redis *redis, const char *hash, StateCache *state, Error *error);

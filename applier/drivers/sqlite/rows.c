@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "drivers/sqlite/sqlite.h"
+#include "target/key_page.h"
 
 /* How a column's values are bound. Otherwise they are text, which its affinity may convert. */
 typedef enum Storage
@@ -98,6 +99,7 @@ collation(const void *ctx, const TargetColumn *column)
 const Dialect sqlite_dialect = {.quote = '"',
 								.placeholder_type = "",
 								.refuses_new_case = true,
+								.compares_rows = true,
 								.literal = add_literal,
 								.equal = equal,
 								.collation = collation};
@@ -176,6 +178,12 @@ add_insert(Sql *sql, const Write *write)
 		sql_add(sql, i ? ", " : " ON CONFLICT (%K) DO UPDATE SET ", table);
 		sql_add(sql, "%N = excluded.%N", name, name);
 	}
+	if (write->kind != WRITE_UPSERT || !write->is_mostly_same)
+		return;
+	sql_add(sql, " WHERE (%C) IS NOT (", write);
+	for (int i = 0; i < write->ncolumns; i++)
+		sql_add(sql, "excluded.%N COLLATE BINARY%s", table->columns[write->columns[i]].name,
+				i + 1 < write->ncolumns ? ", " : ")");
 }
 
 /* Without a key, it changes only one of the rows that are equal. */
@@ -269,9 +277,9 @@ read_value(sqlite3_stmt *rows, int column, Storage storage, Buffer *space)
 	return value;
 }
 
-bool
-sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
-			Error *error)
+static bool
+scan_where(Target *target, const TargetTable *table, const char *clauses, RowVisitor visit,
+		   void *argument, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
 	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
@@ -283,7 +291,8 @@ sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *ar
 	for (int i = 0; i < table->ncolumns; i++)
 		spaces[i] = buffer_make(sql);
 
-	sqlite3_stmt *rows = sqlite_prepare(sqlite, sql, sql_select(sql, table), NULL, NULL, error);
+	sqlite3_stmt *rows = sqlite_prepare(
+		sqlite, sql, sql_format(sql, "%s%s", sql_select(sql, table), clauses), NULL, NULL, error);
 
 	while (sqlite_next(sqlite, rows, &ok, error))
 	{
@@ -292,4 +301,20 @@ sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *ar
 		ok = visit(argument, values, error);
 	}
 	return ok;
+}
+
+bool
+sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
+			Error *error)
+{
+	return scan_where(target, table, "", visit, argument, error);
+}
+
+bool
+sqlite_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+				 void *argument, Error *error)
+{
+	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
+
+	return key_page_read(page, target, &sqlite_dialect, table->nkey, scan_where, error);
 }

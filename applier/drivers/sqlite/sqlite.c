@@ -250,4 +250,5 @@ const Driver sqlite_driver = {
 	.run = sqlite_run,
 	.write = sqlite_write,
 	.scan = sqlite_scan,
+	.scan_keys = sqlite_scan_keys,
 };

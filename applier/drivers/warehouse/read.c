@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "drivers/warehouse/warehouse.h"
+#include "target/key_page.h"
 
 typedef struct Reading
 {
@@ -162,9 +163,9 @@ visit_row(void *argument, Value *values, Error *error)
 	return clock_check_stop(error) && scan->visit(scan->argument, values, error);
 }
 
-bool
-warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
-			   Error *error)
+static bool
+scan_where(Target *target, const TargetTable *table, const char *clauses, RowVisitor visit,
+		   void *argument, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
 	SCOPED Sql *sql = warehouse_sql(warehouse);
@@ -180,6 +181,25 @@ warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void 
 				sql_expand(sql, output ? output : "$value", "value",
 						   sql_name(sql, table->columns[i].name)));
 	}
-	sql_add(sql, " FROM %T", table);
+	sql_add(sql, " FROM %T%s", table, clauses);
 	return warehouse_query(warehouse, sql_end(sql)->sql, visit_row, &scan, error);
+}
+
+bool
+warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
+			   Error *error)
+{
+	return scan_where(target, table, "", visit, argument, error);
+}
+
+/* What an index cannot hold, such as a large object, may have no order either. */
+bool
+warehouse_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+					void *argument, Error *error)
+{
+	const Vendor *vendor = ((Warehouse *) target)->vendor;
+	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
+
+	return key_page_read(page, target, &vendor->dialect, warehouse_indexable(vendor, table),
+						 scan_where, error);
 }

@@ -143,6 +143,8 @@ bool warehouse_inspect(Target *target, const void *ctx, const TargetTable *name,
 					   TargetTable **found, bool *has_rows, Error *error);
 bool warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 					Error *error);
+bool warehouse_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
+						 void *argument, Error *error);
 
 /* obstacles.c. Fills in those of a table that warehouse_layout has read. */
 MUST_CHECK bool warehouse_read_obstacles(Warehouse *warehouse, TargetTable *actual, Error *error);
@@ -225,6 +227,7 @@ bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Err
 		.lacks_key = warehouse_lacks_key,                                               \
 		.write = warehouse_write,                                                       \
 		.scan = warehouse_scan,                                                         \
+		.scan_keys = warehouse_scan_keys,                                               \
 	}
 
 #endif
