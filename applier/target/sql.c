@@ -197,6 +197,18 @@ sql_texts(const Sql *sql)
 	return texts;
 }
 
+const char *
+sql_savepoint(Savepoint action)
+{
+	static const char *const statements[] = {
+		[SAVEPOINT_SET] = "SAVEPOINT driftline_row",
+		[SAVEPOINT_RELEASE] = "RELEASE SAVEPOINT driftline_row",
+		[SAVEPOINT_UNDO] = "ROLLBACK TO SAVEPOINT driftline_row; RELEASE SAVEPOINT driftline_row",
+	};
+
+	return statements[action];
+}
+
 void
 sql_add_string(Buffer *text, Value value, bool escapes_backslashes)
 {

@@ -114,6 +114,8 @@ Statement *sql_finish(Sql *sql, const char *format, ...);
 
 TextList sql_texts(const Sql *sql);
 
+const char *sql_savepoint(Savepoint action);
+
 /* A constant in single quotes. */
 void sql_add_string(Buffer *text, Value value, bool escapes_backslashes);
 

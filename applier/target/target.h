@@ -134,6 +134,13 @@ typedef struct Uses
 	bool creates; /* tables that the source gets later */
 } Uses;
 
+typedef enum Savepoint
+{
+	SAVEPOINT_SET,
+	SAVEPOINT_RELEASE,
+	SAVEPOINT_UNDO, /* rolls back to it, and releases it */
+} Savepoint;
+
 /* How far a scan of a table's keys has come. */
 typedef struct KeyScan
 {
@@ -184,6 +191,12 @@ struct Driver
 	bool (*begin)(Target *target, bool read_only, Error *error);
 	bool (*commit)(Target *target, Error *error); /* returns once that is durable */
 	bool (*rollback)(Target *target, Error *error);
+
+	/*
+	 * Optional: one savepoint around the writes of a row, so that the transaction can go on after a
+	 * rejection. An undo that is itself rejected means that the row was not at fault: roll back.
+	 */
+	bool (*savepoint)(Target *target, Savepoint action, Error *error);
 
 	/* For a driver whose functions for the state are those of target/state_table.h. */
 	const struct StateTable *state_table;
@@ -241,6 +254,13 @@ struct Driver
 	 * a rejection late, but no later than the next call with NULL, which waits for all entries.
 	 */
 	bool (*append)(Target *target, const LogEntry *entry, Error *error);
+
+	/*
+	 * Optional, for a log: tells its readers that the table's changes from that position to the
+	 * cause's are missing, and that a copy follows.
+	 */
+	bool (*mark_gap)(Target *target, const TargetTable *table, Position from, const char *reason,
+					 Error *error);
 
 	/* Reads every row, in bounded memory, with values in the form in which they were written. */
 	bool (*scan)(Target *target, const TargetTable *table, RowVisitor visit, void *argument,

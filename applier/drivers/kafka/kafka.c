@@ -147,5 +147,6 @@ const Driver kafka_driver = {
 	.render = kafka_render,
 	.run = kafka_run,
 	.append = kafka_append,
+	.mark_gap = kafka_mark_gap,
 	.scan = kafka_scan,
 };

@@ -213,6 +213,8 @@ MUST_CHECK bool kafka_send_truncate(Kafka *kafka, const KafkaTopic *topic, Error
 /* schema_changes.c. Either table may be NULL. */
 MUST_CHECK bool kafka_announce(Kafka *kafka, const KafkaTopic *topic, const TargetTable *before,
 							   const TargetTable *after, Error *error);
+bool kafka_mark_gap(Target *target, const TargetTable *table, Position from, const char *reason,
+					Error *error);
 
 /* envelope.c: what the records of both kinds have in common. */
 extern const char kafka_source_schema[];

@@ -40,6 +40,14 @@ static const char value_fields[] =
 		"],\"optional\":true,\"name\":\"io.debezium.connector.schema.Table\",\"field\":\"table\"}"
 	"],\"optional\":false,\"name\":\"io.debezium.connector.schema.Change\"},"
 	"\"optional\":false,\"field\":\"tableChanges\"}";
+
+static const char gap_field[] =
+	",{\"type\":\"struct\",\"fields\":["
+		KAFKA_REQUIRED("string", "topic") ","
+		KAFKA_REQUIRED("int64", "from") ","
+		KAFKA_REQUIRED("int64", "to") ","
+		KAFKA_REQUIRED("string", "reason")
+	"],\"optional\":true,\"name\":\"driftline.Gap\",\"field\":\"gap\"}";
 /* clang-format on */
 
 static json_t *
@@ -96,16 +104,18 @@ make_key(Kafka *kafka)
 	return kafka_close_payload(&kafka->key, schema);
 }
 
+/* A record has either a change or a gap. */
 static Value
-make_value(Kafka *kafka, const void *ctx, const TargetTable *name, const json_t *change)
+make_value(Kafka *kafka, const void *ctx, const TargetTable *name, const json_t *change,
+		   const json_t *gap)
 {
 	Buffer *out = &kafka->value;
 	const char *schema =
 		kafka->url.schemas
 			? text_format(ctx,
-						  "{\"type\":\"struct\",\"fields\":[%s,%s],\"optional\":false,"
+						  "{\"type\":\"struct\",\"fields\":[%s,%s%s],\"optional\":false,"
 						  "\"name\":\"io.debezium.connector.postgresql.SchemaChangeValue\"}",
-						  kafka_source_schema, value_fields)
+						  kafka_source_schema, value_fields, gap ? gap_field : "")
 			: NULL;
 
 	kafka_open_payload(out, schema);
@@ -116,7 +126,11 @@ make_value(Kafka *kafka, const void *ctx, const TargetTable *name, const json_t 
 	kafka_add_string(out, value_of_text(kafka->target.source_lock->database));
 	buffer_add_text(out, ",\"schemaName\":");
 	kafka_add_string(out, value_of_text(name->schema));
-	buffer_format(out, ",\"ddl\":null,\"tableChanges\":[%s]}", document_print(ctx, change));
+	buffer_format(out, ",\"ddl\":null,\"tableChanges\":[%s]",
+				  change ? document_print(ctx, change) : "");
+	if (gap)
+		buffer_format(out, ",\"gap\":%s", document_print(ctx, gap));
+	buffer_add_byte(out, '}');
 	return kafka_close_payload(out, schema);
 }
 
@@ -141,9 +155,32 @@ kafka_announce(Kafka *kafka, const KafkaTopic *topic, const TargetTable *before,
 
 	ok = ok && kafka_produce(kafka,
 							 &(KafkaRecord){kafka->url.prefix, 0, make_key(kafka),
-											make_value(kafka, ctx, name, change),
+											make_value(kafka, ctx, name, change, NULL),
 											kafka_headers_new(topic)},
 							 error);
 	json_decref(change);
 	return ok;
+}
+
+bool
+kafka_mark_gap(Target *target, const TargetTable *table, Position from, const char *reason,
+			   Error *error)
+{
+	Kafka *kafka = (Kafka *) target;
+	SCOPED void *ctx = memory_context(kafka);
+	json_t *gap = document_object(ctx);
+	KafkaTopic topic;
+
+	if (!kafka_topic_load(kafka, ctx, table, &topic, error) ||
+		!kafka_prepare_topic(kafka, kafka->url.prefix, 1, error))
+		return false;
+	document_set_text(gap, "topic", topic.name);
+	document_set_integer(gap, "from", (int64_t) from);
+	document_set_integer(gap, "to", (int64_t) target->cause.position);
+	document_set_text(gap, "reason", reason);
+	return kafka_produce(kafka,
+						 &(KafkaRecord){kafka->url.prefix, 0, make_key(kafka),
+										make_value(kafka, ctx, table, NULL, gap),
+										kafka_headers_new(&topic)},
+						 error);
 }

@@ -200,18 +200,31 @@ mydb_commit(Target *target, Error *error)
 		   mydb_run(mydb, "COMMIT", error);
 }
 
+/* An undo may release the locks that kept obstacles from being added. */
 static bool
-mydb_rollback(Target *target, Error *error)
+undo(Mydb *mydb, const char *statement, Error *error)
 {
-	Mydb *mydb = (Mydb *) target;
-
 	if (!mydb_settle(mydb, error) && error->kind != ERROR_REJECTED)
 		return false;
 	mydb->missed = false;
-	return mydb_run(mydb, "ROLLBACK", error);
+	json_object_clear(mydb->checked);
+	return mydb_run(mydb, statement, error);
 }
 
-#define DEFINE_DRIVER(name, ...)                                                       \
+static bool
+mydb_rollback(Target *target, Error *error)
+{
+	return undo((Mydb *) target, "ROLLBACK", error);
+}
+
+static bool
+mydb_savepoint(Target *target, Savepoint action, Error *error)
+{
+	return (action == SAVEPOINT_UNDO ? undo : mydb_run)((Mydb *) target, sql_savepoint(action),
+														error);
+}
+
+#define DEFINE_DRIVER(name, set_savepoint, ...)                                        \
 	static Target *name##_open(const void *ctx, const char *url, const char *pipeline, \
 							   Error *error)                                           \
 	{                                                                                  \
@@ -234,6 +247,7 @@ mydb_rollback(Target *target, Error *error)
 		.begin = mydb_begin,                                                           \
 		.commit = mydb_commit,                                                         \
 		.rollback = mydb_rollback,                                                     \
+		.savepoint = (set_savepoint),                                                  \
 		STATE_IN_TABLE(&state_table),                                                  \
 		.inspect = mydb_inspect,                                                       \
 		.render = name##_render,                                                       \
@@ -244,6 +258,7 @@ mydb_rollback(Target *target, Error *error)
 		.scan_keys = mydb_scan_keys,                                                   \
 	}
 
-DEFINE_DRIVER(mysql, "mysql", "mariadb");
-DEFINE_DRIVER(tidb, "tidb");
-DEFINE_DRIVER(sequoiadb, "sequoiadb");
+/* Not every release of the other two has savepoints. */
+DEFINE_DRIVER(mysql, mydb_savepoint, "mysql", "mariadb");
+DEFINE_DRIVER(tidb, NULL, "tidb");
+DEFINE_DRIVER(sequoiadb, NULL, "sequoiadb");

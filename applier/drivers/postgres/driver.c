@@ -250,17 +250,35 @@ commit_labels(Postgres *postgres, Error *error)
 	return postgres_commit(&postgres->target, error);
 }
 
+/* What is still on its way is about to be undone, so a rejection of it is of no interest. */
+static bool
+abandon_writes(Postgres *postgres, Error *error)
+{
+	layout_forget(postgres);
+	if (!pq_settle(postgres->pq, error) && error->kind != ERROR_REJECTED)
+		return false;
+	postgres->pq->missed = false;
+	return true;
+}
+
 static bool
 postgres_rollback(Target *target, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
 
-	layout_forget(postgres);
-	if (!pq_settle(postgres->pq, error) && error->kind != ERROR_REJECTED)
-		return false;
-	postgres->pq->missed = false;
-	return pq_run(postgres->pq, "ROLLBACK", error) &&
+	return abandon_writes(postgres, error) && pq_run(postgres->pq, "ROLLBACK", error) &&
 		   (!postgres->needs_labels_first || commit_labels(postgres, error));
+}
+
+static bool
+postgres_savepoint(Target *target, Savepoint action, Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+
+	if (action == SAVEPOINT_UNDO && postgres->needs_labels_first)
+		return error_set(error, ERROR_REJECTED, "a new enum label has to be committed first");
+	return (action != SAVEPOINT_UNDO || abandon_writes(postgres, error)) &&
+		   pq_run(postgres->pq, sql_savepoint(action), error);
 }
 
 const Driver postgres_driver = {
@@ -277,6 +295,7 @@ const Driver postgres_driver = {
 	.begin = postgres_begin,
 	.commit = postgres_commit,
 	.rollback = postgres_rollback,
+	.savepoint = postgres_savepoint,
 	STATE_IN_TABLE(&state_table),
 	.inspect = postgres_inspect,
 	.render = postgres_render,

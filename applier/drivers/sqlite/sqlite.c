@@ -232,6 +232,12 @@ sqlite_rollback(Target *target, Error *error)
 		   sqlite_exec(sqlite, "ROLLBACK", error);
 }
 
+static bool
+sqlite_savepoint(Target *target, Savepoint action, Error *error)
+{
+	return sqlite_exec((Sqlite *) target, sql_savepoint(action), error);
+}
+
 const Driver sqlite_driver = {
 	.schemes = (const char *const[]){"sqlite", NULL},
 	.capabilities = &capabilities,
@@ -244,6 +250,7 @@ const Driver sqlite_driver = {
 	.begin = sqlite_begin,
 	.commit = sqlite_commit,
 	.rollback = sqlite_rollback,
+	.savepoint = sqlite_savepoint,
 	STATE_IN_TABLE(&sqlite_state_table),
 	.inspect = sqlite_inspect,
 	.render = sqlite_render,
