@@ -11,11 +11,20 @@ MAKEFLAGS += --no-print-directory
 
 c_files = $(shell find plugin applier test bench -name '*.[ch]')
 lint_venv = $(BUILD)/lint-venv
-sanitize = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
-with_sanitizers = BUILD=$(BUILD)/sanitize CFLAGS='$(sanitize)'
 version_tests = $(PG_VERSIONS:%=test-pg%)
 
-.PHONY: dist deb test-console test-packages test-warehouses test-hive
+# SANITIZE names one of these, and each has a build folder of its own.
+sanitize_address = -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize_thread = -O1 -g -fsanitize=thread
+sanitizer = $(SANITIZE:1=address)
+sanitize = $(or $(sanitize_$(sanitizer)),$(error SANITIZE must be address or thread))
+sanitized = $(if $(SANITIZE),BUILD=$(BUILD)/sanitize-$(sanitizer) CFLAGS='$(sanitize)')
+
+# The tests in which several threads have work to do.
+THREAD_TESTS ?= e2e/copies e2e/monitoring e2e/commands/test_run.py e2e/rows/test_pgbench.py \
+	$(patsubst %,e2e/failures/test_%.py,threads connections failed_targets frozen_targets)
+
+.PHONY: dist deb servers test-build test-threads test-console test-packages test-warehouses test-hive
 .PHONY: all plugin applier packaging install uninstall installcheck clean bench demo fuzz lint format \
 	test test-slow conformance test-all test-versions $(version_tests) test-kafka test-mysql test-sanitizers
 
@@ -43,16 +52,22 @@ clean:
 	$(MAKE) -C plugin $@
 	$(MAKE) -C applier $@
 	$(MAKE) -C packaging $@
-	rm -rf $(addprefix $(BUILD)/,extension-* fuzz lint sanitize *-cache)
+	rm -rf $(addprefix $(BUILD)/,extension-* fuzz lint sanitize-* *-cache)
 
 demo: packages-demo
 	@PYTHONPATH=test $(PYTHON) -m demo
 
 test: packages-test
-	@$(PYTHON) test/run.py regress unit e2e --marked 'not slow'
+	@$(sanitized) $(PYTHON) test/run.py regress unit e2e --marked 'not slow'
 
 test-slow: packages-test
-	@$(PYTHON) test/run.py e2e --marked slow
+	@$(sanitized) $(PYTHON) test/run.py e2e --marked slow
+
+# The tests build and fetch what they need. These two do it ahead of time.
+test-build:
+	@$(sanitized) PYTHONPATH=test $(PYTHON) -m harness.build $(PARTS)
+
+servers: $(PG_VERSIONS:%=$(PG_ROOT)/pg%/bin/pg_config)
 
 bench: packages-test packages-kafka packages-bench
 	@PYTHONPATH=test $(PYTHON) -m bench $(BENCH)
@@ -61,12 +76,12 @@ conformance: packages-test
 	@$(PYTHON) test/conformance.py
 
 test-all: test test-slow test-versions test-kafka test-mysql test-warehouses test-hive \
-	test-console test-packages test-sanitizers fuzz
+	test-console test-packages test-sanitizers test-threads fuzz
 
 test-versions: $(version_tests)
 
 $(version_tests): test-pg%: packages-test $(PG_ROOT)/pg%/bin/pg_config
-	@PG_CONFIG=$(PG_ROOT)/pg$*/bin/pg_config $(if $(SANITIZE),$(with_sanitizers)) \
+	@PG_CONFIG=$(PG_ROOT)/pg$*/bin/pg_config $(sanitized) \
 		$(PYTHON) test/run.py regress $(if $(SANITIZE),unit) e2e
 
 # The TiDB and SequoiaDB dialects run on MySQL too.
@@ -95,12 +110,17 @@ test-console: packages-test packages-console
 test-packages: packages-test packages-deb packages-chroot
 	@$(PYTHON) -m pytest --quiet test/e2e/packages
 
+test-sanitizers: override SANITIZE = address
 test-sanitizers: packages-test
-	@$(with_sanitizers) $(PYTHON) test/run.py unit e2e
+	@$(sanitized) $(PYTHON) test/run.py unit e2e
+
+test-threads: override SANITIZE = thread
+test-threads: packages-test
+	@$(sanitized) PYTEST_ADDOPTS="$(THREAD_TESTS) $$PYTEST_ADDOPTS" $(PYTHON) test/run.py e2e
 
 fuzz: packages-fuzz
 	@$(MAKE) -C applier -f Makefile -f ../test/fuzz/fuzz.mk fuzz BUILD=$(BUILD)/fuzz CC=clang \
-		CFLAGS='$(sanitize) -fsanitize=fuzzer-no-link'
+		CFLAGS='$(sanitize_address) -fsanitize=fuzzer-no-link'
 
 lint: packages-lint $(lint_venv)/installed
 	@test/tools/lint $(CHECKS)
@@ -113,7 +133,8 @@ packages-%:
 	@test/tools/install-packages $*
 
 $(BUILD)/%-venv/installed: test/tools/%-requirements.txt
-	$(PYTHON) -m venv --clear $(@D)
+	@rm -rf $(@D)
+	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --requirement $<
 	@touch $@
 

@@ -6,7 +6,8 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -135,6 +136,16 @@ def _check(done: subprocess.CompletedProcess[str]) -> None:
         raise RuntimeError(f"the build failed:\n{done.stdout}")
 
 
-if __name__ == "__main__":
+def _build_extension() -> None:
     with extension():
         pass
+
+
+if __name__ == "__main__":
+    parts: dict[str, Callable[[], object]] = {
+        "program": program,
+        "unit": unit_tests,
+        "extension": _build_extension,
+    }
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -105,8 +105,14 @@ class Cluster:
             for each in (*children, pid):
                 os.kill(each, signal.SIGCONT)
 
-    def log(self) -> str:
-        return (self.folder / "log").read_text(errors="replace")
+    def log(self, start: int = 0) -> str:
+        """With a `start` that `log_size` gave, only what has been written since."""
+        with (self.folder / "log").open("rb") as log:
+            log.seek(start)
+            return log.read().decode(errors="replace")
+
+    def log_size(self) -> int:
+        return (self.folder / "log").stat().st_size
 
     def url(self, database: str) -> str:
         return f"postgresql://postgres@{HOST}:{self.port}/{database}"

@@ -50,12 +50,12 @@ def checked_database(
     cluster: Cluster, options: str = "", template: str = "template0"
 ) -> Iterator[Database]:
     """A new database, during whose life no process of the server may crash."""
-    log_start = len(cluster.log())
+    log_start = cluster.log_size()
     database = cluster.create_database(options, template=template)
     try:
         yield database
     finally:
-        log = cluster.log()[log_start:]
+        log = cluster.log(log_start)
         print(log[-4000:])
         cluster.drop_database(database)
     if "was terminated by signal" in log:

@@ -1,6 +1,7 @@
 """Random histories with faults. HISTORIES seeds, from FIRST_SEED on, run in each flavour."""
 
 import os
+import sys
 
 import pytest
 
@@ -25,6 +26,9 @@ def test_history(pipeline, target, cleanup, engine, flavour, seed):
         faults = FLAVOURS[flavour](pipeline, journal, seed)
     except Exception as error:
         print(f"-- The history of seed {seed}\n{journal}\n-- End of the history")
-        error.add_note(f"Again: FIRST_SEED={seed} HISTORIES=1, with -k '{flavour} and {engine}'")
+        error.add_note(
+            f"Again: FIRST_SEED={seed} HISTORIES=1 DRIFTLINE_ENGINES={engine} "
+            f"{sys.executable} -m pytest test/e2e/migrations/test_histories.py -k {flavour}"
+        )
         raise
     print(f"survived: {dict(faults)}")
