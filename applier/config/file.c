@@ -154,17 +154,35 @@ read_target_url(Reader *reader, const Node *url, const Config *config, TargetCon
 }
 
 static bool
+read_pause_scope(Reader *reader, const Node *node, TargetConfig *target)
+{
+	TextList scopes = {0};
+	int index = 0;
+
+	text_list_add(reader->scratch, &scopes, "target");
+	text_list_add(reader->scratch, &scopes, "table");
+	if (node && !node_word(reader, node, "pause_scope", &scopes, &index))
+		return false;
+	target->holds_tables = index == 1;
+	return true;
+}
+
+static bool
 read_target(Reader *reader, const Node *node, Config *config, Places *places)
 {
 	const Node *url;
 	const Node *strategy;
 	const Node *types;
 	const Node *parallel;
+	const Node *rate;
+	const Node *scope;
 	const Field fields[] = {
 		{"url", &url, true},
 		{"strategy", &strategy, false},
 		{"types", &types, false},
 		{"parallel_copies", &parallel, false},
+		{"copy_rate", &rate, false},
+		{"pause_scope", &scope, false},
 		{0},
 	};
 	const char *what =
@@ -177,6 +195,8 @@ read_target(Reader *reader, const Node *node, Config *config, Places *places)
 	return node_fields(reader, node, what, fields) &&
 		   read_target_url(reader, url, config, target, places) &&
 		   node_count(reader, parallel, 64, &target->parallel_copies) &&
+		   node_count(reader, rate, 1000000000, &target->copy_rate) &&
+		   read_pause_scope(reader, scope, target) &&
 		   config_strategy_read(reader, strategy, config, target, NULL, &target->strategy) &&
 		   config_types_read(reader, types, &target->types);
 }

@@ -82,6 +82,13 @@ to anything.
 	How many connections copy large tables into a PostgreSQL target. The
 	default is 4.
 
+*copy_rate*
+	The most rows a second that this target's copies read. By default there is
+	no limit.
+
+*pause_scope*
+	What a pause holds back: *target*, the default, or only the *table*.
+
 # RULES
 
 A table is replicated if a rule matches its current name. One that matches

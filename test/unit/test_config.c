@@ -19,6 +19,36 @@ test_defaults(void **state)
 }
 
 static void
+test_copy_rate_and_pause_scope(void **state)
+{
+	const TargetConfig *plain = read_config(MINIMAL)->targets;
+	const TargetConfig *set =
+		read_config(MINIMAL "    copy_rate: 1000000000\n    pause_scope: Table")->targets;
+	const char *const wrong[] = {"0", "-1", "1.5", "fast", "1000000001", "4294967297", ""};
+
+	(void) state;
+	assert_int_equal(plain->copy_rate, 0);
+	assert_false(plain->holds_tables);
+	assert_int_equal(set->copy_rate, 1000000000);
+	assert_true(set->holds_tables);
+	assert_memory_equal(&plain->digest, &set->digest, sizeof(Digest));
+	assert_false(read_config(MINIMAL "    pause_scope: target")->targets->holds_tables);
+	for (size_t i = 0; i < LENGTH_OF(wrong); i++)
+	{
+		const char *text = text_format(ctx, MINIMAL "    copy_rate: %s", wrong[i]);
+
+		assert_null(try_bytes(text, strlen(text)));
+		assert_non_null(strstr(error.message, ":7: \"copy_rate\""));
+	}
+
+	const char *text = MINIMAL "    pause_scope: tables";
+
+	assert_null(try_bytes(text, strlen(text)));
+	assert_non_null(strstr(error.message, ":7: unknown pause_scope \"tables\""));
+	assert_non_null(strstr(error.hint, "target, table"));
+}
+
+static void
 test_rule(void **state)
 {
 	const Rule *rule = read_config(RULE "strategy: {preset: follow, drop_table: ignore}\n"
@@ -305,6 +335,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_defaults),
+		cmocka_unit_test(test_copy_rate_and_pause_scope),
 		cmocka_unit_test(test_rule),
 		cmocka_unit_test(test_columns),
 		cmocka_unit_test(test_script_beside_the_file),
