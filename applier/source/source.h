@@ -34,6 +34,7 @@ typedef struct SlotState
 	bool lost;		/* the WAL that it needs is gone */
 	bool unwatched; /* it is lost because the mode's triggers were out of action */
 	bool foreign;	/* it belongs to another database or plugin */
+	bool given_up;	/* it is gone through give_up_slot, and confirmed is as it was then */
 	int64_t database;
 	Position confirmed;
 	Position head;	  /* how far the source has written */
@@ -135,6 +136,17 @@ typedef struct SourceSetup
 	bool (*inspect_slot)(Source *source, SlotState *state, Error *error);
 	bool (*create_slot)(Source *source, Position *start, Error *error);
 	bool (*drop_slot)(Source *source, Error *error);
+
+	/*
+	 * For a mode that has a slot. The first shows that an applier has the target, for as long as
+	 * this connection lasts. The second drops the slot and leaves a record of that, unless it has
+	 * a user other than the given one, which may be 0. That user's connection is ended.
+	 */
+	bool (*use_slot)(Source *source, int64_t *user, Error *error);
+	bool (*give_up_slot)(Source *source, int64_t user, bool *done, Error *error);
+
+	/* Adds a warning for each slot that a target has left behind (model/problem.h). */
+	bool (*list_stray_slots)(Source *source, json_t *problems, Error *error);
 
 	/* Where the source's history left that timeline; 0 if it was never on it. */
 	bool (*find_fork)(Source *source, int64_t timeline, Position *fork, Error *error);

@@ -4,6 +4,7 @@
 #include "command/status/shapes.h"
 #include "engine/monitor/progress.h"
 #include "engine/pause/report.h"
+#include "engine/pipeline/retention.h"
 #include "engine/state/continuity.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/failure_notice.h"
@@ -156,7 +157,8 @@ add_problem(const void *ctx, const Reporting *reporting, Source *source, const S
 		return false;
 	if (notice)
 		set_failed(reporting->report, notice);
-	if (!at_rest || continuity_require(reporting->pipeline, found, error))
+	if (!at_rest || found == BREAK_GIVEN_UP ||
+		continuity_require(reporting->pipeline, found, error))
 		return true;
 
 	const char *problem = text_format(ctx, "%s. %s", error->message, error->hint);
@@ -182,6 +184,7 @@ add_source(const void *ctx, Reporting *reporting, Error *error)
 		return false;
 	if (slot.exists && !slot.lost)
 		pause_report_add_wal(report, &slot);
+	retention_report(report, reporting->pipeline->scope.config, &slot);
 
 	/* A running applier has checked this, and moves the slot on while we look. */
 	if (!document_flag(report, "running") && !add_problem(ctx, reporting, source, &slot, error))

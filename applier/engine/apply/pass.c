@@ -101,6 +101,20 @@ log_ruling(const Ruling *ruling)
 				 option_name(ruling->option));
 }
 
+static void
+log_deselected(const Catalog *catalog)
+{
+	for (int i = 0; i < catalog_count_changes(catalog); i++)
+	{
+		CatalogChange change = catalog_change(catalog, i);
+
+		if (change.before && change.before->state == MAPPING_ACTIVE && change.after &&
+			change.after->state == MAPPING_DESELECTED)
+			log_warning("no rule matches %s any more; its target table is left as it is",
+						change.after->source->qualified);
+	}
+}
+
 static bool
 commit(Pass *pass, Error *error)
 {
@@ -134,6 +148,7 @@ commit(Pass *pass, Error *error)
 	}
 	for (int i = 0; i < decided->count; i++)
 		log_ruling(&decided->items[i]);
+	log_deselected(state->catalog);
 	pass->counts.schema_changes = decided->count;
 	stats_note_commit(pass->session->pipeline->stats, &pass->counts);
 	pass->counts = (Counts){0};

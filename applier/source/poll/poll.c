@@ -91,7 +91,7 @@ poll_drop_slot(Source *source, Error *error)
 	SlotState state;
 
 	return poll_inspect_slot(source, &state, error) &&
-		   (!state.exists || server_drop_slot(source, error));
+		   (state.exists ? server_drop_slot(source, error) : give_up_drop_marker(source, error));
 }
 
 static Snapshot *

@@ -200,7 +200,7 @@ server_inspect_slot(Source *source, SlotState *state, Error *error)
 	state->unwatched = state->exists && !state->lost && server->has_triggers && pq_flag(pq, 0, 11);
 	state->lost |= state->unwatched;
 	server->confirmed = state->confirmed;
-	return true;
+	return state->exists || give_up_find_marker(source, state, error);
 }
 
 bool
@@ -243,10 +243,11 @@ server_drop_slot(Source *source, Error *error)
 {
 	Server *server = (Server *) source;
 
-	return pq_query(server->pq, error,
-					"SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots "
-					"WHERE slot_name = $1",
-					server->slot) ||
+	return (pq_query(server->pq, error,
+					 "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots "
+					 "WHERE slot_name = $1",
+					 server->slot) &&
+			give_up_drop_marker(source, error)) ||
 		   error_wrap(error, "could not drop replication slot \"%s\"", server->slot);
 }
 

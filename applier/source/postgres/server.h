@@ -104,6 +104,14 @@ bool server_estimate(Source *source, const Description *table, Extent *extent, E
 bool progress_post(Source *source, const CopyProgress *progress, Error *error);
 bool progress_read(Source *source, CopyProgress *progress, Error *error);
 
+bool give_up_use_slot(Source *source, int64_t *user, Error *error);
+bool give_up_slot(Source *source, int64_t user, bool *done, Error *error);
+bool give_up_list_strays(Source *source, json_t *problems, Error *error);
+
+/* The first sets given_up and confirmed from the marker of a slot that is gone, if it has one. */
+MUST_CHECK bool give_up_find_marker(Source *source, SlotState *state, Error *error);
+MUST_CHECK bool give_up_drop_marker(Source *source, Error *error);
+
 Stream *stream_open(Source *source, const void *ctx, bool scratch, Error *error);
 bool stream_start(Stream *stream, Position from, Error *error);
 bool stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
@@ -123,6 +131,7 @@ bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion
 #define SERVER_ENTRIES \
 	.identify = pq_identify, \
 	.setup.sketch = server_sketch, \
+	.setup.list_stray_slots = give_up_list_strays, \
 	.setup.list_unsupported = server_list_unsupported, \
 	.snapshot.share = snapshot_share, \
 	.snapshot.scan = snapshot_scan, \
@@ -133,6 +142,8 @@ bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion
 #define SERVER_SLOT_ENTRIES \
 	SERVER_ENTRIES, \
 	.setup.drop_slot = server_drop_slot, \
+	.setup.use_slot = give_up_use_slot, \
+	.setup.give_up_slot = give_up_slot, \
 	.stream.advance_slot = server_advance_slot, \
 	.stream.log_restart_point = server_log_restart_point, \
 	.stream.list_commits = stream_list_commits, \

@@ -1,9 +1,9 @@
 #include "source/postgres/ticker.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <time.h>
+
+#include "base/os/thread.h"
 
 struct Ticker
 {
@@ -52,12 +52,11 @@ ticker_start(const void *ctx, Tick tick, void *argument, Error *error)
 	ticker->tick = tick;
 	ticker->argument = argument;
 	sem_init(&ticker->stop, 0, 0);
-	if ((errno = pthread_create(&ticker->thread, NULL, run, ticker)) == 0)
+	if (thread_start(&ticker->thread, run, ticker, error))
 	{
 		talloc_set_destructor(ticker, ticker_stop);
 		return ticker;
 	}
-	error_format(error, ERROR_TRANSIENT, "could not start a thread: %s", strerror(errno));
 	talloc_free(ticker);
 	return NULL;
 }
