@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/os/tcp.h"
+#include "base/os/thread.h"
 #include "drivers/odbc/odbc.h"
 
 #define LOGIN_SECONDS 10
@@ -232,8 +233,8 @@ open_connection(Odbc *odbc, const char *url, Error *error)
 	/* Braces in a name or a constant are no escape sequence. */
 	SQLSetStmtAttr(odbc->statement, SQL_ATTR_NOSCAN, odbc_number(SQL_NOSCAN_ON), 0);
 	odbc->is_microsofts = is_microsofts(odbc);
-	odbc->has_watcher = pthread_create(&odbc->watcher, NULL, watch, odbc) == 0;
-	return true;
+	odbc->has_watcher = thread_start(&odbc->watcher, watch, odbc, error);
+	return odbc->has_watcher;
 }
 
 Link *
