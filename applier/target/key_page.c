@@ -78,15 +78,16 @@ key_page_turn(const KeyPage *page)
 static const char *
 compare(const Sql *sql, const KeyPage *page, int ordered, const char *place, bool is_after)
 {
-	if (place == NULL)
+	if (place == NULL || ordered == 0)
 		return "1 = 1";
 
 	TextList texts = key_page_values(page, place);
 	TextList names = {0};
 	TextList values = {0};
+	const char *condition = NULL;
 	const char *relation = is_after ? ">" : "<=";
 
-	for (int i = 0; i < ordered; i++)
+	for (int i = 0; i < ordered && i < texts.count; i++)
 	{
 		const TargetColumn *column = &page->keys->columns[i];
 
@@ -96,14 +97,11 @@ compare(const Sql *sql, const KeyPage *page, int ordered, const char *place, boo
 	if (sql->dialect->compares_rows)
 		return sql_format(sql, "(%s) %s (%s)", text_list_join(sql, &names, ", "), relation,
 						  text_list_join(sql, &values, ", "));
-
-	const char *condition =
-		sql_format(sql, "%s %s %s", names.items[ordered - 1], relation, values.items[ordered - 1]);
-
-	for (int i = ordered - 2; i >= 0; i--)
-		condition =
-			sql_expand(sql, "$a $beyond= $b AND ($a $beyond $b OR $rest)", "a", names.items[i],
-					   "beyond", is_after ? ">" : "<", "b", values.items[i], "rest", condition);
+	for (int i = names.count - 1; i >= 0; i--)
+		condition = sql_expand(
+			sql, condition ? "$a $beyond= $b AND ($a $beyond $b OR $rest)" : "$a $relation $b", "a",
+			names.items[i], "relation", relation, "beyond", is_after ? ">" : "<", "b",
+			values.items[i], "rest", condition);
 	return condition;
 }
 
