@@ -3,8 +3,10 @@
 #include "config/registry.h"
 
 static void
-print_result(const char *name, const json_t *result, const Resumption *resumption)
+print_result(const void *ctx, const char *name, const json_t *result, const Resumption *resumption)
 {
+	TextList held = document_texts(ctx, result, "held");
+
 	DOCUMENT_EACH(change, result, "settled")
 	{
 		const json_t *answer = json_object_get(change, "answer");
@@ -29,6 +31,8 @@ print_result(const char *name, const json_t *result, const Resumption *resumptio
 					  json_object_get(result, "remaining") || !json_object_get(result, "settled")
 						  ? "try again"
 						  : "carry on");
+	if (held.count > 0)
+		command_print("%s: still held: %s", name, text_list_join(ctx, &held, ", "));
 }
 
 typedef struct Attempt
@@ -109,7 +113,7 @@ command_resume(const void *ctx, const Arguments *arguments)
 		if (done.result == NULL)
 			status = command_worse(status, command_fail(&done.error));
 		else if (document_flag(done.result, "paused"))
-			print_result(name, done.result, &resumption);
+			print_result(ctx, name, done.result, &resumption);
 		else
 			command_print("%s: not paused", name);
 	}

@@ -7,6 +7,7 @@
 #include "config/registry.h"
 #include "engine/monitor/progress.h"
 #include "engine/pause/print.h"
+#include "engine/pipeline/retention.h"
 
 /* Longer lists are for --json. */
 #define SHOWN_ITEMS 15
@@ -41,11 +42,14 @@ describe_lag(const void *ctx, const json_t *report)
 }
 
 static void
-print_wal(const void *ctx, const json_t *wal)
+print_wal(const void *ctx, const json_t *wal, int64_t limit)
 {
 	int64_t headroom = document_integer(wal, "headroom_bytes");
 
 	print_fact("WAL retained", text_bytes(ctx, (double) document_integer(wal, "retained_bytes")));
+	if (limit > 0)
+		print_fact("WAL limit", text_format(ctx, "%s, while \"run\" is running (max_retained_wal)",
+											text_bytes(ctx, (double) limit)));
 	print_fact("headroom",
 			   json_is_null(json_object_get(wal, "headroom_bytes"))
 				   ? "unlimited, until the source's disk is full (max_slot_wal_keep_size is -1)"
@@ -63,6 +67,7 @@ print_facts(const void *ctx, const json_t *report)
 
 	print_fact("problem", document_text(report, "problem"));
 	print_fact("failed since", document_text(report, "failed_since"));
+	print_fact("slot", document_flag(report, "slot_given_up") ? RETENTION_GIVEN_UP : NULL);
 	print_fact("waiting for", document_text(report, "waiting_for"));
 	print_fact("position", document_text(report, "position"));
 	print_fact("last commit", document_text(report, "last_commit"));
@@ -71,7 +76,7 @@ print_facts(const void *ctx, const json_t *report)
 	else if (lacks_source)
 		print_fact("lag", "unknown");
 	if (wal)
-		print_wal(ctx, wal);
+		print_wal(ctx, wal, document_integer(report, "max_retained_bytes"));
 	else if (lacks_source)
 		print_fact("WAL retained", "unknown");
 	if (json_object_get(report, "copy"))
@@ -121,7 +126,12 @@ print_report(const void *ctx, const char *name, const json_t *report)
 		but = ", but the source does not answer";
 	else if (!is_running && document_is(report, "state", "paused"))
 		but = ", and no applier is running";
-	command_print("%s: %s%s", name, document_text(report, "state"), but);
+	command_print("%s: %s%s%s", name, document_text(report, "state"),
+				  document_text(json_object_get(report, "pause"), "table")
+					  ? text_format(ctx, " for %zu held table%s", count(report, "held"),
+									count(report, "held") == 1 ? "" : "s")
+					  : "",
+				  but);
 	print_facts(ctx, report);
 	print_lists(ctx, report);
 	if (json_object_get(report, "pause"))
@@ -148,6 +158,9 @@ command_status(const void *ctx, const Arguments *arguments)
 			status = command_worse(status, command_fail(&error));
 			report = document_own(ctx, json_pack("{sss[]}", "state", "unreachable", "pending"));
 			document_set_text(report, "error", error.message);
+			retention_ask_source(report, &pipeline);
+			if (document_flag(report, "slot_given_up") && !arguments->json)
+				command_print("%s: unreachable, and its slot was " RETENTION_GIVEN_UP, name);
 		}
 		else if (!arguments->json)
 		{

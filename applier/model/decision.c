@@ -43,10 +43,14 @@ load_answer(Decision *decision, const json_t *saved)
 				   .mapping_id = document_integer(saved, "mapping")};
 	Option option;
 
-	if (event_parse(document_text(saved, "event"), &topic.event) &&
-		option_parse(document_text(saved, "option"), &option))
-		decision_add(decision, topic, option, document_flag(saved, "overrules"))->by =
-			text_copy(decision, document_text(saved, "by"));
+	if (!event_parse(document_text(saved, "event"), &topic.event) ||
+		!option_parse(document_text(saved, "option"), &option))
+		return;
+
+	GivenAnswer *answer = decision_add(decision, topic, option, document_flag(saved, "overrules"));
+
+	answer->is_broad = document_flag(saved, "broad");
+	answer->by = text_copy(decision, document_text(saved, "by"));
 }
 
 static void
@@ -130,6 +134,7 @@ save_answer(const GivenAnswer *answer)
 	document_set_text(saved, "column", answer->topic.column);
 	document_set_integer(saved, "mapping", answer->topic.mapping_id);
 	document_set_flag(saved, "overrules", answer->overrules);
+	document_set_flag(saved, "broad", answer->is_broad);
 	document_set_text(saved, "by", answer->by);
 	return saved;
 }
@@ -195,6 +200,23 @@ decision_add_by_hand(Decision *decision, const ByHand *done)
 	json_decref(new);
 }
 
+bool
+decision_bequeath(Decision *heir, const Decision *decision)
+{
+	int nanswers = heir->nanswers;
+
+	if (decision == NULL)
+		return false;
+	for (const GivenAnswer *answer = decision->answers;
+		 answer < decision->answers + decision->nanswers; answer++)
+		if (answer->topic.event == EVENT_PRESERVED_DATA)
+			decision_add(heir, (Topic){EVENT_PRESERVED_DATA}, answer->option, false)->by =
+				text_copy(heir, answer->by);
+	for (int i = 0; i < decision->skips.count; i++)
+		text_list_add(heir, &heir->skips, decision->skips.items[i]);
+	return heir->nanswers > nanswers || decision->skips.count > 0;
+}
+
 static bool
 covers(Topic answered, Topic change)
 {
@@ -213,9 +235,9 @@ decision_find(const Decision *decision, Topic change, unsigned options, bool pau
 	for (int i = 0; decision && i < decision->nanswers; i++)
 	{
 		const GivenAnswer *answer = &decision->answers[i];
-		int rank = answer->overrules
-					   ? 4
-					   : (answer->topic.table != NULL) + 2 * (answer->topic.column != NULL);
+		int rank = answer->overrules ? 4
+									 : (answer->topic.table != NULL) +
+										   2 * (answer->topic.column && !answer->is_broad);
 
 		if ((pauses || answer->overrules) && rank >= best && covers(answer->topic, change) &&
 			(options & 1U << answer->option))

@@ -20,6 +20,7 @@ typedef struct GivenAnswer
 	Topic topic;
 	Option option;
 	bool overrules;
+	bool is_broad;	/* it was given for all columns, and is stored for each that was pending */
 	const char *by; /* NULL for "resume" */
 } GivenAnswer;
 
@@ -97,6 +98,12 @@ GivenAnswer *decision_add(Decision *decision, Topic topic, Option option, bool o
 /* Does nothing if the latest record for that table is the same. */
 void decision_add_by_hand(Decision *decision, const ByHand *done);
 void decision_add_note(Decision *decision, DecisionNote note);
+
+/*
+ * Adds what a hold's decision, which may be NULL, says about the copy that follows. Returns whether
+ * there was any such thing.
+ */
+bool decision_bequeath(Decision *heir, const Decision *decision);
 
 /* The rest take NULL for a decision with no answers. */
 

@@ -4,6 +4,12 @@
 #include "strategy/plan_review.h"
 #include "strategy/planner.h"
 
+static bool
+is_replicated(const Mapping *mapping)
+{
+	return mapping && (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD);
+}
+
 /* What becomes of an attached table depends on its root, whose record comes next. */
 static void
 settle_attached(Planner *planner, const TableRecord *next)
@@ -14,10 +20,9 @@ settle_attached(Planner *planner, const TableRecord *next)
 							  : NULL;
 
 	for (int i = 0; i < private->nattached; i++)
-		preview_sighting(planner,
-						 &(Sighting){.mapping_id = private->attached[i],
-									 .attached = true,
-									 .root = root && root->state == MAPPING_ACTIVE ? root : NULL});
+		preview_sighting(planner, &(Sighting){.mapping_id = private->attached[i],
+											  .attached = true,
+											  .root = is_replicated(root) ? root : NULL});
 	TALLOC_FREE(private->attached);
 	private->nattached = 0;
 }
@@ -31,7 +36,7 @@ plan_record(Planner *planner, const TableRecord *record)
 	planner_begin(planner);
 	if (record->op == TABLE_OTHER)
 		return;
-	if (mapping && mapping->state == MAPPING_ACTIVE &&
+	if (is_replicated(mapping) &&
 		document_is(record_find_change(record, "drop_table", 0), "cause", "attached"))
 	{
 		*APPEND(private, private->attached, private->nattached) = mapping->id;

@@ -175,6 +175,24 @@ refuse_occupant(Planner *planner, const Mapping *mapping, const TargetTable *occ
 	return question.what != NULL;
 }
 
+static void
+await_release(Planner *planner, const Mapping *mapping, const Mapping *holder)
+{
+	void *ctx = planner->private->scratch;
+	Question question = {
+		.event = EVENT_CONFLICT,
+		.table = mapping->source->qualified,
+		.what = text_format(
+			ctx, "The target's table \"%s\" still belongs to another table, which is held.",
+			table_label(ctx, holder->table)),
+		.hint = "Resume that one. This one then follows by itself.",
+		.mapping_id = mapping->id,
+		.awaits_release = true,
+	};
+
+	planner_ask(planner, planner->scope, question);
+}
+
 const TargetTable *
 plan_name(Planner *planner, Scope scope, Mapping *mapping, const TargetTable *name,
 		  const TargetTable *wanted)
@@ -187,6 +205,12 @@ plan_name(Planner *planner, Scope scope, Mapping *mapping, const TargetTable *na
 	if (holder && holder->state == MAPPING_ACTIVE)
 	{
 		displace(planner, holder, mapping);
+		return NULL;
+	}
+
+	if (holder && holder->state == MAPPING_HELD)
+	{
+		await_release(planner, mapping, holder);
 		return NULL;
 	}
 

@@ -49,8 +49,10 @@ plan_partial_table(Planner *planner, const Mapping *before, const Mapping *mappi
 {
 	void *ctx = planner->private->scratch;
 	const char *table = mapping->source->qualified;
+	bool was_replicated =
+		before && (before->state == MAPPING_ACTIVE || before->state == MAPPING_HELD);
 	const char *lacks = description_newly_unstreamed(
-		ctx, before && before->state == MAPPING_ACTIVE ? before->source : NULL, mapping->source);
+		ctx, was_replicated ? held_as_it_was(ctx, before)->source : NULL, mapping->source);
 
 	if (lacks)
 		planner_ask(

@@ -1,8 +1,9 @@
 /* A table's life: how it comes to have a mapping, changes its name, and loses the mapping. */
 #include "strategy/diff/revision.h"
+#include "strategy/plan_hold.h"
 
-static const char *
-cause_of(const Sighting *sighting, const char *event)
+const char *
+plan_cause(const Sighting *sighting, const char *event)
 {
 	return sighting->record ? document_text(record_find_change(sighting->record, event, 0), "cause")
 							: NULL;
@@ -29,9 +30,9 @@ name_only(const void *ctx, const Description *table)
 static const char *
 departure(const Sighting *sighting)
 {
-	const char *cause = cause_of(sighting, "drop_table");
+	const char *cause = plan_cause(sighting, "drop_table");
 
-	if (sighting->table)
+	if (sighting->table || text_equal(cause, "renamed"))
 		return "was renamed, which counts as a drop";
 	if (text_equal(cause, "unlogged"))
 		return "was made UNLOGGED";
@@ -51,8 +52,9 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 						 .what = text_format(ctx, "Table \"%s\" %s.", table, departure(sighting))};
 	Option option = OPTION_DROP;
 
-	if (sighting->root)
-		plan_masks_follow(planner, mapping, sighting->root->source, sighting->root);
+	/* A held table's masks were checked when it was attached. */
+	if (sighting->root && !sighting->held)
+		plan_masks_join(planner, mapping, sighting->root);
 
 	/* The rows of an attached table live on in its root. Preserved ones would not. */
 	if (sighting->root == NULL)
@@ -84,12 +86,11 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 	catalog_remove(planner->catalog, mapping);
 }
 
-/* Whether the table has gone for good, and so cannot bring hidden values back. */
-static bool
-is_dropped(const Sighting *sighting)
+bool
+plan_is_dropped(const Sighting *sighting)
 {
 	return sighting->record && !sighting->record->is_inferred &&
-		   text_equal(cause_of(sighting, "drop_table"), "dropped");
+		   text_equal(plan_cause(sighting, "drop_table"), "dropped");
 }
 
 static void
@@ -98,7 +99,7 @@ depart(Planner *planner, Mapping *mapping, const Sighting *sighting)
 	const Mapping *last = mapping_copy(planner->private->scratch, mapping);
 
 	leave(planner, mapping, sighting);
-	if (!sighting->root && !is_dropped(sighting))
+	if (!sighting->root && !plan_is_dropped(sighting))
 		plan_masks_remember(planner, last, last->source);
 }
 
@@ -136,7 +137,8 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	revision.by_name = revision.mapping != NULL;
 	revision.creating = revision.mapping == NULL;
 	revision.predecessor = predecessor;
-	revision.namesake = plan_masks_find_namesake(planner, table);
+	revision.namesake =
+		sighting->held ? sighting->held->namesake : plan_masks_find_namesake(planner, table);
 	if (revision.creating)
 	{
 		revision.mapping = NEW(ctx, Mapping);
@@ -246,7 +248,7 @@ plan_mapped(Planner *planner, Mapping *mapping, const Sighting *sighting,
 static void
 plan_dormant(Planner *planner, Mapping *mapping, const Sighting *sighting)
 {
-	const char *cause = cause_of(sighting, "drop_table");
+	const char *cause = plan_cause(sighting, "drop_table");
 
 	if (mapping->state == MAPPING_DEPARTED)
 		return;
@@ -277,13 +279,11 @@ plan_find_mapping(const Planner *planner, const Sighting *sighting)
 	if (sighting->mapping_id)
 		return catalog_get(planner->catalog, sighting->mapping_id);
 
-	Mapping *mapping = catalog_find(planner->catalog, sighting->oid);
+	Mapping *mapping = plan_hold_find(planner->catalog, (TableIdentity){.oid = sighting->oid});
 
 	if (mapping == NULL && sighting->table && !sighting->record)
 		CATALOG_EACH(each, planner->catalog)
-			if (each->source->oid == 0 && each->state != MAPPING_WATCHED &&
-				each->state != MAPPING_DEPARTED &&
-				text_equal(each->source->qualified, sighting->table->qualified))
+			if (held_goes_by_name(each, sighting->table->qualified))
 				return each;
 	return mapping;
 }
@@ -303,7 +303,7 @@ plan_unmapped(Planner *planner, const Sighting *sighting, const Selection *selec
 {
 	bool arrives = selection->scope.rule && is_announced(planner, sighting->record);
 	Mapping *departed =
-		arrives || is_dropped(sighting) ? plan_masks_recall(planner, sighting) : NULL;
+		arrives || plan_is_dropped(sighting) ? plan_masks_recall(planner, sighting) : NULL;
 	const Mapping *predecessor = departed;
 
 	if (departed)
@@ -311,7 +311,9 @@ plan_unmapped(Planner *planner, const Sighting *sighting, const Selection *selec
 		catalog_remove(planner->catalog, departed);
 		departed->source->oid = departed->former_oid;
 	}
-	else if (text_equal(cause_of(sighting, "create_table"), "detached"))
+	else if (sighting->held)
+		predecessor = sighting->held->predecessor;
+	else if (text_equal(plan_cause(sighting, "create_table"), "detached"))
 		predecessor = catalog_get(planner->catalog, planner->private->detached_from);
 	if (arrives)
 		arrive(planner, sighting, selection, predecessor);
@@ -327,7 +329,7 @@ plan_sighting(Planner *planner, const Sighting *sighting)
 	Selection selection = {0};
 
 	/* The table that had this OID before went while no rule selected it. */
-	if (mapping && !active && text_equal(cause_of(sighting, "create_table"), "created"))
+	if (mapping && !active && text_equal(plan_cause(sighting, "create_table"), "created"))
 	{
 		catalog_remove(planner->catalog, mapping);
 		mapping = NULL;
@@ -335,7 +337,8 @@ plan_sighting(Planner *planner, const Sighting *sighting)
 	if (record && record->op == TABLE_TRUNCATED)
 	{
 		if (active)
-			plan_truncate(planner, mapping, json_object_get(record->document, "partition"), NULL);
+			plan_truncate(planner, mapping, json_object_get(record->document, "partition"),
+						  document_text(record->document, "cause"));
 		return;
 	}
 	if (record && (record->op == TABLE_REWRITTEN || record->op == TABLE_STALE))

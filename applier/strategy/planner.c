@@ -18,6 +18,8 @@ planner_new(const void *ctx, Scope scope, Catalog *catalog)
 void *
 planner_begin(Planner *planner)
 {
+	if (planner->private->continues)
+		return planner->private->scratch;
 	talloc_free_children(planner->private->scratch);
 	planner->steps = (Steps){0};
 	return planner->private->scratch;
@@ -28,6 +30,22 @@ concerns(const Ruling *ruling, const Question *question)
 {
 	return ruling->event == question->event && text_equal(ruling->table, question->table) &&
 		   text_equal(ruling->column, question->column);
+}
+
+static TableIdentity
+subject_of(const Planner *planner, const Question *question)
+{
+	const Mapping *mapping = catalog_get(planner->catalog, question->mapping_id);
+	TableIdentity sighted = planner->private->subject;
+
+	if (sighted.mapping_id || sighted.oid)
+		return sighted;
+	if (mapping == NULL)
+		CATALOG_EACH(each, planner->catalog)
+			if (each->state == MAPPING_ACTIVE &&
+				text_equal(each->source->qualified, question->table))
+				mapping = each;
+	return mapping ? (TableIdentity){mapping->id, mapping->source->oid} : sighted;
 }
 
 static Ruling *
@@ -46,6 +64,7 @@ add_ruling(Planner *planner, Rulings *list, const Question *question, Option opt
 		.hint = text_copy(planner, question->hint),
 		.mapping_id = question->mapping_id,
 		.column_id = question->column_id,
+		.subject = subject_of(planner, question),
 	};
 	return ruling;
 }
@@ -111,13 +130,29 @@ planner_answer(const Planner *planner, Scope scope, const Question *question, bo
 	return decision_find(planner->decision, topic_of(question), options, pauses);
 }
 
+/* Whether the option leaves data at the target that the source has lost. "pause" may. */
+static bool
+may_preserve(Event event, Option option)
+{
+	if (event == EVENT_TRUNCATE)
+		return option != OPTION_TRUNCATE;
+	return (event == EVENT_DROP_TABLE || event == EVENT_DROP_COLUMN) && option != OPTION_DROP;
+}
+
+/* Whether the option would preserve data that lacks what was written during a hold. */
+static bool
+keeps_outdated(const Planner *planner, const Question *question, Option option)
+{
+	return planner->private->outdated && may_preserve(question->event, option) &&
+		   text_list_has(planner->private->outdated, event_name(question->event));
+}
+
 /* Whether the option would preserve NULLs that the read mode could not tell from NaN. */
 static bool
 keeps_unchecked(const Planner *planner, const Question *question, Option option)
 {
-	if (!(question->event == EVENT_TRUNCATE && option == OPTION_IGNORE) &&
-		!(question->event == EVENT_DROP_TABLE && option != OPTION_DROP) &&
-		!(question->event == EVENT_DROP_COLUMN && option != OPTION_DROP))
+	if (!may_preserve(question->event, option) ||
+		(question->event == EVENT_TRUNCATE && option == OPTION_PAUSE))
 		return false;
 
 	const Mapping *mapping = catalog_get(planner->catalog, question->mapping_id);
@@ -135,10 +170,17 @@ Option
 planner_ask(Planner *planner, Scope scope, Question question)
 {
 	Ruling *forced = planner->private->forced;
-	InForce choice = question.event < STRATEGY_EVENTS
-						 ? offer_in_force(planner->private->scratch, scope, question.event)
-						 : (InForce){.option = OPTION_PAUSE};
+	InForce choice =
+		question.event < STRATEGY_EVENTS
+			? offer_in_force(planner->private->scratch, scope, question.event)
+			: (InForce){OPTION_PAUSE, question.awaits_release ? PLAN_HELD_TABLE : NULL};
 
+	if (keeps_outdated(planner, &question, choice.option))
+	{
+		choice.option = OPTION_PAUSE;
+		question.hint = "Rows were written before this, while the table was held. What you keep is "
+						"the target's data from before the hold, and lacks those writes.";
+	}
 	if (keeps_unchecked(planner, &question, choice.option))
 	{
 		choice.option = OPTION_PAUSE;

@@ -2,6 +2,7 @@
 #ifndef STRATEGY_PLANNER_H
 #define STRATEGY_PLANNER_H
 
+#include "strategy/held.h"
 #include "strategy/planner_state.h"
 #include "strategy/rules/selection.h"
 
@@ -19,8 +20,11 @@ typedef struct PlannerPrivate
 	int64_t detached_from; /* the mapping that last lost a partition */
 	int64_t *attached;	   /* mappings whose tables have become partitions, of a root yet unknown */
 	int nattached;
-	Ruling *forced;	   /* in a preview, the answer to try */
-	json_t *inspected; /* the ids of the mappings whose own_columns are up to date */
+	Ruling *forced;			  /* in a preview, the answer to try */
+	json_t *inspected;		  /* the ids of the mappings whose own_columns are up to date */
+	TableIdentity subject;	  /* the table that is sighted; zeroed between sightings */
+	const TextList *outdated; /* in a release, as in Held; otherwise NULL */
+	bool continues;			  /* a public call is part of another */
 } PlannerPrivate;
 
 typedef struct Question
@@ -37,6 +41,7 @@ typedef struct Question
 	bool is_unchecked;	  /* the rows of a partition that has left may have wrong NULLs */
 	bool may_reveal;	  /* the change could carry hidden values out, so "safe" pauses */
 	bool leads_to_pause;  /* the option in force raises a pause that an answer to this settles */
+	bool awaits_release;  /* of another table, which is held */
 } Question;
 
 /* Starts a public call, and returns its scratch context. */
@@ -79,7 +84,20 @@ typedef struct Sighting
 	bool reconfiguring;
 	bool attached;		 /* it is gone because it is now a partition */
 	const Mapping *root; /* of this table, if that is replicated */
+
+	/* In a release: what the table has missed, and the masks that its columns have met. */
+	const Held *held;
+	const Mapping *latest;
 } Sighting;
+
+/* The cause that the sighting's record gives for the event, or NULL. */
+const char *plan_cause(const Sighting *sighting, const char *event);
+
+/* Whether the table has gone for good, and so cannot bring hidden values back. */
+bool plan_is_dropped(const Sighting *sighting);
+
+/* Notes a sighting of a held table. */
+void plan_remember(Planner *planner, Mapping *mapping, const Sighting *sighting);
 
 void plan_sighting(Planner *planner, const Sighting *sighting);
 
@@ -96,6 +114,9 @@ void plan_attach(Planner *planner, Mapping *mapping, const json_t *change);
 /* Rows that were masked must not come out in the clear under a new name, or in a root's mapping. */
 void plan_masks_follow(Planner *planner, const Mapping *from, const Description *table,
 					   const Mapping *root);
+
+/* The same for a table that has become a partition. A held root is checked at its release. */
+void plan_masks_join(Planner *planner, const Mapping *partition, const Mapping *root);
 
 /* A mask that meets no column may be a typo, or its data may now be under another name. */
 void plan_masks_met(Planner *planner, Scope scope, Mapping *mapping, const Description *table,

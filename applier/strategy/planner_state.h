@@ -31,6 +31,16 @@ typedef struct Choice
 	const char *discards; /* what the target would lose, or NULL */
 } Choice;
 
+/* A source table, by its mapping or else its OID. Either may be 0. */
+typedef struct TableIdentity
+{
+	int64_t mapping_id;
+	uint32_t oid;
+} TableIdentity;
+
+/* The origin of a conflict that ends when another table is released. */
+#define PLAN_HELD_TABLE "a held table"
+
 /* A change, and what was decided about it. */
 typedef struct Ruling
 {
@@ -44,7 +54,8 @@ typedef struct Ruling
 	const char *discards; /* what the option that was decided loses, or NULL */
 	int64_t mapping_id;
 	int column_id;
-	Choice *choices; /* if it is pending */
+	TableIdentity subject; /* the table to hold, so that the change does not arise */
+	Choice *choices;	   /* if it is pending */
 	int nchoices;
 
 	/* For a drop_table that stands for a rename: rename_table=rename answers it too. Or NULL. */

@@ -84,11 +84,9 @@ needs_inspecting(const Planner *planner, const TableRecord *record)
 	return record->op != TABLE_DESCRIBED;
 }
 
-void
-preview_sighting(Planner *planner, const Sighting *sighting)
+static void
+plan_with_previews(Planner *planner, Mapping *mapping, const Sighting *sighting)
 {
-	Mapping *mapping = plan_find_mapping(planner, sighting);
-
 	if (mapping && needs_inspecting(planner, sighting->record))
 		planner_inspect(planner, mapping);
 	if (!planner->previews)
@@ -113,4 +111,18 @@ preview_sighting(Planner *planner, const Sighting *sighting)
 					ruling->renaming);
 	}
 	talloc_free(before);
+}
+
+void
+preview_sighting(Planner *planner, const Sighting *sighting)
+{
+	Mapping *mapping = plan_find_mapping(planner, sighting);
+
+	planner->private->subject = mapping ? (TableIdentity){mapping->id, mapping->source->oid}
+										: (TableIdentity){0, sighting->oid};
+	if (mapping && mapping->state == MAPPING_HELD)
+		plan_remember(planner, mapping, sighting);
+	else
+		plan_with_previews(planner, mapping, sighting);
+	planner->private->subject = (TableIdentity){0};
 }

@@ -42,6 +42,13 @@ attach(Feed *feed, Session *session, Error *error)
 			   error_hint(error, "Run \"%s --until-caught-up\" first.",
 						  pipeline_command(session, pipeline, "run"));
 
+	if (session->state->nholds > 0)
+		return error_set(error, ERROR_FAILED,
+						 "table \"%s\" is held, and needs a copy from the source",
+						 session->state->holds[0]->pause->table) ||
+			   error_hint(error, "Resume it, and run \"%s --until-caught-up\" first.",
+						  pipeline_command(session, pipeline, "run"));
+
 	/* If the target has gone back, it now lacks transactions that we skipped as replays. */
 	if (worker->has_claimed && head->position < feed->stored)
 		return error_set(error, ERROR_FAILED, "the target has lost transactions that it had");

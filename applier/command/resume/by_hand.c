@@ -7,7 +7,7 @@
 static const ByHand *
 inspect_mapping(const Resuming *resuming, int64_t mapping_id, Error *error)
 {
-	const Pause *pause = resuming->state->pause;
+	const Pause *pause = resuming->pause;
 
 	for (int i = 0; i < pause->nexpected; i++)
 		if (pause->expected[i].mapping_id == mapping_id)
@@ -63,7 +63,7 @@ settle_by_hand(const Resuming *resuming, const Pending *pending, Error *error)
 	const char *missing =
 		pending->column_id ? by_hand_missing(done, pending->column_id) : done->table_mismatch;
 
-	if (!missing && done->old_name_in_use && is_blocked(resuming->state->pause, change.mapping_id))
+	if (!missing && done->old_name_in_use && is_blocked(resuming->pause, change.mapping_id))
 		missing = "It has not been renamed: a different table has the new name.";
 	if (change.event == EVENT_TRUNCATE && !missing && done->has_rows &&
 		text_starts_with(pending->what, "Table"))
@@ -76,7 +76,7 @@ settle_by_hand(const Resuming *resuming, const Pending *pending, Error *error)
 bool
 resume_by_hand(const Resuming *resuming, Error *error)
 {
-	const Pause *pause = resuming->state->pause;
+	const Pause *pause = resuming->pause;
 
 	/* The other events need no answer here, since the applier looks at their causes again. */
 	for (int i = 0; i < pause->npending; i++)
@@ -103,7 +103,7 @@ resume_by_hand(const Resuming *resuming, Error *error)
 bool
 resume_notice_by_hand(const Resuming *resuming, Error *error)
 {
-	const Pause *pause = resuming->state->pause;
+	const Pause *pause = resuming->pause;
 	const Rejection *rejection = pause->rejection;
 
 	if (!rejection || rejection->needs.count == 0 || rejection->remaining_sql.count > 0)

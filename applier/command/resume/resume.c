@@ -12,18 +12,71 @@ list_options(const void *ctx, const Pending *pending)
 	return text_list_join(ctx, &names, ", ");
 }
 
+/* A held table goes on changing, so its answers are only for the changes that were shown. */
+static void
+add_to_hold(const Resuming *resuming, Answer answer)
+{
+	for (int i = 0; i < resuming->pause->npending; i++)
+	{
+		const Pending *pending = &resuming->pause->pending[i];
+		Topic topic = {answer.event, pending->topic.table, pending->topic.column};
+
+		if (resumption_covers(resuming->asked, pending) &&
+			pending_offers(pending, answer.event, answer.option))
+			decision_add(resuming->decision, topic, answer.option, false)->is_broad =
+				!resuming->asked->column;
+	}
+}
+
+/* Those that fit nothing so far are for questions that the release may raise. */
+static void
+add_extras_to_hold(const Resuming *resuming)
+{
+	const Resumption *asked = resuming->asked;
+	const Pause *pause = resuming->pause;
+
+	for (const Answer *answer = asked->answers; answer < asked->answers + asked->nanswers; answer++)
+	{
+		bool is_used = false;
+
+		for (int i = 0; i < pause->npending; i++)
+			is_used |= pending_offers(&pause->pending[i], answer->event, answer->option);
+		if (!is_used)
+			decision_add(resuming->decision, (Topic){answer->event, NULL, asked->column},
+						 answer->option, pause->rejection != NULL);
+	}
+}
+
+/* An answer to a drop_table replaces an earlier command's rename_table=rename of that table. */
+static void
+withdraw_renames(const Resuming *resuming)
+{
+	const Decision *earlier = state_find_decision(resuming->state, resuming->pause->subject);
+	bool is_narrow = resuming->asked->table || resuming->pause->table;
+
+	for (int i = 0; i < resuming->pause->npending && is_narrow; i++)
+	{
+		const Pending *pending = &resuming->pause->pending[i];
+
+		if (pending->renaming && resumption_covers(resuming->asked, pending) &&
+			pending_answer(pending, earlier) == pending->renaming)
+			decision_add(resuming->decision, (Topic){EVENT_RENAME_TABLE, pending->topic.table},
+						 OPTION_AS_DROP, false);
+	}
+}
+
 /* Sets *used if the answer is to one of the pending changes. */
 static bool
 add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 {
 	const Resumption *asked = resuming->asked;
-	const Pause *pause = resuming->state->pause;
+	const Pause *pause = resuming->pause;
 	int64_t rejected = pause->rejection ? pause->rejection->mapping_id : 0;
 	const Pending *refusing = NULL;
 	bool accepted = false;
 
 	for (int i = 0; i < pause->npending; i++)
-		if (resumption_covers(asked, &pause->pending[i]))
+		if (resumption_covers(resuming->asked, &pause->pending[i]))
 		{
 			accepted |= pending_offers(&pause->pending[i], answer.event, answer.option);
 			if (pause->pending[i].topic.event == answer.event)
@@ -37,11 +90,17 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 		return error_hint(error, "The options are: %s.", list_options(resuming->state, refusing));
 	}
 	*used |= accepted;
+	if (accepted && answer.event == EVENT_DROP_TABLE)
+		withdraw_renames(resuming);
 
 	/* After a rejection, an answer is for the table at fault unless it names another. */
-	decision_add(resuming->decision,
-				 (Topic){answer.event, asked->table, asked->column, asked->table ? 0 : rejected},
-				 answer.option, rejected != 0);
+	if (pause->table)
+		add_to_hold(resuming, answer);
+	else
+		decision_add(
+			resuming->decision,
+			(Topic){answer.event, asked->table, asked->column, asked->table ? 0 : rejected},
+			answer.option, rejected != 0);
 	return true;
 }
 
@@ -52,7 +111,7 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 static bool
 add_answers(const Resuming *resuming, Error *error)
 {
-	const Pause *pause = resuming->state->pause;
+	const Pause *pause = resuming->pause;
 	bool used = pause->rejection != NULL;
 	TextList events = {0};
 
@@ -73,7 +132,7 @@ add_answers(const Resuming *resuming, Error *error)
 static bool
 skip_row(const Resuming *resuming, Error *error)
 {
-	const Rejection *rejection = resuming->state->pause->rejection;
+	const Rejection *rejection = resuming->pause->rejection;
 	Decision *decision = resuming->decision;
 
 	if (rejection == NULL || rejection->row_token == NULL)
@@ -89,15 +148,13 @@ skip_row(const Resuming *resuming, Error *error)
 }
 
 static bool
-check_up_to_date(const Resumption *asked, const State *state, Error *error)
+check_up_to_date(const Resuming *resuming, const Decision *earlier, Error *error)
 {
-	if (asked->serial && asked->serial != state->pause->serial)
-	{
-		error_format(error, ERROR_USAGE, "that pause has ended, and the target is in another");
-		return error_hint(error, "Look at the new one before you answer.");
-	}
-	if ((asked->serial && state_is_released(state)) ||
-		(asked->pending && asked->pending != pause_count_open(state->pause, state_decision(state))))
+	const Resumption *asked = resuming->asked;
+
+	if ((asked->serial && state_releases(resuming->state, resuming->pause)) ||
+		(asked->pending && asked->pending != pause_count_open(resuming->pause, earlier) &&
+		 asked->pending != state_count_open(resuming->state)))
 	{
 		error_format(error, ERROR_USAGE, "someone else has answered in the meantime");
 		return error_hint(error, "Their answer stands. Look at what is left before you answer.");
@@ -112,9 +169,9 @@ check_up_to_date(const Resumption *asked, const State *state, Error *error)
 static bool
 check_replacements(const Resuming *resuming, const Decision *earlier, Error *error)
 {
-	for (int i = 0; i < resuming->state->pause->npending; i++)
+	for (int i = 0; i < resuming->pause->npending; i++)
 	{
-		const Pending *pending = &resuming->state->pause->pending[i];
+		const Pending *pending = &resuming->pause->pending[i];
 		const PendingOption *old = pending_answer(pending, earlier);
 		const PendingOption *new = pending_answer(pending, resuming->decision);
 
@@ -129,24 +186,43 @@ check_replacements(const Resuming *resuming, const Decision *earlier, Error *err
 	return true;
 }
 
+/* Makes the decision, and does not store it. */
 static bool
-decide(Resuming *resuming, json_t *result, Error *error)
+decide(Resuming *resuming, Error *error)
 {
 	const Resumption *asked = resuming->asked;
-	const State *state = resuming->state;
-	const Decision *earlier = state_decision(state);
+	const Pause *pause = resuming->pause;
+	const Decision *earlier = state_find_decision(resuming->state, pause->subject);
 
-	resuming->decision = decision_extend(state, state->pause->subject, earlier);
-	if (!check_up_to_date(asked, state, error) || !add_answers(resuming, error) ||
+	resuming->decision = decision_extend(resuming->state, pause->subject, earlier);
+	if (!check_up_to_date(resuming, earlier, error) || !add_answers(resuming, error) ||
 		!check_replacements(resuming, earlier, error) ||
 		(asked->skip_row && !skip_row(resuming, error)) ||
 		(asked->by_hand && !resume_by_hand(resuming, error)))
 		return false;
 	if (!asked->by_hand && asked->nanswers == 0 && !resume_notice_by_hand(resuming, error))
 		return false;
-	for (int i = 0; i < state->pause->npending; i++)
+
+	/* With no answers, the applier is to look again. */
+	if ((asked->nanswers == 0 && !asked->table && !asked->column) ||
+		pause_is_settled(pause, resuming->decision))
 	{
-		const Pending *pending = &state->pause->pending[i];
+		resuming->decision->releases = pause->serial;
+		if (pause->table)
+			add_extras_to_hold(resuming);
+	}
+	return true;
+}
+
+static void
+add_result(json_t *result, const Resuming *resuming)
+{
+	const Pause *pause = resuming->pause;
+	bool is_released = resuming->decision->releases == pause->serial;
+
+	for (int i = 0; i < pause->npending; i++)
+	{
+		const Pending *pending = &pause->pending[i];
 		const PendingOption *answer = pending_answer(pending, resuming->decision);
 		json_t *item =
 			document_append(result, answer ? "settled" : "remaining", pending_save(pending));
@@ -154,16 +230,108 @@ decide(Resuming *resuming, json_t *result, Error *error)
 		if (answer)
 			json_object_set_new(item, "answer", pending_save_option(pending, answer));
 	}
+	if (!is_released)
+		json_object_del(result, "released");
+}
 
-	/* With no answers, the applier is to look again. */
-	bool released = (asked->nanswers == 0 && !asked->table && !asked->column) ||
-					pause_is_settled(state->pause, resuming->decision);
+/* The pause and the holds that --table, or else the serial, lets through. */
+static Resuming *
+list_candidates(const Resumption *asked, State *state, int *count, Error *error)
+{
+	Resuming *candidates = NULL;
+	Resumption *of_hold = NEW(state, Resumption);
+	TextList held = {0};
 
-	document_set_flag(result, "released", released);
-	if (released)
-		resuming->decision->releases = state->pause->serial;
-	return asked->dry_run || state_write_new(state->target, KEY_DECISION, state->pause->subject,
-											 decision_save(resuming->decision), error);
+	/* All of a hold's changes are about its table, whatever name they give it. */
+	*of_hold = *asked;
+	of_hold->table = NULL;
+	for (int i = 0; i < state->nholds; i++)
+	{
+		const Pause *pause = state->holds[i]->pause;
+
+		text_list_add(state, &held, pause->table);
+		if ((!asked->serial || asked->serial == pause->serial) &&
+			(!asked->table || hold_is_of(state->holds[i], asked->table)))
+			*APPEND(state, candidates, *count) = (Resuming){of_hold, state, pause};
+	}
+	if (state->pause && (!asked->serial || asked->serial == state->pause->serial) &&
+		(!asked->table || *count == 0 || pause_is_about(state->pause, asked->table)))
+		*APPEND(state, candidates, *count) = (Resuming){asked, state, state->pause};
+
+	/* After a swap, the name that a hold has comes before a name in another's changes. */
+	for (int i = 0; asked->table && i < *count; i++)
+		if (text_list_has(&held, asked->table) && candidates[i].pause->table &&
+			!text_equal(candidates[i].pause->table, asked->table))
+			candidates[i--] = candidates[--*count];
+	if (*count == 0 && asked->serial)
+	{
+		error_format(error, ERROR_USAGE, "that pause has ended, and the target is in another");
+		error_format_part(error->hint, sizeof(error->hint),
+						  "Look at the new one before you answer.");
+	}
+	else if (*count == 0)
+	{
+		error_format(error, ERROR_USAGE, "table \"%s\" is not held", asked->table);
+		error_format_part(error->hint, sizeof(error->hint), "These are: %s.",
+						  text_list_join(state, &held, ", "));
+	}
+	return *count > 0 ? candidates : NULL;
+}
+
+/* Returns 0 if the options do not suit it, 1 if they may, or 2 if they were meant for it. */
+static int
+suitability(Resuming *resuming, Error *error)
+{
+	const Resumption *asked = resuming->asked;
+
+	if (!decide(resuming, error))
+		return 0;
+	return resuming->pause->rejection && asked->nanswers > 0 ? 1 : 2;
+}
+
+/* Tables are held for different reasons, so the options go to those that they suit best. */
+static bool
+answer_all(const Resumption *asked, State *state, json_t *result, Error *error)
+{
+	int count = 0;
+	Resuming *candidates = list_candidates(asked, state, &count, error);
+	int *suits = NEW_ARRAY(state, int, count);
+	int best = 0;
+
+	for (int i = 0; i < count; i++)
+	{
+		Error refusal;
+
+		suits[i] = suitability(&candidates[i], &refusal);
+		if (suits[i] == 0 && (i == 0 || refusal.kind != ERROR_USAGE))
+			*error = refusal;
+		if (suits[i] == 0 && refusal.kind != ERROR_USAGE && refusal.kind != ERROR_FAILED)
+			return false;
+		best = suits[i] > best ? suits[i] : best;
+	}
+	document_set_flag(result, "released", true);
+	for (int i = 0; i < count && best > 0; i++)
+	{
+		const Resuming *each = &candidates[i];
+
+		if (suits[i] < best)
+			continue;
+		add_result(result, each);
+		if (!asked->dry_run && !state_write_new(state->target, KEY_DECISION, each->pause->subject,
+												decision_save(each->decision), error))
+			return false;
+		state_put_decision(state, each->decision);
+	}
+	for (int i = 0; i < state->nholds; i++)
+		if (!state_releases(state, state->holds[i]->pause))
+			document_append(result, "held", document_string(state->holds[i]->pause->table));
+	return best > 0;
+}
+
+static bool
+is_stopped(const State *state)
+{
+	return state->pause || state->nholds > 0;
 }
 
 /* Locks the head by rewriting it, so that a second "resume" waits and then sees our answers. */
@@ -183,19 +351,19 @@ resume_run(const void *ctx, const Pipeline *pipeline, const Resumption *resumpti
 {
 	const Driver *driver = pipeline->driver;
 	Target *target = pipeline_open_target(ctx, pipeline, error);
-	Resuming resuming = {resumption, target ? state_fetch(target, target, false, error) : NULL};
+	State *state = target ? state_fetch(target, target, false, error) : NULL;
 	json_t *result = document_object(ctx);
 	Activity activity = {0};
-	bool ok = resuming.state && driver->activity(target, target, &activity, error);
+	bool ok = state && driver->activity(target, target, &activity, error);
 
 	/* Read twice, so as not to wait for the write lock of a target that is busy replicating. */
-	if (ok && resuming.state->pause)
+	if (ok && is_stopped(state))
 		ok = driver->begin(target, resumption->dry_run, error) &&
-			 (resumption->dry_run || lock_head(resuming.state, error)) &&
-			 (resuming.state = state_load(target, target, false, error)) &&
-			 (!resuming.state->pause || decide(&resuming, result, error)) &&
+			 (resumption->dry_run || lock_head(state, error)) &&
+			 (state = state_load(target, target, false, error)) &&
+			 (!is_stopped(state) || answer_all(resumption, state, result, error)) &&
 			 driver->commit(target, error);
-	document_set_flag(result, "paused", ok && resuming.state->pause);
+	document_set_flag(result, "paused", ok && is_stopped(state));
 	document_set_flag(result, "running", activity.claimed);
 	talloc_free(target);
 	return ok ? result : NULL;

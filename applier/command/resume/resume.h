@@ -5,7 +5,10 @@
 #include "command/resume/resumption.h"
 #include "engine/pipeline/pipeline.h"
 
-/* Returns {"paused", "settled", "remaining", "running"}; the two lists hold pending changes. */
+/*
+ * Returns {"paused", "settled", "remaining", "released", "held", "running"}. The first two lists
+ * hold the pending changes of what was answered, and "held" names the tables that stay held.
+ */
 json_t *resume_run(const void *ctx, const Pipeline *pipeline, const Resumption *resumption,
 				   Error *error);
 

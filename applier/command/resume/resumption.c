@@ -10,7 +10,7 @@ resumption_covers(const Resumption *asked, const Pending *pending)
 void
 resumption_note(const Resuming *resuming, const char *event, const char *table, const char *what)
 {
-	const Pause *pause = resuming->state->pause;
+	const Pause *pause = resuming->pause;
 	const char *lsn = pause->committed ? position_print(resuming->state, pause->position) : NULL;
 
 	decision_add_note(resuming->decision, (DecisionNote){event, table, what, lsn});

@@ -25,6 +25,7 @@ typedef struct Resuming
 {
 	const Resumption *asked;
 	State *state;
+	const Pause *pause; /* the target's, or a hold's */
 	Decision *decision;
 } Resuming;
 

@@ -15,7 +15,8 @@ check_tables(const State *state, const TextList *tables, Error *error)
 	TextList known = {0};
 
 	CATALOG_EACH(mapping, state->catalog)
-		if (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_IGNORED)
+		if (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_IGNORED ||
+			mapping->state == MAPPING_HELD)
 			text_list_add(state, &known, mapping->source->qualified);
 	for (int i = 0; i < tables->count; i++)
 		if (!text_list_has(&known, tables->items[i]))
@@ -58,11 +59,19 @@ read_progress(Target *target, const char *key, const json_t *request, Progress *
 
 	bool taken = json_object_get(requests, key) == NULL;
 	bool copied = taken && state->head.scan == SCAN_NONE;
+	bool is_held = false;
 
 	CATALOG_EACH(mapping, state->catalog)
-		copied &= !(request_covers(request, mapping) && mapping_awaits_copy(mapping) &&
-					mapping->copy != COPY_THROTTLED);
-	*progress = copied							  ? PROGRESS_DONE
+	{
+		const Hold *hold = state_find_hold(state, mapping->id);
+
+		if (!request_covers(request, mapping))
+			continue;
+		copied &= !(mapping_awaits_copy(mapping) && mapping->copy != COPY_THROTTLED) &&
+				  !(hold && state_releases(state, hold->pause));
+		is_held |= hold != NULL;
+	}
+	*progress = copied							  ? (is_held ? PROGRESS_PAUSED : PROGRESS_DONE)
 				: !activity.claimed				  ? PROGRESS_UNATTENDED
 				: taken && state_is_paused(state) ? PROGRESS_PAUSED
 												  : PROGRESS_WAITING;
@@ -80,6 +89,18 @@ is_claimed(const Pipeline *pipeline)
 
 	talloc_free(target);
 	return claimed;
+}
+
+static bool
+is_paused(const Pipeline *pipeline)
+{
+	Error ignored;
+	Target *target = pipeline_open_target(NULL, pipeline, &ignored);
+	const State *state = target ? state_fetch(target, target, false, &ignored) : NULL;
+	bool paused = state == NULL || state->pause;
+
+	talloc_free(target);
+	return paused;
 }
 
 static bool
@@ -114,6 +135,11 @@ await_copies(const Pipeline *pipeline, const char *key, const json_t *request, E
 	if (progress == PROGRESS_UNATTENDED)
 	{
 		Outcome outcome = worker_run(pipeline, true, error);
+
+		/* A held table is of no concern unless it was asked for. */
+		if (outcome == OUTCOME_PAUSED && await_applier(pipeline, key, request, &progress, &later) &&
+			progress == PROGRESS_DONE && !is_paused(pipeline))
+			return OUTCOME_DONE;
 
 		/* A "run" that was retrying the target may have got the claim first, and the request. */
 		if (outcome != OUTCOME_FAILED || !is_claimed(pipeline) ||

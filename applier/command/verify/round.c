@@ -29,11 +29,18 @@ list_tables(Round *round, RowDiff *row_diff, Error *error)
 
 	CATALOG_EACH(mapping, round->state->catalog)
 	{
-		if (mapping->state != MAPPING_ACTIVE)
+		if (mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD)
 			continue;
 		text_list_add(round, &known, mapping->source->qualified);
 		if (!is_wanted(round, mapping->source->qualified))
 			continue;
+		if (mapping->state == MAPPING_HELD)
+		{
+			json_object_set_new(round->results, mapping->source->qualified,
+								json_pack("{sssssb}", "result", "not_compared", "reason",
+										  "it is held", "held", true));
+			continue;
+		}
 
 		VerifiedTable *table = APPEND(round, round->tables, round->ntables);
 

@@ -48,11 +48,14 @@ run_round(Round *round, json_t *report, Activity *activity, Error *error)
 		!pipeline->driver->begin(round->target, true, error) ||
 		!(round->state = state_load(round, round->target, true, error)))
 		return false;
-	json_object_set_new(report, "paused", json_boolean(state_is_paused(round->state)));
+	json_object_set_new(
+		report, "paused",
+		json_boolean(state_is_paused(round->state) || state_count_held(round->state) > 0));
 	return verify_round_compare(round, stream, error);
 }
 
-/* Returns whether any table could not be compared, and removes their results if asked to. */
+/* Returns whether any table that is not held could not be compared, and removes their results if
+ * asked to. */
 static bool
 has_uncompared(json_t *results, bool remove)
 {
@@ -62,7 +65,7 @@ has_uncompared(json_t *results, bool remove)
 	bool any = false;
 
 	json_object_foreach_safe(results, next, name, result)
-		if (document_is(result, "result", "not_compared"))
+		if (document_is(result, "result", "not_compared") && !document_flag(result, "held"))
 		{
 			any = true;
 			if (remove)
@@ -90,7 +93,7 @@ verify_run(const void *ctx, const Pipeline *pipeline, const TextList *tables, Er
 						 .space = NEW_ARRAY(round, Value, 2 * RECORD_MAX_COLUMNS)};
 
 		bool ok = run_round(round, report, &activity, error);
-		bool is_moving = activity.claimed && !document_flag(report, "paused");
+		bool is_moving = activity.claimed && !(round->state && state_is_paused(round->state));
 		bool may_settle = (is_moving || round->was_disturbed) && number < ROUNDS;
 
 		talloc_free(round);

@@ -6,6 +6,7 @@
 #include "base/failpoint.h"
 #include "engine/apply/execute.h"
 #include "engine/pause/describe.h"
+#include "strategy/held.h"
 
 bool
 journal_needs(const Capabilities *can, const Step *step)
@@ -225,6 +226,7 @@ abandon(Pass *pass, const Steps *steps, int done)
 		if (mapping == NULL || mapping->table == NULL || step->before == NULL)
 			continue;
 		planner_want_copy(pass->planner, mapping, true);
+		held_swap(mapping);
 		mapping->table = table_copy(mapping, step->before);
 		for (int c = 0; c < mapping->table->ncolumns; c++)
 		{
@@ -239,6 +241,7 @@ abandon(Pass *pass, const Steps *steps, int done)
 				mapping_forget_mask(mapping, column->id);
 			column->origin = is_bound ? column->origin : ORIGIN_KEPT;
 		}
+		held_swap(mapping);
 	}
 }
 

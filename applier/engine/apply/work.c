@@ -10,6 +10,7 @@
 #include "engine/pause/approval.h"
 #include "engine/pause/describe.h"
 #include "engine/write/by_hand.h"
+#include "strategy/plan_hold.h"
 #include "strategy/plan_review.h"
 
 /* A driver may be able to clear the cause of a rejection once it has rolled back. */
@@ -27,6 +28,13 @@ typedef struct Attempts
 	int nsuspects;
 	Fault fault; /* of the last */
 } Attempts;
+
+/* Work, and the tables that it is to hold first. They commit together. */
+typedef struct Holding
+{
+	const Work *work;
+	Culprits culprits;
+} Holding;
 
 bool
 work_run_step(Pass *pass, const Step *step, Error *error)
@@ -87,7 +95,7 @@ work_run_steps(Pass *pass, Error *error)
 	return ok;
 }
 
-/* While a table was out of the rules, another pipeline was free to take it. */
+/* Another pipeline may have a table that was out of the rules, or that was held for that reason. */
 static bool
 check_returned(Pass *pass, Error *error)
 {
@@ -97,8 +105,8 @@ check_returned(Pass *pass, Error *error)
 	{
 		CatalogChange change = catalog_change(state->catalog, i);
 
-		if (!change.before || change.before->state != MAPPING_DESELECTED || !change.after ||
-			change.after->state != MAPPING_ACTIVE)
+		if (!change.before || !change.after || change.after->state != MAPPING_ACTIVE ||
+			(change.before->state != MAPPING_DESELECTED && change.before->state != MAPPING_HELD))
 			continue;
 		if (!pass->neighbors && !(pass->neighbors = neighbors_read(pass, state->target, error)))
 			return false;
@@ -185,7 +193,8 @@ settle(const void *ctx, Session *session, Pause *pause, bool *settled, Error *er
 	State *state = session->state;
 	Approving approving = {approval_read(ctx, session->pipeline, &session->approvals_fault), NULL,
 						   session->pipeline->scope.target->name,
-						   pause->committed ? pause->committed : clock_format(ctx, clock_now())};
+						   pause->committed && !pause->table ? pause->committed
+															 : clock_format(ctx, clock_now())};
 	Spending spending;
 
 	if (json_array_size(approving.approvals) == 0)
@@ -239,6 +248,8 @@ describe_pause(const Pass *pass, const Error *rejection, Fault fault)
 		pause->position = work->begin->position;
 		pause->xid = work->begin->xid;
 	}
+	if (fault.mapping_id == 0)
+		fault.mapping_id = work->mapping_id;
 	pause_describe(pause, pipeline->driver, pass->planner, rejection, fault);
 	if (rejection && work->run == journal_finish)
 		journal_describe(pass->state, pause);
@@ -257,46 +268,52 @@ store_pause(Pass *pass, void *argument, Error *error)
 
 /* Describes a pause, without storing it, if the work needs a decision or has been rejected. */
 static Outcome
-plan(Session *session, const Work *work, const Error *rejection, Fault fault, Pause **pause,
+plan(Session *session, const Work *work, const Error *rejection, Fault fault, Obstacle *obstacle,
 	 Error *error)
 {
 	Pass *pass = pass_new(session, work, true);
 	const Head head = pass->state->head;
 	bool ok = run_pass(pass, work, error);
 	bool needs_decision = pass->planner->pending.count > 0;
-
-	if (ok && (rejection || needs_decision))
-		*pause = describe_pause(pass, needs_decision ? NULL : rejection, fault);
-	talloc_free(pass);
+	Pause *pause = ok && (rejection || needs_decision)
+					   ? describe_pause(pass, needs_decision ? NULL : rejection, fault)
+					   : NULL;
 
 	/* This makes a failed rollback the error. */
 	if (ok)
 		error->kind = ERROR_REJECTED;
-	if (!undo(session, &head, error) || !ok)
+	ok = undo(session, &head, error) && ok;
+	if (ok && pause)
+		*obstacle =
+			(Obstacle){pause, work->run == journal_finish
+								  ? culprit_of_journal(pause, pass->state, pause)
+								  : culprit_find_all(pause, pass->state, pass->planner, pause)};
+	talloc_free(pass);
+	if (!ok)
 		return OUTCOME_FAILED;
-	return rejection || needs_decision ? OUTCOME_PAUSED : OUTCOME_DONE;
+	return pause ? OUTCOME_PAUSED : OUTCOME_DONE;
 }
 
-/* The journal has a subject of its own, so that decisions about its steps end with it. */
 static Work
 journal_work(const Work *work)
 {
-	return (Work){journal_finish, .subject = "journal", .activity = work->activity,
+	return (Work){journal_finish, .subject = JOURNAL_SUBJECT, .activity = work->activity,
 				  .begin = work->begin};
 }
 
 static Outcome
-plan_rejected(Session *session, const Work *work, Fault fault, Pause **pause, Error *error)
+plan_rejected(Session *session, const Work *work, Fault fault, Obstacle *obstacle, Error *error)
 {
 	const Error rejection = *error;
 	const Work steps = journal_work(work);
 
-	return plan(session, session->state->journal ? &steps : work, &rejection, fault, pause, error);
+	return plan(session, session->state->journal ? &steps : work, &rejection, fault, obstacle,
+				error);
 }
 
 /* Applies the work. After a rejection it applies it again, until it knows what is at fault. */
 static Outcome
-apply_or_pause(Session *session, const Work *work, Pause **pause, Error *error)
+apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *error)
 {
 	Attempts attempts = {0};
 	const Fault *fault = &attempts.fault;
@@ -310,25 +327,25 @@ apply_or_pause(Session *session, const Work *work, Pause **pause, Error *error)
 				 fault->rows.first <= fault->rows.last)
 			*APPEND(session, attempts.suspects, attempts.nsuspects) = fault->rows;
 		else if (fault->label || session->state->journal || plain++ == PLAIN_ATTEMPTS)
-			outcome = plan_rejected(session, work, *fault, pause, error);
+			outcome = plan_rejected(session, work, *fault, obstacle, error);
 	}
 	talloc_free(attempts.suspects);
 	return outcome;
 }
 
-static Outcome
-attempt(Session *session, const Work *work, Pause **pause, Error *error)
+Outcome
+work_try(Session *session, const Work *work, Obstacle *obstacle, Error *error)
 {
 	const Work steps = journal_work(work);
 	Outcome outcome = OUTCOME_DONE;
 
 	/* Work with no activity only changes the state, and so need not wait for the journal. */
 	if (work->activity && session->state->journal)
-		outcome = apply_or_pause(session, &steps, pause, error);
+		outcome = apply_or_pause(session, &steps, obstacle, error);
 	if (outcome == OUTCOME_DONE && (work->plan_first || work->plan_only))
-		outcome = plan(session, work, NULL, (Fault){0}, pause, error);
+		outcome = plan(session, work, NULL, (Fault){0}, obstacle, error);
 	if (outcome == OUTCOME_DONE && !work->plan_only)
-		outcome = apply_or_pause(session, work, pause, error);
+		outcome = apply_or_pause(session, work, obstacle, error);
 	return outcome;
 }
 
@@ -345,24 +362,184 @@ begin_pause(Session *session, const Work *work, Pause *pause, Error *error)
 	return OUTCOME_PAUSED;
 }
 
-Outcome
-work_do(Session *session, const Work *work, Error *error)
+static bool
+is_held(const State *state, const Culprit *culprit)
 {
-	Pause *pause = NULL;
+	const Mapping *mapping = plan_hold_find(state->catalog, culprit->table);
+
+	return mapping && mapping->state == MAPPING_HELD;
+}
+
+static bool
+run_holding(Pass *pass, void *argument, Error *error)
+{
+	const Holding *holding = argument;
+	const Work *work = holding->work;
+
+	for (int i = 0; i < holding->culprits.count; i++)
+	{
+		const Culprit *culprit = &holding->culprits.items[i];
+
+		/* A checkpoint of an earlier attempt may have committed the hold. */
+		if (!is_held(pass->state, culprit) &&
+			!(pass_prepare(pass, error) &&
+			  culprit_hold(pass->state, pass->planner, culprit, pass->planning, error)))
+			return false;
+	}
+	return !work->run || work->run(pass, work->argument, error);
+}
+
+/* Holds a table by itself. If the hold has the journal's steps, the journal ends. */
+static bool
+store_hold(Pass *pass, void *argument, Error *error)
+{
+	const Culprit *culprit = argument;
+	Target *target = pass->state->target;
+
+	return pass_prepare(pass, error) &&
+		   culprit_hold(pass->state, pass->planner, culprit, false, error) &&
+		   (!culprit->hold->journal ||
+			(state_write(target, KEY_JOURNAL, "", NULL, error) &&
+			 state_write(target, KEY_DECISION, JOURNAL_SUBJECT, NULL, error)));
+}
+
+/* Why the tables at fault are to be held, or NULL if the target is to pause. */
+static const char *
+reason_to_hold(const Session *session, const Holding *holding, const Obstacle *obstacle)
+{
+	const State *state = session->state;
+	bool must = true;
+
+	/* Without a source, no table could be copied at its release. */
+	if (obstacle->culprits.count == 0 || session->source == NULL)
+		return NULL;
+	for (int i = 0; i < obstacle->culprits.count; i++)
+		must &= culprit_must_be_held(state, &obstacle->culprits.items[i]);
+	if (session->pipeline->scope.target->holds_tables)
+		return HOLD_FOR_SCOPE;
+	return must || holding->culprits.count > 0 ||
+				   text_equal(state->overdue, obstacle->pause->subject)
+			   ? HOLD_FOR_WAL
+			   : NULL;
+}
+
+/* Whether holding the tables could change anything, as it cannot if they are held already. */
+static bool
+can_hold(const State *state, const Holding *holding, const Obstacle *obstacle)
+{
+	for (int i = 0; i < obstacle->culprits.count; i++)
+	{
+		const Culprit *culprit = &obstacle->culprits.items[i];
+		bool is_new = !is_held(state, culprit);
+
+		for (int h = 0; h < holding->culprits.count; h++)
+			is_new &= !culprit_is_same(&holding->culprits.items[h], culprit->table);
+		if (is_new || culprit->hold->journal)
+			return true;
+	}
+	return false;
+}
+
+/* Returns OUTCOME_PAUSED if the work is still to be done, now without those tables. */
+static Outcome
+hold(Session *session, Holding *holding, const Obstacle *obstacle, const char *reason, Error *error)
+{
+	State *state = session->state;
+	const Work *work = holding->work;
+	Culprit *first = &obstacle->culprits.items[0];
+
+	for (int i = 0; i < obstacle->culprits.count; i++)
+		obstacle->culprits.items[i].hold->pause->reason = reason;
+
+	/* The work that it was planned for will come to them one by one. */
+	if (work->plan_only && !first->hold->journal)
+		return OUTCOME_DONE;
+	if (!first->hold->journal && !work->mapping_id)
+	{
+		for (int i = 0; i < obstacle->culprits.count; i++)
+			*APPEND(holding, holding->culprits.items, holding->culprits.count) =
+				obstacle->culprits.items[i];
+		return OUTCOME_PAUSED;
+	}
+
+	bool is_own = work->mapping_id && first->table.mapping_id == work->mapping_id;
+
+	first->hold->copy = is_own ? work->subject : NULL;
+	if (!work_store(session, store_hold, first, error))
+		return OUTCOME_FAILED;
+	if (first->hold->journal)
+	{
+		TALLOC_FREE(state->journal);
+		state_remove_decision(state, JOURNAL_SUBJECT);
+	}
+	return is_own ? OUTCOME_DONE : OUTCOME_PAUSED;
+}
+
+static int
+count_answers(const State *state, const Pause *pause)
+{
+	const Decision *decision = state_find_decision(state, pause->subject);
+
+	return decision ? decision->nanswers : 0;
+}
+
+static Outcome
+do_or_hold(Session *session, Holding *holding, Error *error)
+{
+	Work work = *holding->work;
+	Obstacle obstacle;
 	Outcome outcome;
 
-	assert(work->activity == NULL || session->state->pause == NULL);
-	while ((outcome = attempt(session, work, &pause, error)) == OUTCOME_PAUSED)
+	work.run = run_holding;
+	work.argument = holding;
+	while ((outcome = work_try(session, &work, &obstacle, error)) == OUTCOME_PAUSED)
 	{
+		Pause *pause = talloc_steal(holding, obstacle.pause);
+		int answers = count_answers(session->state, pause);
 		bool is_settled;
 
 		if (!work_use_approvals(session, pause, &is_settled, error))
 			return OUTCOME_FAILED;
-		if (!is_settled)
-			return begin_pause(session, work, pause, error);
-		TALLOC_FREE(pause);
+
+		const char *reason = reason_to_hold(session, holding, &obstacle);
+
+		/* An approval that settles only some of the changes is to go with the hold. */
+		if (is_settled || (reason && count_answers(session->state, pause) > answers))
+			continue;
+		pause->is_unholdable = !can_hold(session->state, holding, &obstacle);
+		if (reason == NULL || pause->is_unholdable)
+			return begin_pause(session, &work, talloc_steal(session->state, pause), error);
+		if ((outcome = hold(session, holding, &obstacle, reason, error)) != OUTCOME_PAUSED)
+			break;
+		work.plan_first = true;
 	}
 	return outcome;
+}
+
+Outcome
+work_do(Session *session, const Work *work, Error *error)
+{
+	State *state = session->state;
+
+	assert(work->activity == NULL || state->pause == NULL);
+
+	Holding *holding = NEW(session, Holding);
+
+	holding->work = work;
+
+	Outcome outcome = do_or_hold(session, holding, error);
+
+	talloc_free(holding);
+	if (state->overdue && outcome == OUTCOME_DONE && text_equal(state->overdue, work->subject) &&
+		!work->plan_only && (!work->continues || (work->mapping_id && state->holds_changed)))
+		TALLOC_FREE(state->overdue);
+	return outcome;
+}
+
+Outcome
+work_finish_journal(Session *session, Error *error)
+{
+	return work_do(session, &(Work){.activity = "release of a held table"}, error);
 }
 
 bool

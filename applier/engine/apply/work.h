@@ -8,11 +8,26 @@
 #define ENGINE_APPLY_WORK_H
 
 #include "engine/apply/pass.h"
+#include "engine/hold/culprit.h"
+
+/* Why work could not commit. The pause owns the rest. */
+typedef struct Obstacle
+{
+	Pause *pause;
+	Culprits culprits;
+} Obstacle;
 
 /*
- * Commits the work, or stores a pause. Work that has an activity needs a target that is not paused.
+ * Commits the work, or stores a pause. Where tables are held in place of a pause, the work is done
+ * without them. Work that has an activity needs a target that is not paused.
  */
 MUST_CHECK Outcome work_do(Session *session, const Work *work, Error *error);
+
+/* The same for the steps that the journal has left. */
+MUST_CHECK Outcome work_finish_journal(Session *session, Error *error);
+
+/* Commits the work, or else gives the obstacle, which it does not store. */
+MUST_CHECK Outcome work_try(Session *session, const Work *work, Obstacle *obstacle, Error *error);
 
 /* Does work that changes only the stored state. It cannot pause, and may run during a pause. */
 MUST_CHECK bool work_store(Session *session, WorkFunction run, void *argument, Error *error);

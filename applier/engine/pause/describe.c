@@ -138,6 +138,7 @@ describe_rejection(const void *ctx, const Driver *driver, const Planner *planner
 		.code = error.code[0] ? text_copy(rejection, error.code) : NULL,
 		.mapping_id = fault.mapping_id,
 		.table = mapping ? text_copy(rejection, mapping->source->qualified) : NULL,
+		.oid = mapping ? mapping->source->oid : 0,
 		.row = text_copy(rejection, fault.label),
 		.row_token = text_copy(rejection, fault.token),
 		.values = text_copy(rejection, fault.contents),

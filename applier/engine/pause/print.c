@@ -44,9 +44,9 @@ print_options(Buffer *out, const json_t *pending)
 }
 
 static void
-print_pending(Buffer *out, const json_t *report)
+print_pending(Buffer *out, const json_t *report, bool is_hold)
 {
-	size_t total = json_array_size(json_object_get(report, "pending"));
+	size_t total = 0;
 	int counts[ALL_EVENTS] = {0};
 	TextList kinds = {0};
 	bool shortened = false;
@@ -54,6 +54,10 @@ print_pending(Buffer *out, const json_t *report)
 
 	DOCUMENT_EACH(pending, report, "pending")
 	{
+		if (document_flag(pending, "held") != is_hold)
+			continue;
+		total++;
+
 		bool detailed = !event_parse(document_text(pending, "event"), &event) ||
 						++counts[event] <= DETAILED_PER_EVENT;
 
@@ -100,39 +104,70 @@ print_rejection(Buffer *out, const json_t *rejection)
 	print_sql(out, "    ", rejection, key);
 }
 
-char *
-pause_print(const void *ctx, const json_t *report)
+static void
+print_heading(Buffer *out, const json_t *pause)
 {
-	const json_t *pause = json_object_get(report, "pause");
-	const json_t *wal = json_object_get(report, "wal");
-	Buffer out = buffer_make(ctx);
+	const char *table = document_text(pause, "table");
+	const char *lsn = document_text(pause, "lsn");
 
-	buffer_format(&out, "  Paused since %s, ", document_text(pause, "since"));
-	if (document_text(pause, "lsn"))
-		buffer_format(&out,
+	if (table)
+		buffer_format(out, "  Table \"%s\" is held. It has waited since %s, ",
+					  text_printable(out->ctx, table), document_text(pause, "since"));
+	else
+		buffer_format(out, "  Paused since %s, ", document_text(pause, "since"));
+	if (lsn)
+		buffer_format(out,
 					  "before the source transaction that committed at %s (LSN %s).\n"
-					  "  All earlier transactions are applied, and %s.\n",
-					  document_text(pause, "committed"), document_text(pause, "lsn"),
+					  "  All earlier transactions are applied%s, and %s.\n",
+					  document_text(pause, "committed"), lsn, table ? " to it" : "",
 					  document_flag(pause, "partial")
 						  ? "a first part of this one, since the target cannot roll back its DDL"
 						  : "none of this one");
 	else
-		print_line(&out, "during the ", text_format(ctx, "%s.", document_text(pause, "during")));
-	print_pending(&out, report);
-	print_rejection(&out, json_object_get(pause, "error"));
+		print_line(out, "during the ",
+				   text_format(out->ctx, "%s.", document_text(pause, "during")));
+	if (table)
+		buffer_format(out, "  The other tables go on, %s. This one is copied when it resumes.\n",
+					  document_is(pause, "reason", "max_retained_wal")
+						  ? "to keep the slot within max_retained_wal"
+						  : "as pause_scope says");
+}
+
+static void
+print_pause(Buffer *out, const json_t *report, const json_t *wal)
+{
+	const json_t *pause = json_object_get(report, "pause");
+
+	print_heading(out, pause);
+	print_pending(out, report, document_text(pause, "table") != NULL);
+	print_rejection(out, json_object_get(pause, "error"));
 	if (wal)
-		buffer_format(
-			&out, "\n  The source retains %s of WAL for this target, %s.\n",
-			text_bytes(ctx, (double) document_integer(wal, "retained_bytes")),
-			json_is_null(json_object_get(wal, "headroom_bytes"))
-				? "with no limit"
-				: text_format(ctx, "and will give up the slot after %s more",
-							  text_bytes(ctx, (double) document_integer(wal, "headroom_bytes"))));
+		buffer_format(out, "\n  The source retains %s of WAL for this target, %s.\n",
+					  text_bytes(out->ctx, (double) document_integer(wal, "retained_bytes")),
+					  json_is_null(json_object_get(wal, "headroom_bytes"))
+						  ? "with no limit"
+						  : text_format(out->ctx, "and will give up the slot after %s more",
+										text_bytes(out->ctx, (double) document_integer(
+																 wal, "headroom_bytes"))));
 	DOCUMENT_EACH(command, pause, "commands")
 	{
-		buffer_format(&out, "%s  To %s:\n", command_at ? "" : "\n",
+		buffer_format(out, "%s  To %s:\n", command_at ? "" : "\n",
 					  document_text(command, "purpose"));
-		print_line(&out, "    ", document_text(command, "command"));
+		print_line(out, "    ", document_text(command, "command"));
+	}
+}
+
+char *
+pause_print(const void *ctx, const json_t *report)
+{
+	Buffer out = buffer_make(ctx);
+
+	if (!document_text(json_object_get(report, "pause"), "table"))
+		print_pause(&out, report, json_object_get(report, "wal"));
+	DOCUMENT_EACH(hold, report, "held")
+	{
+		buffer_add_text(&out, out.length > 0 ? "\n" : "");
+		print_pause(&out, hold, NULL);
 	}
 	return buffer_text(&out);
 }

@@ -149,58 +149,125 @@ add_rejection_commands(const void *ctx, json_t *pause, const Pipeline *pipeline,
 					text_format(ctx, "%s --with preserved_data=discard", resume));
 	if (rejection->row)
 		add_command(pause, "skip this one row", text_format(ctx, "%s --skip-row", resume));
-	if (rejection->row && rejection->table && stored->committed)
+	if (rejection->row && rejection->table && stored->committed && !stored->table)
 		add_command(pause, "copy the table again",
 					text_format(ctx, "%s %s", pipeline_command(ctx, pipeline, "resync"),
 								text_shell_word(ctx, rejection->table)));
 }
 
-void
-pause_report_add(json_t *report, const Pipeline *pipeline, const State *state)
+static void
+add_changes(const void *ctx, json_t *report, const Pause *pause, const Decision *decision,
+			OpenChanges *open)
 {
-	static const char *const shown[] = {"serial", "since",	   "during",  "lsn",
-										"xid",	  "committed", "partial", "error"};
+	for (int i = 0; i < pause->npending; i++)
+	{
+		const Pending *pending = &pause->pending[i];
+		const PendingOption *answer = pending_answer(pending, decision);
+		json_t *item =
+			document_append(report, answer ? "answered" : "pending", pending_save(pending));
 
+		json_object_del(item, "mapping");
+		json_object_del(item, "column_id");
+		document_set_integer(item, "number", i + 1);
+		document_set_flag(item, "held", pause->table != NULL);
+		if (answer)
+			document_set_text(item, "answer", option_name(answer->option));
+		else
+			*APPEND(ctx, open->items, open->count) = pending;
+	}
+}
+
+static void
+start_report(json_t *report)
+{
 	json_object_set_new(report, "pending", json_array());
-	if (!state_is_paused(state))
-		return;
+	json_object_set_new(report, "answered", json_array());
+}
 
+static void
+add_pause(json_t *report, const Pipeline *pipeline, const State *state, const Pause *stored)
+{
+	static const char *const shown[] = {"serial",	 "since",	"during", "lsn",   "xid",
+										"committed", "partial", "error",  "table", "reason"};
 	void *ctx = memory_context(NULL);
-	const json_t *saved = document_own(ctx, pause_save(state->pause));
+	const json_t *saved = document_own(ctx, pause_save(stored));
 	const char *resume = pipeline_command(ctx, pipeline, "resume");
 	json_t *pause = json_object();
 	OpenChanges open = {0};
 
-	for (int i = 0; i < state->pause->npending; i++)
-		if (!pending_answer(&state->pause->pending[i], state_decision(state)))
-			*APPEND(ctx, open.items, open.count) = &state->pause->pending[i];
-	for (int i = 0; i < open.count; i++)
-	{
-		json_t *pending = document_append(report, "pending", pending_save(open.items[i]));
-
-		json_object_del(pending, "mapping");
-		json_object_del(pending, "column_id");
-	}
+	if (stored->table)
+		resume = text_format(ctx, "%s --table %s", resume, text_shell_word(ctx, stored->table));
+	add_changes(ctx, report, stored, state_find_decision(state, stored->subject), &open);
 	for (size_t i = 0; i < LENGTH_OF(shown); i++)
 		json_object_set(pause, shown[i], json_object_get(saved, shown[i]));
 	json_object_set_new(pause, "commands", json_array());
-	if (state->pause->rejection)
-		add_rejection_commands(ctx, pause, pipeline, resume, state->pause);
+	if (stored->rejection)
+		add_rejection_commands(ctx, pause, pipeline, resume, stored);
 	else
 		add_deciding_commands(ctx, pause, resume, &open);
 	json_object_set_new(report, "pause", pause);
 	talloc_free(ctx);
 }
 
+/* A program that knows nothing of holds finds the changes and a pause in the usual places. */
+static void
+add_hold(json_t *report, const Pipeline *pipeline, const State *state, const Pause *pause)
+{
+	const json_t *shown = json_object_get(report, "pause");
+	json_t *hold = document_append(report, "held", json_object());
+
+	document_set_text(hold, "table", pause->table);
+	document_set_text(hold, "reason", pause->reason);
+	start_report(hold);
+	add_pause(hold, pipeline, state, pause);
+	json_array_extend(json_object_get(report, "pending"), json_object_get(hold, "pending"));
+	json_array_extend(json_object_get(report, "answered"), json_object_get(hold, "answered"));
+	if (shown == NULL || document_text(shown, "table"))
+		json_object_set(report, "pause", json_object_get(hold, "pause"));
+}
+
+void
+pause_report_add_one(json_t *report, const Pipeline *pipeline, const State *state,
+					 const Pause *pause)
+{
+	start_report(report);
+	if (pause->table)
+		add_hold(report, pipeline, state, pause);
+	else
+		add_pause(report, pipeline, state, pause);
+}
+
+void
+pause_report_add(json_t *report, const Pipeline *pipeline, const State *state)
+{
+	start_report(report);
+	json_object_set_new(report, "held", json_array());
+	if (state_is_paused(state))
+		add_pause(report, pipeline, state, state->pause);
+	for (int i = 0; i < state->nholds; i++)
+		if (!state_releases(state, state->holds[i]->pause))
+			add_hold(report, pipeline, state, state->holds[i]->pause);
+}
+
+static void
+show_values(json_t *shown, const Pause *pause)
+{
+	json_t *error = json_object_get(shown, "error");
+
+	if (error == NULL || document_integer(shown, "serial") != pause->serial)
+		return;
+	pause_save_text(error, &pause->rejection->full_text);
+	document_set_text(error, "values", pause->rejection->values);
+}
+
 void
 pause_report_show_values(json_t *report, const State *state)
 {
-	json_t *error = json_object_get(json_object_get(report, "pause"), "error");
-
-	if (error == NULL)
-		return;
-	pause_save_text(error, &state->pause->rejection->full_text);
-	document_set_text(error, "values", state->pause->rejection->values);
+	if (state->pause)
+		show_values(json_object_get(report, "pause"), state->pause);
+	DOCUMENT_EACH(hold, report, "held")
+		for (int i = 0; i < state->nholds; i++)
+			show_values(json_object_get(hold, "pause"), state->holds[i]->pause);
 }
 
 void

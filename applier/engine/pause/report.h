@@ -5,8 +5,12 @@
 #include "engine/pipeline/pipeline.h"
 #include "engine/state/state.h"
 
-/* Adds "pending", which holds the undecided changes, and "pause" to a report. */
+/* Adds "pending", "answered", "pause" and "held" to a report, as docs/commands.md has them. */
 void pause_report_add(json_t *report, const Pipeline *pipeline, const State *state);
+
+/* The same for only the target's pause, or one hold's. */
+void pause_report_add_one(json_t *report, const Pipeline *pipeline, const State *state,
+						  const Pause *pause);
 
 /* Gives that report's rejection the row's values, which are otherwise withheld. */
 void pause_report_show_values(json_t *report, const State *state);

@@ -29,6 +29,12 @@ collect(void *argument, const Description *table, Error *error)
 	return true;
 }
 
+static bool
+is_followed(const Mapping *mapping)
+{
+	return mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD;
+}
+
 /* Whatever has given the table a new file may have filled it too, as while it was UNLOGGED. */
 static void
 read_again(Pass *pass, Mapping *mapping)
@@ -75,7 +81,7 @@ plan_difference(CatalogDiff *diff, const Description *old, const Description *ne
 	document_own(diff->pass, document);
 
 	Mapping *mapping = catalog_find(diff->pass->state->catalog, record.oid);
-	bool is_active = mapping && mapping->state == MAPPING_ACTIVE;
+	bool is_active = mapping && is_followed(mapping);
 
 	/*
 	 * These need a copy: rows whose deletes were missed could break a new key, and labels may have
@@ -121,7 +127,7 @@ plan_table(CatalogDiff *diff, const Description *table, bool if_mapped, Error *e
 	if (!json_object_get(leaves, text_of_number(table->oid).text) &&
 		!plan_departures(diff, table->oid, error))
 		return false;
-	if (mapping && mapping->state != MAPPING_ACTIVE &&
+	if (mapping && !is_followed(mapping) &&
 		text_equal(mapping->source->qualified, table->qualified))
 		return true;
 

@@ -106,3 +106,36 @@ review_run(Session *session, Error *error)
 	talloc_free(review);
 	return outcome;
 }
+
+bool
+review_adopt_types(Pass *pass, int64_t mapping_id, Error *error)
+{
+	Target *target = pass->state->target;
+	const Capabilities *can = target->driver->capabilities;
+	Mapping *mapping = catalog_get(pass->state->catalog, mapping_id);
+	TargetTable *actual = NULL;
+	bool has_rows;
+
+	if (mapping && mapping->table &&
+		!target->driver->inspect(target, pass, mapping->table, &actual, &has_rows, error))
+		return false;
+	for (int i = 0; actual && i < actual->ncolumns; i++)
+	{
+		const TargetColumn *found = &actual->columns[i];
+		TargetColumn *column = table_find_name(mapping->table, found->name, can->names_ignore_case);
+
+		if (column == NULL)
+			continue;
+
+		Type have = can->parse_type(found->type);
+		Type expect = can->parse_type(column->type);
+
+		if (type_equal(&have, &expect))
+			continue;
+		catalog_edit(pass->state->catalog, mapping);
+		column->type = text_copy(mapping->table, found->type);
+		column->pinned = true;
+		column->native = false;
+	}
+	return true;
+}

@@ -2,9 +2,15 @@
 #ifndef ENGINE_RECONCILE_REVIEW_H
 #define ENGINE_RECONCILE_REVIEW_H
 
-#include "engine/apply/session.h"
+#include "engine/apply/pass.h"
 
 /* Once in each session, before any row. Sets is_reviewed there, unless it pauses the target. */
 MUST_CHECK Outcome review_run(Session *session, Error *error);
+
+/*
+ * Takes over the types that the target's columns really have. The usual cure for a value that does
+ * not fit, or a refused remap, is to retype the column.
+ */
+MUST_CHECK bool review_adopt_types(Pass *pass, int64_t mapping_id, Error *error);
 
 #endif

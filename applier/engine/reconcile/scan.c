@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #include "engine/apply/work.h"
+#include "strategy/held.h"
+#include "strategy/plan_hold.h"
 #include "strategy/rules/selection.h"
 
 /* A target may not be able to create thousands of tables in one transaction. */
@@ -30,9 +32,7 @@ find_mapping(const Catalog *catalog, const Description *table, bool by_name)
 
 	if (found == NULL && by_name)
 		CATALOG_EACH(mapping, catalog)
-			if (mapping->source->oid == 0 && mapping->state != MAPPING_WATCHED &&
-				mapping->state != MAPPING_DEPARTED &&
-				text_equal(mapping->source->qualified, table->qualified))
+			if (held_goes_by_name(mapping, table->qualified))
 				return mapping;
 	return found;
 }
@@ -80,6 +80,9 @@ plan_known(Pass *pass, const Listing *listing, Error *error)
 	{
 		Mapping *mapping = catalog_get(pass->state->catalog, ids[i]);
 
+		/* Whatever the lost stream had of a held table counts as skipped. */
+		if (mapping->state == MAPPING_HELD)
+			plan_skip_row(pass->planner, mapping, &(Row){RECORD_DELETE, .old = &(Value){0}});
 		if (mapping->state == MAPPING_WATCHED ||
 			document_flag(listing->seen, text_of_number(ids[i]).text))
 			continue;
@@ -132,6 +135,7 @@ scan_run(Session *session, Snapshot *snapshot, Error *error)
 	Outcome outcome = ok ? work_do(session, &work, error) : OUTCOME_FAILED;
 
 	work.plan_only = false;
+	work.plan_first = session->pipeline->scope.target->holds_tables || session->state->overdue;
 	for (; outcome == OUTCOME_DONE && session->state->head.scan != SCAN_NONE;
 		 listing->from = listing->to, listing->with_known = false)
 	{

@@ -4,6 +4,9 @@
 
 #include "strategy/plan.h"
 
+/* The journal has a subject of its own, so that decisions about its steps end with it. */
+#define JOURNAL_SUBJECT "journal"
+
 typedef struct Journal
 {
 	json_t *steps;		/* as step_save gives them; read them with journal_steps */

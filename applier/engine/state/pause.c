@@ -56,6 +56,9 @@ pause_load(const void *ctx, const json_t *saved)
 		.during = text_copy(pause, document_text(saved, "during")),
 		.is_partial = document_flag(saved, "partial"),
 		.is_notified = document_flag(saved, "notified"),
+		.is_unholdable = document_flag(saved, "unholdable"),
+		.table = text_copy(pause, document_text(saved, "table")),
+		.reason = text_copy(pause, document_text(saved, "reason")),
 		.committed = text_copy(pause, document_text(saved, "committed")),
 		.position = position_parse(document_text(saved, "lsn")),
 		.xid = document_integer(saved, "xid"),
@@ -140,6 +143,9 @@ pause_save(const Pause *pause)
 	document_set_flag(saved, "partial", pause->is_partial);
 	document_set_integer(saved, "serial", pause->serial);
 	document_set_flag(saved, "notified", pause->is_notified);
+	document_set_flag(saved, "unholdable", pause->is_unholdable);
+	document_set_text(saved, "table", pause->table);
+	document_set_text(saved, "reason", pause->reason);
 	return saved;
 }
 
@@ -147,6 +153,15 @@ int64_t
 pause_rejected_mapping(const Pause *pause)
 {
 	return pause->rejection && !pause->rejection->is_in_journal ? pause->rejection->mapping_id : 0;
+}
+
+bool
+pause_is_about(const Pause *pause, const char *table)
+{
+	for (int i = 0; i < pause->npending; i++)
+		if (text_equal(pause->pending[i].topic.table, table))
+			return true;
+	return pause->rejection && text_equal(pause->rejection->table, table);
 }
 
 int
@@ -182,6 +197,7 @@ pause_is_settled(const Pause *pause, const Decision *decision)
 {
 	for (int i = 0; i < pause->npending; i++)
 		if (!pending_answer(&pause->pending[i], decision) &&
+			!pending_awaits_release(&pause->pending[i]) &&
 			!may_be_moot(pause, decision, pause->pending[i].topic))
 			return false;
 	return true;

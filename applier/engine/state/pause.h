@@ -27,6 +27,7 @@ typedef struct Rejection
 	const char *code;
 	int64_t mapping_id;
 	const char *table;
+	uint32_t oid; /* not stored */
 
 	/* For a row. Only "status --show-values" shows the last two. */
 	const char *row;
@@ -51,8 +52,13 @@ typedef struct Pause
 	const char *digest;	 /* of the configuration at the time */
 	const char *since;
 	const char *during;
-	bool is_partial;  /* a first part of the transaction has committed */
-	bool is_notified; /* the on_pause command has succeeded */
+	bool is_partial;	/* a first part of the transaction has committed */
+	bool is_notified;	/* the on_pause command has succeeded */
+	bool is_unholdable; /* it is about no table that could be held in its place */
+
+	/* If it is a hold's: the table, and the setting that has had it held. */
+	const char *table;
+	const char *reason;
 
 	const char *committed; /* NULL unless the work is a source transaction, which these describe */
 	Position position;
@@ -79,6 +85,9 @@ void pause_save_text(json_t *object, const ErrorText *text);
  * the mapping is then already ahead of the table.
  */
 int64_t pause_rejected_mapping(const Pause *pause);
+
+/* Whether a pending change or the rejection names the table. */
+bool pause_is_about(const Pause *pause, const char *table);
 
 /* How many of the pending changes the decision leaves without an answer. */
 int pause_count_open(const Pause *pause, const Decision *decision);

@@ -1,5 +1,7 @@
 #include "engine/state/pending.h"
 
+#include "strategy/planner_state.h"
+
 static bool
 load_option(const void *ctx, const json_t *saved, PendingOption *option)
 {
@@ -75,6 +77,12 @@ pending_find_option(const Pending *pending, Option option)
 }
 
 bool
+pending_awaits_release(const Pending *pending)
+{
+	return text_equal(pending->paused_by, PLAN_HELD_TABLE);
+}
+
+bool
 pending_offers(const Pending *pending, Event event, Option option)
 {
 	if (event == pending->topic.event)
@@ -88,7 +96,9 @@ pending_answer(const Pending *pending, const Decision *decision)
 	Topic rename = {EVENT_RENAME_TABLE, pending->topic.table, NULL, pending->topic.mapping_id};
 	unsigned options = 0;
 
-	if (pending->renaming && decision_find(decision, rename, 1U << OPTION_RENAME, true))
+	if (pending->renaming &&
+		decision_find(decision, rename, 1U << OPTION_RENAME | 1U << OPTION_AS_DROP, true) ==
+			OPTION_RENAME)
 		return pending->renaming;
 	for (int i = 0; i < pending->noptions; i++)
 		options |= 1U << pending->options[i].option;

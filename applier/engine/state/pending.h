@@ -34,6 +34,9 @@ json_t *pending_save_option(const Pending *pending, const PendingOption *option)
 /* Its entry for an option of its own event, or NULL. */
 const PendingOption *pending_find_option(const Pending *pending, Option option);
 
+/* Whether it has no answer of its own, and ends when another table is released. */
+bool pending_awaits_release(const Pending *pending);
+
 /* Whether that would answer the change. */
 bool pending_offers(const Pending *pending, Event event, Option option);
 

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -166,9 +167,43 @@ load_decisions(State *state, json_t *documents)
 	const char *subject;
 	json_t *saved;
 
+	while (documents && state->ndecisions > 0)
+		talloc_free(state->decisions[--state->ndecisions]);
 	json_object_foreach(documents, subject, saved)
 		state_put_decision(state, decision_load(state, subject, saved));
 	return documents != NULL;
+}
+
+static int
+compare_holds(const void *a, const void *b)
+{
+	int64_t difference = (*(Hold *const *) a)->pause->serial - (*(Hold *const *) b)->pause->serial;
+
+	return (difference > 0) - (difference < 0);
+}
+
+static bool
+load_holds(State *state, json_t *documents, Error *error)
+{
+	const char *id;
+	json_t *saved;
+
+	if (documents == NULL)
+		return false;
+	while (state->nholds > 0)
+		talloc_free(state->holds[--state->nholds]);
+	json_object_foreach(documents, id, saved)
+	{
+		Hold *hold = hold_load(state, saved);
+
+		if (hold == NULL)
+			return damaged(text_format(state, KEY_HOLD "%s", id), error);
+		*APPEND(state, state->holds, state->nholds) = hold;
+	}
+	if (state->nholds > 1)
+		qsort(state->holds, (size_t) state->nholds, sizeof(Hold *), compare_holds);
+	state->holds_changed = false;
+	return true;
 }
 
 static bool
@@ -186,6 +221,7 @@ load_parts(const void *ctx, State *state, bool with_mappings, Error *error)
 		!read_one(ctx, target, KEY_JOURNAL, &journal, error) ||
 		!read_one(ctx, target, KEY_BOOKMARK, &bookmark, error) ||
 		!load_decisions(state, state_read(ctx, target, KEY_DECISION, error)) ||
+		!load_holds(state, state_read(ctx, target, KEY_HOLD, error), error) ||
 		(with_mappings &&
 		 !target->driver->read_state(target, KEY_TABLE, add_mapping, state->catalog, error)))
 		return false;
@@ -286,6 +322,13 @@ state_add_history(State *state, json_t *entry, Error *error)
 	return ok;
 }
 
+bool
+state_write_hold(State *state, const Hold *hold, Error *error)
+{
+	return state_write_new(state->target, KEY_HOLD, text_of_number(hold->mapping_id).text,
+						   hold_save(hold), error);
+}
+
 State *
 state_fetch(const void *ctx, Target *target, bool with_mappings, Error *error)
 {
@@ -313,6 +356,25 @@ state_fetch_decisions(State *state, Error *error)
 
 	talloc_free(ctx);
 	return ok;
+}
+
+bool
+state_fetch_holds(State *state, Error *error)
+{
+	void *ctx = memory_context(state);
+	bool ok = load_holds(state, state_fetch_documents(ctx, state->target, KEY_HOLD, error), error);
+
+	talloc_free(ctx);
+	return ok && state_fetch_decisions(state, error);
+}
+
+Hold *
+state_find_hold(const State *state, int64_t mapping_id)
+{
+	for (int i = 0; i < state->nholds; i++)
+		if (state->holds[i]->mapping_id == mapping_id)
+			return state->holds[i];
+	return NULL;
 }
 
 const Decision *
@@ -350,17 +412,47 @@ state_decision(const State *state)
 }
 
 bool
+state_releases(const State *state, const Pause *pause)
+{
+	const Decision *decision = state_find_decision(state, pause->subject);
+
+	return decision && decision->releases == pause->serial;
+}
+
+bool
 state_is_released(const State *state)
 {
-	const Decision *decision = state_decision(state);
-
-	return decision && decision->releases == state->pause->serial;
+	return state->pause && state_releases(state, state->pause);
 }
 
 bool
 state_is_paused(const State *state)
 {
 	return state->pause && !state_is_released(state);
+}
+
+int
+state_count_held(const State *state)
+{
+	int count = 0;
+
+	for (int i = 0; i < state->nholds; i++)
+		count += !state_releases(state, state->holds[i]->pause);
+	return count;
+}
+
+int
+state_count_open(const State *state)
+{
+	int count = state->pause ? pause_count_open(state->pause, state_decision(state)) : 0;
+
+	for (int i = 0; i < state->nholds; i++)
+	{
+		const Pause *pause = state->holds[i]->pause;
+
+		count += pause_count_open(pause, state_find_decision(state, pause->subject));
+	}
+	return count;
 }
 
 bool

@@ -3,13 +3,13 @@
 #define ENGINE_STATE_STATE_H
 
 #include "engine/state/bookmark.h"
-#include "engine/state/journal.h"
-#include "engine/state/pause.h"
+#include "engine/state/hold.h"
 #include "model/catalog.h"
 #include "model/record.h"
 #include "target/target.h"
 
-#define STATE_VERSION 1
+/* Version 2 has held tables, which version 1 would misread. It reads version 1 as it is. */
+#define STATE_VERSION 2
 
 #define KEY_HEAD "head"
 #define KEY_PAUSE "pause"
@@ -18,6 +18,7 @@
 #define KEY_AWAITED "awaited"
 #define KEY_APPROVAL "approval/"
 #define KEY_TABLE "table/"
+#define KEY_HOLD "hold/"
 #define KEY_DECISION "decision/"
 #define KEY_REQUEST "request/"
 #define KEY_HISTORY "history/"
@@ -61,6 +62,8 @@ typedef struct State
 	Head head;
 	Catalog *catalog;
 	Pause *pause; /* or NULL */
+	Hold **holds; /* oldest first */
+	int nholds;
 	Decision **decisions;
 	int ndecisions;
 	Journal *journal; /* these two are NULL unless a piece of work is partly done */
@@ -70,6 +73,14 @@ typedef struct State
 	Digest differences;	  /* between the mappings and the source's catalog, when last compared */
 	char *stored_head;	  /* the head's text as it last committed, and as it was last written */
 	char *written_head;
+
+	/* What the applier remembers about pauses and holds, for one session. */
+	bool holds_changed; /* at the target, so that they must be fetched again */
+	int64_t next_hold_look;
+	int64_t announced_hold; /* the last serial that has been logged */
+	char *overdue;			/* the subject of a pause that max_retained_wal has ended, or NULL */
+	Position restart_point; /* about where the source was last asked for one, and when */
+	int64_t restart_ms;
 } State;
 
 /* The functions up to state_add_history run inside a transaction of the target. */
@@ -93,12 +104,20 @@ void state_committed(State *state);
 /* Adds the entry, with the time, to the history. The head must be saved afterwards. */
 MUST_CHECK bool state_add_history(State *state, json_t *entry, Error *error);
 
+MUST_CHECK bool state_write_hold(State *state, const Hold *hold, Error *error);
+
 /* Like state_load and state_read, but in a read-only transaction of their own. */
 State *state_fetch(const void *ctx, Target *target, bool with_mappings, Error *error);
 json_t *state_fetch_documents(const void *ctx, Target *target, const char *prefix, Error *error);
 
 /* Reads the decisions again, in a transaction of its own, since "resume" adds to them. */
 MUST_CHECK bool state_fetch_decisions(State *state, Error *error);
+
+/* The same for the holds too. Pointers to either are no longer valid afterwards. */
+MUST_CHECK bool state_fetch_holds(State *state, Error *error);
+
+/* NULL if the mapping has none. */
+Hold *state_find_hold(const State *state, int64_t mapping_id);
 
 /* NULL if there is none on that subject, or no subject. */
 const Decision *state_find_decision(const State *state, const char *subject);
@@ -110,11 +129,18 @@ void state_remove_decision(State *state, const char *subject);
 /* The answers given to the current pause, or NULL. */
 const Decision *state_decision(const State *state);
 
-/* Whether "resume" has ended the pause, which the applier has yet to remove. */
+/* Whether "resume" has ended that pause, or the target's, which the applier has yet to remove. */
+bool state_releases(const State *state, const Pause *pause);
 bool state_is_released(const State *state);
 
 /* Whether there is a pause that still awaits its answers. */
 bool state_is_paused(const State *state);
+
+/* How many holds still await their answers. */
+int state_count_held(const State *state);
+
+/* How many changes await an answer, in the pause and in the holds. */
+int state_count_open(const State *state);
 
 /* Whether the mappings follow the target's present configuration. */
 bool state_follows(const Head *head, const TargetConfig *target);

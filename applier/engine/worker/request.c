@@ -11,7 +11,21 @@ request_covers(const json_t *request, const Mapping *mapping)
 			return true;
 
 	/* An ignored table has to be named. */
-	return json_object_get(request, "tables") == NULL && mapping->state == MAPPING_ACTIVE;
+	return json_object_get(request, "tables") == NULL &&
+		   (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD);
+}
+
+/* A held table is tried again, as after a plain "resume". */
+static bool
+release(Pass *pass, const Hold *hold, Error *error)
+{
+	const char *subject = hold->pause->subject;
+	Decision *decision = decision_extend(pass, subject, state_find_decision(pass->state, subject));
+
+	decision->releases = hold->pause->serial;
+	pass->state->holds_changed = true;
+	return state_write_new(pass->state->target, KEY_DECISION, subject, decision_save(decision),
+						   error);
 }
 
 static bool
@@ -30,7 +44,12 @@ run_requests(Pass *pass, void *requests, Error *error)
 			next = catalog_next(state->catalog, mapping);
 			if (!request_covers(request, mapping))
 				continue;
-			if (mapping->state == MAPPING_ACTIVE)
+
+			const Hold *hold = state_find_hold(state, mapping->id);
+
+			if (hold && !release(pass, hold, error))
+				return false;
+			if (mapping->state == MAPPING_ACTIVE || hold)
 				planner_want_copy(pass->planner, mapping, true);
 			else if (mapping->state == MAPPING_IGNORED)
 			{
@@ -53,7 +72,8 @@ request_take_all(Worker *worker, Error *error)
 
 	/* The rows of a table that awaits a copy are skipped, which may cure what paused the target. */
 	bool ok = requests && (json_object_size(requests) == 0 ||
-						   ((!session->state->pause || paused_end(worker, error)) &&
+						   (state_fetch_holds(session->state, error) &&
+							(!session->state->pause || paused_end(worker, error)) &&
 							work_store(worker->session, run_requests, requests, error)));
 
 	talloc_free(ctx);

@@ -76,6 +76,8 @@ static Binding
 inherit(Revision *revision, int index)
 {
 	const Binding *former = find_former(revision, index);
+	const Mapping *latest = revision->sighting->latest;
+	const Binding *met = latest ? &latest->bindings[index] : NULL;
 	int old = revision->pairs[index];
 	Binding binding = {.name = revision->new->columns[index].name};
 
@@ -88,6 +90,11 @@ inherit(Revision *revision, int index)
 		binding.rule_name = former->rule_name;
 	if (former && old < 0)
 		binding.ignored = former->ignored;
+
+	/* While the table was held, the column may have had a name that a rule hides. */
+	if (met && met->mask > binding.mask && !mask_is_unlisted(met) &&
+		!(former && former->mask >= met->mask))
+		binding.rule_name = met->rule_name;
 
 	/* A script would read nil under the name that it knows. */
 	if (former && old < 0 && revision->predecessor->transform_digest &&

@@ -252,6 +252,7 @@ def test_shrinking_headroom_is_a_warning(make_cluster, make_source, target, make
     source = make_source(make_cluster(max_slot_wal_keep_size="128MB"))
     source.execute(SETUP)
     pipeline = make_pipeline(source, target, "pause")
+    pipeline.config["source"]["max_retained_wal"] = "off"
     assert "warning" not in pipeline.catch_up().stderr
     source.execute("TRUNCATE t")
     run_to_pause(pipeline)

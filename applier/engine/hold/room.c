@@ -1,0 +1,42 @@
+#include "engine/hold/room.h"
+
+#include "base/clock.h"
+#include "engine/pipeline/retention.h"
+
+/*
+ * Shares of the limit. The slot goes on growing after a hold, until the stream has been opened and
+ * has passed a restart point. So the hold comes at half of the limit.
+ */
+#define HIGH_SHARE 2
+#define SOME_SHARE 8
+#define RESTART_SHARE 16
+
+/* A slot passes one restart point at a time, so it may need another although little is written. */
+#define RESTART_MS 2000
+
+bool
+room_check(State *state, const Pipeline *pipeline, Source *source, Pressure *pressure, Error *error)
+{
+	SlotState slot;
+
+	*pressure = PRESSURE_NONE;
+	if (source == NULL || pipeline->mode->capabilities.polls)
+		return true;
+	if (!pipeline->mode->setup.inspect_slot(source, &slot, error))
+		return false;
+
+	int64_t limit = retention_limit(pipeline->scope.config, &slot);
+
+	if (limit < 0 || slot.retained < limit / SOME_SHARE)
+		return true;
+	*pressure = slot.retained < limit / HIGH_SHARE ? PRESSURE_SOME : PRESSURE_HIGH;
+
+	bool is_trailing = slot.retained - (int64_t) (slot.head - slot.confirmed) >= limit / SOME_SHARE;
+
+	if (slot.head < state->restart_point + (Position) (limit / RESTART_SHARE) &&
+		!(is_trailing && clock_ms() >= state->restart_ms + RESTART_MS))
+		return true;
+	state->restart_point = slot.head;
+	state->restart_ms = clock_ms();
+	return pipeline->mode->stream.log_restart_point(source, error);
+}
