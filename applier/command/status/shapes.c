@@ -78,18 +78,26 @@ name_in_pause(const Pause *pause, int64_t mapping_id)
 																		   : NULL;
 }
 
+static void
+add_changed_tables(json_t *report, const State *state, const Pause *pause)
+{
+	for (int i = 0; pause && !state_releases(state, pause) && i < pause->nexpected; i++)
+	{
+		const TableChange *change = &pause->expected[i];
+
+		document_append(report, "changed_tables",
+						json_pack("{sososo}", "table",
+								  document_string(name_in_pause(pause, change->mapping_id)),
+								  "before", describe_shape(change->before), "after",
+								  describe_shape(change->after)));
+	}
+}
+
 void
 status_add_changed_tables(json_t *report, const State *state)
 {
 	json_object_set_new(report, "changed_tables", json_array());
-	for (int i = 0; state_is_paused(state) && i < state->pause->nexpected; i++)
-	{
-		const TableChange *change = &state->pause->expected[i];
-
-		document_append(report, "changed_tables",
-						json_pack("{sososo}", "table",
-								  document_string(name_in_pause(state->pause, change->mapping_id)),
-								  "before", describe_shape(change->before), "after",
-								  describe_shape(change->after)));
-	}
+	add_changed_tables(report, state, state->pause);
+	for (int i = 0; i < state->nholds; i++)
+		add_changed_tables(report, state, state->holds[i]->pause);
 }

@@ -8,6 +8,7 @@
 #include "engine/state/continuity.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/failure_notice.h"
+#include "strategy/held.h"
 #include "strategy/rules/selection.h"
 
 typedef struct Reporting
@@ -32,6 +33,16 @@ describe_table(const void *ctx, const Mapping *mapping, bool detailed)
 	json_t *item = json_object();
 
 	document_set_text(item, "table", mapping->source->qualified);
+	document_set_text(item, "state",
+					  mapping->state == MAPPING_HELD ? "held"
+					  : mapping_awaits_copy(mapping) ? "copying"
+													 : "streaming");
+	if (mapping->table == NULL)
+	{
+		if (detailed)
+			json_object_set_new(item, "columns", json_array());
+		return item;
+	}
 	document_set_text(item, "target", table_label(ctx, mapping->table));
 	document_set_flag(item, "preserved_rows", mapping->preserved_rows);
 	document_set_flag(item, "append_only", mapping->missed_updates);
@@ -62,11 +73,12 @@ add_tables(const void *ctx, const Reporting *reporting)
 	{
 		if (mapping->state == MAPPING_DEPARTED)
 			continue;
-		if (mapping->state != MAPPING_ACTIVE)
+		if (mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD)
 			add_unreplicated(report, mapping->source->qualified, reasons[mapping->state]);
 		else
 			document_append(report, "tables",
-							describe_table(ctx, mapping, reporting->extra == STATUS_SHAPES));
+							describe_table(ctx, held_as_it_was(ctx, mapping),
+										   reporting->extra == STATUS_SHAPES));
 		if (mapping_awaits_copy(mapping))
 			document_append(report, "awaiting_copy", document_string(mapping->source->qualified));
 	}

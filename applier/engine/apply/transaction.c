@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "engine/apply/work.h"
 #include "engine/write/table_writer.h"
+#include "strategy/plan_hold.h"
 
 /* Transactions that commit as one at the target. */
 typedef struct Group
@@ -73,6 +74,8 @@ apply_row(Pass *pass, Group *group, Record record, Error *error)
 	Mapping *mapping = catalog_find(pass->state->catalog, row.oid);
 	int64_t number = counter_next(pass->counter, row.oid);
 
+	if (number > 0 && mapping && mapping->state == MAPPING_HELD)
+		plan_skip_row(pass->planner, mapping, &row);
 	if (number == 0 || mapping == NULL || mapping->state != MAPPING_ACTIVE)
 		return true;
 	if (row.type != RECORD_INSERT && !table_writer_identifies(mapping, &row))

@@ -84,7 +84,7 @@ stats_count_tables(Reading *reading, const Catalog *catalog)
 	reading->tables = reading->awaiting_copy = 0;
 	CATALOG_EACH(mapping, catalog)
 	{
-		reading->tables += mapping->state == MAPPING_ACTIVE;
+		reading->tables += mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD;
 		reading->awaiting_copy += mapping_awaits_copy(mapping);
 	}
 }

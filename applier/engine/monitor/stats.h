@@ -45,6 +45,7 @@ typedef struct Reading
 	int64_t complete_at;
 	int64_t tables;
 	int64_t awaiting_copy;
+	int64_t held;
 	int64_t pending;
 	int64_t pauses; /* these three are as in the Head */
 	int64_t copies;

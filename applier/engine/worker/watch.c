@@ -49,13 +49,14 @@ show_state(Reading *reading, Session *session)
 	/* Before copy_is_wanted, which clears the flag. */
 	if (session->mappings_changed)
 		stats_count_tables(reading, state->catalog);
-	reading->phase = state->pause			   ? PHASE_PAUSED
-					 : copy_is_wanted(session) ? PHASE_COPYING
-											   : PHASE_STREAMING;
+	reading->phase = state->pause || state->nholds > 0 ? PHASE_PAUSED
+					 : copy_is_wanted(session)		   ? PHASE_COPYING
+													   : PHASE_STREAMING;
 	reading->has_state = true;
 	reading->reached = session->reached;
 	reading->complete_at = progress_complete_at(&state->head);
-	reading->pending = state->pause ? pause_count_open(state->pause, state_decision(state)) : 0;
+	reading->pending = state_count_open(state);
+	reading->held = state->nholds;
 	reading->pauses = state->head.pauses;
 	reading->copies = state->head.copies;
 	reading->history = state->head.history;

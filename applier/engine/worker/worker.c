@@ -89,6 +89,9 @@ take_turn(Worker *worker, bool *finished, Error *error)
 
 	if ((is_paused || is_replicating(worker)) && !failure_end(worker, error))
 		return OUTCOME_FAILED;
+	*finished = false;
+	if (!is_paused && paused_holds_are_due(worker->session->state))
+		return paused_check_holds(worker, error);
 	if (!is_paused)
 		return replicate(worker, finished, error);
 
@@ -110,9 +113,11 @@ run_session(Worker *worker, Error *error)
 		(worker->until_caught_up && worker->goal == 0 &&
 		 !worker->pipeline->mode->stream.mark(worker->session->source, &worker->goal, error)))
 		return OUTCOME_FAILED;
-	while (!finished)
+	while (!finished || paused_has_news(worker->session->state))
 		if ((outcome = take_turn(worker, &finished, error)) == OUTCOME_FAILED)
 			return OUTCOME_FAILED;
+	if (worker->session->state->nholds > 0)
+		outcome = OUTCOME_PAUSED;
 	return failure_end(worker, error) ? outcome : OUTCOME_FAILED;
 }
 
