@@ -22,8 +22,8 @@ typedef struct Message
 	bool is_transient;
 } Message;
 
-static LogFormat log_format;
-static LogLevel log_level;
+static _Atomic LogFormat log_format;
+static _Atomic LogLevel log_level;
 static _Thread_local const char *target_name;
 static _Thread_local int64_t last_message_ms;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

@@ -20,7 +20,6 @@ typedef enum LogLevel
 bool log_parse_format(const char *name, LogFormat *format);
 bool log_parse_level(const char *name, LogLevel *level);
 
-/* Call these before a second thread starts. */
 void log_set_format(LogFormat format);
 void log_set_level(LogLevel level);
 

@@ -6,6 +6,38 @@
 #include "base/log.h"
 #include "config/registry.h"
 
+bool
+command_choose_targets(const void *ctx, Arguments *arguments, Error *error)
+{
+	const Config *config = arguments->config;
+	const char *name = arguments->target;
+	TextList known = {0};
+
+	arguments->targets = config->targets;
+	arguments->ntargets = name ? 0 : config->ntargets;
+	for (int i = 0; name && i < config->ntargets; i++)
+	{
+		text_list_add(ctx, &known, config->targets[i].name);
+		if (text_equal(name, config->targets[i].name))
+		{
+			arguments->targets = &config->targets[i];
+			arguments->ntargets = 1;
+		}
+	}
+	if (arguments->ntargets > 0)
+		return true;
+	error_format(error, ERROR_USAGE, "%s has no target \"%s\"", config->path, name);
+	return error_hint(error, "Its targets are: %s.", text_list_join(ctx, &known, ", "));
+}
+
+void
+command_set_up_log(const Arguments *arguments)
+{
+	if (!arguments->log_format)
+		log_set_format(arguments->config->log_format);
+	log_set_level(arguments->config->log_level);
+}
+
 Pipeline *
 command_pipelines(const void *ctx, const Arguments *arguments)
 {

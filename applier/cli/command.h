@@ -47,6 +47,10 @@ typedef struct Arguments
 	bool single_transaction;
 } Arguments;
 
+/* Each takes the arguments' configuration. The first sets their targets from it and --target. */
+MUST_CHECK bool command_choose_targets(const void *ctx, Arguments *arguments, Error *error);
+void command_set_up_log(const Arguments *arguments);
+
 /* Returns a pipeline for each of the targets in the arguments. */
 Pipeline *command_pipelines(const void *ctx, const Arguments *arguments);
 

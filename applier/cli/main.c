@@ -15,12 +15,38 @@ request_stop(int number)
 	clock_request_stop();
 }
 
+static void
+mask_hangup(int how)
+{
+	sigset_t hangup;
+
+	sigemptyset(&hangup);
+	sigaddset(&hangup, SIGHUP);
+	pthread_sigmask(how, &hangup, NULL);
+}
+
+/* Only "run" reloads. Another command has lost its terminal, and stops cleanly unless under nohup.
+ */
+static void
+stop_on_hangup(void)
+{
+	struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART};
+	struct sigaction inherited;
+
+	if (sigaction(SIGHUP, NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+		sigaction(SIGHUP, &action, NULL);
+	mask_hangup(SIG_UNBLOCK);
+}
+
 /* A second signal ends the program at once, which is safe too. */
 static void
 catch_signals(void)
 {
 	struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART | SA_RESETHAND};
 
+	/* It waits until we know the command. Under "run" it stays blocked, and interrupts no thread.
+	 */
+	mask_hangup(SIG_BLOCK);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	signal(SIGPIPE, SIG_IGN);
@@ -39,29 +65,6 @@ print_version(void)
 }
 
 static bool
-choose_targets(const void *ctx, const char *name, Arguments *arguments, Error *error)
-{
-	const Config *config = arguments->config;
-	TextList known = {0};
-
-	arguments->targets = config->targets;
-	arguments->ntargets = name ? 0 : config->ntargets;
-	for (int i = 0; name && i < config->ntargets; i++)
-	{
-		text_list_add(ctx, &known, config->targets[i].name);
-		if (text_equal(name, config->targets[i].name))
-		{
-			arguments->targets = &config->targets[i];
-			arguments->ntargets = 1;
-		}
-	}
-	if (arguments->ntargets > 0)
-		return true;
-	error_format(error, ERROR_USAGE, "%s has no target \"%s\"", config->path, name);
-	return error_hint(error, "Its targets are: %s.", text_list_join(ctx, &known, ", "));
-}
-
-static bool
 read_config(const void *ctx, Arguments *arguments, Error *error)
 {
 	LogFormat format = LOG_TEXT;
@@ -72,10 +75,8 @@ read_config(const void *ctx, Arguments *arguments, Error *error)
 	arguments->config = config_file_read(ctx, arguments->config_path, error);
 	if (arguments->config == NULL)
 		return false;
-	if (!arguments->log_format)
-		log_set_format(arguments->config->log_format);
-	log_set_level(arguments->config->log_level);
-	return choose_targets(ctx, arguments->target, arguments, error);
+	command_set_up_log(arguments);
+	return command_choose_targets(ctx, arguments, error);
 }
 
 static ExitStatus
@@ -87,6 +88,8 @@ dispatch(const void *ctx, int argc, char **argv)
 
 	if (!arguments_parse(ctx, argc, argv, &command, &arguments, &error))
 		return command_fail(&error);
+	if (command == NULL || command->run != command_run)
+		stop_on_hangup();
 	if (arguments.help)
 		usage_print(command);
 	else if (arguments.version)

@@ -65,8 +65,8 @@ const Command usage_commands[] = {
 	 command_run,
 	 "uL",
 	 "create what is missing, copy, then stream",
-	 "It goes on until SIGINT or SIGTERM, and retries when a connection is lost. With \"listen\" in\n"
-	 "the file, it serves a web console, metrics and a health check.",
+	 "It goes on until SIGINT or SIGTERM, and retries when a connection is lost. SIGHUP reloads\n"
+	 "the file. With \"listen\" in it, it serves a web console, metrics and a health check.",
 	 {"driftline run -c shop.yaml", "driftline run -c shop.yaml --until-caught-up"}},
 	{"status",
 	 command_status,

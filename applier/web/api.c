@@ -11,20 +11,20 @@
 #define MOST_STATUSES 8
 
 json_t *
-api_reports(const void *ctx, const Web *web)
+api_reports(const void *ctx, const View *view)
 {
 	json_t *reports = document_object(ctx);
 
-	for (int i = 0; i < web->count; i++)
-		json_object_set(reports, web->pipelines[i].scope.target->name,
-						monitor_report(ctx, web->monitors[i]));
+	for (int i = 0; i < view->count; i++)
+		json_object_set(reports, monitor_pipeline(view->monitors[i])->scope.target->name,
+						monitor_report(ctx, view->monitors[i]));
 	return reports;
 }
 
 Response
-api_health(const Web *web, Request *request)
+api_health(const View *view, Request *request)
 {
-	json_t *reports = api_reports(request, web);
+	json_t *reports = api_reports(request, view);
 	json_t *targets = document_object(request);
 	bool healthy = true;
 	const char *name;
@@ -42,14 +42,14 @@ api_health(const Web *web, Request *request)
 }
 
 Response
-api_live(const Web *web, Request *request)
+api_live(const View *view, Request *request)
 {
-	(void) web;
+	(void) view;
 	return http_json(request, MHD_HTTP_OK, document_own(request, json_pack("{sb}", "live", true)));
 }
 
 Response
-api_overview(const Web *web, Request *request)
+api_overview(const View *view, Request *request)
 {
 	const char *after = http_parameter(request, "after");
 	char *end = NULL;
@@ -60,35 +60,40 @@ api_overview(const Web *web, Request *request)
 						   "\"after\" must be milliseconds since 1970");
 
 	json_t *overview = document_object(request);
-	json_t *reports = api_reports(request, web);
+	json_t *reports = api_reports(request, view);
 
-	for (int i = 0; i < web->count; i++)
+	for (int i = 0; i < view->count; i++)
 	{
-		const TargetConfig *target = web->pipelines[i].scope.target;
+		const TargetConfig *target = monitor_pipeline(view->monitors[i])->scope.target;
 		json_t *report = json_object_get(reports, target->name);
 
 		document_set_text(report, "driver", target->capabilities->name);
-		json_object_set(report, "samples", monitor_samples(request, web->monitors[i], time));
+		json_object_set(report, "samples", monitor_samples(request, view->monitors[i], time));
 	}
-	document_set_text(overview, "pipeline", web->config->name);
+	document_set_text(overview, "pipeline", view->config->name);
 	document_set_text(overview, "version", DRIFTLINE_VERSION);
-	document_set_integer(overview, "started", web->started);
+	document_set_integer(overview, "started", view->started);
+	document_set_integer(overview, "loaded", view->loaded);
+	if (view->refusal)
+		json_object_set_new(overview, "reload_error", document_error(view->refusal));
 	document_set_integer(overview, "time", clock_now() / 1000);
 	json_object_set(overview, "targets", reports);
 	return http_json(request, MHD_HTTP_OK, overview);
 }
 
 /* With only one target, no name is needed. */
-static const Pipeline *
-find_pipeline(const Web *web, const Request *request, const char *name, Error *error)
+static Monitor *
+find_monitor(const View *view, const Request *request, const char *name, Error *error)
 {
 	TextList names = {0};
 
-	for (int i = 0; i < web->count; i++)
+	for (int i = 0; i < view->count; i++)
 	{
-		if (name ? text_equal(name, web->pipelines[i].scope.target->name) : web->count == 1)
-			return &web->pipelines[i];
-		text_list_add(request, &names, web->pipelines[i].scope.target->name);
+		const char *each = monitor_pipeline(view->monitors[i])->scope.target->name;
+
+		if (name ? text_equal(name, each) : view->count == 1)
+			return view->monitors[i];
+		text_list_add(request, &names, each);
 	}
 	error_format(error, ERROR_USAGE, "\"target\" must be one of: %s",
 				 text_list_join(request, &names, ", "));
@@ -96,18 +101,18 @@ find_pipeline(const Web *web, const Request *request, const char *name, Error *e
 }
 
 Response
-api_status(const Web *web, Request *request)
+api_status(const View *view, Request *request)
 {
 	Error error;
-	const Pipeline *pipeline =
-		find_pipeline(web, request, http_parameter(request, "target"), &error);
+	const Monitor *monitor = find_monitor(view, request, http_parameter(request, "target"), &error);
 
-	if (pipeline == NULL)
+	if (monitor == NULL)
 		return http_fail(request, MHD_HTTP_NOT_FOUND, &error);
 
 	static atomic_int under_way;
 	bool has_room = ++under_way <= MOST_STATUSES;
-	const json_t *report = has_room ? status_read(request, pipeline, STATUS_SHAPES, &error) : NULL;
+	const json_t *report =
+		has_room ? status_read(request, monitor_pipeline(monitor), STATUS_SHAPES, &error) : NULL;
 
 	--under_way;
 	if (!has_room)
@@ -119,10 +124,10 @@ api_status(const Web *web, Request *request)
 }
 
 Response
-api_strategies(const Web *web, Request *request)
+api_strategies(const View *view, Request *request)
 {
-	(void) request;
-	return (Response){MHD_HTTP_OK, "application/json", web->strategies};
+	/* The response outlives the request's hold on the view. */
+	return (Response){MHD_HTTP_OK, "application/json", text_copy(request, view->strategies)};
 }
 
 static bool
@@ -177,7 +182,7 @@ read_resumption(Request *request, const char **target, Resumption *resumption, E
 }
 
 Response
-api_resume(const Web *web, Request *request)
+api_resume(const View *view, Request *request)
 {
 	Resumption resumption = {0};
 	const char *name = NULL;
@@ -186,12 +191,13 @@ api_resume(const Web *web, Request *request)
 	if (!read_resumption(request, &name, &resumption, &error))
 		return http_fail(request, MHD_HTTP_BAD_REQUEST, &error);
 
-	const Pipeline *pipeline = find_pipeline(web, request, name, &error);
+	Monitor *monitor = find_monitor(view, request, name, &error);
 
-	if (pipeline == NULL)
+	if (monitor == NULL)
 		return http_fail(request, MHD_HTTP_NOT_FOUND, &error);
 
-	pthread_mutex_t *turn = &web->turns[pipeline - web->pipelines];
+	const Pipeline *pipeline = monitor_pipeline(monitor);
+	pthread_mutex_t *turn = monitor_turn(monitor);
 
 	pthread_mutex_lock(turn);
 

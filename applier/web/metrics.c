@@ -20,6 +20,8 @@ static const Metric metrics[] = {
 	{"lag_bytes", "WAL that the source has written past the target's position.", "lag_bytes"},
 	{"wal_retained_bytes", "WAL that the source retains for the target.", "retained_bytes"},
 	{"wal_headroom_bytes", "WAL that may follow before the slot is lost.", "headroom_bytes"},
+	{"wal_limit_bytes", "WAL that may be retained while the target is not moving.", "max_retained_bytes"},
+	{"slot_given_up", "Whether the slot has been given up at that limit.", "slot_given_up"},
 	{"tables", "Tables that are replicated.", "tables"},
 	{"tables_awaiting_copy", "Tables that await a copy, or are being copied.", "awaiting_copy"},
 	{"copy_rows", "Rows read so far of the table that is being copied.", "rows"},
@@ -55,11 +57,11 @@ add_heading(Buffer *out, const char *name, const char *help)
 }
 
 static void
-add_series(Buffer *out, const Web *web, const char *name, const char *target, const char *label,
+add_series(Buffer *out, const View *view, const char *name, const char *target, const char *label,
 		   const char *value)
 {
 	buffer_format(out, "driftline_%s{", name);
-	add_label(out, "pipeline", web->config->name);
+	add_label(out, "pipeline", view->config->name);
 	if (target)
 	{
 		buffer_add_byte(out, ',');
@@ -82,26 +84,28 @@ flatten(json_t *report)
 {
 	json_object_update(report, json_object_get(report, "wal"));
 	json_object_update(report, json_object_get(report, "copy"));
+	if (json_object_get(report, "has_slot") && !json_object_get(report, "slot_given_up"))
+		json_object_set_new(report, "slot_given_up", json_false());
 	if (json_object_get(report, "pending"))
 		json_object_set_new(report, "paused", json_boolean(document_is(report, "state", "paused")));
 }
 
 Response
-metrics_serve(const Web *web, Request *request)
+metrics_serve(const View *view, Request *request)
 {
-	json_t *reports = api_reports(request, web);
+	json_t *reports = api_reports(request, view);
 	Buffer out = buffer_make(request);
 	const char *target;
 	json_t *report;
 
 	add_heading(&out, "build_info", "The running release.");
-	add_series(&out, web, "build_info", NULL, "version=\"" DRIFTLINE_VERSION "\"", "1");
+	add_series(&out, view, "build_info", NULL, "version=\"" DRIFTLINE_VERSION "\"", "1");
 	add_heading(&out, "state", "1 for the state that the target is in.");
 	json_object_foreach(reports, target, report)
 	{
 		flatten(report);
 		for (Phase phase = 0; phase < ALL_PHASES; phase++)
-			add_series(&out, web, "state", target,
+			add_series(&out, view, "state", target,
 					   text_format(request, "state=\"%s\"", stats_phase_name(phase)),
 					   document_is(report, "state", stats_phase_name(phase)) ? "1" : "0");
 	}
@@ -111,7 +115,7 @@ metrics_serve(const Web *web, Request *request)
 			add_heading(&out, metric->name, metric->help);
 		json_object_foreach(reports, target, report)
 			if (json_object_get(report, metric->field))
-				add_series(&out, web, metric->name, target, metric->label,
+				add_series(&out, view, metric->name, target, metric->label,
 						   print_value(request, json_object_get(report, metric->field)));
 	}
 	return (Response){MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", buffer_text(&out)};

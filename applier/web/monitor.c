@@ -1,11 +1,11 @@
 #include "web/monitor.h"
 
-#include <pthread.h>
-
 #include "base/clock.h"
+#include "base/os/thread.h"
 #include "engine/monitor/progress.h"
 #include "engine/monitor/stats.h"
 #include "engine/pause/report.h"
+#include "engine/pipeline/retention.h"
 
 #define SAMPLE_MS 1000
 #define SAMPLES 3600
@@ -58,6 +58,7 @@ struct Monitor
 	int64_t started_ms;
 	pthread_t threads[THREADS];
 	int nthreads;
+	pthread_mutex_t turn;
 
 	pthread_mutex_t lock; /* for what follows */
 	Findings findings;
@@ -280,36 +281,51 @@ take_samples(void *argument)
 	return NULL;
 }
 
-static int
-monitor_join(Monitor *monitor)
-{
-	for (int i = 0; i < monitor->nthreads; i++)
-		pthread_join(monitor->threads[i], NULL);
-	return 0;
-}
-
 Monitor *
-monitor_start(const void *ctx, Pipeline *pipeline, Error *error)
+monitor_new(const void *ctx, const Pipeline *pipeline, const Monitor *earlier)
 {
-	static void *(*const loops[THREADS])(void *) = {watch_source, watch_target, take_samples};
 	Monitor *monitor = NEW(ctx, Monitor);
 
 	monitor->pipeline = pipeline;
 	monitor->started_ms = clock_ms();
+	pthread_mutex_init(&monitor->turn, NULL);
 	pthread_mutex_init(&monitor->lock, NULL);
-	pipeline->stats = stats_new(monitor);
-	talloc_set_destructor(monitor, monitor_join);
-	for (int i = 0; i < THREADS; i++, monitor->nthreads++)
+	if (earlier)
 	{
-		int failure = pthread_create(&monitor->threads[i], NULL, loops[i], monitor);
-
-		if (failure)
-		{
-			error_format(error, ERROR_FAILED, "could not start a thread: %s", strerror(failure));
-			return NULL;
-		}
+		memcpy(monitor->samples, earlier->samples, sizeof(monitor->samples));
+		monitor->nsamples = earlier->nsamples;
 	}
 	return monitor;
+}
+
+bool
+monitor_start(Monitor *monitor, Error *error)
+{
+	static void *(*const loops[THREADS])(void *) = {watch_source, watch_target, take_samples};
+
+	for (int i = 0; i < THREADS; i++, monitor->nthreads++)
+		if (!thread_start(&monitor->threads[i], loops[i], monitor, error))
+			return false;
+	return true;
+}
+
+void
+monitor_join(Monitor *monitor)
+{
+	while (monitor->nthreads > 0)
+		pthread_join(monitor->threads[--monitor->nthreads], NULL);
+}
+
+const Pipeline *
+monitor_pipeline(const Monitor *monitor)
+{
+	return monitor->pipeline;
+}
+
+pthread_mutex_t *
+monitor_turn(Monitor *monitor)
+{
+	return &monitor->turn;
 }
 
 static void
@@ -392,7 +408,10 @@ monitor_report(const void *ctx, Monitor *monitor)
 	if (lag >= 0)
 		progress_set_lag(report, lag);
 	if (is_fresh(probe->taken_ms))
+	{
 		add_slot(report, &probe->slot, reading.reached);
+		retention_report(report, monitor->pipeline->scope.config, &probe->slot);
+	}
 	if (reading.copy.oid)
 		json_object_set_new(report, "copy",
 							progress_describe_copy(reading.copy_table, &reading.copy));

@@ -1,13 +1,30 @@
 #include "web/web.h"
 
 #include "base/clock.h"
+#include "web/access.h"
 #include "web/routes.h"
+
+typedef struct Shown
+{
+	View *view;
+	atomic_int readers;
+	struct Shown *earlier;
+} Shown;
+
+struct Web
+{
+	Http *http;
+	Access *access;
+	int64_t started;
+	pthread_mutex_t lock; /* for taking the newest view, and counting its reader */
+	Shown *shown;
+};
 
 typedef struct Route
 {
 	const char *method;
 	const char *path;
-	Response (*serve)(const Web *web, Request *request);
+	Response (*serve)(const View *view, Request *request);
 	bool is_open; /* it needs no token, and so names no table and quotes no error */
 } Route;
 
@@ -44,14 +61,25 @@ refuse_plain_http(const Request *request)
 }
 
 static Response
-serve_route(const Web *web, Request *request, const Route *route)
+serve_route(Web *web, Request *request, const Route *route)
 {
 	if (!route->is_open && !access_has_console(web->access))
 		return refuse_plain_http(request);
 	if (!route->is_open && !access_has_token(web->access, request))
 		return http_refuse(request, MHD_HTTP_UNAUTHORIZED, "the token is missing or wrong");
-	return has_method(request, route->method) ? route->serve(web, request)
-											  : wrong_method(request, route->method);
+	if (!has_method(request, route->method))
+		return wrong_method(request, route->method);
+	pthread_mutex_lock(&web->lock);
+
+	Shown *shown = web->shown;
+
+	shown->readers++;
+	pthread_mutex_unlock(&web->lock);
+
+	Response response = route->serve(shown->view, request);
+
+	shown->readers--;
+	return response;
 }
 
 /*
@@ -84,7 +112,7 @@ follows_link(const Request *request)
 static Response
 dispatch(void *argument, Request *request)
 {
-	const Web *web = argument;
+	Web *web = argument;
 
 	if (access_is_rebound(web->access, request))
 		return http_refuse(request, MHD_HTTP_FORBIDDEN,
@@ -97,31 +125,45 @@ dispatch(void *argument, Request *request)
 	return serve_page(web, request);
 }
 
-/* The handlers end before the monitors that they read. */
+void
+web_show(Web *web, View *view)
+{
+	Shown *shown = NEW(web, Shown);
+
+	view->started = web->started;
+	*shown = (Shown){talloc_steal(shown, view), .earlier = web->shown};
+	pthread_mutex_lock(&web->lock);
+	web->shown = shown;
+	pthread_mutex_unlock(&web->lock);
+	while (shown->earlier)
+	{
+		Shown *earlier = shown->earlier;
+
+		if (earlier->readers > 0)
+			shown = earlier;
+		else
+		{
+			shown->earlier = earlier->earlier;
+			talloc_free(earlier);
+		}
+	}
+}
+
+/* The handlers end before the views that they read. */
 static int
 web_stop(Web *web)
 {
-	clock_request_stop();
 	TALLOC_FREE(web->http);
 	return 0;
 }
 
 Web *
-web_start(const void *ctx, Pipeline *pipelines, int count, const json_t *strategies, Error *error)
+web_start(const void *ctx, const Listen *listen, View *view, Error *error)
 {
-	const Config *config = pipelines[0].scope.config;
-	const Listen *listen = config->listen;
 	Web *web = NEW(ctx, Web);
 
-	*web = (Web){config,
-				 pipelines,
-				 NEW_ARRAY(web, Monitor *, count),
-				 count,
-				 document_print(web, strategies),
-				 clock_now() / 1000,
-				 NEW_ARRAY(web, pthread_mutex_t, count)};
-	for (int i = 0; i < count; i++)
-		pthread_mutex_init(&web->turns[i], NULL);
+	*web = (Web){.started = clock_now() / 1000, .lock = PTHREAD_MUTEX_INITIALIZER};
+	web_show(web, view);
 	talloc_set_destructor(web, web_stop);
 
 	bool ok = (web->http = http_listen(web, listen->host, listen->port, error)) &&
@@ -129,8 +171,6 @@ web_start(const void *ctx, Pipeline *pipelines, int count, const json_t *strateg
 			   http_use_tls(web->http, listen->certificate, listen->key, error)) &&
 			  (web->access = access_new(web, listen, web->http, error));
 
-	for (int i = 0; ok && i < count; i++)
-		ok = (web->monitors[i] = monitor_start(web, &pipelines[i], error)) != NULL;
 	if (!ok || !http_serve(web->http, dispatch, web, error))
 		TALLOC_FREE(web);
 	return web;

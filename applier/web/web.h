@@ -2,15 +2,18 @@
 #ifndef WEB_WEB_H
 #define WEB_WEB_H
 
-#include "engine/pipeline/pipeline.h"
+#include "web/view.h"
 
 typedef struct Web Web;
 
-/*
- * Call it before the pipelines' workers start. "strategies" is the report of the command of that
- * name. Freeing the result requests a stop, and waits for its threads.
+/* Takes the view, even if it fails. Request a stop before freeing it, which waits for the handlers.
  */
-Web *web_start(const void *ctx, Pipeline *pipelines, int count, const json_t *strategies,
-			   Error *error);
+Web *web_start(const void *ctx, const Listen *listen, View *view, Error *error);
+
+/*
+ * Takes the view, and gives it to later requests. It waits for none: an earlier view is freed by a
+ * later call, or with the server, once no request reads it. So all calls must be on one thread.
+ */
+void web_show(Web *web, View *view);
 
 #endif

@@ -67,7 +67,8 @@ Exit 1 if there is an error; warnings do not count.
 ## run
 
 Create what is missing, copy, then stream, until SIGINT or SIGTERM. A lost
-connection is retried.
+connection is retried. SIGHUP reloads the configuration, except for its *name*
+and *listen*. A file with a mistake is reported, and changes nothing.
 
 *--until-caught-up*
 	Exit once every target has all that was committed before the start, or is

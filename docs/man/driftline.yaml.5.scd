@@ -8,7 +8,8 @@ driftline.yaml - the configuration of a driftline pipeline
 
 One YAML file describes a pipeline: a PostgreSQL source, the tables to take from
 it, and the targets to send them to. Each command of *driftline*(1) reads it with
-*-c* _FILE_. A changed file takes effect when *driftline run* next starts.
+*-c* _FILE_. A changed file takes effect when *driftline run* gets SIGHUP, or next
+starts.
 
 *${*_NAME_*}* in any value is replaced by that environment variable, and one that
 is not set is an error. *$${* is a literal *${*. Keys that begin with *x-* are
@@ -28,6 +29,10 @@ to anything.
 	*driftline* (the default), *pgoutput*, *wal2json* or *poll*. Under *poll*,
 	*poll_interval* (5) is the seconds between rounds, and *refresh_interval* (60)
 	the most between two complete reads of a table.
+
+	*max_retained_wal* is how much WAL the source may keep for a target that is
+	not moving, such as _64MB_ or _32GB_, or *off*. The default is 90% of the
+	server's max_slot_wal_keep_size, or 32GB if that is unlimited.
 
 *targets* (required)
 	A map from names to targets; see *TARGETS*.

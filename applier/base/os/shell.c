@@ -16,6 +16,7 @@ spawn(const char *command, int input, pid_t *child, Error *error)
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t defaults;
+	sigset_t none;
 
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
@@ -25,7 +26,10 @@ spawn(const char *command, int input, pid_t *child, Error *error)
 	sigaddset(&defaults, SIGPIPE);
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setsigdefault(&attributes, &defaults);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
+	sigemptyset(&none);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF |
+											  POSIX_SPAWN_SETSIGMASK);
 
 	int failure = posix_spawn(child, "/bin/sh", &actions, &attributes, arguments, environ);
 

@@ -57,9 +57,16 @@ check_continuity(const Checking *checking, const SlotState *slot, Error *error)
 					 pipeline_command(checking, checking->pipeline, "status"));
 
 	/* A running applier has checked this, and moves the slot on while we look. */
-	return activity.claimed || slot == NULL ||
-		   (continuity_inspect(state, checking->source, slot, true, &found, error) &&
-			continuity_require(checking->pipeline, found, error));
+	if (activity.claimed || slot == NULL)
+		return true;
+	if (!continuity_inspect(state, checking->source, slot, true, &found, error))
+		return false;
+	if (found != BREAK_GIVEN_UP)
+		return continuity_require(checking->pipeline, found, error);
+	problem_add(checking->at_target, SEVERITY_WARNING,
+				"the target's slot was given up at max_retained_wal, so \"run\" will copy every "
+				"table again");
+	return true;
 }
 
 /* These values are too rare for each column that might have one to be warned about. */

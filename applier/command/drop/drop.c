@@ -39,7 +39,7 @@ drop_slot(const void *ctx, const Pipeline *pipeline, bool *dropped, Error *error
 						  "SELECT pg_drop_replication_slot('%s'), and then drop again.",
 						  pipeline->scope.target->slot);
 	}
-	if (slot.exists && !drop_when_idle(source, error))
+	if ((slot.exists || slot.given_up) && !drop_when_idle(source, error))
 		return false;
 	*dropped = slot.exists;
 	return !mode->setup.tear_down || mode->setup.tear_down(source, error);

@@ -52,3 +52,11 @@ place_require_own(const Pipeline *pipeline, const Source *source, Target *target
 	talloc_free(ctx);
 	return ok;
 }
+
+void
+place_forget(const char *target)
+{
+	pthread_mutex_lock(&lock);
+	json_object_del(places, target);
+	pthread_mutex_unlock(&lock);
+}

@@ -11,4 +11,7 @@
 MUST_CHECK bool place_require_own(const Pipeline *pipeline, const Source *source, Target *target,
 								  Error *error);
 
+/* For a target that a reload has stopped, since another may now take its place. */
+void place_forget(const char *target);
+
 #endif

@@ -13,7 +13,8 @@ typedef struct Pipeline
 	Scope scope;
 	const ReadMode *mode;
 	const Driver *driver;
-	struct Stats *stats; /* where the worker shows what it is doing; NULL if nobody watches */
+	struct Stats *stats;	 /* where the worker shows what it is doing; NULL if nobody watches */
+	struct Limiter *limiter; /* which may give up the slot; NULL outside "run" */
 
 	/* How many of the run's targets have not failed. Without it, a failure is not retried. */
 	atomic_int *working;

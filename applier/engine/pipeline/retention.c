@@ -31,6 +31,7 @@ retention_report(json_t *report, const Config *config, const SlotState *slot)
 		return;
 	json_object_set_new(report, "max_retained_bytes",
 						limit < 0 ? json_null() : json_integer(limit));
+	document_set_flag(report, "slot_given_up", slot->given_up);
 }
 
 void

@@ -58,12 +58,12 @@ find_break(const Head *head, const Source *source, const SlotState *slot)
 		  slot->database == head->database && slot->database != identity->database))
 		return BREAK_FOREIGN_SLOT;
 	if (!head->exists)
-		return slot->exists ? BREAK_NO_STATE : BREAK_NONE;
+		return slot->exists || slot->given_up ? BREAK_NO_STATE : BREAK_NONE;
 	if (!continuity_same_source(head, identity))
 		return text_equal(head->system, STATE_NO_SOURCE) ? BREAK_FED : BREAK_OTHER_SOURCE;
 	if (head->creating_slot || source->mode->capabilities.polls)
 		return BREAK_NONE;
-	if (!slot->exists)
+	if (!slot->exists && !slot->given_up)
 		return BREAK_NO_SLOT;
 	if (slot->lost)
 		return slot->unwatched ? BREAK_UNWATCHED : BREAK_NO_WAL;
@@ -123,6 +123,8 @@ continuity_inspect(const State *state, Source *source, const SlotState *slot, bo
 		*found = BREAK_SOURCE_OLDER;
 	else if (unwatched || document_flag(lineage, "unwatched"))
 		*found = BREAK_UNWATCHED;
+	else if (slot->given_up) /* This comes last, so that giving up hides no other break. */
+		*found = BREAK_GIVEN_UP;
 	talloc_free(ctx);
 	return ok;
 }
@@ -216,7 +218,11 @@ continuity_require(const Pipeline *pipeline, Break found, Error *error)
 	error_format(error, ERROR_FAILED, "cannot go on replicating to this target: %s",
 				 problems[found]);
 	error_format_part(error->detail, sizeof(error->detail), "The slot's name is \"%s\".", name);
-	if (found == BREAK_FOREIGN_SLOT)
+	if (found == BREAK_GIVEN_UP)
+		error_format_part(error->hint, sizeof(error->hint),
+						  "\"%s\" copies every table again by itself.",
+						  pipeline_command(ctx, pipeline, "run"));
+	else if (found == BREAK_FOREIGN_SLOT)
 		error_format_part(
 			error->hint, sizeof(error->hint),
 			"Check the source's URL, or give the pipeline another name. If the slot is of no "
@@ -228,6 +234,13 @@ continuity_require(const Pipeline *pipeline, Break found, Error *error)
 						  resync);
 	talloc_free(ctx);
 	return false;
+}
+
+bool
+continuity_doubts_owner(Break found)
+{
+	return found == BREAK_FOREIGN_SLOT || found == BREAK_NO_STATE || found == BREAK_FED ||
+		   found == BREAK_OTHER_SOURCE || found == BREAK_TARGET_OLDER;
 }
 
 bool

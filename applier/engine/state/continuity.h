@@ -50,6 +50,9 @@ MUST_CHECK bool continuity_replay(const State *state, Source *source, const Slot
 /* Fails, naming the way out, unless there is no break. */
 MUST_CHECK bool continuity_require(const Pipeline *pipeline, Break found, Error *error);
 
+/* Whether the break could mean that the slot is that of another pipeline with the same name. */
+bool continuity_doubts_owner(Break found);
+
 /* Stores the lineage, inside a transaction of the target. The head must be saved afterwards. */
 MUST_CHECK bool continuity_note(State *state, const SourceIdentity *identity, Break found,
 								Error *error);

@@ -11,6 +11,7 @@
 #include "engine/reconcile/scan.h"
 #include "engine/state/continuity.h"
 #include "engine/worker/failure.h"
+#include "engine/worker/limiter.h"
 
 /* A killed applier's connection lingers for a moment. */
 #define CLAIM_WAIT_MS 6000
@@ -47,7 +48,8 @@ claim(Worker *worker, Error *error)
 	if (!attach_claim(worker->session->target, worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED,
 					  error))
 		return false;
-	return worker->has_claimed = true;
+	worker->has_claimed = true;
+	return limiter_note_claim(worker->pipeline->limiter, worker->session->source, error);
 }
 
 static void
@@ -58,15 +60,30 @@ adopt_source(Head *head, const SourceIdentity *identity)
 	head->major_version = identity->major_version;
 }
 
+static bool
+record_return(Pass *pass, Error *error)
+{
+	json_t *entry = document_object(pass);
+
+	document_set_text(entry, "event", "slot_given_up");
+	document_set_text(entry, "what",
+					  "the slot was given up while the target was not moving, so every table is "
+					  "copied again");
+	document_set_text(entry, "by", "max_retained_wal");
+	document_set_text(entry, "lsn", position_print(pass, pass->state->head.position));
+	return state_add_history(pass->state, entry, error);
+}
+
 /* Records the intent to create the slot, so that one found after a crash is known to be ours. */
 static bool
-start_afresh(Pass *pass, void *argument, Error *error)
+start_afresh(Pass *pass, void *found, Error *error)
 {
 	State *state = pass->state;
 	const SourceIdentity *identity = &pass->session->source->identity;
 	bool same_source = continuity_same_source(&state->head, identity);
 
-	(void) argument;
+	if (*(Break *) found == BREAK_GIVEN_UP && !record_return(pass, error))
+		return false;
 	CATALOG_EACH(mapping, state->catalog)
 	{
 		if (mapping->state == MAPPING_ACTIVE)
@@ -157,7 +174,15 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 		(found == BREAK_NONE || found == BREAK_SOURCE_OLDER || found == BREAK_UNWATCHED) &&
 		!work_store(worker->session, note_lineage, &found, error))
 		return false;
-	if (found != BREAK_NONE)
+	worker->has_matched_slot |= !continuity_doubts_owner(found);
+	limiter_note_doubt(worker->pipeline->limiter, !worker->has_matched_slot);
+	if (found == BREAK_GIVEN_UP)
+	{
+		log_warning("the target is back, but its slot was given up at max_retained_wal; copying "
+					"every table again");
+		fresh_start = true;
+	}
+	else if (found != BREAK_NONE)
 	{
 		if (!wants_fresh_start(session, &fresh_start, error))
 			return false;
@@ -166,11 +191,13 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	}
 	if (fresh_start)
 	{
-		if (!work_store(worker->session, start_afresh, NULL, error))
+		if (!work_store(worker->session, start_afresh, &found, error))
 			return false;
 		TALLOC_FREE(state->pause);
 		TALLOC_FREE(state->bookmark);
 		state->ndecisions = 0;
+		worker->has_matched_slot = true;
+		limiter_note_doubt(worker->pipeline->limiter, false);
 	}
 	if (!state->head.creating_slot)
 		return true;
@@ -244,9 +271,11 @@ attach_session(Worker *worker, Error *error)
 	if (!attach_source(worker, error))
 		return false;
 	if (is_first && slot.limit < 0)
-		log_warning(
-			"the source's max_slot_wal_keep_size is unlimited, so a paused or stopped target "
-			"can fill its disk");
+		log_warning("the source's max_slot_wal_keep_size is unlimited, so WAL can fill its disk "
+					"while %s",
+					pipeline->scope.config->max_retained_wal < 0
+						? "a target is paused, unreachable or stopped"
+						: "\"driftline run\" is stopped");
 	session->reached = session->state->head.position;
 	session->mappings_changed = true;
 	log_debug("started a session; the target is at " POSITION_FORMAT,

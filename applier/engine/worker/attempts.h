@@ -16,7 +16,8 @@ typedef struct Worker
 	bool has_reached_target;
 	bool lacks_target; /* the last session could not connect to the target */
 	bool has_claimed;
-	bool has_begun; /* the target has been seen to have state or a slot */
+	bool has_begun;		   /* the target has been seen to have state or a slot */
+	bool has_matched_slot; /* the target's state has shown that the slot is its own */
 	struct Failure *failure;
 
 	int64_t next_approvals; /* when a paused target next reads the approvals */

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "engine/apply/work.h"
 #include "engine/worker/failure_notice.h"
+#include "engine/worker/limiter.h"
 
 int64_t
 failure_note(Worker *worker)
@@ -14,6 +15,7 @@ failure_note(Worker *worker)
 		worker->failure = NEW(worker, Failure);
 		*worker->failure = (Failure){clock_now(), clock_ms()};
 	}
+	limiter_note_failure(worker->pipeline->limiter);
 	return clock_ms() - worker->failure->since_ms;
 }
 
@@ -96,6 +98,8 @@ publish(const void *ctx, Worker *worker, Phase phase, const Error *error, bool c
 	Error ignored;
 
 	/* A target that another applier holds has not failed. Our own claim may linger for a moment. */
+	if (is_claimed && !worker->has_claimed)
+		limiter_note_recovery(worker->pipeline->limiter);
 	if (is_claimed && !(worker->has_claimed && phase == PHASE_FAILED))
 		return;
 
@@ -167,6 +171,7 @@ failure_end(Worker *worker, Error *error)
 	if (session->has_stored_failure || (worker->failure && worker->failure->is_public))
 		log_info("recovered from the last failure");
 	session->has_stored_failure = false;
+	limiter_note_recovery(worker->pipeline->limiter);
 	TALLOC_FREE(worker->failure);
 	return true;
 }
@@ -179,8 +184,8 @@ failure_check_dropped(Worker *worker, const SlotState *slot, Error *error)
 	if (worker->has_begun && !has_begun)
 		return error_set(error, ERROR_FAILED,
 						 "the target has been dropped or emptied while this run was waiting") ||
-			   error_hint(error, "Take it out of the configuration, or keep it to start afresh. "
-								 "Then restart \"driftline run\".");
+			   error_hint(error, "Take it out of the configuration, and reload. To have it start "
+								 "afresh, restart \"driftline run\".");
 	worker->has_begun = has_begun;
 	return true;
 }

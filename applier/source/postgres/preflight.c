@@ -114,15 +114,16 @@ preflight_slots(Server *server, const void *ctx, json_t *problems, Error *error)
 
 	const char *ours = text_format(ctx, "{%s}", text_list_join(ctx, &slots, ","));
 
-	if (!pq_query(pq, error,
-				  "WITH slot AS (SELECT active_pid, slot_name = ANY ($1) "
-				  "OR slot_name ~ '^driftline_scratch_' AS ours FROM pg_replication_slots) "
-				  "SELECT current_setting('max_replication_slots'), "
-				  "(SELECT count(*) FROM slot WHERE NOT ours), current_setting('max_wal_senders'), "
-				  "(SELECT count(*) FROM pg_stat_replication "
-				  "WHERE NOT EXISTS (SELECT FROM slot WHERE ours AND active_pid = pid)), "
-				  "current_setting('max_slot_wal_keep_size') = '-1'",
-				  ours))
+	if (!pq_query(
+			pq, error,
+			"WITH slot AS (SELECT active_pid, slot_name = ANY ($1) "
+			"OR slot_name ~ '^driftline_scratch_|^given_up_driftline_' AS ours FROM pg_replication_slots) "
+			"SELECT current_setting('max_replication_slots'), "
+			"(SELECT count(*) FROM slot WHERE NOT ours), current_setting('max_wal_senders'), "
+			"(SELECT count(*) FROM pg_stat_replication "
+			"WHERE NOT EXISTS (SELECT FROM slot WHERE ours AND active_pid = pid)), "
+			"current_setting('max_slot_wal_keep_size') = '-1'",
+			ours))
 		return false;
 	preflight_room(problems, "max_replication_slots", pq_integer(pq, 0, 0), pq_integer(pq, 0, 1),
 				   config->ntargets);
@@ -131,25 +132,13 @@ preflight_slots(Server *server, const void *ctx, json_t *problems, Error *error)
 	if (pq_flag(pq, 0, 4))
 		problem_hint(
 			problem_add(problems, SEVERITY_WARNING,
-						"the source's max_slot_wal_keep_size is unlimited, so the WAL that it "
-						"retains for a paused or stopped target can fill its disk"),
+						"the source's max_slot_wal_keep_size is unlimited, so WAL can fill its "
+						"disk while %s",
+						config->max_retained_wal < 0 ? "a target is paused, unreachable or stopped"
+													 : "\"driftline run\" is stopped"),
 			"Choose a size that the disk can spare, and as a superuser run: ALTER SYSTEM SET "
 			"max_slot_wal_keep_size = '10GB'; SELECT pg_reload_conf();");
-	if (!pq_query(
-			pq, error,
-			"SELECT slot_name FROM pg_replication_slots WHERE slot_name ~ '^driftline_' AND "
-			"slot_name <> ALL ($1) AND NOT active AND database = current_database() ORDER BY 1",
-			ours))
-		return false;
-	for (int i = 0; i < pq_rows(pq); i++)
-		problem_hint(problem_add(problems, SEVERITY_WARNING,
-								 "replication slot \"%s\" retains WAL, is idle, and belongs to no "
-								 "target in this file",
-								 pq_text(pq, i, 0)),
-					 "Unless another pipeline needs it, run at the source: "
-					 "SELECT pg_drop_replication_slot('%s');",
-					 pq_text(pq, i, 0));
-	return true;
+	return give_up_list_strays(&server->source, problems, error);
 }
 
 static bool

@@ -6,6 +6,7 @@ be in what the example before it printed. Blocks of other kinds, `bash` among th
 
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -13,14 +14,16 @@ import pytest
 
 from harness.cluster import HOST, free_port
 from harness.pipeline import FAILED
+from harness.process import Process
 
 DOCS = Path(__file__).parents[3] / "docs"
-RESTART = "sudo systemctl restart postgresql\n"
+SYSTEMCTL = re.compile(r"^sudo systemctl (.*)\n", re.M)
 
 
 class Shell:
     def __init__(self, program, cluster, folder):
         self.cluster, self.folder = cluster, folder
+        self.systemctl = {"restart postgresql": cluster.restart}
         self.env = {
             **os.environ,
             "PATH": f"{program.parent}:{cluster.installation.bin}:{os.environ['PATH']}",
@@ -32,7 +35,7 @@ class Shell:
 
     def run(self, script):
         script = re.sub(r"(.*?) +# exits (\d)$", r"\1 && exit 9 || [ $? = \2 ]", script, flags=re.M)
-        first, restarts, rest = script.partition(RESTART)
+        first, order, rest = [*SYSTEMCTL.split(script, maxsplit=1), None, None][:3]
         done = subprocess.run(
             ["bash", "-ec", f"touch .exports; . ./.exports\n{first}\nexport -p > .exports"],
             cwd=self.folder,
@@ -45,9 +48,9 @@ class Shell:
         )
         assert done.returncode == 0, f"{first}\n{done.stdout}"
         assert "ERROR:" not in done.stdout
-        if restarts:
-            self.cluster.restart()
-        return done.stdout + (self.run(rest) if restarts else "")
+        if order:
+            self.systemctl[order]()
+        return done.stdout + (self.run(rest) if order else "")
 
     def follow(self, page):
         printed = ""
@@ -129,8 +132,22 @@ def test_day_two(replica):
     assert re.fullmatch(r"[0-9a-f]{64}\n", after := replica.run(email))
     assert after != before
 
-    replica.follow("guides/day-two.md")
-    assert replica.cluster.admin.query("SELECT * FROM pg_replication_slots") == []
+    def is_level():
+        return "level" in replica.run("driftline verify -c shop.yaml &>/dev/null && echo level; :")
+
+    def reload():
+        earlier = run.stderr.count("reloaded")
+        run.send(signal.SIGHUP)
+        run.wait_until(lambda: run.stderr.count("reloaded") > earlier, "the reload")
+        run.wait_until(is_level, "the change to take effect")
+
+    replica.systemctl["reload driftline@shop"] = reload
+    service = ["bash", "-c", ". ./.exports; exec driftline run -c shop.yaml"]
+    with Process(service, replica.folder) as run:
+        run.wait_until(lambda: "unlimited" in run.stderr, "the service to start")
+        replica.follow("guides/day-two.md")
+    kept = "SELECT slot_name FROM pg_replication_slots WHERE NOT temporary"
+    assert replica.cluster.admin.query(kept) == [("driftline_shop_analytics",)]
 
 
 def unproven():
