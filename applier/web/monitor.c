@@ -333,6 +333,7 @@ add_state(json_t *report, const Reading *reading)
 {
 	document_set_integer(report, "tables", reading->tables);
 	document_set_integer(report, "awaiting_copy", reading->awaiting_copy);
+	document_set_integer(report, "held", reading->held);
 	document_set_integer(report, "pending", reading->pending);
 	document_set_integer(report, "pauses", reading->pauses);
 	document_set_integer(report, "copies", reading->copies);

@@ -118,7 +118,8 @@ class KafkaTarget(Target):
     def tables(self) -> dict[str, dict[str, str]]:
         announced: dict[str, list[Record]] = {}
         for record in self.topics.read(self.prefix):
-            announced.setdefault(record.payload["tableChanges"][0]["topic"], []).append(record)
+            for change in record.payload["tableChanges"]:
+                announced.setdefault(change["topic"], []).append(record)
         records = self.topics.read(*announced)
         folds = (Fold(announced[t], (r for r in records if r.topic == t)) for t in announced)
         self._folds = {fold.name: fold for fold in folds if fold.name is not None}

@@ -6,6 +6,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/work.h"
+#include "engine/hold/gap.h"
 #include "engine/pipeline/location.h"
 #include "engine/reconcile/catalog_diff.h"
 #include "engine/reconcile/scan.h"
@@ -19,6 +20,9 @@
 /* Preparing the source again may take at most a hundredth of the worker's time. */
 #define ATTACH_MS 1000
 #define ATTACH_FACTOR 100
+
+/* {"from"}: where the stream broke off, kept until the new slot shows where it goes on. */
+#define KEY_GAP "gap"
 
 bool
 attach_claim(Target *target, ErrorKind if_taken, Error *error)
@@ -63,6 +67,7 @@ adopt_source(Head *head, const SourceIdentity *identity)
 static bool
 record_return(Pass *pass, Error *error)
 {
+	const char *from = position_print(pass, pass->state->head.position);
 	json_t *entry = document_object(pass);
 
 	document_set_text(entry, "event", "slot_given_up");
@@ -70,8 +75,28 @@ record_return(Pass *pass, Error *error)
 					  "the slot was given up while the target was not moving, so every table is "
 					  "copied again");
 	document_set_text(entry, "by", "max_retained_wal");
-	document_set_text(entry, "lsn", position_print(pass, pass->state->head.position));
-	return state_add_history(pass->state, entry, error);
+	document_set_text(entry, "lsn", from);
+	return state_add_history(pass->state, entry, error) &&
+		   state_write_new(pass->state->target, KEY_GAP, "", json_pack("{ss}", "from", from),
+						   error);
+}
+
+/* A held table's gap is marked when it is released. */
+static bool
+mark_gaps(Pass *pass, void *argument, Error *error)
+{
+	Target *target = pass->state->target;
+	const json_t *stored = state_read(pass, target, KEY_GAP, error);
+	const char *from = document_text(json_object_get(stored, ""), "from");
+
+	(void) argument;
+	if (from == NULL)
+		return stored != NULL;
+	CATALOG_EACH(mapping, pass->state->catalog)
+		if (mapping->state == MAPPING_ACTIVE &&
+			!gap_mark(target, mapping, position_parse(from), "max_retained_wal", error))
+			return false;
+	return state_write(target, KEY_GAP, "", NULL, error);
 }
 
 /* Records the intent to create the slot, so that one found after a crash is known to be ours. */
@@ -126,7 +151,7 @@ create_slot(Worker *worker, Error *error)
 	if (!mode->capabilities.polls)
 		log_info("created replication slot \"%s\"", worker->pipeline->scope.target->slot);
 	head->creating_slot = false;
-	return work_save_state(worker->session, error);
+	return work_store(session, mark_gaps, NULL, error);
 }
 
 static bool
@@ -296,6 +321,7 @@ attach_watch_headroom(Worker *worker, const SlotState *slot, Error *error)
 	if (slot->trigger_seal != state->trigger_seal)
 		return error_set(error, ERROR_TRANSIENT,
 						 "driftline's event triggers at the source have been altered");
+	limiter_note_impasse(worker->pipeline->limiter, state->pause && state->pause->is_unholdable);
 	state->head.xid_horizon = slot->xid_horizon;
 	state->clock_offset = MAX(state->clock_offset, slot->time - clock_ms() * 1000);
 	for (int64_t mark = slot->limit / 2; mark > 0 && slot->headroom < mark && halvings < 5;

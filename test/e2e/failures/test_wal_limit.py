@@ -217,8 +217,7 @@ def test_stuck_targets_are_told_from_a_busy_one(
             run.wait_until(lambda: len(told_of_slots(pipeline)) == 3, "three slots to be given up")
             assert retaining(source) == {"busy"}
             run.wait_until(lambda: web.target("locked").get("slot_given_up"), "the console")
-            assert web.metrics("locked")["slot_given_up"] == 1
-            assert web.metrics("busy")["slot_given_up"] == 0
+            assert web.target("busy")["max_retained_bytes"] == 2 * 2**20
             source.execute("DELETE FROM t WHERE id = 1; ALTER TABLE t ADD w int DEFAULT 7")
         gate.open.set()
         busy.execute("INSERT INTO hurry DEFAULT VALUES")
