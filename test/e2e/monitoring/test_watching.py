@@ -82,7 +82,9 @@ def test_status_shows_lag_and_headroom(make_cluster, make_source, make_pipeline,
     assert 0.9 * 2**30 < status["wal"]["headroom_bytes"] < 1.1 * 2**30
     text = pipeline.command("status", expect=PAUSED).stdout
     assert re.search(r"lag +\d+\.\d seconds, [\d.]+ MB of WAL", text)
-    assert re.search(r"WAL retained +[\d.]+ MB\n +headroom +[\d.]+ [MG]B", text)
+    assert re.search(
+        r"WAL retained +[\d.]+ MB\n +WAL limit +921.6 MB.*\n +headroom +[\d.]+ [MG]B", text
+    )
 
     pipeline.resume(drop_column="drop")
     pipeline.config["listen"] = 0
