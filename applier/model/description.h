@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "base/format/currency.h"
 
+/* The OIDs of the types that come with the server are below this. */
+#define FIRST_USER_OID 16384
+
 typedef struct TypeReference
 {
 	const char *sql;

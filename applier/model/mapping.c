@@ -52,6 +52,8 @@ load_bindings(Mapping *mapping, const json_t *saved, const char *key, int *count
 static CopyState
 load_copy_state(const json_t *saved)
 {
+	if (document_flag(saved, "copy_running") && json_object_get(saved, "progress"))
+		return COPY_RUNNING;
 	if (!document_flag(saved, "needs_copy"))
 		return COPY_NONE;
 	if (document_flag(saved, "half_loaded"))
@@ -80,6 +82,8 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->cursor_place = text_copy(mapping, document_text(saved, "cursor_place"));
 	mapping->copy = load_copy_state(saved);
 	mapping->copy_unsure = document_flag(saved, "copy_unsure");
+	if (json_object_get(saved, "progress"))
+		mapping->progress = copy_progress_load(mapping, json_object_get(saved, "progress"));
 	DOCUMENT_EACH(item, saved, "partitions")
 		*APPEND(mapping, mapping->partitions, mapping->npartitions) =
 			(uint32_t) json_integer_value(item);
@@ -156,6 +160,9 @@ mapping_save(const Mapping *mapping)
 	document_set_flag(saved, "copy_unsure", mapping->copy_unsure);
 	document_set_flag(saved, "half_loaded", mapping->copy == COPY_HALF_DONE);
 	document_set_flag(saved, "copy_throttled", mapping->copy == COPY_THROTTLED);
+	document_set_flag(saved, "copy_running", mapping->copy == COPY_RUNNING);
+	if (mapping->progress)
+		json_object_set_new(saved, "progress", copy_progress_save(mapping->progress));
 	for (int i = 0; i < mapping->npartitions; i++)
 		document_append(saved, "partitions", json_integer(mapping->partitions[i]));
 	if (mapping->held)
@@ -234,7 +241,7 @@ bool
 mapping_awaits_copy(const Mapping *mapping)
 {
 	return mapping->state == MAPPING_ACTIVE &&
-		   (mapping_needs_copy(mapping) || mapping->npartitions > 0);
+		   (mapping->copy != COPY_NONE || mapping->npartitions > 0);
 }
 
 void
@@ -243,6 +250,7 @@ mapping_end_copy(Mapping *mapping)
 	mapping->copy = COPY_NONE;
 	mapping->copy_unsure = false;
 	mapping->npartitions = 0;
+	TALLOC_FREE(mapping->progress);
 }
 
 bool
@@ -252,6 +260,16 @@ mapping_skips_rows(const Mapping *mapping, uint32_t partition)
 		if (mapping->partitions[i] == partition)
 			return true;
 	return mapping_needs_copy(mapping);
+}
+
+bool
+mapping_row_lacks(const Mapping *mapping, const Row *row, int32_t length)
+{
+	for (int i = 0; row->new &&i < row->ncolumns; i++)
+		if (row->new[i].length == length &&
+			(mapping->transform_digest || table_find(mapping->table, mapping->bindings[i].id)))
+			return true;
+	return false;
 }
 
 bool

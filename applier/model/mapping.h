@@ -3,7 +3,8 @@
 #define MODEL_MAPPING_H
 
 #include "model/config.h"
-#include "model/description.h"
+#include "model/copy/progress.h"
+#include "model/record.h"
 #include "model/table.h"
 
 typedef enum MappingState
@@ -47,16 +48,21 @@ typedef enum Refill
 	REFILL_INSERT, /* none of them is in the target */
 	REFILL_UPDATE, /* set the stale columns, by key */
 	REFILL_MERGE,  /* insert, or overwrite all but the kept columns */
-	REFILL_MIRROR, /* merge, and remove the rows that were not delivered */
+	REFILL_MIRROR, /* merge, and remove the rows that the source lacks or a script drops */
 } Refill;
 
-/* Whether the whole table awaits a copy. While it does, its rows in the stream are skipped. */
+/*
+ * A table that is due a copy has its rows in the stream skipped. A copy in chunks then runs beside
+ * the stream, and goes on after a crash. One from a single snapshot leaves the table due until its
+ * end, and so starts again.
+ */
 typedef enum CopyState
 {
 	COPY_NONE,
 	COPY_DUE,
 	COPY_THROTTLED, /* due, but for keyless updates, which may never end */
-	COPY_HALF_DONE, /* due, and the target has the rows of an attempt that has not finished */
+	COPY_HALF_DONE, /* due, and the target has only the rows of an attempt that has not finished */
+	COPY_RUNNING,	/* in chunks, while the stream's rows are merged into the target */
 } CopyState;
 
 typedef struct Mapping
@@ -82,6 +88,7 @@ typedef struct Mapping
 	bool copy_unsure;	  /* the source may have deleted rows that are still in the target */
 	uint32_t *partitions; /* attached, and awaiting a copy of their own */
 	int npartitions;
+	CopyProgress *progress; /* NULL until a copy has begun */
 
 	char *cursor;		/* that the table was last polled by, or NULL */
 	char *cursor_place; /* from which rows are to be read next; NULL for all */
@@ -121,13 +128,14 @@ bool mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape,
 
 const char *mapping_state_name(MappingState state);
 
+/* Whether a copy of the whole table is due. */
 static inline bool
 mapping_needs_copy(const Mapping *mapping)
 {
-	return mapping->copy != COPY_NONE;
+	return mapping->copy != COPY_NONE && mapping->copy != COPY_RUNNING;
 }
 
-/* Whether it is active, and needs a copy of the whole table or of some partitions. */
+/* Whether it is active, and a copy of the whole table or of some partitions is due or running. */
 bool mapping_awaits_copy(const Mapping *mapping);
 
 /* No copy is awaited any more, of the table or of any partition. */
@@ -135,6 +143,9 @@ void mapping_end_copy(Mapping *mapping);
 
 /* Whether a copy to come will bring the rows of this partition (0 for a plain table). */
 bool mapping_skips_rows(const Mapping *mapping, uint32_t partition);
+
+/* Whether an insert or update has a value of that length in a column that the target needs. */
+bool mapping_row_lacks(const Mapping *mapping, const Row *row, int32_t length);
 
 /* Whether replacing all rows would lose something that a strategy preserved, or a user added. */
 bool mapping_preserves(const Mapping *mapping);

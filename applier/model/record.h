@@ -45,6 +45,15 @@ typedef struct Begin
 	uint32_t xid;
 } Begin;
 
+/* What becomes of a row of the stream. The engine chooses that by the state of its table's copy. */
+typedef enum RowUse
+{
+	ROW_APPLY,
+	ROW_MERGE,	/* the target may lack its old row, or have its new one */
+	ROW_REMOVE, /* only its old key is removed, since a copy will bring the rest */
+	ROW_SKIP,
+} RowUse;
+
 typedef struct Row
 {
 	char type;
@@ -55,6 +64,7 @@ typedef struct Row
 	Value *old; /* NULL if the record has none */
 	Value *new;
 	int ncolumns;
+	RowUse use;
 } Row;
 
 typedef enum TableOp

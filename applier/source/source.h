@@ -3,6 +3,7 @@
 #define SOURCE_SOURCE_H
 
 #include "base/format/currency.h"
+#include "model/copy/chunk.h"
 #include "model/poll/cursor.h"
 #include "model/record.h"
 
@@ -48,15 +49,6 @@ typedef struct SlotState
 	bool has_foreign_times; /* as a standby or subscriber, it has commits timed by another clock */
 } SlotState;
 
-typedef struct CopyProgress
-{
-	uint32_t oid; /* of the table that is being copied; 0 if none is */
-	int64_t rows;
-	int64_t estimate; /* 0 if there is none */
-	int number;		  /* its place among the tables of this snapshot */
-	int total;
-} CopyProgress;
-
 /* A stream or a snapshot is closed by freeing it. */
 typedef struct Stream Stream;
 typedef struct Snapshot Snapshot;
@@ -73,21 +65,11 @@ typedef struct Delivery
 	Position written_at;	  /* of the WAL record that the data comes from, if that is known */
 } Delivery;
 
-/* A guess at a table's size. Zero where there is none. */
-typedef struct Extent
-{
-	int64_t rows;
-	int64_t bytes;
-	int64_t pages; /* of its largest partition */
-} Extent;
-
 /* Some of a table's rows. Zeroed, it is all of them. */
 typedef struct Portion
 {
 	const uint32_t *partitions;
 	int npartitions;
-	int64_t from_page; /* in each partition */
-	int64_t to_page;   /* exclusive; 0 for the end */
 	Cursor *cursor;
 } Portion;
 
@@ -213,9 +195,6 @@ typedef struct SnapshotReader
 	/* The snapshot sees exactly the transactions that committed before *position. */
 	Snapshot *(*open)(Source *source, const void *ctx, Position *position, Error *error);
 
-	/* Optional: the same snapshot on a connection of its own, for another thread. */
-	Snapshot *(*share)(Snapshot *snapshot, const void *ctx, Error *error);
-
 	/*
 	 * Reads a portion of a table. If the table is locked or has changed since the snapshot, this
 	 * succeeds with *moved set, and the rows must be discarded. If the snapshot was ended to let
@@ -225,12 +204,11 @@ typedef struct SnapshotReader
 				 SourceRowVisitor visit, void *argument, bool *moved, Error *error);
 
 	/*
-	 * A copy's rows are in an open transaction at the target, where "status" cannot see them. So
-	 * its progress is posted at the source, and stays there until the connection is next used.
+	 * Answers the chunk's request. It may run in another thread than the source's other functions.
+	 * It connects if *snapshot is NULL, and the caller frees that: at the latest when a kept
+	 * snapshot is done with, since no other can be taken until then.
 	 */
-	bool (*post_progress)(Source *source, const CopyProgress *progress, Error *error);
-	bool (*read_progress)(Source *source, CopyProgress *progress, Error *error);
-	bool (*estimate)(Source *source, const Description *table, Extent *extent, Error *error);
+	bool (*read_chunk)(Source *source, Snapshot **snapshot, Chunk *chunk, Error *error);
 } SnapshotReader;
 
 struct ReadMode

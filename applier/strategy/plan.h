@@ -23,8 +23,11 @@ void plan_reconfigure(Planner *planner, Mapping *mapping);
 /* An update or delete that cannot be tied to a target row. It is not to be applied. */
 void plan_keyless(Planner *planner, Mapping *mapping);
 
-/* Prepares for the copy that a mapping awaits, and marks it done. */
-Refill plan_load(Planner *planner, Mapping *mapping);
+/*
+ * Prepares for the copy that a mapping is due. A table that preserves nothing is emptied if that is
+ * allowed, which leaves its copy half done, and is otherwise merged into.
+ */
+Refill plan_load(Planner *planner, Mapping *mapping, bool may_empty);
 
 /* Ends the transaction. */
 void plan_finish(Planner *planner);

@@ -7,8 +7,11 @@ void
 planner_want_copy(Planner *planner, Mapping *mapping, bool unsure)
 {
 	catalog_edit(planner->catalog, mapping);
-	if (mapping->copy != COPY_HALF_DONE)
-		mapping->copy = COPY_DUE;
+
+	bool is_fresh = mapping->copy == COPY_RUNNING && mapping->progress->is_fresh;
+
+	mapping->copy = is_fresh || mapping->copy == COPY_HALF_DONE ? COPY_HALF_DONE : COPY_DUE;
+	TALLOC_FREE(mapping->progress);
 	mapping->copy_unsure |= unsure;
 	mapping->npartitions = 0;
 }
@@ -23,6 +26,8 @@ planner_empty(Planner *planner, Mapping *mapping)
 void
 planner_note_empty(Planner *planner, Mapping *mapping)
 {
+	if (mapping->progress)
+		planner_want_copy(planner, mapping, false);
 	catalog_edit(planner->catalog, mapping);
 	mapping->preserved_rows = mapping->missed_updates = mapping->copy_unsure = false;
 	mapping->own_columns = false;
@@ -135,6 +140,8 @@ forget_partition(Mapping *mapping, const json_t *partition)
 	for (int i = mapping->npartitions - 1; i >= 0; i--)
 		if (!partition || mapping->partitions[i] == document_integer(partition, "oid"))
 			mapping->partitions[i] = mapping->partitions[--mapping->npartitions];
+	if (mapping->copy == COPY_RUNNING && partition)
+		read_place_remove(&mapping->progress->place, (uint32_t) document_integer(partition, "oid"));
 }
 
 void
@@ -160,7 +167,12 @@ plan_truncate(Planner *planner, Mapping *mapping, const json_t *partition, const
 	if (planner_ask(planner, scope_of(planner, mapping), question) == OPTION_IGNORE)
 		mapping->preserved_rows = true;
 	else if (partition == NULL)
+	{
+		/* That leaves nothing for a running copy to bring. */
+		if (mapping->copy == COPY_RUNNING)
+			mapping_end_copy(mapping);
 		planner_empty(planner, mapping);
+	}
 	else if (read_bounds(planner, mapping, partition, &bounded))
 	{
 		Step *step = planner_step(planner, STEP_DELETE, mapping->id, mapping->table, NULL);
@@ -181,8 +193,13 @@ plan_attach(Planner *planner, Mapping *mapping, const json_t *change)
 		return;
 	catalog_edit(planner->catalog, mapping);
 	forget_partition(mapping, partition);
-	*APPEND(mapping, mapping->partitions, mapping->npartitions) =
-		(uint32_t) document_integer(partition, "oid");
+
+	uint32_t oid = (uint32_t) document_integer(partition, "oid");
+
+	if (mapping->copy == COPY_RUNNING)
+		copy_progress_add_leaf(mapping->progress, oid);
+	else
+		*APPEND(mapping, mapping->partitions, mapping->npartitions) = oid;
 }
 
 void
@@ -211,13 +228,18 @@ plan_keyless(Planner *planner, Mapping *mapping)
 	};
 
 	catalog_edit(planner->catalog, mapping);
-	if (mapping_needs_copy(mapping))
+	if (mapping_needs_copy(mapping) || (mapping->progress && mapping->progress->is_outdated))
 		mapping->copy_unsure = true;
 	else if (planner_ask(planner, scope_of(planner, mapping), question) == OPTION_IGNORE)
 	{
 		/* Once in the history is enough. */
 		planner->decided.count -= mapping->missed_updates;
 		mapping->preserved_rows = mapping->missed_updates = true;
+	}
+	else if (mapping->copy == COPY_RUNNING)
+	{
+		/* Starting again for each of them, it might never end. */
+		mapping->progress->is_outdated = mapping->copy_unsure = true;
 	}
 	else
 	{
@@ -227,12 +249,12 @@ plan_keyless(Planner *planner, Mapping *mapping)
 }
 
 static Refill
-choose_refill(Planner *planner, Mapping *mapping)
+choose_refill(Planner *planner, Mapping *mapping, bool may_empty)
 {
 	if (!mapping_needs_copy(mapping))
 		return mapping->preserved_rows ? REFILL_MERGE : REFILL_INSERT;
 	if (!mapping_preserves(mapping))
-		return REFILL_INSERT;
+		return may_empty ? REFILL_INSERT : REFILL_MIRROR;
 	if (mapping->table->nkey > 0 && !mapping->preserved_rows &&
 		planner->scope.target->capabilities->is_log)
 		mapping->copy_unsure = true; /* nothing can remove the rows that a copy does not bring */
@@ -250,25 +272,27 @@ choose_refill(Planner *planner, Mapping *mapping)
 }
 
 Refill
-plan_load(Planner *planner, Mapping *mapping)
+plan_load(Planner *planner, Mapping *mapping, bool may_empty)
 {
 	void *ctx = planner_begin(planner);
 
 	catalog_edit(planner->catalog, mapping);
 	planner_inspect(planner, mapping);
 
-	Refill refill = choose_refill(planner, mapping);
+	Refill refill = choose_refill(planner, mapping, may_empty);
 	bool whole = mapping_needs_copy(mapping);
 	bool spares_readers = mapping->copy != COPY_HALF_DONE;
 
-	mapping_end_copy(mapping);
 	if (whole && refill == REFILL_INSERT)
 	{
+		mapping_end_copy(mapping);
+
 		/* With all values as the source has them, a key that was unusable may be so no more. */
 		planner_empty(planner, mapping);
 		planner->steps.items[0].spares_readers = spares_readers;
 		plan_sighting(planner, &(Sighting){.table = description_copy(ctx, mapping->source),
 										   .mapping_id = mapping->id});
+		mapping->copy = COPY_HALF_DONE;
 	}
 	for (int i = 0; i < mapping->table->ncolumns && refill == REFILL_MIRROR; i++)
 		mapping->table->columns[i].diverged = false;

@@ -257,8 +257,7 @@ count_rows(const Reading *reading)
 {
 	const Counts *counts = &reading->counts;
 
-	return counts->inserts + counts->updates + counts->deletes + counts->copied +
-		   (reading->copy.oid ? reading->copy.rows : 0);
+	return counts->inserts + counts->updates + counts->deletes + counts->copied;
 }
 
 static void *
@@ -413,7 +412,7 @@ monitor_report(const void *ctx, Monitor *monitor)
 		add_slot(report, &probe->slot, reading.reached);
 		retention_report(report, monitor->pipeline->scope.config, &probe->slot);
 	}
-	if (reading.copy.oid)
+	if (reading.copy_table[0])
 		json_object_set_new(report, "copy",
 							progress_describe_copy(reading.copy_table, &reading.copy));
 	if (reading.has_state)

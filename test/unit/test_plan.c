@@ -191,16 +191,21 @@ test_how_a_copy_meets_preserved_data(void **state)
 	Mapping *mapping = catalog_find(planner->catalog, 1);
 
 	(void) state;
-	assert_int_equal(plan_load(planner, mapping), REFILL_INSERT);
+	planner_want_copy(planner, mapping, true);
+	assert_int_equal(plan_load(planner, mapping, false), REFILL_MIRROR);
+	assert_int_equal(plan_load(planner, mapping, true), REFILL_INSERT);
+	assert_int_equal(mapping->copy, COPY_HALF_DONE);
+	mapping_end_copy(mapping);
 	plan_found(planner, describe(1, "t", "1:id:integer"), true);
 	planner_want_copy(planner, mapping, true);
-	assert_int_equal(plan_load(planner, mapping), REFILL_MIRROR);
+	assert_int_equal(plan_load(planner, mapping, true), REFILL_MIRROR);
+	mapping_end_copy(mapping);
 	mapping->preserved_rows = true;
 	planner_want_copy(planner, mapping, false);
-	assert_int_equal(plan_load(planner, mapping), REFILL_MERGE);
+	assert_int_equal(plan_load(planner, mapping, true), REFILL_MERGE);
 	assert_int_equal(planner->pending.count, 0);
 	planner_want_copy(planner, mapping, true);
-	plan_load(planner, mapping);
+	plan_load(planner, mapping, true);
 	assert_string_equal(summarize(&planner->pending), "preserved_data=pause");
 }
 

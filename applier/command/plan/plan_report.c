@@ -86,7 +86,10 @@ plan_transaction(const PlanReport *plan, const ScratchRunTransaction *transactio
 	CATALOG_EACH(mapping, planner->catalog)
 		if (mapping_awaits_copy(mapping))
 		{
-			plan_load(planner, mapping);
+			{
+				plan_load(planner, mapping, true);
+				mapping_end_copy(mapping);
+			}
 			planner->steps.count = 0;
 			plan_report_note(attempt, NULL);
 		}

@@ -27,8 +27,27 @@ add_unreplicated(json_t *report, const char *table, const char *reason)
 		json_pack("{soso}", "table", document_string(table), "reason", document_string(reason)));
 }
 
+/* The progress of a copy from a single snapshot ends with its applier. */
+static bool
+is_being_copied(const Mapping *mapping, bool is_running)
+{
+	return mapping_awaits_copy(mapping) && mapping->progress &&
+		   (is_running || mapping->copy == COPY_RUNNING);
+}
+
+/* The report's own "copy" is the one that has the longest to go. */
+static void
+note_copy(json_t *report, json_t *copy)
+{
+	const json_t *longest = json_object_get(report, "copy");
+
+	if (copy && (!longest || document_integer(copy, "seconds_left") >
+								 document_integer(longest, "seconds_left")))
+		json_object_set(report, "copy", copy);
+}
+
 static json_t *
-describe_table(const void *ctx, const Mapping *mapping, bool detailed)
+describe_table(const void *ctx, const Mapping *mapping, bool is_running, bool detailed)
 {
 	json_t *item = json_object();
 
@@ -44,6 +63,10 @@ describe_table(const void *ctx, const Mapping *mapping, bool detailed)
 		return item;
 	}
 	document_set_text(item, "target", table_label(ctx, mapping->table));
+	if (is_being_copied(mapping, is_running))
+		json_object_set_new(
+			item, "copy",
+			progress_describe_copy(mapping->source->qualified, &mapping->progress->figures));
 	document_set_flag(item, "preserved_rows", mapping->preserved_rows);
 	document_set_flag(item, "append_only", mapping->missed_updates);
 	for (int i = 0; i < mapping->table->ncolumns; i++)
@@ -59,7 +82,7 @@ describe_table(const void *ctx, const Mapping *mapping, bool detailed)
 }
 
 static void
-add_tables(const void *ctx, const Reporting *reporting)
+add_tables(const void *ctx, const Reporting *reporting, bool is_running)
 {
 	static const char *const reasons[] = {
 		[MAPPING_IGNORED] =
@@ -76,9 +99,12 @@ add_tables(const void *ctx, const Reporting *reporting)
 		if (mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD)
 			add_unreplicated(report, mapping->source->qualified, reasons[mapping->state]);
 		else
-			document_append(report, "tables",
-							describe_table(ctx, held_as_it_was(ctx, mapping),
-										   reporting->extra == STATUS_SHAPES));
+		{
+			json_t *item = describe_table(ctx, held_as_it_was(ctx, mapping), is_running,
+										  reporting->extra == STATUS_SHAPES);
+
+			note_copy(report, json_object_get(document_append(report, "tables", item), "copy"));
+		}
 		if (mapping_awaits_copy(mapping))
 			document_append(report, "awaiting_copy", document_string(mapping->source->qualified));
 	}
@@ -108,23 +134,6 @@ add_lag(json_t *report, const Head *head, const SlotState *slot, bool polls)
 		progress_set_lag(report, 0);
 	else if (progress_complete_at(head) > 0)
 		progress_set_lag(report, slot->time - progress_complete_at(head));
-}
-
-static bool
-add_copy(const Reporting *reporting, Source *source, Error *error)
-{
-	CopyProgress progress;
-
-	if (!source->mode->snapshot.read_progress(source, &progress, error))
-		return false;
-
-	const Mapping *mapping =
-		progress.oid ? catalog_find(reporting->state->catalog, progress.oid) : NULL;
-
-	if (mapping && mapping_awaits_copy(mapping))
-		json_object_set_new(reporting->report, "copy",
-							progress_describe_copy(mapping->source->qualified, &progress));
-	return true;
 }
 
 static void
@@ -202,8 +211,7 @@ add_source(const void *ctx, Reporting *reporting, Error *error)
 	if (!document_flag(report, "running") && !add_problem(ctx, reporting, source, &slot, error))
 		return false;
 	add_lag(report, head, &slot, mode->capabilities.polls);
-	return (!document_flag(report, "running") || add_copy(reporting, source, error)) &&
-		   mode->snapshot.describe(source, NULL, add_unmatched, reporting, error) &&
+	return mode->snapshot.describe(source, NULL, add_unmatched, reporting, error) &&
 		   mode->setup.list_unsupported(source, json_object_get(report, "not_replicated"), error);
 }
 
@@ -237,7 +245,7 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	if (failure == NULL || !target->driver->activity(target, ctx, &activity, error))
 		return false;
 	pause_report_add(report, reporting->pipeline, state);
-	add_tables(ctx, reporting);
+	add_tables(ctx, reporting, activity.claimed);
 	if (reporting->extra == STATUS_VALUES)
 		pause_report_show_values(report, state);
 	if (reporting->extra == STATUS_SHAPES)

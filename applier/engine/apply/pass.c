@@ -190,12 +190,6 @@ pass_checkpoint(Pass *pass, Error *error)
 	State *state = pass->state;
 	Target *target = state->target;
 	Bookmark *bookmark = counter_bookmark(pass, pass->counter, state->catalog);
-	Mapping *loading = catalog_get(state->catalog, pass->loading);
-
-	/* A table that is partly loaded must be copied again after a crash. */
-	if (loading)
-		loading->copy = COPY_DUE;
-
 	bool ok =
 		(!bookmark || state_write_new(target, KEY_BOOKMARK, "", bookmark_save(bookmark), error)) &&
 		state_write_new(target, KEY_JOURNAL, "",
@@ -206,11 +200,6 @@ pass_checkpoint(Pass *pass, Error *error)
 	{
 		talloc_free(state->bookmark);
 		state->bookmark = talloc_steal(state, bookmark);
-	}
-	if (ok && loading)
-	{
-		catalog_edit(state->catalog, loading);
-		loading->copy = COPY_NONE;
 	}
 	return ok && target->driver->begin(target, false, error);
 }

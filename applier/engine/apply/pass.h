@@ -17,8 +17,9 @@ typedef struct Pass
 	bool planning;
 	Head committed_head;
 	Counter *counter;
-	int64_t loading;	  /* the mapping that is being copied */
-	Neighbors *neighbors; /* once they have been read, until the next commit */
+	int64_t keyless_mapping; /* whose keyless updates were last ruled on */
+	RowKeys *keys;			 /* space for those of one row; NULL until it is needed */
+	Neighbors *neighbors;	 /* once they have been read, until the next commit */
 	bool look_failed;
 	Error look_error;
 	int64_t failed_mapping; /* whose step was rejected */

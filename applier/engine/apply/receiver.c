@@ -129,9 +129,9 @@ take(Receiver *receiver, const Delivery *delivery, Position limit, bool *at_limi
  * be emptied only after it.
  */
 static int
-read_timeout(const Receiver *receiver)
+read_timeout(const Receiver *receiver, int wait_ms)
 {
-	return receiver->nwhole == 0 ? CLOCK_TICK_MS : receiver->is_open ? NAP_MS : 0;
+	return receiver->nwhole == 0 ? wait_ms : receiver->is_open ? NAP_MS : 0;
 }
 
 /*
@@ -153,7 +153,7 @@ linger(const Receiver *receiver, int64_t started)
  * ends it at the next commit, which is where it can be emptied.
  */
 static bool
-fill(Session *session, Position limit, bool *reply_wanted, Error *error)
+fill(Session *session, Position limit, int wait_ms, bool *reply_wanted, Error *error)
 {
 	Receiver *receiver = session->receiver;
 	int64_t started = clock_ms();
@@ -162,7 +162,7 @@ fill(Session *session, Position limit, bool *reply_wanted, Error *error)
 
 	do
 	{
-		if (!session->pipeline->mode->stream.read(receiver->stream, read_timeout(receiver),
+		if (!session->pipeline->mode->stream.read(receiver->stream, read_timeout(receiver, wait_ms),
 												  &delivery, error) ||
 			!take(receiver, &delivery, limit, &at_limit, error))
 			return false;
@@ -192,7 +192,7 @@ confirm(Session *session, Position limit, Position confirmed, bool is_idle, Erro
 	failpoint("before-confirm");
 
 	/* The source says where it is only once, unless it is asked. */
-	bool ask = is_idle && (limit || session->copy_goal || session->until_caught_up);
+	bool ask = is_idle && (limit || session->awaited || session->until_caught_up);
 
 	return (session->durable == confirmed && !ask) ||
 		   session->pipeline->mode->stream.confirm(session->receiver->stream, session->durable,
@@ -200,14 +200,14 @@ confirm(Session *session, Position limit, Position confirmed, bool is_idle, Erro
 }
 
 Outcome
-receiver_run(Session *session, Position limit, Error *error)
+receiver_run(Session *session, Position limit, int wait_ms, Error *error)
 {
 	const Head *head = &session->state->head;
 	bool reply_wanted = false;
 	bool ok;
 
 	if ((session->receiver == NULL && !open_receiver(session, error)) ||
-		!fill(session, limit, &reply_wanted, error))
+		!fill(session, limit, wait_ms, &reply_wanted, error))
 		return OUTCOME_FAILED;
 
 	Receiver *receiver = session->receiver;
@@ -218,7 +218,10 @@ receiver_run(Session *session, Position limit, Error *error)
 	Outcome outcome =
 		transaction_apply(session, receiver->spool, receiver->whole, receiver->nwhole, error);
 
-	if (outcome == OUTCOME_FAILED)
+	if (outcome == OUTCOME_FAILED ||
+		(outcome == OUTCOME_DONE && receiver->nwhole > 0 &&
+		 !tracker_log(session->tracker, session->state->catalog, receiver->spool,
+					  receiver->whole[0].from, receiver->whole[receiver->nwhole - 1].to, error)))
 		return OUTCOME_FAILED;
 	receiver->nwhole = 0;
 	if (!receiver->is_open)

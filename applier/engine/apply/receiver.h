@@ -4,8 +4,11 @@
 
 #include "engine/apply/session.h"
 
-/* Applies what the stream has for a moment, but no transaction that committed from limit on. */
-MUST_CHECK Outcome receiver_run(Session *session, Position limit, Error *error);
+/*
+ * Applies what the stream has, or gets within that wait, but no transaction that committed from
+ * limit on.
+ */
+MUST_CHECK Outcome receiver_run(Session *session, Position limit, int wait_ms, Error *error);
 
 /* Stores the position reached, confirms it, and closes the stream. */
 MUST_CHECK bool receiver_close(Session *session, Error *error);

@@ -3,6 +3,7 @@
 #define ENGINE_APPLY_SESSION_H
 
 #include "base/clock.h"
+#include "engine/apply/tracker.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/state/state.h"
 #include "engine/write/writer.h"
@@ -40,25 +41,20 @@ typedef struct Session
 	Position reached;		   /* the head's position, or a later one that is not stored yet */
 	Position durable;		   /* the head's position at the last durable commit */
 	int64_t defer_until;
-	Position copy_goal;
+	Position awaited; /* if not 0, a copy or a scan waits for the stream to get there */
 	bool mappings_changed;
-	bool copy_wanted;
 	bool catalog_diff_due;
 	bool is_reviewed; /* see engine/reconcile/review.h */
 	bool has_stored_failure;
 	int64_t next_periodic_checks;
 	int64_t next_attach;
 	WalSample wal_sample;
-	uint32_t posted_oid; /* the table whose progress was last posted */
-	int64_t next_progress_post;
 	bool made_progress;
 	Error approvals_fault; /* the last that was logged */
 
-	/* When to copy. */
-	int64_t next_copy;			 /* no copy before this time */
-	int64_t next_throttled_copy; /* the same, for copies that keyless updates cause */
-	int64_t copy_delay;
-	int64_t last_gave_way; /* the mapping whose copy last gave way to DDL at the source */
+	struct Copier *copier; /* these two are NULL under "apply" */
+	Tracker *tracker;
+	json_t *diffed; /* by mapping: the difference that last made a copy ask for a catalog diff */
 	struct Rounds *rounds; /* under a read mode that polls */
 } Session;
 

@@ -1,8 +1,8 @@
 #include "engine/apply/transaction.h"
 
 #include "base/clock.h"
+#include "engine/apply/row.h"
 #include "engine/apply/work.h"
-#include "engine/write/table_writer.h"
 #include "strategy/plan_hold.h"
 
 /* Transactions that commit as one at the target. */
@@ -12,7 +12,6 @@ typedef struct Group
 	const Transaction *first;
 	int count;
 	Value *space;
-	uint32_t keyless_oid; /* the table whose keyless updates were last ruled on */
 } Group;
 
 /* Descriptions are not counted, since which are sent depends on where reading starts. */
@@ -45,22 +44,12 @@ plan_table_record(Pass *pass, Group *group, Record record, uint64_t *offset, uin
 	}
 	if (ok && is_due(pass, &table) && (ok = pass_prepare(pass, error)))
 	{
-		group->keyless_oid = 0;
+		pass->keyless_mapping = 0;
 		plan_record(pass->planner, &table);
 		ok = work_run_steps(pass, error);
 	}
 	talloc_free(ctx);
 	return ok;
-}
-
-static bool
-has_unknown(const Mapping *mapping, const Row *row)
-{
-	for (int i = 0; row->type != RECORD_DELETE && i < row->ncolumns; i++)
-		if (row->new[i].length == VALUE_UNKNOWN &&
-			(mapping->transform_digest || table_find(mapping->table, mapping->bindings[i].id)))
-			return true;
-	return false;
 }
 
 static bool
@@ -78,32 +67,8 @@ apply_row(Pass *pass, Group *group, Record record, Error *error)
 		plan_skip_row(pass->planner, mapping, &row);
 	if (number == 0 || mapping == NULL || mapping->state != MAPPING_ACTIVE)
 		return true;
-	if (row.type != RECORD_INSERT && !table_writer_identifies(mapping, &row))
-	{
-		if (group->keyless_oid == row.oid)
-			return true;
-		group->keyless_oid = row.oid;
-		plan_keyless(pass->planner, mapping);
-		return work_run_steps(pass, error);
-	}
-	if (pass->planning)
-		return true;
-	if (row.ncolumns != mapping->source->ncolumns)
-		return error_set(error, ERROR_FAILED,
-						 "a row of \"%s\" does not match the table's description",
-						 mapping->source->qualified);
-	if (!mapping_needs_copy(mapping) && has_unknown(mapping, &row))
-	{
-		planner_want_copy(pass->planner, mapping, false);
-		mapping->copy = COPY_THROTTLED;
-	}
-	if (mapping_skips_rows(mapping, row.partition) && !mapping->preserved_rows)
-		return true;
-	pass->counts.inserts += row.type == RECORD_INSERT;
-	pass->counts.updates += row.type == RECORD_UPDATE;
-	pass->counts.deletes += row.type == RECORD_DELETE;
-	return writer_change(pass->session->writer, mapping, &row, number, error) &&
-		   pass_checkpoint_if_full(pass, error);
+	return row_apply(pass, mapping, &row, number, error) &&
+		   (pass->planning || pass_checkpoint_if_full(pass, error));
 }
 
 static bool
@@ -137,7 +102,6 @@ run_group(Pass *pass, void *argument, Error *error)
 {
 	Group *group = argument;
 
-	group->keyless_oid = 0;
 	for (int i = 0; i < group->count; i++)
 		if (!run_transaction(pass, group, &group->first[i], error))
 			return false;

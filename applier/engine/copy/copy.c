@@ -1,137 +1,402 @@
 #include "engine/copy/copy.h"
 
-#include "base/clock.h"
-#include "base/failpoint.h"
-#include "base/log.h"
-#include "engine/apply/receiver.h"
-#include "engine/copy/load.h"
-#include "engine/reconcile/catalog_diff.h"
-#include "engine/reconcile/scan.h"
+#include <sys/param.h>
 
-#define MAX_RETRY_MS 10000
+#include "base/failpoint.h"
+#include "engine/apply/receiver.h"
+#include "engine/copy/align.h"
+#include "engine/copy/pace.h"
+#include "engine/copy/task.h"
+#include "engine/monitor/progress.h"
+
+/* The worker cannot wait for the stream and for the reader at once, so it takes them in turn. */
+#define TURN_MS 5
+
+/* With thousands of tables, looking for new jobs after every chunk would take too long. */
+#define REFRESH_MS 50
 
 /* Copies for keyless updates take at most a tenth of the time, and are this far apart. */
 #define THROTTLE_FACTOR 9
 #define THROTTLE_MS 10000
 
+typedef struct Copier
+{
+	CopyShared shared;
+	Job *jobs;	 /* by mapping, in the order of their turns */
+	Job *keeper; /* whose snapshot the reader keeps; no other job gets a turn meanwhile */
+	Task *reading;
+	Task *ready;	/* read, and waiting for the stream to pass its snapshot */
+	bool is_marked; /* the source has been made to flush its WAL that far */
+
+	int64_t read_at; /* when the last read began */
+	int64_t next_read;
+	int64_t next_refresh;
+	int64_t next_throttled;
+	json_t *copied; /* the mappings that have been copied from snapshots of this session */
+} Copier;
+
+/* The reader may still be filling in that task, so only its job is taken away. */
+static void
+forget_tasks(Copier *copier, const Job *job)
+{
+	if (copier->reading && copier->reading->job == job)
+		copier->reading->job = NULL;
+	if (copier->ready && copier->ready->job == job)
+		copier->ready->job = NULL;
+}
+
+static void
+end_attempt(Copier *copier, Job *job)
+{
+	forget_tasks(copier, job);
+	TALLOC_FREE(job->attempt);
+	if (copier->keeper != job)
+		return;
+	copier->keeper = NULL;
+	while (copier->reading && !chunk_reader_poll(copier->shared.reader, CLOCK_TICK_MS))
+		;
+	chunk_reader_release(copier->shared.reader);
+}
+
+static void
+drop_job(Copier *copier, Job *job)
+{
+	end_attempt(copier, job);
+	HASH_DEL(copier->jobs, job);
+	copier->shared.total -= !job->is_finished;
+	talloc_free(job);
+}
+
+static int
+copier_clear(Copier *copier)
+{
+	TALLOC_FREE(copier->shared.reader);
+	TALLOC_FREE(copier->shared.workers);
+	TALLOC_FREE(copier->reading);
+	TALLOC_FREE(copier->ready);
+	copier->keeper = NULL;
+	while (copier->jobs)
+		drop_job(copier, copier->jobs);
+	copier->shared = (CopyShared){copier, copier->shared.session};
+	return 0;
+}
+
+static Copier *
+get_copier(Session *session)
+{
+	if (session->copier)
+		return session->copier;
+
+	Copier *copier = session->copier = NEW(session, Copier);
+
+	copier->shared = (CopyShared){copier, session};
+	copier->copied = document_object(copier);
+	session->tracker = tracker_new(copier);
+	talloc_set_destructor(copier, copier_clear);
+	return copier;
+}
+
+void
+copy_suspend(Session *session)
+{
+	if (session->copier)
+		copier_clear(session->copier);
+	session->awaited = 0;
+	session->mappings_changed = true;
+	stats_note_copy(session->pipeline->stats, NULL, NULL);
+}
+
+/* Drops a job whose table is no longer to be copied, and restarts one whose copy is due anew. */
+static bool
+is_still_wanted(Copier *copier, Job *job)
+{
+	const Mapping *mapping = job->is_finished ? NULL : job_mapping(job);
+
+	if (mapping == NULL)
+		drop_job(copier, job);
+	else if (job->attempt && job->attempt->has_begun && mapping->progress == NULL)
+		end_attempt(copier, job);
+	return mapping != NULL;
+}
+
+/* Keyless updates may never end, so --until-caught-up waits for one copy of such a table. */
+static bool
+is_held_back(const Copier *copier, const Mapping *mapping)
+{
+	if (mapping->copy != COPY_THROTTLED)
+		return false;
+	if (copier->shared.session->until_caught_up)
+		return document_flag(copier->copied, text_of_number(mapping->id).text);
+	return clock_ms() < copier->next_throttled;
+}
+
+static void
+add_job(Copier *copier, const Mapping *mapping)
+{
+	Job *job = NEW(copier, Job);
+
+	*job = (Job){&copier->shared, mapping->id, .was_throttled = mapping->copy == COPY_THROTTLED};
+	pace_start(job);
+	HASH_ADD(hh, copier->jobs, mapping_id, sizeof(job->mapping_id), job);
+	copier->shared.total++;
+
+	/* The stream's rows are being merged into this table already, which has to be tracked. */
+	if (mapping->copy == COPY_RUNNING)
+		job_start_attempt(job, mapping);
+}
+
+static void
+refresh_jobs(Copier *copier)
+{
+	Session *session = copier->shared.session;
+	Job *job;
+	Job *next;
+
+	session->mappings_changed = false;
+	copier->next_refresh = clock_ms() + REFRESH_MS;
+	HASH_ITER(hh, copier->jobs, job, next)
+		is_still_wanted(copier, job);
+	CATALOG_EACH(mapping, session->state->catalog)
+	{
+		if (!mapping_awaits_copy(mapping) || is_held_back(copier, mapping))
+			continue;
+		HASH_FIND(hh, copier->jobs, &mapping->id, sizeof(mapping->id), job);
+		if (job == NULL)
+			add_job(copier, mapping);
+	}
+	if (copier->jobs == NULL && copier->shared.reader)
+	{
+		copy_suspend(session);
+		session->mappings_changed = false;
+	}
+	stats_note_tables(session->pipeline->stats, session->state->catalog);
+}
+
 bool
 copy_is_wanted(Session *session)
 {
-	if (session->mappings_changed)
-	{
-		bool throttling = !session->until_caught_up && clock_ms() < session->next_throttled_copy;
+	Copier *copier = get_copier(session);
 
-		session->mappings_changed = session->copy_wanted = false;
-		CATALOG_EACH(mapping, session->state->catalog)
-			session->copy_wanted |=
-				mapping_awaits_copy(mapping) && !(throttling && mapping->copy == COPY_THROTTLED);
-	}
-	return session->copy_wanted || session->catalog_diff_due ||
-		   session->state->head.scan != SCAN_NONE;
+	if (session->mappings_changed && (!copier->jobs || clock_ms() >= copier->next_refresh))
+		refresh_jobs(copier);
+	return copier->jobs || align_is_due(session);
 }
 
+static bool
+start_task(Copier *copier, Task *task, Error *error)
+{
+	Job *job = task->job;
+
+	HASH_DEL(copier->jobs, job);
+	HASH_ADD(hh, copier->jobs, mapping_id, sizeof(job->mapping_id), job);
+	job->attempt->last_kind = task->kind;
+	if (job->attempt->is_single && task->kind == TASK_FIRST)
+		copier->keeper = job;
+	copier->reading = task;
+	copier->read_at = clock_ms();
+	return task->kind == TASK_END || chunk_reader_start(copier->shared.reader, task->chunk, error);
+}
+
+/* Starts the next task of the first job that has one. */
 static Outcome
-run_round(Round *round, Error *error)
+read_next(Copier *copier, Error *error)
 {
-	Session *session = round->session;
-	const State *state = session->state;
-	int64_t *ids = NULL;
-	Outcome outcome = OUTCOME_DONE;
-
-	/* A table that keeps giving way goes last, so that it does not hold up the rest. */
-	for (int last = 0; last < 2; last++)
-		CATALOG_EACH(mapping, state->catalog)
-			if (mapping_awaits_copy(mapping) && (mapping->id == session->last_gave_way) == last)
-				*APPEND(round, ids, round->total) = mapping->id;
-
-	Load **unfinished = NEW_ARRAY(round, Load *, round->total);
-
-	for (int i = 0; i < round->total && outcome == OUTCOME_DONE && !round->gave_way; i++)
-	{
-		if (catalog_get(state->catalog, ids[i])->copy == COPY_THROTTLED)
-			session->next_throttled_copy = INT64_MAX;
-		outcome = load_start(round, ids[i], &unfinished[i], error);
-	}
-	for (int i = 0; i < round->total && outcome == OUTCOME_DONE; i++)
-		if (unfinished[i])
-			outcome = load_finish(unfinished[i], error);
-	return outcome;
-}
-
-Outcome
-copy_load_tables(Session *session, Snapshot *snapshot, Error *error)
-{
-	int64_t started = clock_ms();
-	Round *round = NEW(session, Round);
-
-	*round = (Round){session, snapshot};
-
-	Outcome outcome = run_round(round, error);
-	bool moved = round->any_moved;
-
-	talloc_free(round);
-	if (outcome == OUTCOME_FAILED)
-		return OUTCOME_FAILED;
-
 	int64_t now = clock_ms();
-	int64_t rest = THROTTLE_FACTOR * (now - started);
+	Job *job;
+	Job *next;
 
-	if (session->next_throttled_copy == INT64_MAX)
-		session->next_throttled_copy = now + (rest > THROTTLE_MS ? rest : THROTTLE_MS);
-	session->copy_delay = moved ? session->copy_delay * 2 + CLOCK_TICK_MS : 0;
-	session->copy_delay = session->copy_delay < MAX_RETRY_MS ? session->copy_delay : MAX_RETRY_MS;
-	session->next_copy = now + session->copy_delay;
+	if (copier->reading || now < copier->next_read)
+		return OUTCOME_DONE;
+	HASH_ITER(hh, copier->jobs, job, next)
+	{
+		if ((copier->keeper && job != copier->keeper) || now < job->not_before ||
+			!is_still_wanted(copier, job))
+			continue;
+		if (job->attempt == NULL)
+			job_start_attempt(job, job_mapping(job));
+
+		const Task *previous = copier->ready && copier->ready->job == job ? copier->ready : NULL;
+		Task *task;
+		Outcome outcome = task_next(job, previous, &task, error);
+
+		if (outcome != OUTCOME_DONE)
+			return outcome;
+		if (task)
+			return start_task(copier, task, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+	}
+	return OUTCOME_DONE;
+}
+
+/* Notes what the chunk's snapshot has shown. From here on, the tracks log only what it lacks. */
+static bool
+note_snapshot(Copier *copier, const Task *task, Error *error)
+{
+	Chunk *chunk = task->chunk;
+	Attempt *attempt = task->job ? task->job->attempt : NULL;
+
+	if (!tracker_advance(copier->shared.session->tracker, chunk->visibility, error))
+		return false;
+	if (attempt == NULL)
+		return true;
+	attempt->knows_writers |= chunk->request.finds_writers;
+	attempt->writers =
+		chunk->result == CHUNK_WAITS ? xids_copy(attempt, chunk->request.writers) : (Xids){0};
+	if (attempt->is_single)
+		attempt->track->kept = visibility_copy(attempt->track, chunk->visibility);
+	if (attempt->is_single && !chunk->is_kept)
+		copier->keeper = NULL;
+	return true;
+}
+
+/* Makes the task that is being read the ready one, if it can. */
+static bool
+collect(Copier *copier, int wait_ms, Error *error)
+{
+	Task *task = copier->reading;
+	bool reads = task && task->kind != TASK_END;
+
+	if (copier->ready || !task || (reads && !chunk_reader_poll(copier->shared.reader, wait_ms)))
+		return true;
+	copier->ready = task;
+	copier->reading = NULL;
+	copier->is_marked = false;
+	if (reads && !chunk_reader_take(copier->shared.reader, error))
+		return false;
+	if (task->chunk->result == CHUNK_GAVE_WAY)
+		chunk_reader_release(copier->shared.reader);
+	copier->next_read = copier->read_at + pace_cost_ms(copier->shared.session, task);
+	failpoint("chunk-read");
+	return task->chunk->visibility == NULL || note_snapshot(copier, task, error);
+}
+
+static void
+note_success(Copier *copier, Job *job)
+{
+	Session *session = copier->shared.session;
+	const Mapping *mapping = job_mapping(job);
+	int64_t now = job->attempt->counted_ms = clock_ms();
+
+	session->made_progress = true;
+	if (!job->is_finished)
+	{
+		if (mapping && mapping->progress)
+			progress_publish(session->pipeline->stats, job->name, &mapping->progress->figures);
+		return;
+	}
+	copier->shared.finished++;
+	stats_note_copy(session->pipeline->stats, NULL, NULL);
+	if (job->attempt->has_own_start)
+		document_set_flag(copier->copied, text_of_number(job->mapping_id).text, true);
+	if (job->was_throttled || (mapping && mapping->copy == COPY_THROTTLED))
+		copier->next_throttled = now + MAX(THROTTLE_FACTOR * (now - job->started_ms), THROTTLE_MS);
+	drop_job(copier, job);
+}
+
+/* Runs the ready task. Sets *failed to its job if that could not go on. */
+static Outcome
+run_ready(Copier *copier, Job **failed, Error *error)
+{
+	Task *task = copier->ready;
+	Job *job = task->job && is_still_wanted(copier, task->job) ? task->job : NULL;
+	int64_t started = clock_ms();
+	TaskEnd end = TASK_DONE;
+	Outcome outcome = job ? task_run(task, &end, error) : OUTCOME_DONE;
+
+	*failed = NULL;
+	if (job && outcome == OUTCOME_DONE && end == TASK_DONE)
+	{
+		failpoint("chunk-written");
+		pace_note_success(job, task, clock_ms() - started);
+		note_success(copier, job);
+	}
+	else if (job && outcome == OUTCOME_DONE)
+	{
+		pace_note_failure(job, task);
+		forget_tasks(copier, *failed = job);
+		if (end == TASK_RESTART && (job->attempt->has_begun || task->chunk->result != CHUNK_WAITS))
+			end_attempt(copier, job);
+		else
+			TALLOC_FREE(job->attempt->track->kept);
+	}
+	TALLOC_FREE(copier->ready);
 	return outcome;
 }
 
-static Outcome
-copy_at(Session *session, Snapshot *snapshot, Position position, Error *error)
+/* An idle source sends its stream no further than it has flushed. */
+static bool
+await_stream(Copier *copier, Error *error)
 {
-	const Head *head = &session->state->head;
-	Outcome outcome = OUTCOME_DONE;
+	Session *session = copier->shared.session;
 
-	log_debug("took a snapshot at " POSITION_FORMAT, POSITION_PARTS(position));
-	failpoint("snapshot-taken");
-	if (head->scan >= SCAN_FIRST)
-		session->reached = position;
-	while (session->reached < position && outcome == OUTCOME_DONE)
-		outcome = clock_check_stop(error) ? receiver_run(session, position, error) : OUTCOME_FAILED;
+	if (copier->is_marked)
+		return true;
+	copier->is_marked = true;
+	return session->pipeline->mode->stream.mark(session->source, &session->awaited, error);
+}
 
-	/* What the stream has sent beyond the snapshot was not kept, so it has to be opened again. */
-	if (outcome == OUTCOME_FAILED || !receiver_close(session, error))
-		return OUTCOME_FAILED;
-	if (outcome == OUTCOME_DONE)
-		outcome = catalog_diff_run(session, snapshot, error);
-	if (outcome == OUTCOME_DONE && head->scan != SCAN_NONE)
-		outcome = scan_run(session, snapshot, error);
-	return outcome == OUTCOME_DONE ? copy_load_tables(session, snapshot, error) : outcome;
+static void
+open_reader(Copier *copier, Snapshot *given)
+{
+	const Session *session = copier->shared.session;
+
+	if (copier->shared.reader == NULL)
+		copier->shared.reader =
+			chunk_reader_new(copier, session->source, session->pipeline->scope.target->name, given);
 }
 
 Outcome
 copy_advance(Session *session, Error *error)
 {
-	const ReadMode *mode = session->pipeline->mode;
-	Position position;
+	Copier *copier = get_copier(session);
+	Job *failed;
 
-	/* The stream catches up first, or the snapshot would be outdated by the time it got there. */
-	if (session->state->head.scan < SCAN_FIRST)
+	if (align_is_due(session))
+		return align_advance(session, error);
+	open_reader(copier, NULL);
+	if (!collect(copier, TURN_MS, error))
+		return OUTCOME_FAILED;
+
+	Outcome outcome = read_next(copier, error);
+	bool is_idle = copier->ready ? copier->is_marked : !copier->reading;
+
+	if (outcome == OUTCOME_DONE)
+		outcome = receiver_run(session, 0, is_idle ? TURN_MS : 0, error);
+	if (outcome != OUTCOME_DONE || !copier->ready || align_is_due(session))
+		return outcome;
+	if (session->reached < copier->ready->chunk->position)
+		return await_stream(copier, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+	session->awaited = 0;
+	return run_ready(copier, &failed, error);
+}
+
+Outcome
+copy_load_tables(Session *session, Snapshot *snapshot, bool *moved, Error *error)
+{
+	Copier *copier = get_copier(session);
+	Outcome outcome = OUTCOME_DONE;
+
+	refresh_jobs(copier);
+	open_reader(copier, snapshot);
+	while (outcome == OUTCOME_DONE && copier->jobs)
 	{
-		if (clock_ms() < session->next_copy)
-			return receiver_run(session, 0, error);
-		if (session->copy_goal == 0 &&
-			!mode->stream.mark(session->source, &session->copy_goal, error))
-			return OUTCOME_FAILED;
-		if (session->reached < session->copy_goal)
-			return receiver_run(session, 0, error);
+		Job *failed = NULL;
+
+		if (!collect(copier, CLOCK_TICK_MS, error) ||
+			!clock_sleep(copier->reading || copier->ready ? 0 : copier->next_read - clock_ms(),
+						 error))
+			outcome = OUTCOME_FAILED;
+		else if ((outcome = read_next(copier, error)) == OUTCOME_DONE && copier->ready)
+		{
+			bool has_ended = copier->ready->chunk->result == CHUNK_GAVE_WAY;
+
+			outcome = run_ready(copier, &failed, error);
+			if ((*moved |= has_ended) && has_ended)
+				break;
+		}
+		if (failed)
+			drop_job(copier, failed);
+		*moved |= failed != NULL;
 	}
-
-	Snapshot *snapshot = mode->snapshot.open(session->source, session, &position, error);
-	Outcome outcome = snapshot ? copy_at(session, snapshot, position, error) : OUTCOME_FAILED;
-
-	talloc_free(snapshot);
-	if (session->next_throttled_copy == INT64_MAX)
-		session->next_throttled_copy = 0;
-	session->copy_goal = 0;
-	session->mappings_changed = true;
+	copy_suspend(session);
 	return outcome;
 }

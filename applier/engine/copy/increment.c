@@ -84,8 +84,7 @@ merge_row(void *argument, Value *values, Error *error)
 
 	increment->has_merged = true;
 	pass->counts.copied++;
-	return writer_load(pass->session->writer, increment->mapping, REFILL_MERGE, NULL, values,
-					   error) &&
+	return writer_load(pass->session->writer, increment->mapping, REFILL_MERGE, values, error) &&
 		   pass_checkpoint_if_full(pass, error);
 }
 

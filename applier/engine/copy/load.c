@@ -1,136 +1,319 @@
 #include "engine/copy/load.h"
 
-#include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
-#include "engine/apply/work.h"
+#include "engine/apply/row.h"
 #include "engine/copy/repair.h"
-#include "engine/monitor/progress.h"
-#include "strategy/rules/selection.h"
 
-#define PROGRESS_MS 200
-#define POST_PROGRESS_MS 1000
+/* A smaller chunk is written before the copy workers have all begun. */
+#define WORKERS_ROWS 2000
 
-/* A smaller table is loaded before the copy workers' connections would be open. */
-#define COPY_WORKERS_BYTES ((int64_t) 8 * 1024 * 1024)
+/* How much of the stream that a copy has held back is applied in one piece of work. */
+#define REPLAY_BYTES OVERLAY_BYTES
 
-struct Load
+typedef struct Load
 {
-	Round *round;
-	int64_t mapping_id;
-	uint32_t oid;
-	const char *name;
-	Extent extent;
-	bool may_use_copy_workers;
-	bool uses_copy_workers;
-	CopyJob *job;
-	bool moved;
-	bool gave_way;
+	Task *task;
+	Job *job;
+	Attempt *attempt;
+	Work work;
+	bool is_doubtful; /* copy workers have written some of the rows */
+	bool starts_again;
 
+	/* Of the pass that is running. */
 	Pass *pass;
-	const Mapping *mapping;
-	Refill refill;
-	TargetTable *delivered;
+	Mapping *mapping;
+	bool is_atomic; /* all the table's chunks are one piece of work */
+	uint64_t replayed;
+	bool is_finished;
 	int64_t rows;
-	int64_t next_progress;
-};
-
-/* Shows it in the log, to "status" through the source, and in the stats. */
-static void
-publish_progress(Session *session, const char *table, const CopyProgress *progress)
-{
-	Stats *stats = session->pipeline->stats;
-	json_t *copy = progress_describe_copy(table, progress);
-	char *words = progress_print_copy(NULL, copy);
-	Error ignored;
-
-	log_progress("copying %s", words);
-	talloc_free(words);
-	json_decref(copy);
-
-	/* The connection is idle during a copy. If it has failed, its next real use says so. */
-	if (progress->oid != session->posted_oid || clock_ms() >= session->next_progress_post)
-	{
-		session->posted_oid = progress->oid;
-		session->next_progress_post = clock_ms() + POST_PROGRESS_MS;
-		session->pipeline->mode->snapshot.post_progress(session->source, progress, &ignored);
-	}
-	if (stats == NULL)
-		return;
-
-	Reading *reading = stats_open(stats);
-
-	reading->copy = *progress;
-	snprintf(reading->copy_table, sizeof(reading->copy_table), "%s", table);
-	reading->copies = session->state->head.copies;
-	if (progress->number == 1)
-		stats_count_tables(reading, session->state->catalog);
-	reading->awaiting_copy = progress->total - progress->number + 1;
-	stats_close(stats);
-}
-
-static void
-show_progress(Load *load)
-{
-	const Round *round = load->round;
-
-	load->next_progress = clock_ms() + PROGRESS_MS;
-	publish_progress(round->session, load->name,
-					 &(CopyProgress){load->oid, load->rows, load->extent.rows, round->finished + 1,
-									 round->total});
-}
+} Load;
 
 static bool
-load_row(void *argument, Value *values, Error *error)
+start_again(Load *load, Error *error)
 {
-	Load *load = argument;
-
-	if (load->rows++ % 256 == 0 && clock_ms() >= load->next_progress)
-		show_progress(load);
-	return writer_load(load->pass->session->writer, load->mapping, load->refill, load->delivered,
-					   values, error) &&
-		   pass_checkpoint_if_full(load->pass, error);
+	load->starts_again = true;
+	return error_set(error, ERROR_TRANSIENT, "the copy has to start again");
 }
 
-static TargetTable *
-key_table(const Pass *pass, const TargetTable *table)
-{
-	TargetTable *keys =
-		table_own(pass, pass->state->target->driver->capabilities->has_schemas, TABLE_SCRATCH);
-
-	for (int i = 0; i < table->nkey; i++)
-	{
-		table_add(keys, table_find(table, table->key[i]));
-		keys->columns[i].default_sql = keys->columns[i].default_value = NULL;
-		*APPEND(keys, keys->key, keys->nkey) = table->key[i];
-	}
-	return keys;
-}
-
-/* Copy workers commit as they go, so they take only a table that is empty or half loaded. */
+/*
+ * Applies the rows that the stream has skipped since the snapshot, or a first part of them. It ends
+ * early if one of them makes the table due for another copy.
+ */
 static bool
-choose_copy_workers(Pass *pass, Load *load, const Mapping *mapping, Error *error)
+replay(Load *load, Error *error)
 {
-	Round *round = load->round;
+	Pass *pass = load->pass;
 	Target *target = pass->state->target;
-	TargetTable *found;
-	bool has_rows = false;
+	Spool *log = load->attempt->track->log;
+	uint64_t end = load->replayed + REPLAY_BYTES;
+	Value space[2 * RECORD_MAX_COLUMNS];
 
-	load->uses_copy_workers = false;
-	if (!load->may_use_copy_workers || pass->planning || pass->planner->decision ||
-		!mapping_needs_copy(mapping) || mapping_preserves(mapping) ||
-		(round->tried_copy_workers && !round->copy_workers))
-		return true;
-	if (mapping->copy != COPY_HALF_DONE &&
+	while (load->replayed < spool_size(log) && load->replayed < end && load->mapping->progress)
+	{
+		Record record;
+		Row row;
+
+		if (!spool_read(log, &load->replayed, &record, error) ||
+			!(record_is_row(record) ? record_row(record, &row, space, error)
+									: record_begin(record, &target->cause, error)))
+			return false;
+		if (!record_is_row(record))
+			continue;
+
+		/* Removals were not held back from a table with preserved rows. */
+		row.use = load->mapping->progress->merges ? ROW_MERGE : ROW_APPLY;
+		if (!row_apply(pass, load->mapping, &row, 0, error))
+			return false;
+	}
+	target->cause = (Begin){.position = pass->state->head.position};
+	return true;
+}
+
+/* A table is emptied only if its readers cannot tell, or if there is no way to merge into it. */
+static bool
+choose_refill(Load *load, Refill *refill, Error *error)
+{
+	Pass *pass = load->pass;
+	Mapping *mapping = load->mapping;
+	Target *target = pass->state->target;
+	bool fits = load->task->chunk->next.nleaves == 0;
+	bool has_rows = false;
+	TargetTable *found;
+
+	if (load->task->is_whole && !fits && mapping->copy != COPY_HALF_DONE &&
+		!target->driver->capabilities->is_log &&
 		!target->driver->inspect(target, pass, mapping->table, &found, &has_rows, error))
 		return false;
-	if (!has_rows && !round->tried_copy_workers)
+	*refill = plan_load(pass->planner, mapping, !has_rows || load->attempt->is_single);
+
+	/*
+	 * With no stream, nothing waits while the old rows are replaced at once. With no key, rows that
+	 * are added to preserved ones could not be taken out again after a crash.
+	 */
+	load->is_atomic = (pass->session->pipeline->mode->capabilities.polls && has_rows) ||
+					  (*refill == REFILL_MERGE && mapping->table->nkey == 0);
+	return work_run_steps(pass, error);
+}
+
+static bool
+begin(Load *load, Error *error)
+{
+	const Chunk *chunk = load->task->chunk;
+	Mapping *mapping = load->mapping;
+	Refill refill;
+
+	if (!pass_prepare(load->pass, error) ||
+		(load->task->is_whole && !repair_table(load->pass, mapping, error)) ||
+		!choose_refill(load, &refill, error))
+		return false;
+	catalog_edit(load->pass->state->catalog, mapping);
+	talloc_free(mapping->progress);
+
+	CopyProgress *progress = mapping->progress = NEW(mapping, CopyProgress);
+
+	*progress = (CopyProgress){
+		.figures.step = refill == REFILL_MIRROR ? COPY_STEP_PRUNE : COPY_STEP_LOAD,
+		.figures.estimate = chunk->estimate,
+		.place = read_place_copy(progress, chunk->request.from ? *chunk->request.from : chunk->all),
+		.horizon = load->attempt->is_single ? 0 : chunk->horizon,
+		.is_fresh = load->task->is_whole && refill == REFILL_INSERT,
+		.merges = refill != REFILL_INSERT,
+	};
+	if (progress->figures.estimate == 0)
+		progress->figures.estimate =
+			chunk->rows.count * (chunk->pages + chunk->pages_left + 1) / (chunk->pages + 1);
+	mapping->npartitions = 0;
+
+	/* After a crash, the stream's rows that a single snapshot has held back are lost. */
+	if (load->attempt->is_single)
 	{
-		round->tried_copy_workers = true;
-		round->copy_workers = copy_workers_open(round, round->session->pipeline,
-												round->session->source, target, round->snapshot);
+		mapping->copy = progress->is_fresh ? COPY_HALF_DONE : COPY_DUE;
+		mapping->copy_unsure |= !progress->is_fresh && !load->is_atomic;
+		return true;
 	}
-	load->uses_copy_workers = !has_rows && round->copy_workers;
+	mapping->copy = COPY_RUNNING;
+	mapping->copy_unsure = false;
+	return replay(load, error);
+}
+
+static CopyWorkers *
+find_workers(const Load *load, int rows)
+{
+	CopyShared *shared = load->job->shared;
+	const Session *session = shared->session;
+
+	/* The first work holds locks at the target, for which they would wait for ever. */
+	if (load->task->kind == TASK_FIRST || rows < WORKERS_ROWS || load->is_doubtful)
+		return NULL;
+	if (!shared->has_tried_workers)
+		shared->workers =
+			copy_workers_open(shared->ctx, session->pipeline, session->source, session->target);
+	shared->has_tried_workers = true;
+	return shared->workers;
+}
+
+static Refill
+refill_of(const Load *load)
+{
+	const Mapping *mapping = load->mapping;
+
+	if (load->task->kind == TASK_REREAD || load->task->kind == TASK_SWEEP)
+		return REFILL_MIRROR;
+	if (mapping->preserved_rows)
+		return REFILL_MERGE;
+	return mapping->progress->merges || load->task->chunk->has_restarted || load->is_doubtful ||
+				   load->attempt->doubtful_rows > 0
+			   ? REFILL_MIRROR
+			   : REFILL_INSERT;
+}
+
+/* Only the applier's own connection can find the row that is rejected, and pause for it. */
+static bool
+write_rows(Load *load, const Chunk *chunk, Error *error)
+{
+	CopyShared *shared = load->job->shared;
+	CopyWorkers *workers = find_workers(load, chunk->rows.count);
+	Slice slice = {load->mapping,	 load->task->overlay, refill_of(load), &chunk->rows, 0,
+				   chunk->rows.count};
+
+	if (workers && copy_workers_write(workers, &slice, error))
+		return true;
+	if (workers && error->kind != ERROR_REJECTED)
+		return false;
+	if (workers && load->attempt->is_single)
+	{
+		TALLOC_FREE(shared->workers);
+		return start_again(load, error);
+	}
+	load->is_doubtful |= workers != NULL;
+	slice.refill = refill_of(load);
+	return slice_write(&slice, shared->session->writer, error);
+}
+
+static bool
+load_chunk(Load *load, const Chunk *chunk, Error *error)
+{
+	CopyProgress *progress = load->mapping->progress;
+	TaskKind kind = load->task->kind;
+
+	if (!write_rows(load, chunk, error))
+		return false;
+	load->pass->counts.copied += chunk->rows.count;
+	if (kind == TASK_REREAD)
+		return true;
+	progress->place = read_place_copy(progress, chunk->next);
+	progress->merges |= chunk->has_restarted;
+	progress->figures.step = kind == TASK_SWEEP ? COPY_STEP_SWEEP : COPY_STEP_LOAD;
+	if (kind != TASK_SWEEP)
+	{
+		progress->figures.rows += chunk->rows.count;
+		progress->pages += chunk->pages;
+	}
+	return true;
+}
+
+/* Each chunk is read while the one before it is written. */
+static bool
+load_all_chunks(Load *load, Error *error)
+{
+	ChunkReader *reader = load->job->shared->reader;
+	Chunk *first = load->task->chunk;
+	bool ok = true;
+
+	for (Chunk *chunk = first, *next; chunk; chunk = next)
+	{
+		Error later;
+
+		next = ok && chunk->next.nleaves > 0 ? NEW(NULL, Chunk) : NULL;
+		if (next)
+		{
+			next->request = (ChunkRequest){first->request.table, SNAPSHOT_KEPT,
+										   .from = &chunk->next, .max_rows = JOB_MAX_ROWS};
+			if (!(ok = chunk_reader_start(reader, next, error)))
+				TALLOC_FREE(next);
+		}
+		ok = ok && load_chunk(load, chunk, error) && pass_checkpoint_if_full(load->pass, error);
+		if (next && !chunk_reader_take(reader, ok ? error : &later))
+			ok = false;
+		if (ok && next && next->result != CHUNK_READ)
+		{
+			first->result = next->result;
+			ok = start_again(load, error);
+		}
+		if (chunk != first)
+			talloc_free(chunk);
+
+		/* A checkpoint has made the mapping unchanged again. */
+		catalog_edit(load->pass->state->catalog, load->mapping);
+	}
+	return ok;
+}
+
+/* The table takes the rows that were held back just as if it were no longer being copied. */
+static bool
+catch_up(Load *load, bool *is_complete, Error *error)
+{
+	Mapping *mapping = load->mapping;
+	CopyState state = mapping->copy;
+	bool was_unsure = mapping->copy_unsure;
+
+	mapping->copy = COPY_NONE;
+	mapping->copy_unsure = false;
+	if (!pass_prepare(load->pass, error) || !replay(load, error))
+		return false;
+	*is_complete = !mapping->progress || load->replayed == spool_size(load->attempt->track->log);
+	if (!*is_complete)
+	{
+		mapping->copy = state;
+		mapping->copy_unsure = was_unsure;
+	}
+	return true;
+}
+
+static void
+finish(Load *load)
+{
+	Mapping *mapping = load->mapping;
+	bool is_outdated = mapping->progress && mapping->progress->is_outdated;
+	bool is_unsure = mapping->copy_unsure;
+
+	if (mapping->progress)
+		mapping_end_copy(mapping);
+	if (is_outdated)
+	{
+		mapping->copy = COPY_THROTTLED;
+		mapping->copy_unsure = is_unsure;
+	}
+	load->pass->state->head.copies++;
+	load->is_finished = true;
+	load->work.continues = false;
+	failpoint("table-loaded");
+}
+
+/* Stores the progress, or ends the copy. */
+static bool
+conclude(Load *load, Error *error)
+{
+	const Task *task = load->task;
+	const Track *track = load->attempt->track;
+	CopyProgress *progress = load->mapping->progress;
+	bool is_complete = progress->figures.step != COPY_STEP_PRUNE && progress->place.nleaves == 0;
+	bool has_loaded = progress->pages > 0 && (task->kind == TASK_FIRST || task->kind == TASK_ROWS);
+	bool sweeps_all =
+		task->kind == TASK_SWEEP && !task->chunk->request.from && task->losses == track->losses;
+
+	progress->needs_sweep = track->rereads->first || (track_needs_sweep(track) && !sweeps_all);
+	job_measure(load->job, progress,
+				has_loaded ? (double) progress->pages /
+								 (double) (progress->pages + task->chunk->pages_left)
+						   : 0);
+	load->rows = progress->figures.rows;
+	is_complete &= !progress->needs_sweep;
+	if (is_complete && load->attempt->is_single && !catch_up(load, &is_complete, error))
+		return false;
+	if (is_complete)
+		finish(load);
 	return true;
 }
 
@@ -138,151 +321,80 @@ static bool
 run_load(Pass *pass, void *argument, Error *error)
 {
 	Load *load = argument;
-	Mapping *mapping = catalog_get(pass->state->catalog, load->mapping_id);
-	Portion portion = {mapping->partitions, mapping_needs_copy(mapping) ? 0 : mapping->npartitions};
+	const Task *task = load->task;
 
-	if (!pass_prepare(pass, error) ||
-		(mapping_needs_copy(mapping) && !repair_table(pass, mapping, error)) ||
-		!choose_copy_workers(pass, load, mapping, error))
-		return false;
-	pass->loading = load->mapping_id;
 	load->pass = pass;
-	load->mapping = mapping;
-	load->rows = 0;
-	load->refill = plan_load(pass->planner, mapping);
-	load->delivered = load->refill == REFILL_MIRROR ? key_table(pass, mapping->table) : NULL;
-	if (!work_run_steps(pass, error) || pass->planning)
-		return pass->planning;
-	if (load->uses_copy_workers)
-	{
-		mapping->copy = COPY_HALF_DONE;
-		mapping->copy_unsure = true;
-		return true;
-	}
-	if (load->delivered &&
-		!work_run_step(pass, &(Step){STEP_CREATE, .after = load->delivered, .is_scratch = true},
-					   error))
+	load->mapping = catalog_get(pass->state->catalog, load->job->mapping_id);
+	load->replayed = load->attempt->replayed;
+	load->is_finished = false;
+	load->work.continues = true;
+	catalog_edit(pass->state->catalog, load->mapping);
+	if (task->kind == TASK_FIRST && !begin(load, error))
 		return false;
-	if (!pass->session->pipeline->mode->snapshot.scan(load->round->snapshot, mapping->source,
-													  portion, load_row, load, &load->moved, error))
-	{
-		load->round->gave_way = load->gave_way = load->moved;
+
+	CopyProgress *progress = load->mapping->progress;
+	bool writes = task->kind != TASK_END && progress->figures.step != COPY_STEP_PRUNE;
+
+	/* Planning has only the rows that were held back to ask about. */
+	if (pass->planning)
+		return !load->attempt->is_single || catch_up(load, &(bool){0}, error);
+	if ((writes || task->kind == TASK_REREAD) &&
+		!(load->is_atomic ? load_all_chunks(load, error) : load_chunk(load, task->chunk, error)))
 		return false;
-	}
-	if (load->moved)
-		return error_set(error, ERROR_TRANSIENT, "the table has changed since the snapshot");
-	pass->state->head.copies++;
-	pass->counts.copied += load->rows;
-	failpoint("table-loaded");
-
-	Step prune = {STEP_DELETE, mapping->id, mapping->table, load->delivered, .is_scratch = true};
-
-	return pass_prepare(pass, error) &&
-		   (!load->delivered ||
-			(work_run_step(pass, &prune, error) &&
-			 work_run_step(pass, &(Step){STEP_DROP, .before = load->delivered, .is_scratch = true},
-						   error)));
+	return conclude(load, error);
 }
 
-static bool
-record_loaded(Pass *pass, void *argument, Error *error)
+static void
+forget_rereads(const Task *task, KeyMap *rereads)
 {
-	const Load *load = argument;
-	Mapping *mapping = catalog_get(pass->state->catalog, load->mapping_id);
+	const RowLines *keys = task->chunk->request.keys;
 
-	catalog_edit(pass->state->catalog, mapping);
-	mapping_end_copy(mapping);
-	pass->state->head.copies++;
-	pass->counts.copied += load->rows;
-	failpoint("table-loaded");
-	return pass_prepare(pass, error);
+	for (size_t offset = 0; offset < keys->data.length;)
+	{
+		Value key = row_lines_next(keys, &offset).text;
+		KeyEntry *entry = key_map_find(rereads, key);
+
+		if (entry && !overlay_leaves_open(task->overlay, key))
+			key_map_remove(rereads, entry);
+	}
 }
 
-/* Logs the result. A table that was locked or altered is no failure, since it is tried again. */
-static Outcome
-conclude(Load *load, Outcome outcome)
+/* Brings what is in memory in line with the work that has committed. */
+static void
+note_commit(const Load *load)
 {
-	Round *round = load->round;
+	const Task *task = load->task;
+	Attempt *attempt = load->attempt;
 
-	round->finished++;
-	round->any_moved |= load->moved;
-	if (load->gave_way)
-	{
-		round->session->last_gave_way = load->mapping_id;
-		log_info("the copy of %s gave way to a statement at the source, and will be tried again",
-				 load->name);
-	}
-	else if (load->moved)
-		log_info("%s is locked or has just changed; its copy will be tried again", load->name);
-	else if (outcome == OUTCOME_DONE)
-	{
-		log_info("copied %s: %" PRId64 " rows", load->name, load->rows);
-		round->session->made_progress = true;
-	}
-	if (load->moved && outcome == OUTCOME_FAILED)
-		outcome = OUTCOME_DONE;
-	talloc_free(load);
+	attempt->has_own_start |= task->kind == TASK_FIRST;
+	attempt->has_begun = true;
+	attempt->replayed = attempt->is_single ? load->replayed : 0;
+	if (task->kind == TASK_REREAD)
+		forget_rereads(task, attempt->track->rereads);
+	if (task->kind == TASK_SWEEP && !task->chunk->request.from)
+		attempt->track->swept_losses = task->losses;
+	for (size_t offset = 0; task->kind == TASK_ROWS && attempt->doubtful_rows > 0 &&
+							offset < task->chunk->rows.data.length;)
+		attempt->doubtful_rows -= !row_lines_next(&task->chunk->rows, &offset).is_young;
+	if (load->is_finished)
+		log_info("copied %s: %" PRId64 " rows", load->job->name, load->rows);
+	load->job->is_finished = load->is_finished;
+}
+
+Outcome
+load_run(Task *task, bool *starts_again, Error *error)
+{
+	Load load = {task, task->job, task->job->attempt};
+
+	load.work = job_work(task, task->job, run_load, &load);
+
+	Outcome outcome = work_do(task->job->shared->session, &load.work, error);
+	const Mapping *mapping =
+		catalog_get(task->job->shared->session->state->catalog, task->job->mapping_id);
+
+	if ((*starts_again = load.starts_again))
+		return OUTCOME_DONE;
+	if (outcome == OUTCOME_DONE && mapping && mapping->state == MAPPING_ACTIVE)
+		note_commit(&load);
 	return outcome;
-}
-
-static Outcome
-do_load(Load *load, Error *error)
-{
-	Session *session = load->round->session;
-	Work work = {run_load, load, text_format(load, "copy of %" PRIu32, load->oid),
-				 .activity = text_format(load, "copy of \"%s\"", load->name),
-				 .mapping_id = load->mapping_id};
-
-	return work_do(session, &work, error);
-}
-
-Outcome
-load_start(Round *round, int64_t mapping_id, Load **unfinished, Error *error)
-{
-	Session *session = round->session;
-	const State *state = session->state;
-	const Mapping *mapping = catalog_get(state->catalog, mapping_id);
-	Load *load = NEW(round, Load);
-
-	*unfinished = NULL;
-	*load = (Load){round, mapping_id, mapping->source->oid,
-				   text_copy(load, mapping->source->qualified)};
-	if (!session->pipeline->mode->snapshot.estimate(session->source, mapping->source, &load->extent,
-													error))
-		return OUTCOME_FAILED;
-	load->may_use_copy_workers = load->extent.bytes >= COPY_WORKERS_BYTES;
-
-	Outcome outcome = do_load(load, error);
-
-	if (outcome != OUTCOME_DONE || !load->uses_copy_workers)
-		return conclude(load, outcome);
-	load->job = copy_workers_add(round->copy_workers, catalog_get(state->catalog, mapping_id),
-								 load->extent);
-	*unfinished = load;
-	return OUTCOME_DONE;
-}
-
-Outcome
-load_finish(Load *load, Error *error)
-{
-	Round *round = load->round;
-	CopyJobState state;
-
-	while ((state = copy_workers_wait(round->copy_workers, load->job, &load->rows, error)) ==
-		   JOB_RUNNING)
-		if (clock_ms() >= load->next_progress)
-			show_progress(load);
-	if (state == JOB_DONE)
-		return conclude(load, work_store(round->session, record_loaded, load, error)
-								  ? OUTCOME_DONE
-								  : OUTCOME_FAILED);
-	load->gave_way = state == JOB_GAVE_WAY;
-	load->moved =
-		load->gave_way || state == JOB_MOVED || (state == JOB_REJECTED && round->gave_way);
-	if (state == JOB_FAILED || load->moved)
-		return conclude(load, OUTCOME_FAILED);
-
-	/* One transaction can find the row at fault, and pause for it. */
-	load->may_use_copy_workers = false;
-	return conclude(load, do_load(load, error));
 }

@@ -1,6 +1,8 @@
 /* For a read mode with no stream: rounds of copies, each from one snapshot of the source. */
 #include "engine/copy/poll.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "engine/copy/copy.h"
 #include "engine/copy/increment.h"
@@ -9,6 +11,8 @@
 
 /* Censuses, and the copies that they cause, take at most a tenth of the time between refreshes. */
 #define CENSUS_FACTOR 9
+
+#define LAST_RETRY_MS 10000
 
 /* When a snapshot was taken. */
 typedef struct Point
@@ -20,6 +24,8 @@ typedef struct Point
 typedef struct Rounds
 {
 	int64_t next;
+	int64_t next_retry; /* after a table was locked or altered */
+	int64_t retry_ms;
 	int64_t next_refresh; /* of the tables that have no cursor */
 	int64_t next_census;  /* of those that have one */
 
@@ -101,7 +107,7 @@ run_round(PollRound *round, Error *error)
 	int64_t started = clock_ms();
 
 	if (outcome == OUTCOME_DONE)
-		outcome = copy_load_tables(session, snapshot, error);
+		outcome = copy_load_tables(session, snapshot, &round->moved, error);
 	round->census_ms += round->recopies ? clock_ms() - started : 0;
 	for (int i = 0; i < round->nincrements && outcome == OUTCOME_DONE; i++)
 		if (!increment_settle(round->increments[i], &round->recopies, error))
@@ -117,6 +123,8 @@ schedule(Rounds *rounds, const PollRound *round, Point point)
 	int64_t now = clock_ms();
 
 	rounds->next = round->moved ? 0 : now + config->poll_interval * INT64_C(1000);
+	rounds->retry_ms = round->moved ? MIN(2 * rounds->retry_ms + CLOCK_TICK_MS, LAST_RETRY_MS) : 0;
+	rounds->next_retry = now + rounds->retry_ms;
 	if (round->refreshes)
 		rounds->next_refresh =
 			session->until_caught_up ? INT64_MAX : now + config->refresh_interval * INT64_C(1000);
@@ -144,7 +152,7 @@ poll_advance(Session *session, bool *finished, Error *error)
 	Position position;
 	SlotState before;
 
-	if (started < session->next_copy || (started < rounds->next && !copy_is_wanted(session)))
+	if (started < rounds->next_retry || (started < rounds->next && !copy_is_wanted(session)))
 		return wait_a_moment(error);
 	if (!mode->setup.inspect_slot(session->source, &before, error))
 		return OUTCOME_FAILED;
@@ -159,7 +167,7 @@ poll_advance(Session *session, bool *finished, Error *error)
 		return outcome;
 	schedule(rounds, &round, (Point){position, before.time});
 	if (round.moved || copy_is_wanted(session))
-		return round.moved ? wait_a_moment(error) : OUTCOME_DONE;
+		return OUTCOME_DONE;
 
 	/* The target is only as complete as its oldest table. */
 	Point complete =

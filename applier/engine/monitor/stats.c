@@ -58,8 +58,6 @@ stats_note_commit(Stats *stats, const Counts *counts)
 	reading->counts.deletes += counts->deletes;
 	reading->counts.copied += counts->copied;
 	reading->counts.schema_changes += counts->schema_changes;
-	if (counts->copied)
-		reading->copy.oid = 0;
 	stats_close(stats);
 }
 
@@ -74,19 +72,38 @@ stats_note_failure(Stats *stats, Phase phase, const Error *error)
 	reading->phase = phase;
 	reading->problem = *error;
 	reading->retries += phase == PHASE_RETRYING;
-	reading->copy.oid = 0;
+	reading->copy_table[0] = '\0';
 	stats_close(stats);
 }
 
 void
-stats_count_tables(Reading *reading, const Catalog *catalog)
+stats_note_tables(Stats *stats, const Catalog *catalog)
 {
+	if (stats == NULL)
+		return;
+
+	Reading *reading = stats_open(stats);
+
 	reading->tables = reading->awaiting_copy = 0;
 	CATALOG_EACH(mapping, catalog)
 	{
 		reading->tables += mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD;
 		reading->awaiting_copy += mapping_awaits_copy(mapping);
 	}
+	stats_close(stats);
+}
+
+void
+stats_note_copy(Stats *stats, const char *table, const CopyFigures *figures)
+{
+	if (stats == NULL)
+		return;
+
+	Reading *reading = stats_open(stats);
+
+	snprintf(reading->copy_table, sizeof(reading->copy_table), "%s", table ? table : "");
+	reading->copy = figures ? *figures : (CopyFigures){0};
+	stats_close(stats);
 }
 
 const char *

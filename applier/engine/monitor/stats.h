@@ -3,7 +3,6 @@
 #define ENGINE_MONITOR_STATS_H
 
 #include "model/catalog.h"
-#include "source/source.h"
 
 typedef enum Phase
 {
@@ -50,8 +49,8 @@ typedef struct Reading
 	int64_t pauses; /* these three are as in the Head */
 	int64_t copies;
 	int64_t history;
-	CopyProgress copy;
-	char copy_table[512];
+	char copy_table[512]; /* whose copy has last made progress; empty if none is running */
+	CopyFigures copy;
 } Reading;
 
 typedef struct Stats Stats;
@@ -63,11 +62,13 @@ Reading stats_read(Stats *stats);
 Reading *stats_open(Stats *stats);
 void stats_close(Stats *stats);
 
-/* These two do nothing for NULL. */
+/* These do nothing for NULL. */
 void stats_note_commit(Stats *stats, const Counts *counts);
 void stats_note_failure(Stats *stats, Phase phase, const Error *error);
+void stats_note_tables(Stats *stats, const Catalog *catalog);
 
-void stats_count_tables(Reading *reading, const Catalog *catalog);
+/* The table and the figures are NULL once no copy is running. */
+void stats_note_copy(Stats *stats, const char *table, const CopyFigures *figures);
 
 const char *stats_phase_name(Phase phase);
 

@@ -42,16 +42,11 @@ watch_source(Session *session, const SlotState *slot, Error *error)
 }
 
 static void
-show_state(Reading *reading, Session *session)
+show_state(Reading *reading, const Session *session, Phase phase)
 {
 	const State *state = session->state;
 
-	/* Before copy_is_wanted, which clears the flag. */
-	if (session->mappings_changed)
-		stats_count_tables(reading, state->catalog);
-	reading->phase = state->pause || state->nholds > 0 ? PHASE_PAUSED
-					 : copy_is_wanted(session)		   ? PHASE_COPYING
-													   : PHASE_STREAMING;
+	reading->phase = phase;
 	reading->has_state = true;
 	reading->reached = session->reached;
 	reading->complete_at = progress_complete_at(&state->head);
@@ -60,7 +55,6 @@ show_state(Reading *reading, Session *session)
 	reading->pauses = state->head.pauses;
 	reading->copies = state->head.copies;
 	reading->history = state->head.history;
-	reading->copy.oid = 0;
 }
 
 void
@@ -76,6 +70,12 @@ watch_worker(Session *session)
 	}
 	if (stats == NULL)
 		return;
-	show_state(stats_open(stats), session);
+
+	bool copies = copy_is_wanted(session);
+
+	show_state(stats_open(stats), session,
+			   session->state->pause || session->state->nholds > 0 ? PHASE_PAUSED
+			   : copies											   ? PHASE_COPYING
+																   : PHASE_STREAMING);
 	stats_close(stats);
 }

@@ -73,7 +73,7 @@ replicate(Worker *worker, bool *is_level, Error *error)
 		return copy_advance(worker->session, error);
 	*is_level = worker->until_caught_up && session->reached >= worker->goal;
 	if (!*is_level)
-		return receiver_run(worker->session, 0, error);
+		return receiver_run(worker->session, 0, CLOCK_TICK_MS, error);
 	return receiver_close(worker->session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 }
 
@@ -94,6 +94,7 @@ take_turn(Worker *worker, bool *finished, Error *error)
 		return paused_check_holds(worker, error);
 	if (!is_paused)
 		return replicate(worker, finished, error);
+	copy_suspend(worker->session);
 
 	Outcome outcome = paused_check(worker, error);
 
@@ -167,6 +168,7 @@ run_sessions(Worker *worker, Error *error)
 		bool is_refused = outcome == OUTCOME_FAILED && is_refused_again(worker, error);
 		bool made_progress = worker->session->made_progress;
 
+		TALLOC_FREE(worker->session->copier);
 		TALLOC_FREE(worker->session->receiver);
 		TALLOC_FREE(worker->session);
 		if (outcome != OUTCOME_FAILED || (error->kind != ERROR_TRANSIENT && !is_refused))

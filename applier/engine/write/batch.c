@@ -40,6 +40,7 @@ struct Batch
 	size_t count;
 	bool has_deletes;
 	bool has_inserts;
+	bool expects_same;
 	bool inserts_first; /* with no key, a delete may be of a row that the batch inserts */
 };
 
@@ -50,7 +51,7 @@ clear(Batch *batch)
 	batch->nslots = 0;
 	batch->first = batch->last = NULL;
 	batch->count = 0;
-	batch->has_deletes = batch->has_inserts = batch->inserts_first = false;
+	batch->has_deletes = batch->has_inserts = batch->inserts_first = batch->expects_same = false;
 }
 
 Batch *
@@ -195,6 +196,12 @@ batch_add(Batch *batch, Change change, const Value *row)
 	return true;
 }
 
+void
+batch_expect_same(Batch *batch)
+{
+	batch->expects_same = true;
+}
+
 bool
 batch_is_empty(const Batch *batch)
 {
@@ -305,6 +312,7 @@ write_group(Batch *batch, Target *target, Entry *leader, Error *error)
 	batch->count -= write.nrows;
 	sort_rows(batch, rows, write.nrows);
 	write.rows = rows;
+	write.is_mostly_same = batch->expects_same && write.kind == WRITE_UPSERT;
 	write.must_find = leader->before == BEFORE_PRESENT;
 
 	size_t found = write.nrows;

@@ -22,6 +22,9 @@ Batch *batch_new(const void *ctx, const TargetTable *table, Arena *arena);
 /* Returns false, having done nothing, if the change cannot follow those in the batch. */
 MUST_CHECK bool batch_add(Batch *batch, Change change, const Value *row);
 
+/* Until the next flush, most rows that are put are probably in the target already, unchanged. */
+void batch_expect_same(Batch *batch);
+
 bool batch_is_empty(const Batch *batch);
 
 /* Writes and empties the batch. */

@@ -207,9 +207,8 @@ change_by_key(LogWriter *writer, const Row *source, Error *error)
 	return append(writer, ENTRY_UPDATE, moves ? key : NULL, after, error);
 }
 
-/* A copy that merges cannot tell that a row has gone, so such changes cannot wait for it. */
 static bool
-change_before_copy(LogWriter *writer, const Row *source, Error *error)
+remove_old_key(LogWriter *writer, const Row *source, Error *error)
 {
 	Value *key;
 
@@ -224,8 +223,8 @@ log_writer_change(LogWriter *writer, const Row *row, Error *error)
 {
 	Refill refill = writer->mapping->refill;
 
-	if (mapping_skips_rows(writer->mapping, row->partition))
-		return change_before_copy(writer, row, error);
+	if (row->use == ROW_REMOVE)
+		return remove_old_key(writer, row, error);
 	if (row->rewrite)
 		return append_new(writer, refill == REFILL_UPDATE ? ENTRY_UPDATE : ENTRY_INSERT, refill,
 						  row->new, error);

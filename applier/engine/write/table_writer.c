@@ -1,5 +1,7 @@
 #include "engine/write/table_writer.h"
 
+#include "model/value/fit.h"
+
 bool
 table_writer_identifies(const Mapping *mapping, const Row *row)
 {
@@ -19,8 +21,7 @@ bool
 table_writer_flush(TableWriter *writer, Error *error)
 {
 	writer->is_inspected = false;
-	return batch_flush(writer->batch, writer->target, error) &&
-		   (!writer->delivered || batch_flush(writer->delivered, writer->target, error));
+	return batch_flush(writer->batch, writer->target, error);
 }
 
 static bool
@@ -32,11 +33,11 @@ add(TableWriter *writer, Change change, const Value *row, Error *error)
 			batch_add(writer->batch, change, row));
 }
 
-/* Whether a script or a strategy can explain a row's being missing. */
+/* Whether a script, a strategy or a copy can explain a row's being missing. */
 static bool
 is_lenient(const TableWriter *writer)
 {
-	return writer->mapping->missed_updates ||
+	return writer->merges || writer->mapping->missed_updates ||
 		   (writer->mapping->transform_digest && writer->table->nkey > 0);
 }
 
@@ -87,8 +88,8 @@ insert_new(TableWriter *writer, const Value *row, Error *error)
 static bool
 insert(TableWriter *writer, const Value *row, Error *error)
 {
-	return writer->mapping->preserved_rows ? add(writer, CHANGE_PUT, row, error)
-										   : insert_new(writer, row, error);
+	return writer->merges || writer->mapping->preserved_rows ? add(writer, CHANGE_PUT, row, error)
+															 : insert_new(writer, row, error);
 }
 
 static bool
@@ -96,8 +97,9 @@ make_room(TableWriter *writer, const Value *key, const Value *row, Error *error)
 {
 	if (row_map_same_key(writer->map, key, row))
 		return true;
-	return writer->mapping->preserved_rows ? add(writer, CHANGE_REMOVE, row, error)
-										   : check_key_is_free(writer, row, error);
+	return writer->merges || writer->mapping->preserved_rows
+			   ? add(writer, CHANGE_REMOVE, row, error)
+			   : check_key_is_free(writer, row, error);
 }
 
 /* Sets the diverged columns to the length given, and says whether there were any. */
@@ -209,6 +211,10 @@ update_in_place(TableWriter *writer, const Value *key, const Value *row, bool mo
 		return found || batch_missed(error);
 	if (is_complete(writer, row))
 		return insert(writer, row, error);
+
+	/* The copy reads the row again. */
+	if (writer->merges)
+		return true;
 	error_format(
 		error, ERROR_REJECTED,
 		"an update brings a row into the target, but the WAL lacks its unchanged TOAST values");
@@ -242,9 +248,8 @@ change_keyed(TableWriter *writer, const Row *source, Error *error)
 	return add(writer, is_lenient(writer) ? CHANGE_PUT : CHANGE_UPDATE, row, error);
 }
 
-/* A copy that merges cannot tell that a row has gone, so such changes cannot wait for it. */
 static bool
-change_before_copy(TableWriter *writer, const Row *source, Error *error)
+remove_old_key(TableWriter *writer, const Row *source, Error *error)
 {
 	Value *key;
 
@@ -259,11 +264,12 @@ table_writer_change(TableWriter *writer, const Row *source, Error *error)
 {
 	Value *row;
 
-	if (mapping_skips_rows(writer->mapping, source->partition))
-		return change_before_copy(writer, source, error);
+	writer->merges = source->use == ROW_MERGE && writer->table->nkey > 0;
+	if (source->use == ROW_REMOVE)
+		return remove_old_key(writer, source, error);
 	if (source->rewrite)
 		return table_writer_refill(writer, writer->mapping->refill, source->new, error);
-	if (source->type != RECORD_INSERT && writer->table->nkey > 0)
+	if (writer->merges || (source->type != RECORD_INSERT && writer->table->nkey > 0))
 		return change_keyed(writer, source, error);
 	if (source->old && source->new && !look_for_own_columns(writer, error))
 		return false;
@@ -302,12 +308,39 @@ table_writer_refill(TableWriter *writer, Refill refill, const Value *source, Err
 					 &row, error))
 		return false;
 	if (row == NULL)
-		return true;
+		return refill != REFILL_MIRROR || (row_map_key(writer->map, source, &row, error) &&
+										   add(writer, CHANGE_REMOVE, row, error));
 	if (refill == REFILL_INSERT)
 		return insert_new(writer, row, error);
 	omit(writer, row, ORIGIN_KEPT);
-	if (!add(writer, refill == REFILL_UPDATE ? CHANGE_UPDATE : CHANGE_PUT, row, error))
-		return false;
-	return !writer->delivered || (row_map_key(writer->map, source, &row, error) &&
-								  batch_add(writer->delivered, CHANGE_INSERT, row));
+	if (refill != REFILL_UPDATE)
+		batch_expect_same(writer->batch);
+	return add(writer, refill == REFILL_UPDATE ? CHANGE_UPDATE : CHANGE_PUT, row, error);
+}
+
+Value
+table_writer_key(TableWriter *writer, const Value *row)
+{
+	const TargetTable *table = writer->table;
+
+	if (writer->key_types == NULL)
+	{
+		writer->key_types = NEW_ARRAY(writer->map, Type, table->nkey);
+		writer->key_text = buffer_make(writer->map);
+		for (int i = 0; i < table->nkey; i++)
+			writer->key_types[i] = writer->target->driver->capabilities->parse_type(
+				table_find(table, table->key[i])->type);
+	}
+	buffer_clear(&writer->key_text);
+	for (int i = 0; i < table->nkey; i++)
+	{
+		int index = table_index(table, table->key[i]);
+
+		if (row[index].length >= 0 && table->columns[index].native)
+			buffer_add(&writer->key_text, row[index].data, (size_t) row[index].length);
+		else if (row[index].length >= 0)
+			fit_canonical(&writer->key_text, row[index], &writer->key_types[i]);
+		buffer_add_byte(&writer->key_text, '\0');
+	}
+	return (Value){writer->key_text.data, (int32_t) writer->key_text.length};
 }

@@ -14,8 +14,10 @@ typedef struct TableWriter
 	bool guards_key; /* which the target does not keep unique */
 	RowMap *map;
 	Batch *batch;
-	Batch *delivered; /* the keys of a copy, where those must be noted; or NULL */
-	Value *spare;	  /* a source row */
+	Value *spare;	 /* a source row */
+	bool merges;	 /* the row at hand is one of ROW_MERGE */
+	Type *key_types; /* these two are for table_writer_key, which makes them */
+	Buffer key_text;
 
 	/* Whether the user has added a column. It is looked up at most once for each batch. */
 	bool is_inspected;
@@ -30,6 +32,10 @@ MUST_CHECK bool table_writer_change(TableWriter *writer, const Row *row, Error *
 /* A row of a rewrite or a copy. */
 MUST_CHECK bool table_writer_refill(TableWriter *writer, Refill refill, const Value *source,
 									Error *error);
+
+/* A text that is the same for two target rows exactly if their keys are. It lasts until the next.
+ */
+Value table_writer_key(TableWriter *writer, const Value *row);
 
 MUST_CHECK bool table_writer_flush(TableWriter *writer, Error *error);
 

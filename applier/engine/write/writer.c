@@ -265,6 +265,16 @@ is_skipped(const Writer *writer, const Arrival *arrival)
 	return skipped || arrival->cached->discards;
 }
 
+static void
+make_dirty(Writer *writer, Cached *cached)
+{
+	if (cached->is_dirty)
+		return;
+	cached->is_dirty = true;
+	cached->next_dirty = writer->dirty;
+	writer->dirty = cached;
+}
+
 /* Sets arrival->cached to NULL if the row is not to be written. */
 static bool
 admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
@@ -281,12 +291,8 @@ admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
 	writer->rows++;
 	if (is_skipped(writer, arrival))
 		arrival->cached = NULL;
-	else if (!cached->is_dirty)
-	{
-		cached->is_dirty = true;
-		cached->next_dirty = writer->dirty;
-		writer->dirty = cached;
-	}
+	else
+		make_dirty(writer, cached);
 	return true;
 }
 
@@ -341,8 +347,8 @@ writer_change(Writer *writer, const Mapping *mapping, const Row *row, int64_t nu
 }
 
 bool
-writer_load(Writer *writer, const Mapping *mapping, Refill refill, const TargetTable *delivered,
-			const Value *values, Error *error)
+writer_load(Writer *writer, const Mapping *mapping, Refill refill, const Value *values,
+			Error *error)
 {
 	Arrival arrival = {.values = values};
 
@@ -350,21 +356,46 @@ writer_load(Writer *writer, const Mapping *mapping, Refill refill, const TargetT
 		return false;
 	if (arrival.cached == NULL)
 		return true;
-	if (arrival.cached->log)
-		return settle(writer, &arrival, log_writer_load(arrival.cached->log, refill, values, error),
-					  error);
 
-	TableWriter *table = &arrival.cached->table;
+	bool added = arrival.cached->log
+					 ? log_writer_load(arrival.cached->log, refill, values, error)
+					 : table_writer_refill(&arrival.cached->table, refill, values, error);
 
-	if (delivered && !table->delivered)
-	{
-		/* Rows come in the table's shape; all but their keys are absent, and so never written. */
-		TargetTable *shape = table_copy(arrival.cached, table->table);
+	return settle(writer, &arrival, added, error);
+}
 
-		shape->schema = delivered->schema;
-		shape->name = delivered->name;
-		shape->nkey = 0;
-		table->delivered = batch_new(arrival.cached, shape, writer->arena);
-	}
-	return settle(writer, &arrival, table_writer_refill(table, refill, values, error), error);
+bool
+writer_remove(Writer *writer, const Mapping *mapping, const Value *row, Error *error)
+{
+	Cached *cached = find_table(writer, mapping, error);
+
+	if (cached == NULL)
+		return false;
+	make_dirty(writer, cached);
+	return batch_add(cached->table.batch, CHANGE_REMOVE, row) &&
+		   (arena_bytes(writer->arena) < writer->batch_bytes || writer_send(writer, error));
+}
+
+bool
+writer_source_key(Writer *writer, const Mapping *mapping, const Value *row, Value *key,
+				  Error *error)
+{
+	Cached *cached = find_table(writer, mapping, error);
+	Value *mapped;
+	Error misfit;
+
+	*key = cached && row_map_key(cached->table.map, row, &mapped, &misfit)
+			   ? table_writer_key(&cached->table, mapped)
+			   : value_of_text(NULL);
+	return cached != NULL;
+}
+
+bool
+writer_target_key(Writer *writer, const Mapping *mapping, const Value *row, Value *key,
+				  Error *error)
+{
+	Cached *cached = find_table(writer, mapping, error);
+
+	*key = cached ? table_writer_key(&cached->table, row) : value_of_text(NULL);
+	return cached != NULL;
 }

@@ -43,9 +43,22 @@ void writer_begin(Writer *writer, const Decision *decision, const RowRange *susp
 MUST_CHECK bool writer_change(Writer *writer, const Mapping *mapping, const Row *row,
 							  int64_t number, Error *error);
 
-/* A row of a copy. Under REFILL_MIRROR its key also goes into the table of delivered keys. */
+/* A row of a copy. */
 MUST_CHECK bool writer_load(Writer *writer, const Mapping *mapping, Refill refill,
-							const TargetTable *delivered, const Value *values, Error *error);
+							const Value *values, Error *error);
+
+/* Removes the row with that key, if there is one. The values are in the target table's shape. */
+MUST_CHECK bool writer_remove(Writer *writer, const Mapping *mapping, const Value *row,
+							  Error *error);
+
+/*
+ * These give a text that is the same for a source row and for its row in the target. It lasts until
+ * the writer is next used. Its length is negative for a key that the target could not hold.
+ */
+MUST_CHECK bool writer_source_key(Writer *writer, const Mapping *mapping, const Value *row,
+								  Value *key, Error *error);
+MUST_CHECK bool writer_target_key(Writer *writer, const Mapping *mapping, const Value *row,
+								  Value *key, Error *error);
 
 /* Both write what has gathered. Only the second is sure to wait for the target's answer. */
 MUST_CHECK bool writer_send(Writer *writer, Error *error);

@@ -71,6 +71,16 @@ outline_describe(Source *source, Snapshot *snapshot, DescriptionVisitor visit, v
 	return ok;
 }
 
+bool
+outline_describe_table(Pq *pq, uint32_t oid, DescriptionVisitor visit, void *argument, Error *error)
+{
+	char *query = text_format(pq, "%s AND c.oid = %" PRIu32, outline_sql, oid);
+	bool ok = server_read_descriptions(pq, query, visit, argument, error);
+
+	talloc_free(query);
+	return ok;
+}
+
 /* Reads "(a, 'b', NULL)", and returns where it ends. NULL, MINVALUE and MAXVALUE become null. */
 static const char *
 read_datums(const char *at, json_t *values)

@@ -38,6 +38,10 @@ Server *outline_open(const void *ctx, const ReadMode *mode, const Config *config
 bool outline_describe(Source *source, Snapshot *snapshot, DescriptionVisitor visit, void *argument,
 					  Error *error);
 
+/* The same for one table, which is not visited if it is gone. */
+MUST_CHECK bool outline_describe_table(Pq *pq, uint32_t oid, DescriptionVisitor visit,
+									   void *argument, Error *error);
+
 /* These return new "ddl" records. A creation with no cause is that of a table that was there. */
 json_t *outline_change(const Description *old, const Description *new, ChangeHints hints);
 json_t *outline_creation(const Description *table, const char *cause, bool has_rows);

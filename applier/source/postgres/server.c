@@ -118,7 +118,7 @@ server_explain(Error *error)
 {
 	if (text_equal(error->code, "53400"))
 		return error_hint(error, "Raise max_replication_slots at the source: each target takes one "
-								 "slot, and a copy briefly takes another.");
+								 "slot, and briefly another as it starts.");
 	if (strstr(error->detail, "enlarge string buffer") || strstr(error->message, "alloc request") ||
 		text_equal(error->code, "54000"))
 		return error_hint(error,
@@ -361,25 +361,4 @@ server_list_unsupported(Source *source, json_t *tables, Error *error)
 							  json_pack("{soso}", "table", document_string(pq_text(pq, i, 0)),
 										"reason", document_string(pq_text(pq, i, 1))));
 	return true;
-}
-
-bool
-server_estimate(Source *source, const Description *table, Extent *extent, Error *error)
-{
-	Pq *pq = ((Server *) source)->pq;
-
-	/* A size takes a lock for a moment, which is not worth waiting for. */
-	char *query = text_format(
-		pq,
-		"SET LOCAL lock_timeout = '10ms'; "
-		"SELECT sum(greatest(reltuples, 0))::int8, sum(bytes), "
-		"max(bytes) / current_setting('block_size')::int FROM pg_class c, pg_relation_size(c.oid) bytes "
-		"WHERE c.relkind = 'r' AND c.oid = ANY (%" PRIu32 "::oid || "
-		"ARRAY(SELECT relid::oid FROM pg_partition_tree(%" PRIu32 "::oid)))",
-		table->oid, table->oid);
-	bool ok = pq_run(pq, query, error);
-
-	*extent = (Extent){pq_integer(pq, 0, 0), pq_integer(pq, 0, 1), pq_integer(pq, 0, 2)};
-	talloc_free(query);
-	return ok || text_equal(error->code, "55P03");
 }

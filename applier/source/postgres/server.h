@@ -52,8 +52,10 @@ struct Snapshot
 {
 	Server *server;
 	Pq *pq;
-	struct Guard *guard;
+	struct Guard *guard; /* NULL unless the snapshot is held for long */
 };
+
+#define SNAPSHOT_BEGIN "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
 Server *server_open(const void *ctx, const ReadMode *mode, const Config *config, const char *slot,
 					Error *error);
@@ -99,10 +101,6 @@ MUST_CHECK bool server_log_restart_point(Source *source, Error *error);
 bool server_find_fork(Source *source, int64_t timeline, Position *fork, Error *error);
 bool server_mark(Source *source, Position *position, Error *error);
 bool server_list_unsupported(Source *source, json_t *tables, Error *error);
-bool server_estimate(Source *source, const Description *table, Extent *extent, Error *error);
-
-bool progress_post(Source *source, const CopyProgress *progress, Error *error);
-bool progress_read(Source *source, CopyProgress *progress, Error *error);
 
 bool give_up_use_slot(Source *source, int64_t *user, Error *error);
 bool give_up_slot(Source *source, int64_t user, bool *done, Error *error);
@@ -119,10 +117,14 @@ bool stream_confirm(Stream *stream, Position durable, bool ask_position, Error *
 bool stream_list_commits(Source *source, Position from, Position until, bool all_tables,
 						 CommitVisitor visit, void *argument, Error *error);
 
+/* The first makes a connection that has no snapshot yet. The second starts its guard. */
+Snapshot *snapshot_connect(Server *server, const void *ctx, Error *error);
+MUST_CHECK bool snapshot_guard(Snapshot *snapshot, Error *error);
+
 /* Takes on the exported snapshot of that name or, for NULL, one of the present. */
 Snapshot *snapshot_begin(Server *server, const void *ctx, const char *name, Error *error);
 Snapshot *snapshot_open(Source *source, const void *ctx, Position *position, Error *error);
-Snapshot *snapshot_share(Snapshot *snapshot, const void *ctx, Error *error);
+bool snapshot_read_chunk(Source *source, Snapshot **snapshot, Chunk *chunk, Error *error);
 bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion,
 				   SourceRowVisitor visit, void *argument, bool *moved, Error *error);
 
@@ -133,11 +135,8 @@ bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion
 	.setup.sketch = server_sketch, \
 	.setup.list_stray_slots = give_up_list_strays, \
 	.setup.list_unsupported = server_list_unsupported, \
-	.snapshot.share = snapshot_share, \
 	.snapshot.scan = snapshot_scan, \
-	.snapshot.estimate = server_estimate, \
-	.snapshot.post_progress = progress_post, \
-	.snapshot.read_progress = progress_read
+	.snapshot.read_chunk = snapshot_read_chunk
 
 #define SERVER_SLOT_ENTRIES \
 	SERVER_ENTRIES, \

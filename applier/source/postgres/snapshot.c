@@ -13,25 +13,44 @@ target_name(const Server *server)
 	return NULL;
 }
 
-/* Rows must come in the same order each time, for a rejected one to be found again. */
+/* Rows must come in the order of the disk, which is what a place in a table stands for. */
 Snapshot *
-snapshot_begin(Server *server, const void *ctx, const char *name, Error *error)
+snapshot_connect(Server *server, const void *ctx, Error *error)
 {
 	Snapshot *snapshot = NEW(ctx, Snapshot);
-	const char *url = server->config->source_url;
-	const char *begin =
+	const char *settings =
 		text_format(snapshot,
-					"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
-					"%s; SET lock_timeout = '2s';"
-					"SET synchronize_seqscans = off;"
+					"SET lock_timeout = '2s'; SET synchronize_seqscans = off;"
 					"SET max_parallel_workers_per_gather = 0; SET client_encoding = %s",
-					name ? text_format(snapshot, "SET TRANSACTION SNAPSHOT '%s'", name) : "SELECT",
 					server->is_sql_ascii ? "SQL_ASCII" : "UTF8");
 
 	snapshot->server = server;
-	if (!(snapshot->pq = pq_connect(snapshot, url, "source", false, error)) ||
-		!pq_run(snapshot->pq, begin, error) ||
-		!(snapshot->guard = guard_start(snapshot, target_name(server), snapshot->pq, error)))
+	if (!(snapshot->pq =
+			  pq_connect(snapshot, server->config->source_url, "source", false, error)) ||
+		!pq_run(snapshot->pq, settings, error))
+		TALLOC_FREE(snapshot);
+	return snapshot;
+}
+
+bool
+snapshot_guard(Snapshot *snapshot, Error *error)
+{
+	snapshot->guard = guard_start(snapshot, target_name(snapshot->server), snapshot->pq, error);
+	return snapshot->guard != NULL;
+}
+
+Snapshot *
+snapshot_begin(Server *server, const void *ctx, const char *name, Error *error)
+{
+	Snapshot *snapshot = snapshot_connect(server, ctx, error);
+
+	if (snapshot &&
+		(!pq_run(snapshot->pq,
+				 name
+					 ? text_format(snapshot, SNAPSHOT_BEGIN "; SET TRANSACTION SNAPSHOT '%s'", name)
+					 : SNAPSHOT_BEGIN "; SELECT",
+				 error) ||
+		 !snapshot_guard(snapshot, error)))
 		TALLOC_FREE(snapshot);
 	return snapshot;
 }
@@ -73,12 +92,4 @@ snapshot_open(Source *source, const void *ctx, Position *position, Error *error)
 	if (snapshot == NULL)
 		error_format_outer(error, "could not take a snapshot of the source");
 	return snapshot;
-}
-
-Snapshot *
-snapshot_share(Snapshot *snapshot, const void *ctx, Error *error)
-{
-	return pq_run(snapshot->pq, "SELECT pg_export_snapshot()", error)
-			   ? snapshot_begin(snapshot->server, ctx, pq_text(snapshot->pq, 0, 0), error)
-			   : NULL;
 }

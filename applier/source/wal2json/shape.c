@@ -6,7 +6,6 @@
 #include "source/wal2json/wal2json.h"
 
 /* Types with an OID from here on are not built in, and can be renamed. */
-#define FIRST_USER_OID 16384
 
 typedef struct Inference
 {

@@ -26,7 +26,7 @@ revision_ask(Revision *revision, Event event, const char *column, int column_id,
 		question.may_reveal = revision_may_reveal(revision, index);
 	if (question.may_reveal)
 		question.hint = "The table has hidden columns. If this one is derived from them, give it a "
-						"mask or exclude it, and start \"driftline run\" again.";
+						"mask or exclude it, and reload \"driftline run\" with SIGHUP.";
 
 	/* That would only put off the new values until each row is next written. */
 	if (question.may_reveal && retyping)

@@ -27,7 +27,8 @@ typedef struct Revision
 	Steps relabels;
 
 	/* Findings that decide what happens to the rows. */
-	bool rewrite_needed; /* the rewrite that follows has values for the target */
+	bool rewrite_needed;   /* the rewrite that follows has values for the target */
+	bool rewrite_replaces; /* it takes the place of a copy */
 	bool copy_needed;
 	bool copy_unless_empty;
 	bool key_changed_values;

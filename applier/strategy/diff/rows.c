@@ -76,14 +76,20 @@ replace_rows(Revision *revision)
 	revision_key(revision);
 }
 
+static bool
+revision_preserves(const Revision *revision)
+{
+	return revision->mapping->preserved_rows || revision->mapping->own_columns ||
+		   table_has_origin(revision->after, ORIGIN_KEPT) || has_diverged(revision->after, true);
+}
+
 /* Returns whether the rows that are there stay. */
 static bool
 rows_stay(Revision *revision, bool refilled)
 {
 	Mapping *mapping = revision->mapping;
 	const TargetTable *after = revision->after;
-	bool preserves = mapping->preserved_rows || mapping->own_columns ||
-					 table_has_origin(after, ORIGIN_KEPT) || has_diverged(after, true);
+	bool preserves = revision_preserves(revision);
 	bool rekeyed = revision->key_changed_values || has_new_key_values(after, mapping->table);
 
 	if (mapping->preserved_rows && step_alters(mapping->table, after) &&
@@ -118,6 +124,50 @@ rows_stay(Revision *revision, bool refilled)
 	return true;
 }
 
+/* A copy remembers rows by the text of their keys. */
+static bool
+changes_key_text(const Revision *revision)
+{
+	const Description *old = revision->old;
+	const Description *new = revision->new;
+	bool has_user_type = false;
+
+	if (old->nkey != new->nkey || !table_same_key(revision->mapping->table, revision->after))
+		return true;
+	for (int i = 0; i < new->nkey; i++)
+	{
+		const Column *was = &old->columns[old->key[i]];
+		const Column *column = &new->columns[new->key[i]];
+
+		if (was->attnum != column->attnum || was->type.oid != column->type.oid)
+			return true;
+		has_user_type |= column->type.oid >= FIRST_USER_OID;
+	}
+	return revision->key_changed_values || (has_user_type && !json_equal(old->types, new->types));
+}
+
+/*
+ * A rewrite brings all the table's rows, and so does the job of any copy. Otherwise a running copy
+ * goes on through a change, unless that leaves the rows which it has brought out of date.
+ */
+static void
+settle_copy(Revision *revision)
+{
+	Mapping *mapping = revision->mapping;
+
+	if (revision_rewrites(revision) && !revision->copy_needed && !revision->copy_unless_empty &&
+		!revision->by_name && !revision_preserves(revision) &&
+		!has_diverged(revision->after, false))
+	{
+		mapping_end_copy(mapping);
+		revision->rewrite_needed = revision->rewrite_replaces = true;
+	}
+	else if (mapping->copy == COPY_RUNNING &&
+			 (revision->rewrite_needed || revision->copy_unless_empty ||
+			  changes_key_text(revision)))
+		planner_want_copy(revision->planner, mapping, false);
+}
+
 void
 revision_rows(Revision *revision)
 {
@@ -131,6 +181,8 @@ revision_rows(Revision *revision)
 		revision->copy_needed = true;
 		revision->rewrite_needed = false;
 	}
+	if (mapping_awaits_copy(mapping))
+		settle_copy(revision);
 	if (revision->copy_needed)
 		planner_want_copy(planner, mapping, scripted);
 	else if (revision->copy_unless_empty)
@@ -139,7 +191,8 @@ revision_rows(Revision *revision)
 	mapping->refill = revision->rewrite_needed ? REFILL_UPDATE : REFILL_SKIP;
 	if (revision->by_name)
 		mapping->refill = REFILL_MERGE;
-	if (rows_stay(revision,
+	if (!revision->rewrite_replaces &&
+		rows_stay(revision,
 				  revision->rewrite_needed || revision->copy_needed || revision->copy_unless_empty))
 		admit_rows(revision);
 	else

@@ -1,0 +1,101 @@
+#include "engine/apply/row.h"
+
+#include "engine/apply/work.h"
+#include "engine/write/table_writer.h"
+
+static bool
+rule_on_keyless(Pass *pass, Mapping *mapping, Error *error)
+{
+	if (pass->keyless_mapping == mapping->id)
+		return true;
+	pass->keyless_mapping = mapping->id;
+	plan_keyless(pass->planner, mapping);
+	return work_run_steps(pass, error);
+}
+
+/* Whether the target is sure to have the row with that key, and all of its values. */
+static bool
+is_copied(const CopyProgress *progress, const Track *track, Value key)
+{
+	return track && progress->figures.step != COPY_STEP_PRUNE && progress->place.nleaves == 0 &&
+		   !track_needs_sweep(track) && !key_map_find(track->rereads, key);
+}
+
+/*
+ * An update does not carry the TOASTed values that it leaves alone. No chunk may bring them either,
+ * since it can move the row to a page that has been read. So the row is read again by its key.
+ */
+static RowUse
+use_incomplete(Pass *pass, Mapping *mapping, Track *track, const RowKeys *keys)
+{
+	if (is_copied(mapping->progress, track, keys->old))
+		return ROW_APPLY;
+	if (track)
+		track_want_reread(track, keys->new);
+	if (!mapping->progress->needs_sweep)
+	{
+		catalog_edit(pass->state->catalog, mapping);
+		mapping->progress->needs_sweep = true;
+	}
+	return keys->moves || pass->state->target->driver->capabilities->is_log ? ROW_MERGE : ROW_SKIP;
+}
+
+static bool
+choose_use_in_copy(Pass *pass, Mapping *mapping, Row *row, Error *error)
+{
+	Track *track = tracker_find(pass->session->tracker, mapping->id);
+	RowKeys *keys = pass->keys ? pass->keys : (pass->keys = row_keys_new(pass));
+	Value text;
+
+	row_keys_read(keys, mapping->source, row);
+	if (mapping_row_lacks(mapping, row, VALUE_UNKNOWN))
+	{
+		catalog_edit(pass->state->catalog, mapping);
+		mapping->progress->is_outdated = true;
+		row->use = keys->moves ? ROW_REMOVE : ROW_SKIP;
+	}
+	else if (mapping_row_lacks(mapping, row, VALUE_ABSENT))
+		row->use = use_incomplete(pass, mapping, track, keys);
+	else
+		row->use = ROW_MERGE;
+	return !track || !track->present || !row->new ||
+		   (writer_source_key(pass->session->writer, mapping, row->new, &text, error) &&
+			(text.length < 0 || key_set_add(track->present, text, error)));
+}
+
+static void
+choose_use(Pass *pass, Mapping *mapping, Row *row)
+{
+	if (!mapping_needs_copy(mapping) && mapping_row_lacks(mapping, row, VALUE_UNKNOWN))
+	{
+		planner_want_copy(pass->planner, mapping, false);
+		mapping->copy = COPY_THROTTLED;
+	}
+
+	/* A copy cannot tell a preserved row from one that has gone, so such changes cannot wait. */
+	if (mapping_skips_rows(mapping, row->partition))
+		row->use = mapping->preserved_rows ? ROW_REMOVE : ROW_SKIP;
+}
+
+bool
+row_apply(Pass *pass, Mapping *mapping, Row *row, int64_t number, Error *error)
+{
+	if (row->type != RECORD_INSERT && !table_writer_identifies(mapping, row))
+		return rule_on_keyless(pass, mapping, error);
+	if (pass->planning)
+		return true;
+	if (row->ncolumns != mapping->source->ncolumns)
+		return error_set(error, ERROR_FAILED,
+						 "a row of \"%s\" does not match the table's description",
+						 mapping->source->qualified);
+	if (mapping->copy != COPY_RUNNING || row->rewrite)
+		choose_use(pass, mapping, row);
+	else if (!choose_use_in_copy(pass, mapping, row, error))
+		return false;
+	if (row->use == ROW_SKIP)
+		return true;
+	pass->counts.inserts += row->type == RECORD_INSERT;
+	pass->counts.updates += row->type == RECORD_UPDATE;
+	pass->counts.deletes += row->type == RECORD_DELETE;
+	return writer_change(pass->session->writer, mapping, row, number, error);
+}
