@@ -1,5 +1,7 @@
 #include "engine/worker/limiter.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/os/thread.h"
@@ -8,6 +10,7 @@
 #include "engine/state/state.h"
 
 #define LOOK_MS 1000
+#define LOOK_WITHIN_LIMIT_MS 3000
 #define LOOK_AFTER_ERROR_MS 10000
 
 /* A lost connection or a short lock during a backlog is not worth a copy of everything. */
@@ -16,10 +19,12 @@
 /* The target is asked about a worker that has been silent for this long. */
 #define SILENCE_MS 3000
 
-/* It has this long to let us in and answer. An error that comes sooner than the next is an answer.
- */
+/* It has this long to answer. An error that comes within REFUSAL_MS counts as an answer. */
 #define PROBE_MS 20000
 #define REFUSAL_MS 5000
+
+/* The least silence that counts as a wait for a lock, on a target that cannot report one. */
+#define BLIND_MS 20000
 
 struct Limiter
 {
@@ -43,6 +48,11 @@ typedef struct Vigil
 	Position reached;
 	int64_t applied;
 	int failures;
+	int64_t next_look;
+
+	/* The worker's last sign of life before a silence, and the end of the WAL soon after it. */
+	int64_t heard_ms;
+	Position heard_at;
 
 	/* Since when the target has been in each kind of trouble, with the source up; or 0. */
 	int64_t failing_since;
@@ -134,6 +144,18 @@ probe_target(const Limiter *limiter)
 	return clock_ms() - asked_ms >= REFUSAL_MS ? "the target does not answer" : NULL;
 }
 
+/*
+ * A target that has no locks of ours cannot report waits either. There, a statement counts as stuck
+ * once the source has written all that the limit allows during it.
+ */
+static bool
+has_overstayed(const Pipeline *pipeline, const Vigil *vigil, const SlotState *slot)
+{
+	return pipeline->driver->activity == target_activity_at_source &&
+		   clock_ms() - vigil->heard_ms >= BLIND_MS &&
+		   (int64_t) (slot->head - vigil->heard_at) > retention_limit(pipeline->scope.config, slot);
+}
+
 static bool
 has_moved(Vigil *vigil, const Reading *reading)
 {
@@ -151,47 +173,83 @@ has_lasted(int64_t since)
 	return since && clock_ms() - since >= PATIENCE_MS;
 }
 
+static void
+note_failures(const Limiter *limiter, Vigil *vigil, const Reading *reading)
+{
+	int failures = limiter->failures;
+
+	if (has_moved(vigil, reading) || failures == 0)
+		vigil->failing_since = 0;
+	if (failures > 0 && failures != vigil->failures && vigil->failing_since == 0)
+		vigil->failing_since = clock_ms();
+	vigil->failures = failures;
+}
+
+static bool
+is_silent(const Reading *reading)
+{
+	return clock_ms() - reading->taken_ms >= SILENCE_MS;
+}
+
+/* For a slot past the limit. Returns false if the source will not give it up. */
+static bool
+judge(const Limiter *limiter, Vigil *vigil, const Reading *reading, const SlotState *slot)
+{
+	int64_t now = clock_ms();
+	int64_t user = limiter->user;
+	const char *stuck = NULL;
+
+	/* An attempt that has got as far as the claim may yet succeed. */
+	if (has_lasted(vigil->failing_since) && !limiter->has_claim)
+		return give_up(limiter, vigil->source, slot, user,
+					   reading->phase == PHASE_FAILED ? "the target has failed"
+													  : "attempts on the target keep failing");
+	if (limiter->is_at_impasse)
+		stuck = "the target's pause cannot be narrowed to some tables";
+	else if (is_silent(reading))
+		stuck = has_overstayed(limiter->pipeline, vigil, slot)
+					? "a statement at the target does not end"
+					: probe_target(limiter);
+	vigil->stuck_since = !stuck ? 0 : vigil->stuck_since ? vigil->stuck_since : now;
+	return !has_lasted(vigil->stuck_since) || give_up(limiter, vigil->source, slot, user, stuck);
+}
+
+/* The worker may need every connection that a pool allows, so ours is kept only past the limit. */
+static void
+rest(Vigil *vigil, int64_t ms)
+{
+	vigil->stuck_since = 0;
+	vigil->next_look = clock_ms() + ms;
+	TALLOC_FREE(vigil->source);
+}
+
 /* Returns false if the source cannot be asked, or will not give up the slot. */
 static bool
 look(const Limiter *limiter, Vigil *vigil)
 {
 	const Pipeline *pipeline = limiter->pipeline;
 	const Reading reading = stats_read(pipeline->stats);
-	int64_t now = clock_ms();
-	int64_t user = limiter->user;
-	int failures = limiter->failures;
-	bool is_silent = now - reading.taken_ms >= SILENCE_MS;
-	const char *stuck = NULL;
 	SlotState slot;
 	Error ignored; /* the worker meets and reports the same */
 
-	if (has_moved(vigil, &reading) || failures == 0)
-		vigil->failing_since = 0;
-	if (failures > 0 && failures != vigil->failures && vigil->failing_since == 0)
-		vigil->failing_since = now;
-	vigil->failures = failures;
-	if (!vigil->failing_since && !is_silent && !limiter->is_at_impasse)
+	note_failures(limiter, vigil, &reading);
+	if (!vigil->failing_since && !is_silent(&reading) && !limiter->is_at_impasse)
 	{
-		vigil->stuck_since = 0;
-		TALLOC_FREE(vigil->source);
+		rest(vigil, 0);
 		return true;
 	}
 	if (!(vigil->source || (vigil->source = pipeline_open_source(NULL, pipeline, &ignored))) ||
 		!pipeline->mode->setup.inspect_slot(vigil->source, &slot, &ignored))
 		return false;
-	if (is_past_limit(limiter, &slot))
+	if (vigil->heard_ms != reading.taken_ms)
 	{
-		/* An attempt that has got as far as the claim may yet succeed. */
-		if (has_lasted(vigil->failing_since) && !limiter->has_claim)
-			return give_up(limiter, vigil->source, &slot, user,
-						   reading.phase == PHASE_FAILED ? "the target has failed"
-														 : "attempts on the target keep failing");
-		stuck = limiter->is_at_impasse ? "the target's pause cannot be narrowed to some tables"
-				: is_silent			   ? probe_target(limiter)
-									   : NULL;
+		vigil->heard_ms = reading.taken_ms;
+		vigil->heard_at = slot.head;
 	}
-	vigil->stuck_since = !stuck ? 0 : vigil->stuck_since ? vigil->stuck_since : now;
-	return !has_lasted(vigil->stuck_since) || give_up(limiter, vigil->source, &slot, user, stuck);
+	if (is_past_limit(limiter, &slot))
+		return judge(limiter, vigil, &reading, &slot);
+	rest(vigil, LOOK_WITHIN_LIMIT_MS);
+	return true;
 }
 
 static void *
@@ -203,14 +261,14 @@ keep_vigil(void *argument)
 
 	clock_obey(&limiter->stop);
 	log_set_target(limiter->pipeline->scope.target->name);
-	for (bool ok = true; clock_sleep(ok ? LOOK_MS : LOOK_AFTER_ERROR_MS, &stopped);)
+	while (clock_sleep(MAX(LOOK_MS, vigil.next_look - clock_ms()), &stopped))
 	{
-		if ((ok = look(limiter, &vigil)))
+		if (look(limiter, &vigil))
 			continue;
 
 		/* What fails while the source is down is not the target's fault. */
-		vigil.failing_since = vigil.stuck_since = 0;
-		TALLOC_FREE(vigil.source);
+		vigil.failing_since = 0;
+		rest(&vigil, LOOK_AFTER_ERROR_MS);
 	}
 	talloc_free(vigil.source);
 	return NULL;
@@ -255,7 +313,8 @@ limiter_finish(Limiter *limiter)
 
 	limiter_stop(limiter);
 
-	Source *source = has_limit(limiter) && limiter->failures > 0
+	/* A signal or a reload that has ended the worker is no verdict on its target. */
+	Source *source = has_limit(limiter) && limiter->failures > 0 && clock_check_stop(&ignored)
 						 ? pipeline_open_source(limiter, limiter->pipeline, &ignored)
 						 : NULL;
 
