@@ -8,11 +8,6 @@
 #include "engine/worker/limiter.h"
 #include "engine/worker/worker.h"
 
-/* The values of "working", which counts us and the worker. */
-#define ABANDONED 0
-#define AWAITS_RETRY 1
-#define AT_WORK 2
-
 Job *
 job_new(const void *ctx, const Arguments *arguments, const Config *config,
 		const TargetConfig *target, const Job *earlier)
@@ -41,7 +36,7 @@ replicate(Job *job, Error *error)
 	Pipeline pipeline = job->pipeline;
 
 	if (!job->arguments->until_caught_up)
-		pipeline.working = &job->working;
+		pipeline.attempt = &job->attempt;
 	if (!(pipeline.limiter = limiter_start(NULL, &job->pipeline, error)))
 	{
 		log_error(error);
@@ -101,7 +96,6 @@ job_start(Job *job, sem_t *on_end)
 	Error error;
 
 	job->on_end = on_end;
-	job->working = AT_WORK;
 	clock_obey(&job->stop);
 	job->has_thread = (!job->monitor || monitor_start(job->monitor, &error)) &&
 					  thread_start(&job->thread, run_job, job, &error);
@@ -153,16 +147,16 @@ job_follows(const Job *job, const Config *config, const TargetConfig *target)
 bool
 job_has_failed(const Job *job)
 {
-	return job->working == AWAITS_RETRY &&
+	return job->attempt == ATTEMPT_AWAITED &&
 		   (!job->is_reloaded || stats_read(job->pipeline.stats).has_state);
 }
 
 void
 job_abandon(Job *job)
 {
-	int expected = AWAITS_RETRY;
+	AttemptState awaited = ATTEMPT_AWAITED;
 
 	/* It may have just begun another attempt. */
-	if (!atomic_compare_exchange_strong(&job->working, &expected, ABANDONED) && expected == AT_WORK)
+	if (!atomic_compare_exchange_strong(&job->attempt, &awaited, ATTEMPT_CANCELLED))
 		job->stop.is_requested = true;
 }

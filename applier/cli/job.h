@@ -19,7 +19,7 @@ typedef struct Job
 
 	Stop stop;
 	atomic_bool is_outdated; /* a reload is stopping it, so its result does not count */
-	atomic_int working;
+	_Atomic AttemptState attempt;
 	pthread_t thread;
 	bool has_thread;
 	sem_t *on_end;

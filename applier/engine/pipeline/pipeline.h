@@ -8,6 +8,14 @@
 #include "strategy/rules/offer.h"
 #include "target/target.h"
 
+/* Where a worker stands with its failures. It makes the first two moves, and its owner the last. */
+typedef enum AttemptState
+{
+	ATTEMPT_UNDER_WAY,
+	ATTEMPT_AWAITED,   /* the last has failed, and that has been reported */
+	ATTEMPT_CANCELLED, /* while it was awaited; the worker returns its failure */
+} AttemptState;
+
 typedef struct Pipeline
 {
 	Scope scope;
@@ -16,8 +24,8 @@ typedef struct Pipeline
 	struct Stats *stats;	 /* where the worker shows what it is doing; NULL if nobody watches */
 	struct Limiter *limiter; /* which may give up the slot; NULL outside "run" */
 
-	/* How many of the run's targets have not failed. Without it, a failure is not retried. */
-	atomic_int *working;
+	/* Without it, a failure is neither logged nor retried. */
+	_Atomic AttemptState *attempt;
 
 	/*
 	 * Adds those that it can read, as engine/pause/approval.h has them; fails if there are others.

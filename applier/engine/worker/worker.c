@@ -202,22 +202,18 @@ has_stopped(const Worker *worker)
 	return worker->failure && worker->failure->has_stopped;
 }
 
-/* Returns false once no other target is working either, or on a stop. */
+/* Returns false if the attempt is cancelled, or on a stop. */
 static bool
-await_retry(atomic_int *working, int64_t delay)
+await_retry(_Atomic AttemptState *attempt, int64_t delay)
 {
+	AttemptState awaited = ATTEMPT_AWAITED;
 	Error stopped;
 
-	--*working;
-	for (int64_t end = clock_ms() + delay; *working > 0 && clock_ms() < end;)
+	*attempt = ATTEMPT_AWAITED;
+	for (int64_t end = clock_ms() + delay; *attempt == ATTEMPT_AWAITED && clock_ms() < end;)
 		if (!clock_sleep(CLOCK_TICK_MS, &stopped))
 			return false;
-
-	/* The other workers exit when the count is 0, so it must never rise from there. */
-	for (int count = *working; count > 0;)
-		if (atomic_compare_exchange_weak(working, &count, count + 1))
-			return true;
-	return false;
+	return atomic_compare_exchange_strong(attempt, &awaited, ATTEMPT_UNDER_WAY);
 }
 
 Outcome
@@ -236,14 +232,13 @@ worker_run(const Pipeline *pipeline, bool until_caught_up, Error *error)
 
 		delay = is_first ? FIRST_SLOW_RETRY_MS : delay;
 		stats_note_failure(pipeline->stats, PHASE_FAILED, error);
-		if (pipeline->working && *pipeline->working > 1 &&
-			(is_first || !text_equal(reported.message, error->message)))
+		if (pipeline->attempt && (is_first || !text_equal(reported.message, error->message)))
 			log_error(error);
 		reported = *error;
 		failure_note(worker);
 		worker->failure->has_stopped = true;
 		failure_publish(worker, PHASE_FAILED, error, true);
-		if (pipeline->working == NULL || !await_retry(pipeline->working, delay))
+		if (pipeline->attempt == NULL || !await_retry(pipeline->attempt, delay))
 			break;
 		delay = delay * 2 < LAST_SLOW_RETRY_MS ? delay * 2 : LAST_SLOW_RETRY_MS;
 	}

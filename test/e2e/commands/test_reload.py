@@ -149,15 +149,21 @@ def test_a_mistyped_password_can_be_mended(source, source_cluster, pipeline):
 
 @pytest.mark.parametrize("engine", ["postgres"])
 def test_a_storm_of_reloads_from_the_start_and_through_a_copy(source, target, pipeline):
-    source.execute("INSERT INTO t SELECT n, md5(n::text) FROM generate_series(2, 30000) n")
-    with pipeline.start() as run:
+    source.execute("INSERT INTO t SELECT n, md5(n::text) FROM generate_series(2, 5000) n")
+    settings = pipeline.config["targets"]["main"]
+    settings["copy_rate"] = 200
+    with pipeline.start(env={"DRIFTLINE_CHUNK_ROWS": "100"}) as run:
         run.wait_until(lambda: is_holding_back_hangups(run), "the program to start")
-        for turn in range(8):
+        for turn in range(6):
             for _ in range(20):
                 run.send(signal.SIGHUP)
             source.execute("UPDATE t SET v = %s WHERE id %% 1000 = %s", str(turn), turn)
-            pipeline.config["targets"]["main"]["parallel_copies"] = 1 + turn % 2
+            settings["copy_rate"] += turn % 2
             reload(pipeline, run)
+        run.wait_until(lambda: "t" in target.tables() and target.rows("t"), "a chunk")
+        assert "public.t" in pipeline.status()["awaiting_copy"]
+        del settings["copy_rate"]
+        reload(pipeline, run)
         pipeline.wait_until_mirrored(run)
 
         # A worker that is waiting for a lock makes way too.
@@ -165,7 +171,7 @@ def test_a_storm_of_reloads_from_the_start_and_through_a_copy(source, target, pi
             locker.execute("BEGIN; LOCK t")
             source.execute("INSERT INTO t VALUES (0)")
             run.wait_until(lambda: pipeline.status()["state"] == "waiting", "the wait")
-            pipeline.config["targets"]["main"]["parallel_copies"] = 3
+            settings["parallel_copies"] = 3
             assert "has changed" in reload(pipeline, run)
         pipeline.wait_until_mirrored(run)
     assert "error" not in run.stderr

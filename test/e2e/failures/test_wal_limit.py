@@ -148,6 +148,31 @@ def test_giving_up_hides_no_other_break(source, target, limited, tmp_path):
     assert source.query("SELECT FROM pg_replication_slots WHERE slot_name ~ '^given_up_'") == []
 
 
+@on_sqlite
+def test_a_half_copied_table_starts_over_and_a_held_one_stays_held(source, target, limited):
+    pipeline = limited(target, "safe")
+    settings = pipeline.config["targets"]["main"]
+    settings["pause_scope"] = "table"
+    pipeline.sync()
+    source.execute("ALTER TABLE t DROP v")
+    source.execute("CREATE TABLE big (id int PRIMARY KEY)")
+    source.execute("INSERT INTO big SELECT generate_series(1, 2000)")
+    pipeline.config["tables"] = [{"match": r"public\.t"}]
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.config["tables"] = [{"match": ".*"}]
+    settings["copy_rate"] = 100
+    with pipeline.start(env={"DRIFTLINE_CHUNK_ROWS": "100"}) as run:
+        run.wait_until(lambda: "big" in target.tables() and target.rows("big"), "a chunk")
+    del settings["copy_rate"]
+
+    source.execute("DELETE FROM big WHERE id < 10; INSERT INTO t VALUES (2)")
+    give_up(pipeline)
+    pipeline.catch_up(expect=PAUSED)
+    assert (len(target.rows("big")), target.rows("t")) == (1991, [(1, "a")])
+    pipeline.resume(drop_column="drop")
+    pipeline.sync()
+
+
 def test_a_slot_is_kept_if_it_may_be_another_s(source, make_target, limited):
     pipeline = limited(make_target("sqlite"), "pause")
     pipeline.sync()
