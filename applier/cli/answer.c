@@ -1,5 +1,23 @@
 #include "cli/answer.h"
 
+#include <stdlib.h>
+
+static bool
+read_count(const Arguments *arguments, int64_t *count, Error *error)
+{
+	const char *text = arguments->skip_rows;
+	char *end = NULL;
+
+	if (text == NULL)
+		return true;
+	if (arguments->skip_row)
+		return error_set(error, ERROR_USAGE, "give --skip-row or --skip-rows, not both");
+	*count = text_equal(text, "all") ? INT64_MAX : strtoll(text, &end, 10);
+	return (*count > 0 && !(end && *end)) ||
+		   error_set(error, ERROR_USAGE,
+					 "--skip-rows takes \"all\" or a number from 1 up, not \"%s\"", text);
+}
+
 bool
 answer_read_arguments(const void *ctx, const Arguments *arguments, Resumption *resumption,
 					  Error *error)
@@ -26,5 +44,5 @@ answer_read_arguments(const void *ctx, const Arguments *arguments, Resumption *r
 						  &resumption->answers[i], error))
 			return false;
 	}
-	return true;
+	return read_count(arguments, &resumption->skip_rows, error);
 }

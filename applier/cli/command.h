@@ -37,6 +37,7 @@ typedef struct Arguments
 	bool dry_run;
 	bool by_hand;
 	bool skip_row;
+	const char *skip_rows;
 	bool all;
 	bool help;
 	bool version;

@@ -71,8 +71,8 @@ find_bystanders(const void *ctx, const Arguments *arguments, Resumption resumpti
 	Attempt *dry_runs = NEW_ARRAY(ctx, Attempt, arguments->ntargets);
 	int best = 0;
 
-	if (arguments->ntargets == 1 ||
-		(resumption.nanswers == 0 && !resumption.skip_row && !resumption.by_hand))
+	if (arguments->ntargets == 1 || (resumption.nanswers == 0 && !resumption.skip_row &&
+									 !resumption.skip_rows && !resumption.by_hand))
 		return bystanders;
 	resumption.dry_run = true;
 	for (int i = 0; i < arguments->ntargets; i++)

@@ -31,6 +31,7 @@ const Flag usage_flags[] = {
 	{'b', "by-hand", NULL, "you have changed the target yourself; this is checked",
 	 MEMBER(by_hand)},
 	{'s', "skip-row", NULL, "leave out the one row that the target rejected", MEMBER(skip_row)},
+	{'k', "skip-rows", "N|all", "leave out up to N rejected rows of that table", MEMBER(skip_rows)},
 	{'n', "dry-run", NULL, "show what would run, and record nothing", MEMBER(dry_run)},
 	{'a', "all", NULL, "every table, with a new slot if the old one is lost", MEMBER(all)},
 	{'g', "accept-gap", NULL, "go on although transactions or rows are missing",
@@ -77,7 +78,7 @@ const Command usage_commands[] = {
 	 {"driftline status -c shop.yaml", "driftline status -c shop.yaml --json"}},
 	{"resume",
 	 command_resume,
-	 "wTCbsnf",
+	 "wTCbsknf",
 	 "settle a pause, or try again",
 	 "An answer holds for the one paused transaction. A running \"run\" carries on by itself;\n"
 	 "otherwise the next one does.",

@@ -1,6 +1,11 @@
 #include "model/decision.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+
+/* Of the rows that an allowance skips, so many are on record, and so many in the entry's text. */
+#define RECORDED_ROWS 1000
+#define NAMED_ROWS 5
 
 Decision *
 decision_new(const void *ctx)
@@ -25,6 +30,88 @@ decision_add_note(Decision *decision, DecisionNote note)
 	*APPEND(decision, decision->notes, decision->nnotes) =
 		(DecisionNote){text_copy(decision, note.event), text_copy(decision, note.table),
 					   text_copy(decision, note.what), text_copy(decision, note.lsn)};
+}
+
+static Allowance *
+add_allowance(Decision *decision, const Allowance *from)
+{
+	Allowance *allowance = APPEND(decision, decision->allowances, decision->nallowances);
+
+	*allowance = (Allowance){from->oid,
+							 from->mapping_id,
+							 text_copy(decision, from->table),
+							 text_copy(decision, from->row),
+							 from->granted,
+							 text_copy(decision, from->lsn),
+							 text_copy(decision, from->reason ? from->reason : "")};
+	return allowance;
+}
+
+void
+decision_allow(Decision *decision, const Allowance *allowance)
+{
+	add_allowance(decision, allowance);
+}
+
+void
+decision_note_skipped(const Decision *decision, Allowance *allowance, const char *row)
+{
+	allowance->used++;
+	if (allowance->rows.count < RECORDED_ROWS)
+		text_list_add(decision, &allowance->rows, row);
+}
+
+static void
+load_allowance(Decision *decision, const json_t *saved)
+{
+	Allowance *allowance = add_allowance(
+		decision, &(Allowance){(uint32_t) document_integer(saved, "oid"),
+							   document_integer(saved, "mapping"), document_text(saved, "table"),
+							   document_text(saved, "row"), document_integer(saved, "granted"),
+							   document_text(saved, "lsn"), document_text(saved, "reason")});
+
+	allowance->used = document_integer(saved, "used");
+	allowance->rows = document_texts(decision, saved, "rows");
+}
+
+static json_t *
+save_allowance(const Allowance *allowance)
+{
+	json_t *saved = json_object();
+
+	document_set_integer(saved, "oid", allowance->oid);
+	document_set_integer(saved, "mapping", allowance->mapping_id);
+	document_set_text(saved, "table", allowance->table);
+	document_set_text(saved, "row", allowance->row);
+	document_set_integer(saved, "granted", allowance->granted);
+	document_set_text(saved, "lsn", allowance->lsn);
+	document_set_integer(saved, "used", allowance->used);
+	document_set_texts(saved, "rows", &allowance->rows);
+	document_set_text(saved, "reason", allowance->reason);
+	return saved;
+}
+
+json_t *
+decision_save_skipped(const Allowance *allowance)
+{
+	void *ctx = memory_context(NULL);
+	TextList named = {allowance->rows.items,
+					  allowance->rows.count < NAMED_ROWS ? allowance->rows.count : NAMED_ROWS};
+	const char *rows = text_list_join(ctx, &named, ", ");
+	const char *what =
+		allowance->used == 1
+			? text_format(ctx, "Row %s of \"%s\" was skipped. %s", rows, allowance->table,
+						  allowance->reason)
+			: text_format(ctx, "%" PRId64 " rows of \"%s\" were skipped: %s%s. %s", allowance->used,
+						  allowance->table, rows, allowance->used > named.count ? " and more" : "",
+						  allowance->reason);
+	json_t *saved =
+		decision_save_note(&(DecisionNote){"skip_row", allowance->table, what, allowance->lsn});
+
+	document_set_integer(saved, "count", allowance->used);
+	document_set_texts(saved, "rows", &allowance->rows);
+	talloc_free(ctx);
+	return saved;
 }
 
 TableChange
@@ -89,6 +176,8 @@ decision_load(const void *ctx, const char *subject, const json_t *saved)
 		load_by_hand(decision, done);
 	json_object_foreach(json_object_get(saved, "skips"), token, flag)
 		text_list_add(decision, &decision->skips, token);
+	DOCUMENT_EACH(allowance, saved, "allowances")
+		load_allowance(decision, allowance);
 	DOCUMENT_EACH(note, saved, "history")
 		decision_add_note(decision,
 						  (DecisionNote){document_text(note, "event"), document_text(note, "table"),
@@ -168,6 +257,8 @@ decision_save(const Decision *decision)
 		json_object_set_new(saved, "skips", json_object());
 	for (int i = 0; i < decision->skips.count; i++)
 		document_set_flag(json_object_get(saved, "skips"), decision->skips.items[i], true);
+	for (int i = 0; i < decision->nallowances; i++)
+		document_append(saved, "allowances", save_allowance(&decision->allowances[i]));
 	for (int i = 0; i < decision->nnotes; i++)
 		document_append(saved, "history", decision_save_note(&decision->notes[i]));
 	for (int i = 0; i < decision->nby_hand; i++)
@@ -205,16 +296,19 @@ decision_bequeath(Decision *heir, const Decision *decision)
 {
 	int nanswers = heir->nanswers;
 
+	/* The copy starts again, and will meet the same rows. */
+	for (int i = 0; i < heir->nallowances; i++)
+		heir->allowances[i].used = heir->allowances[i].rows.count = 0;
 	if (decision == NULL)
-		return false;
+		return heir->nallowances > 0;
 	for (const GivenAnswer *answer = decision->answers;
 		 answer < decision->answers + decision->nanswers; answer++)
 		if (answer->topic.event == EVENT_PRESERVED_DATA)
 			decision_add(heir, (Topic){EVENT_PRESERVED_DATA}, answer->option, false)->by =
 				text_copy(heir, answer->by);
-	for (int i = 0; i < decision->skips.count; i++)
-		text_list_add(heir, &heir->skips, decision->skips.items[i]);
-	return heir->nanswers > nanswers || decision->skips.count > 0;
+	for (int i = 0; i < decision->nallowances; i++)
+		decision_allow(heir, &decision->allowances[i]);
+	return heir->nanswers > nanswers || heir->nallowances > 0;
 }
 
 static bool
@@ -260,6 +354,21 @@ decision_origin(const Decision *decision, Topic change, Option option)
 			return answer->by;
 	}
 	return "resume";
+}
+
+Allowance *
+decision_find_allowance(const Decision *decision, uint32_t oid, int64_t mapping_id, const char *row)
+{
+	for (int i = 0; decision && i < decision->nallowances; i++)
+	{
+		Allowance *allowance = &decision->allowances[i];
+
+		if ((allowance->oid ? allowance->oid == oid : allowance->mapping_id == mapping_id) &&
+			allowance->used < allowance->granted &&
+			(!row || !allowance->row || text_equal(allowance->row, row)))
+			return allowance;
+	}
+	return NULL;
 }
 
 const ByHand *

@@ -61,6 +61,21 @@ typedef struct DecisionNote
 	const char *lsn;
 } DecisionNote;
 
+/* Leave to skip rows of one table that the target rejects, and the record of those skipped. */
+typedef struct Allowance
+{
+	uint32_t oid; /* if 0, the table goes by the next */
+	int64_t mapping_id;
+	const char *table;
+	const char *row; /* the label of the only row that it is for, or NULL */
+	int64_t granted;
+	const char *lsn;
+	const char *reason; /* for which the row that was shown had been rejected */
+
+	int64_t used;
+	TextList rows; /* the labels of the first */
+} Allowance;
+
 /* It is a talloc context, which owns all that it points to. */
 typedef struct Decision
 {
@@ -70,6 +85,8 @@ typedef struct Decision
 	ByHand *by_hand;
 	int nby_hand;
 	TextList skips; /* the tokens of rows to leave out */
+	Allowance *allowances;
+	int nallowances;
 	DecisionNote *notes;
 	int nnotes;
 	int64_t releases; /* the serial of the pause that it has ended, or 0 */
@@ -81,6 +98,7 @@ Decision *decision_load(const void *ctx, const char *subject, const json_t *save
 /* These return a new reference. */
 json_t *decision_save(const Decision *decision);
 json_t *decision_save_note(const DecisionNote *note);
+json_t *decision_save_skipped(const Allowance *allowance); /* as an entry of the history */
 json_t *decision_save_change(const TableChange *change);
 
 TableChange decision_load_change(const void *ctx, const json_t *saved);
@@ -99,6 +117,12 @@ GivenAnswer *decision_add(Decision *decision, Topic topic, Option option, bool o
 void decision_add_by_hand(Decision *decision, const ByHand *done);
 void decision_add_note(Decision *decision, DecisionNote note);
 
+/* Adds a copy that has not been used. */
+void decision_allow(Decision *decision, const Allowance *allowance);
+
+/* Notes a row that has been skipped. The allowance is one of the decision's. */
+void decision_note_skipped(const Decision *decision, Allowance *allowance, const char *row);
+
 /*
  * Adds what a hold's decision, which may be NULL, says about the copy that follows. Returns whether
  * there was any such thing.
@@ -115,6 +139,10 @@ Option decision_find(const Decision *decision, Topic change, unsigned options, b
 
 /* Who has given the change that answer. */
 const char *decision_origin(const Decision *decision, Topic change, Option option);
+
+/* An allowance that is left for that row of the table or, for NULL, for any; or else NULL. */
+Allowance *decision_find_allowance(const Decision *decision, uint32_t oid, int64_t mapping_id,
+								   const char *row);
 
 /* What the operator has done to a table that the mapping already had, or NULL. */
 const ByHand *decision_by_hand(const Decision *decision, int64_t mapping_id);

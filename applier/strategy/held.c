@@ -30,6 +30,7 @@ held_load(const void *ctx, const Mapping *mapping)
 		.before = load_outline(held, json_object_get(saved, "before")),
 		.revision = held_revision(mapping),
 		.is_restored = document_flag(saved, "restored"),
+		.lacks_values = held_lacks_values(mapping),
 		.is_gone = held_is_gone(mapping),
 		.departure = text_copy(held, document_text(saved, "departure")),
 		.root_id = document_integer(saved, "root"),
@@ -69,6 +70,7 @@ held_store(Mapping *mapping, const Held *held)
 	save_outline(saved, "before", held->before);
 	document_set_integer(saved, "revision", held->revision);
 	document_set_flag(saved, "restored", held->is_restored);
+	document_set_flag(saved, "lacks_values", held->lacks_values);
 	document_set_flag(saved, "gone", held->is_gone);
 	document_set_text(saved, "departure", held->departure);
 	document_set_integer(saved, "root", held->root_id);
@@ -94,6 +96,12 @@ bool
 held_is_gone(const Mapping *mapping)
 {
 	return document_flag(mapping->held, "gone");
+}
+
+bool
+held_lacks_values(const Mapping *mapping)
+{
+	return document_flag(mapping->held, "lacks_values");
 }
 
 bool

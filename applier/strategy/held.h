@@ -15,6 +15,7 @@ typedef struct Held
 	Mapping *before;	/* NULL for a table that has no target table yet */
 	int64_t revision;	/* counts the changes that it has remembered */
 	bool is_restored;	/* the source is another database now, so columns pair by name */
+	bool lacks_values;	/* masks have taken defaults or labels out of the latest description */
 
 	bool is_gone;		   /* the mapping's OID is then in former_oid, if the table may return */
 	const char *departure; /* the cause of the first drop_table, even if the table has returned */
@@ -43,6 +44,7 @@ void held_store(Mapping *mapping, const Held *held);
 /* These read one field, and take any mapping. */
 int64_t held_revision(const Mapping *mapping);
 bool held_is_gone(const Mapping *mapping);
+bool held_lacks_values(const Mapping *mapping);
 bool held_has_skipped(const Mapping *mapping, bool keyless);
 
 Mapping *held_outline(const void *ctx, const Mapping *mapping);

@@ -32,8 +32,13 @@ plan_hold(Planner *planner, TableIdentity table, const char *qualified)
 	if (mapping)
 	{
 		catalog_edit(planner->catalog, mapping);
+
+		/* A copy cannot go on once rows have been skipped. */
+		if (mapping->progress)
+			planner_want_copy(planner, mapping, false);
 		held.state = mapping->state;
 		held.before = held_outline(ctx, mapping);
+		held.lacks_values = mapping_hides_columns(mapping);
 	}
 	else
 	{
@@ -196,6 +201,49 @@ bind_masks(Mapping *mapping, const Mapping *from, const Selection *selection,
 	return bindings;
 }
 
+/* Whether a mask meets no column, so that the values that it is meant for may be in another. */
+static bool
+misses_column(const Mapping *mapping, const Selection *selection, const Description *table,
+			  const Binding *bindings)
+{
+	const Rule *rule = selection->scope.rule;
+
+	for (const ColumnRule *column = rule->columns; column < rule->columns + rule->ncolumns;
+		 column++)
+	{
+		bool is_met = column->mask == MASK_NONE || text_equal(column->name, UNLISTED_COLUMNS) ||
+					  text_list_has(&mapping->waived_masks, column->name);
+
+		for (int i = 0; i < table->ncolumns; i++)
+			is_met |= text_equal(bindings[i].rule_name, column->name);
+		if (!is_met)
+			return true;
+	}
+	return false;
+}
+
+/* Takes out what may not be stored. While a mask is in doubt, that is any value of a new column. */
+static void
+hide_values(Held *held, Description *table, const Binding *bindings, bool is_in_doubt)
+{
+	Binding *strictest = NEW_ARRAY(held, Binding, table->ncolumns);
+
+	held->lacks_values = false;
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		int attnum = table->columns[i].attnum;
+		bool is_new = !held->before || description_find_attnum(held->before->source, attnum) < 0;
+
+		strictest[i].mask = is_new && is_in_doubt ? MASK_EXCLUDE : bindings[i].mask;
+		held->lacks_values |= strictest[i].mask != MASK_NONE;
+
+		/* A key's values have been set since, and are not the one that the old rows got. */
+		if (strictest[i].mask != MASK_NONE || description_in_key(table, i))
+			json_object_del(held->changes, change_key(held, "add_column", attnum));
+	}
+	mask_description(table, strictest);
+}
+
 /* Notes what the table's masks will have to be checked against, which may be gone by then. */
 static const Mapping *
 note_arrival(Planner *planner, Held *held, const Sighting *sighting)
@@ -225,13 +273,7 @@ note_description(Planner *planner, Mapping *mapping, Held *held, const Sighting 
 		held->is_restored = true;
 		json_object_clear(held->changes);
 	}
-
-	/* Nor can a new key's values be told from the one value that old rows got. */
-	for (int i = 0; i < table->ncolumns; i++)
-		if (bindings[i].mask != MASK_NONE || description_in_key(table, i))
-			json_object_del(held->changes,
-							change_key(held, "add_column", table->columns[i].attnum));
-	mask_description(table, bindings);
+	hide_values(held, table, bindings, misses_column(mapping, selection, table, bindings));
 	catalog_describe(planner->catalog, mapping, table);
 	talloc_free(mapping->bindings);
 	mapping->bindings = bindings;

@@ -33,8 +33,8 @@ plan_masks_follow(Planner *planner, const Mapping *from, const Description *tabl
 									   "The rule for \"%s\" hides column \"%s\", but the "
 									   "rule for \"%s\", where its rows now are, hides less.",
 									   from->source->qualified, name, table->qualified),
-						   "To keep the values hidden, add the mask to that rule, and start "
-						   "\"driftline run\" again."});
+						   "To keep the values hidden, add the mask to that rule, and reload "
+						   "\"driftline run\" with SIGHUP."});
 	}
 }
 
@@ -63,14 +63,15 @@ plan_masks_met(Planner *planner, Scope scope, Mapping *mapping, const Descriptio
 		if (!text_list_has(&mapping->waived_masks, name))
 			planner_ask(
 				planner, scope,
-				(Question){EVENT_MASK_LOST, table->qualified, name,
-						   text_format(planner->private->scratch,
-									   "The rule for \"%s\" hides a column \"%s\", which the "
-									   "table does not have.",
-									   table->qualified, name),
-						   "If those values are in another column, correct the rule, and "
-						   "start \"driftline run\" again. If the column is gone or still to "
-						   "come, accept: the mask covers any column that gets the name."});
+				(Question){
+					EVENT_MASK_LOST, table->qualified, name,
+					text_format(planner->private->scratch,
+								"The rule for \"%s\" hides a column \"%s\", which the "
+								"table does not have.",
+								table->qualified, name),
+					"If those values are in another column, correct the rule, and "
+					"reload \"driftline run\" with SIGHUP. If the column is gone or still to "
+					"come, accept: the mask covers any column that gets the name."});
 		text_list_add(mapping, &waived, name);
 	}
 	for (int i = 0; i < mapping->waived_masks.count; i++)

@@ -237,7 +237,7 @@ planner_conflict(Planner *planner, const char *table, const char *what)
 {
 	add_conflict(planner, table,
 				 text_format(planner->private->scratch, "cannot be replicated. %s", what),
-				 "Change the configuration, and start \"driftline run\" again.");
+				 "Change the configuration, and reload \"driftline run\" with SIGHUP.");
 }
 
 void

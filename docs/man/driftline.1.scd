@@ -108,6 +108,9 @@ Record a one-time decision for a pause or, with none, have the target try again.
 *--skip-row*
 	Leave out the one row that the target rejected.
 
+*--skip-rows* _N_|*all*
+	Leave out that table's rejected rows in the paused work, up to _N_ of them.
+
 *--dry-run*
 	Show what would run, and record nothing.
 

@@ -1,5 +1,7 @@
 #include "command/dry_run/dry_run.h"
 
+#include "strategy/plan_hold.h"
+
 bool
 dry_run_collect(void *descriptions, const Description *table, Error *error)
 {
@@ -141,6 +143,20 @@ align_mapping(DryRun *dry_run, Planner *planner, Mapping *mapping, const Descrip
 		planner_forget_oid(planner, mapping);
 }
 
+/* What comes later is to be planned for the held tables too. */
+static void
+release_all(DryRun *dry_run, Planner *planner)
+{
+	Release *releases = NULL;
+	int count = 0;
+
+	CATALOG_EACH(mapping, dry_run->catalog)
+		if (mapping->state == MAPPING_HELD)
+			*APPEND(planner, releases, count) = (Release){mapping->id};
+	plan_release(planner, releases, count);
+	dry_run_note_steps(dry_run, planner);
+}
+
 Planner *
 dry_run_align(DryRun *dry_run, const Descriptions *tables, bool by_name)
 {
@@ -148,6 +164,8 @@ dry_run_align(DryRun *dry_run, const Descriptions *tables, bool by_name)
 	const Head *head = dry_run->state ? &dry_run->state->head : &(Head){0};
 	int64_t *ids = NULL;
 	int count = 0;
+
+	release_all(dry_run, planner);
 
 	/* Planning one mapping can remove another. */
 	CATALOG_EACH(mapping, dry_run->catalog)

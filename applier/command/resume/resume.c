@@ -129,15 +129,43 @@ add_answers(const Resuming *resuming, Error *error)
 		text_list_join(resuming->state, &events, ", "));
 }
 
+static void
+allow(const Resuming *resuming, const char *row, int64_t count)
+{
+	const Pause *pause = resuming->pause;
+	const Rejection *rejection = pause->rejection;
+	Decision *decision = resuming->decision;
+
+	/* A command that is repeated before the applier has acted takes the first one's place. */
+	if (state_releases(resuming->state, pause) && decision->nallowances > 0 &&
+		decision->allowances[decision->nallowances - 1].used == 0)
+		decision->nallowances--;
+	decision_allow(decision,
+				   &(Allowance){rejection->oid, rejection->mapping_id, rejection->table, row, count,
+								pause->committed && !pause->table
+									? position_print(decision, pause->position)
+									: NULL,
+								rejection->text.detail});
+}
+
 static bool
 skip_row(const Resuming *resuming, Error *error)
 {
 	const Rejection *rejection = resuming->pause->rejection;
 	Decision *decision = resuming->decision;
+	int64_t count = resuming->asked->skip_rows;
 
 	if (rejection == NULL || rejection->row_token == NULL)
 		return error_set(error, ERROR_USAGE,
-						 "--skip-row does not apply: the pause is not about a rejected row");
+						 "--skip-row%s does not apply: the pause is not about a rejected row",
+						 count ? "s" : "");
+
+	/* A held table's row comes from a copy, by which time it may fit. */
+	if (count > 0 || resuming->pause->table)
+	{
+		allow(resuming, count > 0 ? NULL : rejection->row, count > 0 ? count : 1);
+		return true;
+	}
 	if (text_list_has(&decision->skips, rejection->row_token))
 		return true;
 	text_list_add(decision, &decision->skips, rejection->row_token);
@@ -197,7 +225,7 @@ decide(Resuming *resuming, Error *error)
 	resuming->decision = decision_extend(resuming->state, pause->subject, earlier);
 	if (!check_up_to_date(resuming, earlier, error) || !add_answers(resuming, error) ||
 		!check_replacements(resuming, earlier, error) ||
-		(asked->skip_row && !skip_row(resuming, error)) ||
+		((asked->skip_row || asked->skip_rows) && !skip_row(resuming, error)) ||
 		(asked->by_hand && !resume_by_hand(resuming, error)))
 		return false;
 	if (!asked->by_hand && asked->nanswers == 0 && !resume_notice_by_hand(resuming, error))

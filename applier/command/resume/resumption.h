@@ -13,6 +13,7 @@ typedef struct Resumption
 	const char *column;
 	bool by_hand;
 	bool skip_row;
+	int64_t skip_rows; /* how many; INT64_MAX for all, and 0 for none */
 	bool dry_run;
 	bool force; /* an answer that discards data may replace an earlier one */
 

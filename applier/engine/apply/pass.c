@@ -160,6 +160,17 @@ commit(Pass *pass, Error *error)
 	return true;
 }
 
+/* The record of skipped rows commits with the rows around them. */
+static bool
+save_allowances(const Pass *pass, Error *error)
+{
+	const Decision *decision = pass->planner->decision;
+
+	return decision == NULL || decision->nallowances == 0 ||
+		   state_write_new(pass->state->target, KEY_DECISION, decision->subject,
+						   decision_save(decision), error);
+}
+
 bool
 pass_commit(Pass *pass, Error *error)
 {
@@ -169,11 +180,8 @@ pass_commit(Pass *pass, Error *error)
 	bool completes = state->bookmark && state->head.position > state->bookmark->transaction;
 
 	assert(pass->planner->pending.count == 0);
-	for (int i = 0; settled && i < settled->nnotes; i++)
-		if (!state_add_history(state, document_own(pass, decision_save_note(&settled->notes[i])),
-							   error))
-			return false;
-	if ((settled && !state_write(state->target, KEY_DECISION, work->subject, NULL, error)) ||
+	if (!(settled ? state_retire_decision(state, work->subject, settled, error)
+				  : save_allowances(pass, error)) ||
 		(completes && !state_write(state->target, KEY_BOOKMARK, "", NULL, error)) ||
 		!commit(pass, error))
 		return false;
@@ -194,7 +202,7 @@ pass_checkpoint(Pass *pass, Error *error)
 		(!bookmark || state_write_new(target, KEY_BOOKMARK, "", bookmark_save(bookmark), error)) &&
 		state_write_new(target, KEY_JOURNAL, "",
 						state->journal ? journal_save(state->journal) : NULL, error) &&
-		commit(pass, error);
+		save_allowances(pass, error) && commit(pass, error);
 
 	if (ok && bookmark)
 	{

@@ -27,6 +27,10 @@ typedef struct Attempts
 	RowRange *suspects;
 	int nsuspects;
 	Fault fault; /* of the last */
+
+	/* Under allowances to skip rows, as writer_expect_rejections takes them. */
+	int64_t guard_from;
+	json_t *refused;
 } Attempts;
 
 /* Work, and the tables that it is to hold first. They commit together. */
@@ -34,6 +38,7 @@ typedef struct Holding
 {
 	const Work *work;
 	Culprits culprits;
+	Work whole; /* that does both */
 } Holding;
 
 bool
@@ -155,6 +160,7 @@ apply(Session *session, const Work *work, Attempts *attempts, Error *error)
 	Pass *pass = pass_new(session, work, false);
 
 	writer_begin(writer, pass->planner->decision, attempts->suspects, attempts->nsuspects);
+	writer_expect_rejections(writer, attempts->guard_from, attempts->refused);
 
 	bool ok = run_pass(pass, work, error) && pass_commit(pass, error);
 
@@ -311,25 +317,77 @@ plan_rejected(Session *session, const Work *work, Fault fault, Obstacle *obstacl
 				error);
 }
 
+/* It leaves the error alone unless it fails. */
+static bool
+reload_decisions(State *state, Error *error)
+{
+	Error later;
+
+	if (state_fetch_decisions(state, &later))
+		return true;
+	*error = later;
+	return false;
+}
+
+static bool
+has_allowances(const State *state, const Work *work)
+{
+	const Decision *decision = state_find_decision(state, work->subject);
+
+	return decision && decision->nallowances > 0;
+}
+
+/*
+ * Prepares an attempt that skips what the last one has had rejected, if the target can go on after
+ * a rejection or the row is known. Returns false if it cannot.
+ */
+static bool
+expect_rejection(const void *ctx, const Session *session, Attempts *attempts)
+{
+	const Fault *fault = &attempts->fault;
+
+	if (fault->may_be_skipped)
+	{
+		attempts->refused = attempts->refused ? attempts->refused : document_object(ctx);
+		if (document_flag(attempts->refused, fault->token))
+			return false;
+		document_set_flag(attempts->refused, fault->token, true);
+		attempts->nsuspects = 0;
+		return true;
+	}
+	if (fault->label || fault->rows.first == 0 || attempts->guard_from ||
+		!session->target->driver->savepoint)
+		return false;
+	attempts->guard_from = fault->rows.first;
+	return true;
+}
+
 /* Applies the work. After a rejection it applies it again, until it knows what is at fault. */
 static Outcome
 apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *error)
 {
+	void *ctx = memory_context(session);
 	Attempts attempts = {0};
 	const Fault *fault = &attempts.fault;
 	Outcome outcome = OUTCOME_DONE;
 
 	for (int plain = 1; outcome == OUTCOME_DONE && !apply(session, work, &attempts, error);)
 	{
-		if (error->kind != ERROR_REJECTED || work->subject == NULL)
+		bool may_skip = has_allowances(session->state, work);
+
+		/* The record of skipped rows has been rolled back too. */
+		if (error->kind != ERROR_REJECTED || work->subject == NULL ||
+			(may_skip && !reload_decisions(session->state, error)))
 			outcome = OUTCOME_FAILED;
+		else if (may_skip && expect_rejection(ctx, session, &attempts))
+			continue;
 		else if (fault->rows.first > 0 && fault->label == NULL &&
 				 fault->rows.first <= fault->rows.last)
-			*APPEND(session, attempts.suspects, attempts.nsuspects) = fault->rows;
+			*APPEND(ctx, attempts.suspects, attempts.nsuspects) = fault->rows;
 		else if (fault->label || session->state->journal || plain++ == PLAIN_ATTEMPTS)
 			outcome = plan_rejected(session, work, *fault, obstacle, error);
 	}
-	talloc_free(attempts.suspects);
+	talloc_free(ctx);
 	return outcome;
 }
 
@@ -373,7 +431,7 @@ is_held(const State *state, const Culprit *culprit)
 static bool
 run_holding(Pass *pass, void *argument, Error *error)
 {
-	const Holding *holding = argument;
+	Holding *holding = argument;
 	const Work *work = holding->work;
 
 	for (int i = 0; i < holding->culprits.count; i++)
@@ -386,7 +444,12 @@ run_holding(Pass *pass, void *argument, Error *error)
 			  culprit_hold(pass->state, pass->planner, culprit, pass->planning, error)))
 			return false;
 	}
-	return !work->run || work->run(pass, work->argument, error);
+	if (work->run && !work->run(pass, work->argument, error))
+		return false;
+
+	/* A copy finds out only now whether this is its last chunk. */
+	holding->whole.continues = work->continues;
+	return true;
 }
 
 /* Holds a table by itself. If the hold has the journal's steps, the journal ends. */
@@ -486,13 +549,14 @@ count_answers(const State *state, const Pause *pause)
 static Outcome
 do_or_hold(Session *session, Holding *holding, Error *error)
 {
-	Work work = *holding->work;
+	Work *work = &holding->whole;
 	Obstacle obstacle;
 	Outcome outcome;
 
-	work.run = run_holding;
-	work.argument = holding;
-	while ((outcome = work_try(session, &work, &obstacle, error)) == OUTCOME_PAUSED)
+	*work = *holding->work;
+	work->run = run_holding;
+	work->argument = holding;
+	while ((outcome = work_try(session, work, &obstacle, error)) == OUTCOME_PAUSED)
 	{
 		Pause *pause = talloc_steal(holding, obstacle.pause);
 		int answers = count_answers(session->state, pause);
@@ -508,10 +572,10 @@ do_or_hold(Session *session, Holding *holding, Error *error)
 			continue;
 		pause->is_unholdable = !can_hold(session->state, holding, &obstacle);
 		if (reason == NULL || pause->is_unholdable)
-			return begin_pause(session, &work, talloc_steal(session->state, pause), error);
+			return begin_pause(session, work, talloc_steal(session->state, pause), error);
 		if ((outcome = hold(session, holding, &obstacle, reason, error)) != OUTCOME_PAUSED)
 			break;
-		work.plan_first = true;
+		work->plan_first = true;
 	}
 	return outcome;
 }

@@ -148,7 +148,11 @@ add_rejection_commands(const void *ctx, json_t *pause, const Pipeline *pipeline,
 		add_command(pause, "DISCARD the rows that only the target has, if they are the cause",
 					text_format(ctx, "%s --with preserved_data=discard", resume));
 	if (rejection->row)
+	{
 		add_command(pause, "skip this one row", text_format(ctx, "%s --skip-row", resume));
+		add_command(pause, "skip every row of the table that is rejected this time",
+					text_format(ctx, "%s --skip-rows all", resume));
+	}
 	if (rejection->row && rejection->table && stored->committed && !stored->table)
 		add_command(pause, "copy the table again",
 					text_format(ctx, "%s %s", pipeline_command(ctx, pipeline, "resync"),

@@ -10,7 +10,8 @@ check_loss(const void *ctx, const Catalog *catalog, const char *label, const jso
 {
 	CATALOG_EACH(mapping, catalog)
 	{
-		if (mapping->state != MAPPING_ACTIVE || mapping_needs_copy(mapping) ||
+		if ((mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD) ||
+			!mapping->table || mapping_needs_copy(mapping) ||
 			(label[0] && !text_equal(label, table_label(ctx, mapping->table))))
 			continue;
 		error_format(error, ERROR_FAILED, "%s", document_text(note, "reason"));

@@ -71,10 +71,6 @@ add_history(Pass *pass, const Hold *hold, const Decision *decision, Error *error
 						 text_format(pass, "Table \"%s\" is no longer held.", table)};
 	json_t *entry = document_own(pass, decision_save_note(&note));
 
-	for (int i = 0; decision && i < decision->nnotes; i++)
-		if (!state_add_history(pass->state,
-							   document_own(pass, decision_save_note(&decision->notes[i])), error))
-			return false;
 	if (decision == NULL)
 		document_set_text(entry, "by", hold->pause->reason);
 	return state_add_history(pass->state, entry, error);
@@ -83,10 +79,12 @@ add_history(Pass *pass, const Hold *hold, const Decision *decision, Error *error
 static bool
 remove_hold(Pass *pass, const Hold *hold, Error *error)
 {
-	Target *target = pass->state->target;
+	const char *subject = hold->pause->subject;
 
-	return state_write(target, KEY_HOLD, text_of_number(hold->mapping_id).text, NULL, error) &&
-		   state_write(target, KEY_DECISION, hold->pause->subject, NULL, error);
+	return state_write(pass->state->target, KEY_HOLD, text_of_number(hold->mapping_id).text, NULL,
+					   error) &&
+		   state_retire_decision(pass->state, subject, state_find_decision(pass->state, subject),
+								 error);
 }
 
 /* It is all one call of the planner, so that a journal commits every table's steps or none. */
@@ -113,7 +111,7 @@ run_release(Pass *pass, void *argument, Error *error)
 		oids[i] = mapping->source->oid;
 
 		/* The stored description lacks what a mask hides, and the mask may have been lifted. */
-		if (mapping_hides_columns(mapping) && state->head.scan == SCAN_NONE)
+		if (held_lacks_values(mapping) && state->head.scan == SCAN_NONE)
 			state->head.scan = SCAN_RULES;
 		if (pause_rejected_mapping(hold->pause) && !review_adopt_types(pass, mapping->id, error))
 			return false;

@@ -22,6 +22,7 @@ load_rejection(Pause *pause, const json_t *saved)
 		.mapping_id =
 			document_integer(saved, is_in_journal ? "journal_mapping" : "rejected_mapping"),
 		.table = text_copy(pause, document_text(error, "table")),
+		.oid = (uint32_t) document_integer(saved, "rejected_oid"),
 		.row = text_copy(pause, document_text(error, "row")),
 		.row_token = text_copy(pause, document_text(saved, "rejected_row")),
 		.full_text = load_text(pause, full),
@@ -111,6 +112,7 @@ save_rejection(json_t *saved, const Pause *pause)
 	json_object_set_new(saved, "error_with_values", full);
 	json_object_set_new(saved, "error", error);
 	document_set_integer(saved, "rejected_mapping", pause_rejected_mapping(pause));
+	document_set_integer(saved, "rejected_oid", rejection->oid);
 	document_set_text(saved, "rejected_row", rejection->row_token);
 	if (rejection->is_in_journal)
 		document_set_integer(saved, "journal_mapping", rejection->mapping_id);

@@ -27,7 +27,7 @@ typedef struct Rejection
 	const char *code;
 	int64_t mapping_id;
 	const char *table;
-	uint32_t oid; /* not stored */
+	uint32_t oid; /* 0 in the pause of a release that did not store it */
 
 	/* For a row. Only "status --show-values" shows the last two. */
 	const char *row;

@@ -323,6 +323,23 @@ state_add_history(State *state, json_t *entry, Error *error)
 }
 
 bool
+state_retire_decision(State *state, const char *subject, const Decision *decision, Error *error)
+{
+	void *ctx = memory_context(state);
+	bool ok = state_write(state->target, KEY_DECISION, subject, NULL, error);
+
+	for (int i = 0; ok && decision && i < decision->nnotes; i++)
+		ok = state_add_history(state, document_own(ctx, decision_save_note(&decision->notes[i])),
+							   error);
+	for (int i = 0; ok && decision && i < decision->nallowances; i++)
+		ok = decision->allowances[i].used == 0 ||
+			 state_add_history(
+				 state, document_own(ctx, decision_save_skipped(&decision->allowances[i])), error);
+	talloc_free(ctx);
+	return ok;
+}
+
+bool
 state_write_hold(State *state, const Hold *hold, Error *error)
 {
 	return state_write_new(state->target, KEY_HOLD, text_of_number(hold->mapping_id).text,

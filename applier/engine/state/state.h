@@ -104,6 +104,10 @@ void state_committed(State *state);
 /* Adds the entry, with the time, to the history. The head must be saved afterwards. */
 MUST_CHECK bool state_add_history(State *state, json_t *entry, Error *error);
 
+/* Removes the decision on the subject, which may be NULL, and adds its notes to the history. */
+MUST_CHECK bool state_retire_decision(State *state, const char *subject, const Decision *decision,
+									  Error *error);
+
 MUST_CHECK bool state_write_hold(State *state, const Hold *hold, Error *error);
 
 /* Like state_load and state_read, but in a read-only transaction of their own. */

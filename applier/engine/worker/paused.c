@@ -126,7 +126,13 @@ check_pause(Worker *worker, const void *ctx, Error *error)
 	if (!state_fetch_holds(state, error) ||
 		(are_approvals_due(worker) && !work_use_approvals(session, state->pause, &approved, error)))
 		return false;
-	if (approved || state_is_released(state) || is_reconfigured(worker, state->pause))
+
+	/* The pause is from before pause_scope was changed. */
+	bool is_too_wide = worker->pipeline->scope.target->holds_tables && session->source &&
+					   !state->pause->is_unholdable;
+
+	if (approved || state_is_released(state) || is_too_wide ||
+		is_reconfigured(worker, state->pause))
 	{
 		log_info(approved || state_is_released(state)
 					 ? "resuming"

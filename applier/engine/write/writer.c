@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/failpoint.h"
+#include "base/log.h"
 #include "engine/write/by_hand.h"
 #include "engine/write/log_writer.h"
 #include "engine/write/table_writer.h"
@@ -42,6 +43,8 @@ struct Writer
 	const Decision *decision;
 	const RowRange *suspects;
 	int nsuspects;
+	int64_t guard_from;
+	const json_t *refused;
 	int64_t rows;
 	int64_t rows_sent;
 	int64_t rows_written; /* and known to be accepted */
@@ -100,6 +103,14 @@ writer_begin(Writer *writer, const Decision *decision, const RowRange *suspects,
 	writer->rows = writer->rows_sent = writer->rows_written = 0;
 	writer->fault = (Fault){0};
 	talloc_free_children(writer->fault_context);
+	writer_expect_rejections(writer, 0, NULL);
+}
+
+void
+writer_expect_rejections(Writer *writer, int64_t guard_from, const json_t *refused)
+{
+	writer->guard_from = guard_from;
+	writer->refused = refused;
 }
 
 Fault
@@ -228,6 +239,8 @@ typedef struct Arrival
 	int64_t number;		 /* in its table and transaction; 0 in a copy */
 	const Value *new;	 /* NULL for a delete */
 	bool alone;			 /* it is being written by itself */
+	const Value *whole;	 /* the new row, if all of it is to be written; otherwise NULL */
+	bool is_guarded;	 /* by a savepoint */
 } Arrival;
 
 /* A transaction's rows keep their numbers, but a copy is read anew, so its rows go by content. */
@@ -250,6 +263,57 @@ token_of(const void *ctx, const Arrival *arrival)
 			buffer_add(&content, value.data, value.length > 0 ? (size_t) value.length : 0);
 		}
 	return text_copy(ctx, digest_of(content.data, content.length).hex);
+}
+
+static const char *
+label_of(const void *ctx, const Arrival *arrival)
+{
+	const TableWriter *table = &arrival->cached->table;
+
+	return table->table->nkey > 0 ? row_map_label(ctx, table->map, arrival->values) : "(no key)";
+}
+
+static Allowance *
+find_allowance(const Writer *writer, const Mapping *mapping, const char *label)
+{
+	return decision_find_allowance(writer->decision, mapping->source->oid, mapping->id, label);
+}
+
+/* Leaves out a row that has been rejected, if an allowance covers it. */
+static bool
+use_allowance(const Writer *writer, const Arrival *arrival)
+{
+	const Mapping *mapping = arrival->cached->table.mapping;
+	void *ctx = memory_context(writer);
+	const char *label = label_of(ctx, arrival);
+	Allowance *allowance = find_allowance(writer, mapping, label);
+
+	if (allowance)
+	{
+		decision_note_skipped(writer->decision, allowance, label);
+		log_info("skipping the rejected row %s of %s", label, mapping->source->qualified);
+	}
+	talloc_free(ctx);
+	return allowance != NULL;
+}
+
+/* Whether it would be rejected, as far as that is known without sending it. */
+static bool
+is_hopeless(const Writer *writer, const Arrival *arrival)
+{
+	Value *row;
+	Error misfit;
+
+	if (arrival->whole && !row_map_row(arrival->cached->table.map, arrival->whole, &row, &misfit))
+		return true;
+	if (json_object_size(writer->refused) == 0)
+		return false;
+
+	void *ctx = memory_context(writer);
+	bool is_refused = json_object_get(writer->refused, token_of(ctx, arrival)) != NULL;
+
+	talloc_free(ctx);
+	return is_refused;
 }
 
 static bool
@@ -279,7 +343,12 @@ make_dirty(Writer *writer, Cached *cached)
 static bool
 admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
 {
-	int64_t company = company_of(writer, writer->rows + 1);
+	const Driver *driver = writer->target->driver;
+	bool is_allowed = writer->decision && find_allowance(writer, mapping, NULL);
+	bool may_guard = is_allowed && driver->savepoint && writer->guard_from > 0;
+	int64_t company = may_guard && writer->rows + 1 >= writer->guard_from
+						  ? 1
+						  : company_of(writer, writer->rows + 1);
 	bool ends_suspects = writer->nsuspects > 0 && company_of(writer, writer->rows) < company;
 	Cached *cached;
 
@@ -289,11 +358,15 @@ admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
 		(cached = arrival->cached = find_table(writer, mapping, error)) == NULL)
 		return false;
 	writer->rows++;
-	if (is_skipped(writer, arrival))
+	if (is_skipped(writer, arrival) ||
+		(is_allowed && is_hopeless(writer, arrival) && use_allowance(writer, arrival)))
+	{
 		arrival->cached = NULL;
-	else
-		make_dirty(writer, cached);
-	return true;
+		return true;
+	}
+	make_dirty(writer, cached);
+	arrival->is_guarded = may_guard && arrival->alone;
+	return !arrival->is_guarded || driver->savepoint(writer->target, SAVEPOINT_SET, error);
 }
 
 static void
@@ -303,13 +376,34 @@ blame(Writer *writer, const Arrival *arrival)
 	void *ctx = writer->fault_context;
 	Fault *fault = &writer->fault;
 
-	fault->label =
-		table->table->nkey > 0 ? row_map_label(ctx, table->map, arrival->values) : "(no key)";
+	fault->label = label_of(ctx, arrival);
+	fault->may_be_skipped = find_allowance(writer, table->mapping, fault->label) != NULL;
 	fault->token = token_of(ctx, arrival);
 	fault->contents = row_map_print(ctx, table->map, arrival->new ? arrival->new : arrival->values);
 	row_map_list_values(ctx, table->map, arrival->values, &fault->values);
 	if (arrival->new && arrival->new != arrival->values)
 		row_map_list_values(ctx, table->map, arrival->new, &fault->values);
+}
+
+/* Undoes a guarded row that was rejected, so that the work can go on without it. */
+static bool
+recover(Writer *writer, const Arrival *arrival, Error *error)
+{
+	Error undoing;
+
+	/* If the undo is rejected too, the row was not at fault, and the work is simply done again. */
+	if (!writer->target->driver->savepoint(writer->target, SAVEPOINT_UNDO, &undoing))
+	{
+		*error = undoing;
+		writer->fault = (Fault){0};
+		return false;
+	}
+	use_allowance(writer, arrival);
+	writer_forget(writer);
+	writer->rows_written = writer->rows_sent = writer->rows;
+	writer->fault = (Fault){0};
+	talloc_free_children(writer->fault_context);
+	return true;
 }
 
 static bool
@@ -320,20 +414,26 @@ settle(Writer *writer, const Arrival *arrival, bool added, Error *error)
 
 	if (added &&
 		(arrival->alone ? writer_flush(writer, error) : !is_full || writer_send(writer, error)))
-		return true;
+		return !arrival->is_guarded ||
+			   writer->target->driver->savepoint(writer->target, SAVEPOINT_RELEASE, error);
 
 	/* Adding a row can flush its batch, so this row is known to be at fault only when alone. */
 	if (!added)
 		fail_batch(writer, arrival->cached->mapping_id);
 	if (arrival->alone)
 		blame(writer, arrival);
-	return false;
+	return arrival->is_guarded && error->kind == ERROR_REJECTED && writer->fault.may_be_skipped &&
+		   recover(writer, arrival, error);
 }
 
 bool
 writer_change(Writer *writer, const Mapping *mapping, const Row *row, int64_t number, Error *error)
 {
-	Arrival arrival = {.values = row->old ? row->old : row->new, .number = number, .new = row->new};
+	bool is_whole = row->use != ROW_REMOVE && (!row->rewrite || mapping->refill == REFILL_INSERT);
+	Arrival arrival = {.values = row->old ? row->old : row->new,
+					   .number = number,
+					   .new = row->new,
+					   .whole = is_whole ? row->new : NULL};
 
 	if (!admit(writer, mapping, &arrival, error))
 		return false;
@@ -350,7 +450,7 @@ bool
 writer_load(Writer *writer, const Mapping *mapping, Refill refill, const Value *values,
 			Error *error)
 {
-	Arrival arrival = {.values = values};
+	Arrival arrival = {.values = values, .whole = values};
 
 	if (!admit(writer, mapping, &arrival, error))
 		return false;

@@ -22,8 +22,9 @@ typedef struct Fault
 {
 	RowRange rows; /* that were being written; first is 0 if none were */
 	int64_t mapping_id;
-	const char *label; /* of the one row at fault, if that is known */
-	const char *token; /* names that row in a decision to skip it */
+	const char *label;	 /* of the one row at fault, if that is known */
+	const char *token;	 /* names that row in a decision to skip it */
+	bool may_be_skipped; /* under an allowance, but only by doing the work again */
 
 	/* That row as it was to be written, and its values, which must be kept out of messages. */
 	const char *contents;
@@ -38,6 +39,13 @@ void writer_limit(Writer *writer, size_t bytes);
 /* Starts a piece of work. The arguments are borrowed until the next call. */
 void writer_begin(Writer *writer, const Decision *decision, const RowRange *suspects,
 				  int nsuspects);
+
+/*
+ * For a decision with allowances, after writer_begin. From the row numbered guard_from, unless that
+ * is 0, their tables' rows are each written under a savepoint. The refused are the tokens of rows
+ * that an earlier attempt has seen rejected, as the keys of an object.
+ */
+void writer_expect_rejections(Writer *writer, int64_t guard_from, const json_t *refused);
 
 /* The number is the row's among its table's records in the transaction. */
 MUST_CHECK bool writer_change(Writer *writer, const Mapping *mapping, const Row *row,

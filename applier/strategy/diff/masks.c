@@ -63,12 +63,13 @@ check_generated(Revision *revision, int index)
 			text_list_add(revision->ctx, &names, revision->new->columns[input].name);
 	}
 	if (names.count > 0)
-		ask_mask_lost(revision, column->name,
-					  text_format(revision->ctx, "%s generated from \"%s\", which is hidden",
-								  column->nreads > 0 ? "is" : "may be",
-								  text_list_join(revision->ctx, &names, "\" and \"")),
-					  "To keep the values hidden, give this column a mask or exclude it, and start "
-					  "\"driftline run\" again.");
+		ask_mask_lost(
+			revision, column->name,
+			text_format(revision->ctx, "%s generated from \"%s\", which is hidden",
+						column->nreads > 0 ? "is" : "may be",
+						text_list_join(revision->ctx, &names, "\" and \"")),
+			"To keep the values hidden, give this column a mask or exclude it, and reload "
+			"\"driftline run\" with SIGHUP.");
 }
 
 /* A column that a list left out may be renamed to one that it has. */
@@ -83,8 +84,8 @@ check_renamed(Revision *revision, int index, int old)
 		ask_mask_lost(revision, name,
 					  text_format(revision->ctx,
 								  "is listed, but it is the column \"%s\", which was not", was),
-					  "To keep the values hidden, take the name off the list, and start "
-					  "\"driftline run\" again.");
+					  "To keep the values hidden, take the name off the list, and reload "
+					  "\"driftline run\" with SIGHUP.");
 }
 
 /* Notes what a new mask cannot simply clear. */

@@ -249,6 +249,28 @@ def test_a_held_table_is_changed_by_hand(source, target, start):
 
 
 @sqlite
+def test_a_pause_becomes_a_hold_with_the_scope(source, target, make_pipeline):
+    source.execute(SETUP)
+    pipeline = make_pipeline(source, target, "safe")
+    pipeline.sync()
+    source.execute("ALTER TABLE t DROP a; INSERT INTO u VALUES (2)")
+    assert run_to_pause(pipeline) == ["drop_column"]
+    pipeline.config["targets"]["main"]["pause_scope"] = "table"
+    assert (held(pipeline), len(target.rows("u"))) == ({"t": ["drop_column"]}, 2)
+
+
+@sqlite
+def test_plan_counts_a_hold_as_earlier(source, start):
+    pipeline = start()
+    source.execute("ALTER TABLE t DROP a")
+    pipeline.catch_up(expect=PAUSED)
+    (pipeline.path.parent / "next.sql").write_text("ALTER TABLE t DROP b")
+    plan = json.loads(pipeline.command("plan", "--json", "next.sql", expect=PAUSED).stdout)
+    assert plan["targets"]["main"]["earlier"] == ['Column "a" of "public.t" was dropped.']
+    assert [change["column"] for change in plan["targets"]["main"]["pending"]] == ["b"]
+
+
+@sqlite
 def test_an_approval_releases_a_held_table(source, target, start):
     pipeline = start()
     source.execute("ALTER TABLE t DROP a")

@@ -27,7 +27,7 @@ def holding(source, target, make_pipeline):
 
 
 def kill_at_each_commit(pipeline):
-    """Each run gets one commit further than the last. Returns the exit status of the one that ends."""
+    """Each run gets one commit further than the last. Returns the last exit status."""
     for count in range(1, 40):
         for point in ("before-commit", "after-commit"):
             run = pipeline.catch_up(expect=None, env={"DRIFTLINE_FAILPOINT": f"{point}:{count}"})
@@ -109,9 +109,8 @@ def test_a_forgotten_pause_stays_within_the_limit(
     run.wait_until(lambda: "the target is paused" in run.stderr, "the pause")
 
     def slot(column):
-        return source.query(
-            f"SELECT (pg_current_wal_lsn() - {column})::int8 FROM pg_replication_slots WHERE NOT temporary"
-        )[0][0]
+        distance = f"(pg_current_wal_lsn() - {column})::int8"
+        return source.value(f"SELECT {distance} FROM pg_replication_slots WHERE NOT temporary")
 
     start, peak, count = slot("'0/0'"), 0, 1
     while slot("'0/0'") - start < 10 * LIMIT:

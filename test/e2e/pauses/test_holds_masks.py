@@ -69,3 +69,9 @@ def test_a_namesake_is_checked_after_the_old_table_has_gone(source, target, held
     held.resume(drop_table="drop")
     assert run_to_pause(held) == ["add_column"]
     assert "secret" not in dump(target)
+
+
+def test_no_default_is_stored_while_a_mask_is_lost(source, target, held):
+    source.execute("ALTER TABLE t DROP ssn, ADD tax text DEFAULT 'secret'")
+    assert "mask_lost" in run_to_pause(held)
+    assert "secret" not in dump(target)
