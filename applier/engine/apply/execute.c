@@ -93,6 +93,7 @@ execute_step(Pass *pass, const Step *step, Error *error)
 
 	assert(!pass->planning);
 	log_debug("about to %s", what);
+	tracker_make_way(pass->session->tracker, pass->state->catalog, step);
 	if (step->kind == STEP_PROBE)
 		ok = probe(pass, ctx, step, error);
 	else

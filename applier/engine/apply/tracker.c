@@ -169,6 +169,20 @@ tracker_advance(Tracker *tracker, const Visibility *visibility, Error *error)
 }
 
 void
+tracker_make_way(Tracker *tracker, const Catalog *catalog, const Step *step)
+{
+	for (Track *track = tracker ? tracker->tracks : NULL; track; track = track->hh.next)
+	{
+		const Mapping *mapping = track->aside ? catalog_get(catalog, track->mapping_id) : NULL;
+
+		if (!mapping || step->mapping_id == mapping->id ||
+			(step->kind == STEP_TYPES ? mapping->source->types != NULL
+									  : table_same_name(step_table(step), mapping->table, true)))
+			TALLOC_FREE(track->aside);
+	}
+}
+
+void
 track_want_reread(Track *track, Value key)
 {
 	key_map_add(track->rereads, key);

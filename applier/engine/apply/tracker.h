@@ -10,6 +10,7 @@
 #include "model/copy/key_map.h"
 #include "model/copy/key_set.h"
 #include "model/copy/visibility.h"
+#include "model/step/step.h"
 
 typedef struct Tracker Tracker;
 
@@ -33,7 +34,8 @@ typedef struct Track
 	int64_t losses;
 	int64_t swept_losses;
 
-	KeySet *present; /* if set, it gets the key of each row that the stream writes */
+	KeySet *present;	 /* if set, it gets the key of each row that the stream writes */
+	struct Aside *aside; /* a transaction that has the table locked at the target, or NULL */
 	UT_hash_handle hh;
 } Track;
 
@@ -49,7 +51,7 @@ typedef struct RowKeys
 Tracker *tracker_new(const void *ctx);
 Track *tracker_add(Tracker *tracker, const void *ctx, const Mapping *mapping);
 
-/* These two take NULL for a tracker with no tables. */
+/* This and the next, and tracker_make_way, take NULL for a tracker with no tables. */
 Track *tracker_find(const Tracker *tracker, int64_t mapping_id);
 
 /* Logs a transaction once it has been applied. Its records are between two offsets of the spool. */
@@ -58,6 +60,9 @@ MUST_CHECK bool tracker_log(Tracker *tracker, const Catalog *catalog, Spool *spo
 
 /* Forgets what this snapshot sees. Every chunk that is still to be joined must see it too. */
 MUST_CHECK bool tracker_advance(Tracker *tracker, const Visibility *visibility, Error *error);
+
+/* Ends each Aside that the step could wait for, which it would do for ever. */
+void tracker_make_way(Tracker *tracker, const Catalog *catalog, const Step *step);
 
 void track_want_reread(Track *track, Value key);
 void track_lose_rereads(Track *track);

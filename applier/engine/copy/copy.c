@@ -23,10 +23,11 @@ typedef struct Copier
 {
 	CopyShared shared;
 	Job *jobs;	 /* by mapping, in the order of their turns */
-	Job *keeper; /* whose snapshot the reader keeps; no other job gets a turn meanwhile */
+	Job *keeper; /* the one that keeps a snapshot, or NULL */
 	Task *reading;
-	Task *ready;	/* read, and waiting for the stream to pass its snapshot */
-	bool is_marked; /* the source has been made to flush its WAL that far */
+	Task *ready;		/* read, and waiting for the stream to pass its snapshot */
+	bool has_given_way; /* the last task's snapshot did */
+	bool is_marked;		/* the source has been made to flush its WAL that far */
 
 	int64_t read_at; /* when the last read began */
 	int64_t next_read;
@@ -48,14 +49,16 @@ forget_tasks(Copier *copier, const Job *job)
 static void
 end_attempt(Copier *copier, Job *job)
 {
+	bool is_reading = copier->keeper == job && copier->reading && copier->reading->job == job;
+
 	forget_tasks(copier, job);
+	if (copier->keeper == job)
+		copier->keeper = NULL;
+
+	/* This waits for the job's own reader, if it has one. */
 	TALLOC_FREE(job->attempt);
-	if (copier->keeper != job)
-		return;
-	copier->keeper = NULL;
-	while (copier->reading && !chunk_reader_poll(copier->shared.reader, CLOCK_TICK_MS))
-		;
-	chunk_reader_release(copier->shared.reader);
+	if (is_reading)
+		TALLOC_FREE(copier->reading);
 }
 
 static void
@@ -70,13 +73,12 @@ drop_job(Copier *copier, Job *job)
 static int
 copier_clear(Copier *copier)
 {
+	while (copier->jobs)
+		drop_job(copier, copier->jobs);
 	TALLOC_FREE(copier->shared.reader);
 	TALLOC_FREE(copier->shared.workers);
 	TALLOC_FREE(copier->reading);
 	TALLOC_FREE(copier->ready);
-	copier->keeper = NULL;
-	while (copier->jobs)
-		drop_job(copier, copier->jobs);
 	copier->shared = (CopyShared){copier, copier->shared.session};
 	return 0;
 }
@@ -190,11 +192,9 @@ start_task(Copier *copier, Task *task, Error *error)
 	HASH_DEL(copier->jobs, job);
 	HASH_ADD(hh, copier->jobs, mapping_id, sizeof(job->mapping_id), job);
 	job->attempt->last_kind = task->kind;
-	if (job->attempt->is_single && task->kind == TASK_FIRST)
-		copier->keeper = job;
 	copier->reading = task;
 	copier->read_at = clock_ms();
-	return task->kind == TASK_END || chunk_reader_start(copier->shared.reader, task->chunk, error);
+	return !task->reader || chunk_reader_start(task->reader, task->chunk, error);
 }
 
 /* Starts the next task of the first job that has one. */
@@ -209,8 +209,8 @@ read_next(Copier *copier, Error *error)
 		return OUTCOME_DONE;
 	HASH_ITER(hh, copier->jobs, job, next)
 	{
-		if ((copier->keeper && job != copier->keeper) || now < job->not_before ||
-			!is_still_wanted(copier, job))
+		if ((copier->keeper && job != copier->keeper && job->needs_keeping) ||
+			now < job->not_before || !is_still_wanted(copier, job))
 			continue;
 		if (job->attempt == NULL)
 			job_start_attempt(job, job_mapping(job));
@@ -243,9 +243,39 @@ note_snapshot(Copier *copier, const Task *task, Error *error)
 		chunk->result == CHUNK_WAITS ? xids_copy(attempt, chunk->request.writers) : (Xids){0};
 	if (attempt->is_single)
 		attempt->track->kept = visibility_copy(attempt->track, chunk->visibility);
-	if (attempt->is_single && !chunk->is_kept)
-		copier->keeper = NULL;
 	return true;
+}
+
+static void
+open_reader(Copier *copier, Snapshot *given)
+{
+	const Session *session = copier->shared.session;
+
+	copier->shared.reader =
+		chunk_reader_new(copier, session->source, session->pipeline->scope.target->name, given);
+}
+
+/*
+ * A job that keeps its snapshot takes the reader with it. Such a snapshot holds up vacuum at the
+ * source, so only one job at a time may, and another has to start again after it.
+ */
+static void
+hand_over_reader(Copier *copier, Task *task)
+{
+	Job *job = task->job;
+
+	if (job)
+		job->needs_keeping = true;
+	if (job && copier->keeper == NULL)
+	{
+		copier->keeper = job;
+		job->attempt->reader = talloc_steal(job->attempt, task->reader);
+	}
+	else
+		talloc_free(task->reader);
+	if (job && copier->keeper != job)
+		end_attempt(copier, job);
+	open_reader(copier, NULL);
 }
 
 /* Makes the task that is being read the ready one, if it can. */
@@ -253,20 +283,21 @@ static bool
 collect(Copier *copier, int wait_ms, Error *error)
 {
 	Task *task = copier->reading;
-	bool reads = task && task->kind != TASK_END;
 
-	if (copier->ready || !task || (reads && !chunk_reader_poll(copier->shared.reader, wait_ms)))
+	if (copier->ready || !task || (task->reader && !chunk_reader_poll(task->reader, wait_ms)))
 		return true;
 	copier->ready = task;
 	copier->reading = NULL;
 	copier->is_marked = false;
-	if (reads && !chunk_reader_take(copier->shared.reader, error))
+	if (task->reader && !chunk_reader_take(task->reader, error))
 		return false;
-	if (task->chunk->result == CHUNK_GAVE_WAY)
-		chunk_reader_release(copier->shared.reader);
 	copier->next_read = copier->read_at + pace_cost_ms(copier->shared.session, task);
 	failpoint("chunk-read");
-	return task->chunk->visibility == NULL || note_snapshot(copier, task, error);
+	if (task->chunk->visibility == NULL)
+		return true;
+	if (task->chunk->is_kept || task->chunk->result == CHUNK_GAVE_WAY)
+		hand_over_reader(copier, task);
+	return note_snapshot(copier, task, error);
 }
 
 static void
@@ -318,6 +349,7 @@ run_ready(Copier *copier, Job **failed, Error *error)
 		else
 			TALLOC_FREE(job->attempt->track->kept);
 	}
+	copier->has_given_way = task->chunk->result == CHUNK_GAVE_WAY;
 	TALLOC_FREE(copier->ready);
 	return outcome;
 }
@@ -334,16 +366,6 @@ await_stream(Copier *copier, Error *error)
 	return session->pipeline->mode->stream.mark(session->source, &session->awaited, error);
 }
 
-static void
-open_reader(Copier *copier, Snapshot *given)
-{
-	const Session *session = copier->shared.session;
-
-	if (copier->shared.reader == NULL)
-		copier->shared.reader =
-			chunk_reader_new(copier, session->source, session->pipeline->scope.target->name, given);
-}
-
 Outcome
 copy_advance(Session *session, Error *error)
 {
@@ -352,7 +374,8 @@ copy_advance(Session *session, Error *error)
 
 	if (align_is_due(session))
 		return align_advance(session, error);
-	open_reader(copier, NULL);
+	if (copier->shared.reader == NULL)
+		open_reader(copier, NULL);
 	if (!collect(copier, TURN_MS, error))
 		return OUTCOME_FAILED;
 
@@ -369,6 +392,33 @@ copy_advance(Session *session, Error *error)
 	return run_ready(copier, &failed, error);
 }
 
+/* A first task may read on by itself, and so must have the reader to itself. */
+static Outcome
+advance_without_stream(Copier *copier, bool *moved, Error *error)
+{
+	Job *failed;
+
+	if (!collect(copier, CLOCK_TICK_MS, error) ||
+		(!copier->reading && !copier->ready && !clock_sleep(copier->next_read - clock_ms(), error)))
+		return OUTCOME_FAILED;
+
+	Outcome outcome = copier->ready && copier->ready->kind == TASK_FIRST ? OUTCOME_DONE
+																		 : read_next(copier, error);
+
+	if (outcome != OUTCOME_DONE || copier->ready == NULL)
+		return outcome;
+
+	outcome = run_ready(copier, &failed, error);
+	*moved |= failed != NULL;
+	if (failed)
+		drop_job(copier, failed);
+
+	/* The snapshot is then of no use to any table. */
+	while (copier->has_given_way && copier->jobs)
+		drop_job(copier, copier->jobs);
+	return outcome;
+}
+
 Outcome
 copy_load_tables(Session *session, Snapshot *snapshot, bool *moved, Error *error)
 {
@@ -378,25 +428,7 @@ copy_load_tables(Session *session, Snapshot *snapshot, bool *moved, Error *error
 	refresh_jobs(copier);
 	open_reader(copier, snapshot);
 	while (outcome == OUTCOME_DONE && copier->jobs)
-	{
-		Job *failed = NULL;
-
-		if (!collect(copier, CLOCK_TICK_MS, error) ||
-			!clock_sleep(copier->reading || copier->ready ? 0 : copier->next_read - clock_ms(),
-						 error))
-			outcome = OUTCOME_FAILED;
-		else if ((outcome = read_next(copier, error)) == OUTCOME_DONE && copier->ready)
-		{
-			bool has_ended = copier->ready->chunk->result == CHUNK_GAVE_WAY;
-
-			outcome = run_ready(copier, &failed, error);
-			if ((*moved |= has_ended) && has_ended)
-				break;
-		}
-		if (failed)
-			drop_job(copier, failed);
-		*moved |= failed != NULL;
-	}
+		outcome = advance_without_stream(copier, moved, error);
 	copy_suspend(session);
 	return outcome;
 }

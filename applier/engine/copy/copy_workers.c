@@ -29,14 +29,23 @@ struct CopyWorkers
 	int count;
 };
 
+Target *
+copy_workers_connect(const void *ctx, const Pipeline *pipeline, Target *claimed, Error *error)
+{
+	Target *target = pipeline_open_target(ctx, pipeline, error);
+
+	if (target && !pipeline->driver->share_claim(claimed, target, error))
+		TALLOC_FREE(target);
+	return target;
+}
+
 static bool
 add_worker(CopyWorkers *workers, const Pipeline *pipeline, const Source *source, Target *claimed,
 		   Error *error)
 {
 	CopyWorker *worker = NEW(workers, CopyWorker);
 
-	if (!(worker->target = pipeline_open_target(worker, pipeline, error)) ||
-		!pipeline->driver->share_claim(claimed, worker->target, error))
+	if (!(worker->target = copy_workers_connect(worker, pipeline, claimed, error)))
 	{
 		talloc_free(worker);
 		return false;

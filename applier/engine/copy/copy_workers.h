@@ -6,6 +6,10 @@
 
 typedef struct CopyWorkers CopyWorkers;
 
+/* A connection that writes under the claim of another. The driver must be able to share one. */
+Target *copy_workers_connect(const void *ctx, const Pipeline *pipeline, Target *claimed,
+							 Error *error);
+
 /* Returns NULL if the driver or the configuration allows none, or none can connect. */
 CopyWorkers *copy_workers_open(const void *ctx, const Pipeline *pipeline, const Source *source,
 							   Target *claimed);

@@ -68,12 +68,15 @@ job_new_task(Job *job, TaskKind kind)
 	Task *task = NEW(NULL, Task);
 	Chunk *chunk = NEW(task, Chunk);
 
-	*task = (Task){job,
-				   kind,
-				   chunk,
-				   attempt->track->changes,
-				   attempt->track->losses,
-				   mapping_needs_copy(mapping)};
+	*task = (Task){
+		.job = job,
+		.kind = kind,
+		.chunk = chunk,
+		.reader = kind == TASK_END ? NULL : job_reader(job),
+		.changes = attempt->track->changes,
+		.losses = attempt->track->losses,
+		.is_whole = mapping_needs_copy(mapping),
+	};
 	chunk->request = (ChunkRequest){
 		.table = description_copy(chunk, mapping->source),
 		.snapshot = !attempt->is_single			  ? SNAPSHOT_OWN
@@ -85,6 +88,12 @@ job_new_task(Job *job, TaskKind kind)
 		.finds_writers = !attempt->knows_writers,
 	};
 	return task;
+}
+
+ChunkReader *
+job_reader(const Job *job)
+{
+	return job->attempt->reader ? job->attempt->reader : job->shared->reader;
 }
 
 void

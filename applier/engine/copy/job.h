@@ -14,7 +14,7 @@ typedef struct CopyShared
 {
 	const void *ctx;
 	Session *session;
-	ChunkReader *reader;
+	ChunkReader *reader; /* for every read but those under a snapshot that a job keeps */
 	CopyWorkers *workers;
 	bool has_tried_workers;
 	int finished; /* jobs, since there last were none */
@@ -41,8 +41,10 @@ typedef struct Attempt
 
 	/* The stream's rows cannot be merged into it, so it keeps one snapshot and holds them back. */
 	bool is_single;
-	int64_t changes;   /* the track's, when that snapshot was asked for */
-	uint64_t replayed; /* how much of the track's log has been applied since the last row */
+	ChunkReader *reader; /* that keeps it, or NULL */
+	int64_t changes;	 /* the track's, when that snapshot was asked for */
+	bool goes_aside;	 /* and its rows go to the track's Aside */
+	uint64_t replayed;	 /* how much of the track's log has been applied since the last row */
 
 	/* These transactions may have passed in the stream before the track began. */
 	Xids writers;
@@ -64,6 +66,8 @@ typedef struct Job
 	Attempt *attempt; /* NULL until it is the job's turn */
 	bool is_finished;
 	bool was_throttled;
+	bool needs_keeping; /* its first chunk has shown that it has to keep its snapshot */
+	bool avoids_aside;	/* which has had a row rejected, and cannot pause for it */
 	int64_t started_ms;
 
 	int chunk_rows;
@@ -80,7 +84,8 @@ typedef struct Task
 	Job *job; /* NULL once that has been dropped or has started again */
 	TaskKind kind;
 	Chunk *chunk;
-	int64_t changes; /* these two are the track's, when it was made */
+	ChunkReader *reader; /* NULL for a task that reads nothing */
+	int64_t changes;	 /* these two are the track's, when it was made */
 	int64_t losses;
 	bool is_whole; /* the whole table was due */
 	RowLines target_keys;
@@ -98,6 +103,8 @@ bool job_needs_single(const Job *job, const Mapping *mapping);
 
 /* A task whose chunk has the table and the snapshot of its request filled in. */
 Task *job_new_task(Job *job, TaskKind kind);
+
+ChunkReader *job_reader(const Job *job);
 
 /* Has the task read on from that place or, for NULL, from the table's start. */
 void job_read_from(Task *task, const ReadPlace *from);

@@ -3,6 +3,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/row.h"
+#include "engine/copy/aside.h"
 #include "engine/copy/repair.h"
 
 /* A smaller chunk is written before the copy workers have all begun. */
@@ -18,6 +19,7 @@ typedef struct Load
 	Attempt *attempt;
 	Work work;
 	bool is_doubtful; /* copy workers have written some of the rows */
+	bool is_written_aside;
 	bool starts_again;
 
 	/* Of the pass that is running. */
@@ -77,6 +79,8 @@ choose_refill(Load *load, Refill *refill, Error *error)
 	Pass *pass = load->pass;
 	Mapping *mapping = load->mapping;
 	Target *target = pass->state->target;
+	Track *track = load->attempt->track;
+	bool polls = pass->session->pipeline->mode->capabilities.polls;
 	bool fits = load->task->chunk->next.nleaves == 0;
 	bool has_rows = false;
 	TargetTable *found;
@@ -85,14 +89,22 @@ choose_refill(Load *load, Refill *refill, Error *error)
 		!target->driver->capabilities->is_log &&
 		!target->driver->inspect(target, pass, mapping->table, &found, &has_rows, error))
 		return false;
-	*refill = plan_load(pass->planner, mapping, !has_rows || load->attempt->is_single);
+	TALLOC_FREE(track->aside);
+	if (has_rows && !polls && mapping->source->nkey == 0 && mapping->table->nkey == 0 &&
+		!load->job->avoids_aside && !pass->planning)
+		track->aside = aside_open(track, pass->session);
+	*refill =
+		plan_load(pass->planner, mapping, !has_rows || (load->attempt->is_single && !track->aside));
+	if ((load->attempt->goes_aside = track->aside && *refill == REFILL_MIRROR))
+		*refill = REFILL_INSERT;
+	else
+		TALLOC_FREE(track->aside);
 
 	/*
 	 * With no stream, nothing waits while the old rows are replaced at once. With no key, rows that
 	 * are added to preserved ones could not be taken out again after a crash.
 	 */
-	load->is_atomic = (pass->session->pipeline->mode->capabilities.polls && has_rows) ||
-					  (*refill == REFILL_MERGE && mapping->table->nkey == 0);
+	load->is_atomic = (polls && has_rows) || (*refill == REFILL_MERGE && mapping->table->nkey == 0);
 	return work_run_steps(pass, error);
 }
 
@@ -117,7 +129,7 @@ begin(Load *load, Error *error)
 		.figures.estimate = chunk->estimate,
 		.place = read_place_copy(progress, chunk->request.from ? *chunk->request.from : chunk->all),
 		.horizon = load->attempt->is_single ? 0 : chunk->horizon,
-		.is_fresh = load->task->is_whole && refill == REFILL_INSERT,
+		.is_fresh = load->task->is_whole && refill == REFILL_INSERT && !load->attempt->goes_aside,
 		.merges = refill != REFILL_INSERT,
 	};
 	if (progress->figures.estimate == 0)
@@ -168,14 +180,31 @@ refill_of(const Load *load)
 			   : REFILL_INSERT;
 }
 
+static bool
+write_aside(Load *load, const Slice *slice, bool is_last, Error *error)
+{
+	Aside *aside = load->attempt->track->aside;
+
+	if (load->is_written_aside || (aside && aside_write(aside, slice, is_last, error)))
+		return load->is_written_aside = true;
+	if (aside && error->kind != ERROR_REJECTED)
+		return false;
+	load->job->avoids_aside |= aside != NULL;
+	return start_again(load, error);
+}
+
 /* Only the applier's own connection can find the row that is rejected, and pause for it. */
 static bool
 write_rows(Load *load, const Chunk *chunk, Error *error)
 {
 	CopyShared *shared = load->job->shared;
-	CopyWorkers *workers = find_workers(load, chunk->rows.count);
 	Slice slice = {load->mapping,	 load->task->overlay, refill_of(load), &chunk->rows, 0,
 				   chunk->rows.count};
+
+	if (load->attempt->goes_aside)
+		return write_aside(load, &slice, chunk->next.nleaves == 0, error);
+
+	CopyWorkers *workers = find_workers(load, chunk->rows.count);
 
 	if (workers && copy_workers_write(workers, &slice, error))
 		return true;
@@ -217,7 +246,7 @@ load_chunk(Load *load, const Chunk *chunk, Error *error)
 static bool
 load_all_chunks(Load *load, Error *error)
 {
-	ChunkReader *reader = load->job->shared->reader;
+	ChunkReader *reader = job_reader(load->job);
 	Chunk *first = load->task->chunk;
 	bool ok = true;
 
@@ -333,12 +362,16 @@ run_load(Pass *pass, void *argument, Error *error)
 		return false;
 
 	CopyProgress *progress = load->mapping->progress;
-	bool writes = task->kind != TASK_END && progress->figures.step != COPY_STEP_PRUNE;
+
+	/* The first rows are read again if something else has to be done before them. */
+	bool writes = task->kind == TASK_FIRST
+					  ? progress->figures.step != COPY_STEP_PRUNE && !load->attempt->goes_aside
+					  : task->kind != TASK_END;
 
 	/* Planning has only the rows that were held back to ask about. */
 	if (pass->planning)
 		return !load->attempt->is_single || catch_up(load, &(bool){0}, error);
-	if ((writes || task->kind == TASK_REREAD) &&
+	if (writes &&
 		!(load->is_atomic ? load_all_chunks(load, error) : load_chunk(load, task->chunk, error)))
 		return false;
 	return conclude(load, error);

@@ -26,8 +26,8 @@ chunk_reader_free(ChunkReader *reader)
 {
 	if (reader->is_running)
 		pthread_join(reader->thread, NULL);
-	reader->is_running = false;
-	chunk_reader_release(reader);
+	if (!reader->is_borrowed)
+		talloc_free(reader->snapshot);
 	return 0;
 }
 
@@ -80,12 +80,4 @@ chunk_reader_take(ChunkReader *reader, Error *error)
 	if (!reader->ok)
 		*error = reader->error;
 	return reader->ok;
-}
-
-void
-chunk_reader_release(ChunkReader *reader)
-{
-	assert(!reader->is_running);
-	if (!reader->is_borrowed)
-		TALLOC_FREE(reader->snapshot);
 }

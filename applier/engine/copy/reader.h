@@ -6,7 +6,10 @@
 
 typedef struct ChunkReader ChunkReader;
 
-/* A snapshot that is given is borrowed, and serves as the kept one. Freeing waits for the read. */
+/*
+ * A snapshot that is given is borrowed, and serves as the kept one. Freeing the reader waits for
+ * its read, and ends any snapshot of its own.
+ */
 ChunkReader *chunk_reader_new(const void *ctx, Source *source, const char *target, Snapshot *given);
 
 /* No one else may touch the chunk until it has been taken. */
@@ -17,8 +20,5 @@ bool chunk_reader_poll(ChunkReader *reader, int wait_ms);
 
 /* Waits for the read to end, and gives its error. */
 MUST_CHECK bool chunk_reader_take(ChunkReader *reader, Error *error);
-
-/* Lets go of a kept snapshot. No read may be under way. */
-void chunk_reader_release(ChunkReader *reader);
 
 #endif

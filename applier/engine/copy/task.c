@@ -1,8 +1,15 @@
 #include "engine/copy/task.h"
 
+#include "base/log.h"
 #include "engine/copy/align.h"
+#include "engine/copy/aside.h"
 #include "engine/copy/load.h"
 #include "engine/copy/prune.h"
+
+static const char *const kind_names[] = {
+	[TASK_FIRST] = "first",	  [TASK_ROWS] = "load", [TASK_SWEEP] = "sweep",
+	[TASK_REREAD] = "reread", [TASK_LIST] = "list", [TASK_PRUNE] = "prune",
+	[TASK_END] = "end"};
 
 static Task *
 make_first(Job *job, const Mapping *mapping)
@@ -59,6 +66,8 @@ task_next(Job *job, const Task *previous, Task **task, Error *error)
 		*task = make_first(job, mapping);
 		return OUTCOME_DONE;
 	}
+	if (attempt->track->aside && !aside_is_ready(attempt->track->aside, mapping))
+		return OUTCOME_DONE;
 
 	bool follows = previous && (previous->kind == TASK_ROWS || previous->kind == TASK_SWEEP);
 	bool sweeps =
@@ -147,6 +156,8 @@ task_run(Task *task, TaskEnd *end, Error *error)
 		if (!(task->overlay = overlay_build(task, mapping, attempt->track, error)))
 			return OUTCOME_FAILED;
 	}
+	log_debug("joining a chunk of %s (%s) with %" PRIu64 " bytes of the stream", job->name,
+			  kind_names[task->kind], spool_size(attempt->track->log));
 
 	Outcome outcome = task->kind == TASK_LIST || task->kind == TASK_PRUNE
 						  ? prune_run(task, error)

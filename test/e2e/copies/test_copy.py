@@ -34,41 +34,39 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_table_changes_between_snapshot_and_copy(source, target, pipeline, change):
+def test_a_table_changes_between_a_read_and_its_write(source, target, pipeline, change):
     source.execute(f"{TABLES}; INSERT INTO first VALUES (1)")
     pipeline.sync()
-    with copy_held_at(pipeline, target, "first") as resync:
+    with copy_held_at(pipeline, target, "first"):
         source.execute(f"UPDATE shop.cups SET a = a + 1; {CHANGES[change]}")
-    assert "has just changed" in resync.stderr
     pipeline.sync()
 
 
-def test_a_copy_gives_way_to_the_application(source, target, pipeline):
-    source.execute("CREATE TABLE big (id int PRIMARY KEY); CREATE TABLE small AS SELECT 1 AS id")
-    source.execute("INSERT INTO big SELECT generate_series(1, 250000)")
+@pytest.mark.parametrize("key", ["", "PRIMARY KEY"], ids=["keyless", "keyed"])
+def test_a_stuck_copy_does_not_hold_up_the_application(source, target, pipeline, key):
+    source.execute(
+        f"CREATE TABLE big (id int {key}); INSERT INTO big SELECT generate_series(1, 50000)"
+    )
     pipeline.catch_up()
-    with copy_held_at(pipeline, target, "big") as resync:
-        assert source.query("SELECT 1 FROM pg_locks WHERE relation = 'big'::regclass")
+    with copy_held_at(pipeline, target, "big"):
         source.execute("SET lock_timeout = '30s'; ALTER TABLE big ADD n int DEFAULT 1")
-        assert target.query("SELECT count(*) FROM big") == [(250000,)]
-    assert "gave way" in resync.stderr
-    assert resync.stderr.index("copied public.small") < resync.stderr.index("copied public.big")
+        assert target.query("SELECT count(*) FROM big") == [(50000,)]
     pipeline.catch_up()
-    assert target.query("SELECT count(*), sum(n) FROM big") == [(250000, 250000)]
+    assert target.query("SELECT count(*), sum(n) FROM big") == [(50000, 50000)]
 
 
 def test_schemas_are_swapped_between_two_partitions(source, target, pipeline):
     source.execute("""CREATE SCHEMA blue; CREATE SCHEMA green;
                       CREATE TABLE days (id int PRIMARY KEY) PARTITION BY RANGE (id);
-                      CREATE TABLE early PARTITION OF days FOR VALUES FROM (0) TO (250000);
+                      CREATE TABLE early PARTITION OF days FOR VALUES FROM (0) TO (25000);
                       CREATE TABLE blue.late PARTITION OF days DEFAULT;
                       CREATE UNLOGGED TABLE green.late AS SELECT -1 AS id;
-                      INSERT INTO days SELECT generate_series(1, 250001)""")
+                      INSERT INTO days SELECT generate_series(1, 25001)""")
     pipeline.config["tables"] = [{"match": r"public\.days"}]
     pipeline.catch_up()
     with copy_held_at(pipeline, target, "days"):
         source.execute("ALTER SCHEMA blue RENAME TO red; ALTER SCHEMA green RENAME TO blue")
-    assert target.query("SELECT count(*), min(id) FROM days") == [(250001, 1)]
+    assert target.query("SELECT count(*), min(id) FROM days") == [(25001, 1)]
 
 
 def test_an_open_transaction_is_waited_for_and_named(source, pipeline):

@@ -10,7 +10,7 @@ from harness.waiting import wait_until
 
 pytestmark = pytest.mark.parametrize("engine", ["postgres"])
 
-TABLES = """CREATE TABLE big AS SELECT generate_series(1, 250000) AS id;
+TABLES = """CREATE TABLE big AS SELECT generate_series(1, 50000) AS id;
             CREATE TABLE other (n int)"""
 BUILDING = "SELECT 1 FROM pg_locks WHERE locktype = 'virtualxid' AND NOT granted"
 # Each look of the guard is one statement.
@@ -45,7 +45,7 @@ def test_an_index_build_waits_unless_it_holds_up_others(source, target, pipeline
                           ALTER TABLE other ADD m int""")
         build.join()
     assert "application migrator) waits for AccessExclusiveLock on public.other" in resync.stderr
-    assert target.query("SELECT count(*) FROM big") == [(250000,)]
+    assert target.query("SELECT count(*) FROM big") == [(50000,)]
 
 
 def test_through_a_session_pooler(installation, source, target, pipeline):
@@ -54,5 +54,7 @@ def test_through_a_session_pooler(installation, source, target, pipeline):
         pipeline.config["source"].update(url=url, read_mode="poll")
         pipeline.catch_up()
         with copy_held_at(pipeline, target, "big") as resync:
-            source.execute("SET lock_timeout = '30s'; LOCK TABLE big")
+            build = start_index_build(source)
+            source.execute("SET lock_timeout = '30s'; LOCK TABLE other")
+            build.join()
     assert "gave way" in resync.stderr

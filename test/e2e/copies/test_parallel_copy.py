@@ -1,4 +1,4 @@
-"""Large tables are copied side by side, in ranges, and are as exact for it."""
+"""Several connections write the slices of a large chunk, and a copy is as exact for it."""
 
 import pytest
 
@@ -6,9 +6,10 @@ from harness.pipeline import PAUSED, USAGE
 
 pytestmark = pytest.mark.parametrize("engine", ["postgres"])
 
-ROWS = 30000  # of 1.3 kB, and so three ranges
+ROWS = 30000  # of 1.3 kB, and so several chunks
+CHUNKS = 6
 DIGEST = "SELECT count(*), sum(id), sum(length(body)) FROM {}"
-LANES = """SELECT count(*) FROM pg_locks
+WORKERS = """SELECT count(*) FROM pg_locks
            WHERE locktype = 'advisory' AND mode = 'ShareLock' AND granted"""
 
 
@@ -29,40 +30,55 @@ def transactions(target, table):
 
 @pytest.fixture
 def log(source):
-    """A table with no key, in which a range that came twice would not be refused."""
+    """A table with no key, in which a slice that came twice would not be refused."""
     source.execute("CREATE TABLE log (id int, body text)")
     fill(source, "log")
 
 
 def hold_inserts(target, session):
-    """An empty table to adopt, whose inserts wait for the session."""
+    """An empty table to adopt, whose copy workers' inserts wait for the session."""
     target.query("""CREATE TABLE log (id int, body text);
                     CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql
-                        AS 'BEGIN PERFORM pg_advisory_xact_lock(1); RETURN NULL; END';
+                        AS $$ BEGIN PERFORM pg_advisory_xact_lock(1) FROM pg_locks
+                              WHERE pid = pg_backend_pid() AND mode = 'ShareLock';
+                              RETURN NULL; END $$;
                     CREATE TRIGGER hold BEFORE INSERT ON log EXECUTE FUNCTION hold();
                     ALTER TABLE log ENABLE ALWAYS TRIGGER hold""")
     session.execute("SELECT pg_advisory_lock(1)")
 
 
 @pytest.mark.usefixtures("log")
-def test_tables_and_partitions_go_in_ranges(source, target, pipeline):
+def test_tables_and_partitions_go_in_slices(source, target, pipeline):
     source.execute("""CREATE TABLE days (id int PRIMARY KEY, body text) PARTITION BY RANGE (id);
                       CREATE TABLE early PARTITION OF days FOR VALUES FROM (0) TO (900);
                       CREATE TABLE late PARTITION OF days DEFAULT""")
     fill(source, "days")
     pipeline.catch_up()
     assert_equal(source, target, "log", "days")
-    assert (transactions(target, "log"), transactions(target, "days")) == (3, 3)
+    assert min(transactions(target, "log"), transactions(target, "days")) > 2 * CHUNKS
     assert pipeline.status()["copies"] == 2
 
     # Rows that are there stay readable until the new ones replace them all at once.
     pipeline.command("resync", "public.log")
     assert transactions(target, "log") == 1
+    assert_equal(source, target, "log")
+
+
+def test_a_kill_between_the_slices_of_a_chunk(source, target, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY, body text)")
+    fill(source, "t")
+    pipeline.catch_up(expect=-9, env={"DRIFTLINE_FAILPOINT": "slice-written:2"})
+    assert target.query("SELECT count(*) FROM t")[0][0] > pipeline.status()["copy"]["rows"]
+
+    # With no copy workers, a row that was inserted twice would pause the target.
+    pipeline.config["targets"]["main"]["parallel_copies"] = 1
+    pipeline.catch_up()
+    assert_equal(source, target, "t")
 
 
 @pytest.mark.usefixtures("log")
 def test_a_kill_leaves_no_row_twice(source, target, pipeline):
-    for failpoint in ("range-loaded:1", "range-loaded:2", "table-loaded:1"):
+    for failpoint in ("slice-written:1", "chunk-written:2", "table-loaded:1"):
         pipeline.catch_up(expect=-9, env={"DRIFTLINE_FAILPOINT": failpoint})
         assert pipeline.status()["awaiting_copy"] == ["public.log"]
         source.execute("INSERT INTO log VALUES (-1, 'later')")
@@ -86,7 +102,7 @@ def test_a_rewrite_in_mid_copy_is_not_held_up(source, target, pipeline):
         hold_inserts(target, holder)
         run = pipeline.start("run", "--until-caught-up")
         run.wait_until(lambda: pipeline.status()["state"] == "waiting", "the copy")
-        assert target.query(LANES) == [(4,)]
+        assert target.query(WORKERS) == [(4,)]
         source.execute("SET lock_timeout = '30s'; ALTER TABLE log ALTER id TYPE bigint USING -id")
     run.wait(timeout=30)
     assert_equal(source, target, "log")
@@ -99,4 +115,4 @@ def test_the_number_of_connections(source, target, pipeline):
     pipeline.config["targets"]["main"]["parallel_copies"] = 1
     pipeline.catch_up()
     assert_equal(source, target, "log")
-    assert transactions(target, "log") == 1
+    assert transactions(target, "log") <= CHUNKS + 1

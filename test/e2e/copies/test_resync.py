@@ -44,7 +44,7 @@ def test_the_running_applier_copies_while_writes_go_on(source, target, shop):
     assert shop.status()["copies"] == 3
 
 
-@pytest.mark.parametrize("point", ["snapshot-taken", "batch-written"])
+@pytest.mark.parametrize("point", ["chunk-read", "batch-written"])
 def test_a_killed_resync_leaves_the_old_rows_and_its_request(source, target, shop, point):
     target.query("INSERT INTO sales VALUES (0)")
     fuse = {"DRIFTLINE_FAILPOINT": point}
