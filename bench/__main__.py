@@ -1,6 +1,8 @@
 import argparse
 import os
+from pathlib import Path
 
+from bench.chunks import chunks, kills
 from bench.kafka import kafka
 from bench.latency import latency
 from bench.mariadb import mariadb
@@ -11,7 +13,20 @@ from bench.stores import redis, sqlite
 from bench.stream import stream
 from harness import build
 
-MEASURES = [stream, postgres, copy, latency, growth, overhead, mariadb, kafka, sqlite, redis]
+MEASURES = [
+    stream,
+    postgres,
+    copy,
+    chunks,
+    kills,
+    latency,
+    growth,
+    overhead,
+    mariadb,
+    kafka,
+    sqlite,
+    redis,
+]
 
 
 def main() -> None:
@@ -20,11 +35,12 @@ def main() -> None:
     parser.add_argument("measures", nargs="*", help=f"of {', '.join(measures)}; by default all")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--program", type=Path, help="another build of driftline, to compare with")
     arguments = parser.parse_args()
     if unknown := set(arguments.measures) - set(measures):
         parser.error(f"there is no measure {min(unknown)}; choose from {', '.join(measures)}")
     print(f"{build.pg_config('version')}, {os.cpu_count()} cores, {arguments.runs} runs")
-    with open_rig(arguments.runs, arguments.scale) as rig:
+    with open_rig(arguments.program or build.program(), arguments.runs, arguments.scale) as rig:
         for name in arguments.measures or measures:
             measures[name](rig)
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from bench.loads import Load
 from bench.samples import Sample, report, time_command
-from harness import build
 from harness.cluster import Cluster
 from harness.database import Database
 from harness.installation import Installation, private_installation
@@ -35,6 +34,7 @@ WARM_UP = """CREATE TABLE ballast AS SELECT repeat('x', 1900) FROM generate_seri
 
 @dataclass(frozen=True)
 class Rig:
+    program: Path
     installation: Installation
     origin: Cluster
     destination: Cluster
@@ -66,7 +66,7 @@ class Track:
     def pipeline(self, url: str) -> Pipeline:
         targets = {"t": {"url": url, "strategy": "follow"}}
         pipeline = Pipeline(
-            build.program(), self.folder(), self.source, name=self.rig.name(), targets=targets
+            self.rig.program, self.folder(), self.source, name=self.rig.name(), targets=targets
         )
         pipeline.status()
         return self.cleanup.enter_context(pipeline)
@@ -82,7 +82,7 @@ Contender = Callable[[Track], Callable[[], Sample]]
 
 
 @contextmanager
-def open_rig(runs: int, scale: float) -> Iterator[Rig]:
+def open_rig(program: Path, runs: int, scale: float) -> Iterator[Rig]:
     with (
         private_installation() as installation,
         Cluster(installation, **SETTINGS) as origin,
@@ -92,7 +92,7 @@ def open_rig(runs: int, scale: float) -> Iterator[Rig]:
             origin.restart(output_plugin_libraries="pgoutput, wal2json, driftline")
         for cluster in (origin, destination):
             cluster.admin.script(WARM_UP)
-        yield Rig(installation, origin, destination, runs, scale)
+        yield Rig(program.resolve(), installation, origin, destination, runs, scale)
 
 
 @contextmanager
