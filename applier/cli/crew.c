@@ -71,13 +71,14 @@ survey_if_due(Crew *crew)
 			report_stray_slots(&crew->roster->arguments) ? 0 : clock_ms() + SURVEY_RETRY_MS;
 }
 
-static Job *
-find_job(const Roster *roster, const char *name)
+/* Returns -1 if the roster has no such target. */
+static int
+find_target(const Roster *roster, const char *name)
 {
-	for (int i = 0; roster && i < roster->arguments.ntargets; i++)
+	for (int i = 0; i < roster->arguments.ntargets; i++)
 		if (text_equal(roster->arguments.targets[i].name, name))
-			return roster->jobs[i];
-	return NULL;
+			return i;
+	return -1;
 }
 
 /* Fills the places of the roster that no job of the one in force has kept. */
@@ -90,7 +91,8 @@ add_jobs(const Crew *crew, Roster *roster)
 			continue;
 
 		const TargetConfig *target = &roster->arguments.targets[i];
-		const Job *earlier = find_job(crew->roster, target->name);
+		int at = crew->roster ? find_target(crew->roster, target->name) : -1;
+		const Job *earlier = at < 0 ? NULL : crew->roster->jobs[at];
 		Job *job = roster->jobs[i] =
 			job_new(roster, crew->arguments, roster->arguments.config, target, earlier);
 
@@ -191,20 +193,25 @@ hand_over(const Roster *old, Roster *new)
 {
 	const Arguments *arguments = &new->arguments;
 
-	for (int i = 0; i < arguments->ntargets; i++)
-	{
-		const TargetConfig *target = &arguments->targets[i];
-		Job *job = find_job(old, target->name);
-
-		if (job && job_follows(job, arguments->config, target))
-			new->jobs[i] = memory_check(talloc_reference(new, job));
-		else
-			log_change(target->name, job ? "its configuration has changed; reconnecting"
-										 : "added to the configuration");
-	}
 	for (int i = 0; i < old->arguments.ntargets; i++)
-		if (find_job(new, old->arguments.targets[i].name) == NULL)
-			old->jobs[i]->stop.is_requested = old->jobs[i]->is_outdated = true;
+	{
+		const char *name = old->arguments.targets[i].name;
+		int at = find_target(new, name);
+		Job *job = old->jobs[i];
+
+		if (at >= 0 && job_follows(job, arguments->config, &arguments->targets[at]))
+		{
+			new->jobs[at] = memory_check(talloc_reference(new, job));
+			continue;
+		}
+		job->is_outdated = true;
+		job->stop.is_requested = true;
+		if (at >= 0)
+			log_change(name, "its configuration has changed; reconnecting");
+	}
+	for (int i = 0; i < arguments->ntargets; i++)
+		if (find_target(old, arguments->targets[i].name) < 0)
+			log_change(arguments->targets[i].name, "added to the configuration");
 	for (int i = 0; i < old->arguments.ntargets; i++)
 		if (old->jobs[i]->is_outdated)
 		{
@@ -245,7 +252,7 @@ reload(Crew *crew)
 	hand_over(old, new);
 	add_jobs(crew, new);
 	for (int i = 0; i < old->arguments.ntargets; i++)
-		if (find_job(new, old->arguments.targets[i].name) == NULL)
+		if (find_target(new, old->arguments.targets[i].name) < 0)
 		{
 			log_change(old->arguments.targets[i].name, "removed from the configuration");
 			crew->next_survey = clock_ms() + SURVEY_DELAY_MS;

@@ -80,6 +80,18 @@ read_config(const void *ctx, Arguments *arguments, Error *error)
 }
 
 static ExitStatus
+start(const void *ctx, const Command *command, Arguments *arguments)
+{
+	Error error;
+
+	if (command->run != command_run)
+		stop_on_hangup();
+	if (!command->writes_config && !read_config(ctx, arguments, &error))
+		return command_fail(&error);
+	return command->run(ctx, arguments);
+}
+
+static ExitStatus
 dispatch(const void *ctx, int argc, char **argv)
 {
 	const Command *command;
@@ -88,16 +100,12 @@ dispatch(const void *ctx, int argc, char **argv)
 
 	if (!arguments_parse(ctx, argc, argv, &command, &arguments, &error))
 		return command_fail(&error);
-	if (command == NULL || command->run != command_run)
-		stop_on_hangup();
 	if (arguments.help)
 		usage_print(command);
 	else if (arguments.version)
 		print_version();
-	else if (command->writes_config || read_config(ctx, &arguments, &error))
-		return command->run(ctx, &arguments);
 	else
-		return command_fail(&error);
+		return start(ctx, command, &arguments);
 	return EXIT_DONE;
 }
 

@@ -1,7 +1,9 @@
 /* source.max_retained_wal, and the limit that follows from it. */
 #include "base/format/size.h"
-#include "config_fixture.h"
 #include "engine/pipeline/retention.h"
+
+/* This comes last, since its globals have the names of parameters above. */
+#include "config_fixture.h"
 
 #define UNLIMITED (-1)
 
