@@ -51,7 +51,8 @@ def test_other_tables_stream_during_a_copy(source, target, pipeline, kept):
                        INSERT INTO big SELECT generate_series(1, 2000)""")
     run = start_slow_copy(pipeline, "public.big", rate=100)
     source.execute("""INSERT INTO small VALUES (1); INSERT INTO big VALUES (0);
-                      DELETE FROM big WHERE id IN (1, 2000); UPDATE big SET id = -id WHERE id = 1999""")
+                      DELETE FROM big WHERE id IN (1, 2000);
+                      UPDATE big SET id = -id WHERE id = 1999""")
     run.wait_until(lambda: target.rows("small"), "the other table's row")
     states = {each["table"]: each["state"] for each in pipeline.status()["tables"]}
     assert states == {"public.big": "copying", "public.small": "streaming"}
@@ -63,7 +64,8 @@ def test_other_tables_stream_during_a_copy(source, target, pipeline, kept):
 @only_postgres
 def test_copy_rate_and_the_time_left(source, pipeline):
     source.execute(
-        "CREATE TABLE t AS SELECT generate_series(1, 100000) id; ALTER TABLE t ADD PRIMARY KEY (id); ANALYZE t"
+        """CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 100000);
+           ANALYZE t"""
     )
     started = time.monotonic()
     with start_slow_copy(pipeline, "public.t", rate=2000) as run:
