@@ -6,7 +6,7 @@
 typedef struct Releasing
 {
 	Release release;
-	const Held *held;
+	Held *held;
 	const Mapping *latest; /* an outline of the table as the source now has it */
 	uint32_t former_oid;
 	bool is_planned;
@@ -105,59 +105,107 @@ plan_latest(Planner *planner, const Releasing *releasing, const Mapping *mapping
 		plan_masks_join(planner, held->donors[i], root);
 }
 
-static void
-plan_missed(Planner *planner, const Releasing *releasing)
+/* The mapping that the table had, unless that has been dropped or left behind. */
+static Mapping *
+find_own(const Planner *planner, const Releasing *releasing)
 {
-	const Held *held = releasing->held;
-	int64_t id = releasing->release.mapping_id;
-	Mapping *mapping = held->before ? catalog_get(planner->catalog, id) : NULL;
+	Mapping *mapping = releasing->held->before
+						   ? catalog_get(planner->catalog, releasing->release.mapping_id)
+						   : NULL;
+
+	return mapping && mapping->state != MAPPING_WATCHED ? mapping : NULL;
+}
+
+static void
+turn_to(Planner *planner, const Releasing *releasing)
+{
+	planner->decision = releasing->release.decision;
+	planner->private->outdated = &releasing->held->outdated;
+}
+
+/* Plans what happens under the table's old name. */
+static void
+plan_past(Planner *planner, const Releasing *releasing)
+{
+	Mapping *mapping = find_own(planner, releasing);
+
+	turn_to(planner, releasing);
+	if (mapping && mapping->state == MAPPING_ACTIVE)
+		plan_rows(planner, mapping, releasing->held);
+	if (mapping && releasing->held->departure)
+		plan_departure(planner, mapping, releasing->held);
+}
+
+/* A rename that counts as a drop frees the old name, before any table comes to need it. */
+static void
+plan_leaving(Planner *planner, Releasing *releasing)
+{
+	const Mapping *mapping = find_own(planner, releasing);
+	const Description *table = releasing->latest->source;
+
+	if (!mapping || mapping->state != MAPPING_ACTIVE ||
+		text_equal(mapping->source->qualified, table->qualified))
+		return;
+
+	Mapping *predecessor = held_outline(releasing->held, mapping);
+
+	turn_to(planner, releasing);
+	preview_sighting(
+		planner, &(Sighting){table->oid, table, .mapping_id = mapping->id, .only_leaves = true});
+	if (find_own(planner, releasing) == NULL)
+	{
+		releasing->held->predecessor = predecessor;
+		releasing->held->asks = true;
+	}
+}
+
+static void
+plan_present(Planner *planner, const Releasing *releasing)
+{
 	const Description *latest = releasing->latest->source;
 
-	planner->decision = releasing->release.decision;
-	planner->private->outdated = &held->outdated;
-	if (mapping && mapping->state == MAPPING_ACTIVE)
-		plan_rows(planner, mapping, held);
-	if (mapping && held->departure)
-	{
-		plan_departure(planner, mapping, held);
-		mapping = catalog_get(planner->catalog, id);
-		mapping = mapping && mapping->state == MAPPING_DESELECTED ? mapping : NULL;
-	}
-	if (!held->is_gone)
-		plan_latest(planner, releasing, mapping);
-	else if (held->before == NULL && releasing->former_oid && latest->ncolumns > 0)
+	turn_to(planner, releasing);
+	if (!releasing->held->is_gone)
+		plan_latest(planner, releasing, find_own(planner, releasing));
+	else if (releasing->held->before == NULL && releasing->former_oid && latest->ncolumns > 0)
 	{
 		Description *table = description_copy(planner->private->scratch, latest);
 
 		table->oid = releasing->former_oid;
 		plan_masks_remember(planner, releasing->latest, table);
 	}
-	planner->private->outdated = NULL;
 }
 
 /* Whether the table needs a name that another has yet to give up. */
 static bool
-must_wait(const Releasing *all, int count, const Releasing *one)
+must_wait(const Planner *planner, const Releasing *all, int count, const Releasing *one)
 {
-	for (const Releasing *other = all; other < all + count && !one->held->is_gone; other++)
-		if (other != one && !other->is_planned && other->held->before &&
-			text_equal(other->held->before->source->qualified, one->latest->source->qualified))
+	for (const Releasing *other = all; other < all + count; other++)
+	{
+		const Mapping *mapping =
+			other != one && !other->is_planned ? find_own(planner, other) : NULL;
+
+		if (mapping && text_equal(mapping->source->qualified, one->latest->source->qualified))
 			return true;
+	}
 	return false;
 }
 
+/* Returns NULL if all have been planned, or if each of the rest waits for another. */
 static Releasing *
-choose_next(Releasing *all, int count)
+choose_next(const Planner *planner, Releasing *all, int count)
 {
-	Releasing *next = NULL;
-
 	for (Releasing *each = all; each < all + count; each++)
-	{
-		if (!each->is_planned && !must_wait(all, count, each))
+		if (!each->is_planned && !must_wait(planner, all, count, each))
 			return each;
-		next = next || each->is_planned ? next : each;
-	}
-	return next;
+	return NULL;
+}
+
+static void
+plan_those_that_can(Planner *planner, Releasing *all, int count)
+{
+	for (Releasing *next; (next = choose_next(planner, all, count)); next->is_planned = true)
+		plan_present(planner, next);
 }
 
 void
@@ -168,7 +216,21 @@ plan_release(Planner *planner, const Release *releases, int count)
 
 	for (int i = 0; i < count; i++)
 		all[i] = restore(planner, releases[i]);
-	for (Releasing *next; (next = choose_next(all, count)); next->is_planned = true)
-		plan_missed(planner, next);
+	for (int i = 0; i < count; i++)
+		plan_past(planner, &all[i]);
+	plan_those_that_can(planner, all, count);
+
+	/* The rest have traded names. Of those that are renamed, the first displaces another. */
+	for (int i = 0; i < count; i++)
+		if (!all[i].is_planned)
+			plan_leaving(planner, &all[i]);
+	for (int i = 0; i < count; i++)
+	{
+		plan_those_that_can(planner, all, count);
+		if (!all[i].is_planned)
+			plan_present(planner, &all[i]);
+		all[i].is_planned = true;
+	}
+	planner->private->outdated = NULL;
 	planner->decision = decision;
 }

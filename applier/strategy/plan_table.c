@@ -174,7 +174,7 @@ pauses_as_drop(const Planner *planner, Scope scope)
 		   !offer_refusal(scope, EVENT_RENAME_TABLE, OPTION_RENAME);
 }
 
-/* Returns false if the mapping has gone, or been replaced. */
+/* Returns false if there is no more to plan, as when the mapping has gone or been replaced. */
 static bool
 follow_name(Planner *planner, Mapping *mapping, const Sighting *sighting,
 			const Selection *selection)
@@ -186,10 +186,15 @@ follow_name(Planner *planner, Mapping *mapping, const Sighting *sighting,
 											 sighting->table->qualified)};
 	Scope scope = selection_of(ctx, planner->scope, mapping->source).scope;
 	bool is_taken = find_watched(planner, sighting->table) != NULL;
+	int ndecided = planner->decided.count;
 
 	question.leads_to_pause = !is_taken && pauses_as_drop(planner, scope);
 	if (planner_ask(planner, scope, question) == OPTION_RENAME && !is_taken)
-		return true;
+	{
+		/* It will be asked again. */
+		planner->decided.count = sighting->only_leaves ? ndecided : planner->decided.count;
+		return !sighting->only_leaves;
+	}
 
 	const Mapping *predecessor = mapping_copy(ctx, mapping);
 	int npending = planner->pending.count;
@@ -200,7 +205,8 @@ follow_name(Planner *planner, Mapping *mapping, const Sighting *sighting,
 		planner->pending.items[npending].renaming = NEW(planner, Choice);
 		planner->pending.items[npending].renaming->option = OPTION_RENAME;
 	}
-	arrive(planner, sighting, selection, predecessor);
+	if (!sighting->only_leaves)
+		arrive(planner, sighting, selection, predecessor);
 	return false;
 }
 

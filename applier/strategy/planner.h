@@ -88,6 +88,7 @@ typedef struct Sighting
 	/* In a release: what the table has missed, and the masks that its columns have met. */
 	const Held *held;
 	const Mapping *latest;
+	bool only_leaves; /* plan nothing but the drop that a rename may count as */
 } Sighting;
 
 /* The cause that the sighting's record gives for the event, or NULL. */

@@ -205,6 +205,18 @@ def test_swapped_tables_are_released_together(source, target, start):
 
 
 @sqlite
+def test_swapped_tables_that_are_kept_keep_their_names(source, target, start):
+    pipeline = start()
+    source.execute(
+        "ALTER TABLE t RENAME TO x; ALTER TABLE u RENAME TO t; ALTER TABLE x RENAME TO u"
+    )
+    pipeline.catch_up(expect=PAUSED)
+    settle(pipeline, drop_table="keep", in_the_way="set_aside")
+    assert sorted(target.tables()) == ["t", "t_old", "u", "u_old"]
+    assert target.rows("t_old") == target.rows("u") == [(1, "a", "b")]
+
+
+@sqlite
 def test_a_keyless_update_is_asked_about(source, start):
     pipeline = start(setup="CREATE TABLE log (v int); INSERT INTO log VALUES (1)")
     source.execute("UPDATE log SET v = 2")

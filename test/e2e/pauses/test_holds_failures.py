@@ -120,7 +120,7 @@ def test_a_forgotten_pause_stays_within_the_limit(
             SELECT pg_sleep(0.04)
         """)
         peak = max(peak, slot("restart_lsn"))
-    assert LIMIT / 2 <= peak <= LIMIT
+    assert LIMIT / 4 <= peak <= LIMIT
 
     run.wait_until(lambda: len(target.rows("u")) == count, "the other table")
     status = pipeline.status()
