@@ -149,14 +149,6 @@ table_own(const void *ctx, bool has_schemas, const char *name)
 					   : table_new(ctx, NULL, text_format(ctx, "driftline_%s", name));
 }
 
-bool
-table_is_scratch(const TargetTable *table)
-{
-	return table->schema
-			   ? text_equal(table->schema, "driftline") && text_equal(table->name, TABLE_SCRATCH)
-			   : text_equal(table->name, "driftline_" TABLE_SCRATCH);
-}
-
 int
 table_index(const TargetTable *table, int id)
 {

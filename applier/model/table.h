@@ -68,13 +68,11 @@ json_t *table_save(const TargetTable *table);
 TargetColumn *table_add(TargetTable *table, const TargetColumn *column);
 void table_remove(TargetTable *table, int id);
 
-/* These return NULL, or -1, if there is no such column. */
-/* The name of a table of driftline's own: its state, or the one that holds the keys of a copy. */
+/* The name of a table of driftline's own. */
 #define TABLE_STATE "state"
-#define TABLE_SCRATCH "scratch"
 TargetTable *table_own(const void *ctx, bool has_schemas, const char *name);
-bool table_is_scratch(const TargetTable *table);
 
+/* These return NULL, or -1, if there is no such column. */
 TargetColumn *table_find(const TargetTable *table, int id);
 TargetColumn *table_find_name(const TargetTable *table, const char *name, bool ignore_case);
 int table_index(const TargetTable *table, int id);

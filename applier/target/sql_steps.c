@@ -111,9 +111,6 @@ sql_delete(Sql *sql, const Step *step)
 		sql_add(sql, i ? " AND " : " WHERE ");
 		add_bound(sql, table_find(table, step->bounds[i].column_id), &step->bounds[i]);
 	}
-	if (step->after)
-		sql_add(sql, " WHERE NOT EXISTS (SELECT 1 FROM %T driftline_kept WHERE %s)", step->after,
-				sql_same_key(sql, table, "driftline_kept"));
 	sql_end(sql);
 }
 

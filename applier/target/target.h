@@ -65,9 +65,8 @@ typedef struct Write
 	const Value *const *rows;
 	const Value *const *old_rows; /* what an update matches, if that is not in rows */
 	size_t nrows;
-	bool must_find; /* each of them; for a write that is not waited for */
-	bool
-		is_mostly_same; /* for an upsert: most rows are probably there already, with these values */
+	bool must_find;		 /* each of them; for a write that is not waited for */
+	bool is_mostly_same; /* for an upsert: most rows are probably there, with these values */
 } Write;
 
 /* About as many as its values take as text. */
@@ -270,7 +269,8 @@ struct Driver
 	 * Visits about limit more rows of a table with a key, with every other column absent, and moves
 	 * the place on. Each call may be in another transaction, or another session, with writes and
 	 * ALTERs of other columns in between. A row that is there throughout is visited at least once.
-	 * The visitor may not use the target. A log does not have this.
+	 * The visitor may not use the target. A copy of every row follows, so the first call may repair
+	 * the table's storage. A log does not have this.
 	 */
 	bool (*scan_keys)(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
 					  void *argument, Error *error);

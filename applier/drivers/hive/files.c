@@ -93,25 +93,42 @@ list_files(Hive *hive, const void *ctx, const HiveTable *table, TextList *names,
 	return sizes;
 }
 
-bool
-hive_files_check(Hive *hive, const HiveTable *table, Error *error)
+static bool
+count_files(Hive *hive, const HiveTable *table, int64_t *files, int64_t *bytes, Error *error)
 {
-	if (json_object_get(hive->counted, table->log))
-		return true;
-
 	SCOPED void *ctx = memory_context(hive);
 	TextList names = {0};
 	const json_t *sizes = list_files(hive, ctx, table, &names, error);
-	int64_t bytes = 0;
 
+	*files = names.count;
+	*bytes = 0;
 	for (int i = 0; i < names.count; i++)
-		bytes += document_integer(sizes, names.items[i]);
+		*bytes += document_integer(sizes, names.items[i]);
+	return sizes != NULL;
+}
 
-	bool ok = sizes && ((names.count == table->now.files && bytes == table->now.bytes) ||
-						refuse_files(table, error));
+bool
+hive_files_check(Hive *hive, const HiveTable *table, Error *error)
+{
+	int64_t files;
+	int64_t bytes;
+
+	if (json_object_get(hive->counted, table->log))
+		return true;
+
+	bool ok =
+		count_files(hive, table, &files, &bytes, error) &&
+		((files == table->now.files && bytes == table->now.bytes) || refuse_files(table, error));
 
 	document_set_flag(hive->counted, table->log, ok);
 	return ok;
+}
+
+bool
+hive_files_accept(Hive *hive, HiveTable *table, Error *error)
+{
+	table->is_changed = true;
+	return count_files(hive, table, &table->now.files, &table->now.bytes, error);
 }
 
 typedef struct Reading

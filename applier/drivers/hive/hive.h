@@ -42,7 +42,6 @@ typedef struct HiveTable
 	HiveGeneration now;
 
 	/* For the transaction. */
-	int64_t first_serial;
 	int64_t first_generation;
 	bool is_changed;
 	bool is_dropped;
@@ -126,6 +125,9 @@ char *hive_files_pending(const void *ctx, const Hive *hive, const HiveTable *tab
 /* Fails if something else has added, removed or cut files. Looks once in a session. */
 MUST_CHECK bool hive_files_check(Hive *hive, const HiveTable *table, Error *error);
 
+/* Takes the files that are there for the table's own. Only a copy of every row may follow. */
+MUST_CHECK bool hive_files_accept(Hive *hive, HiveTable *table, Error *error);
+
 /* Reads the lines of the rows that are keys of the object, or with NULL, of all. */
 HiveFold *hive_files_read(Hive *hive, const void *ctx, const HiveTable *table, const json_t *rows,
 						  Error *error);
@@ -183,5 +185,8 @@ bool hive_preflight(Target *target, const Uses *uses, json_t *problems, Error *e
 /* steps.c */
 TextList hive_render(const void *ctx, const Step *step);
 bool hive_run(Target *target, const Step *step, Error *error);
+
+/* Before a copy merges into the table, undoes what others have done to its view and its files. */
+MUST_CHECK bool hive_mend(Hive *hive, HiveTable *table, const TargetTable *mapped, Error *error);
 
 #endif

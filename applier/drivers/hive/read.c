@@ -230,11 +230,11 @@ hive_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisit
 {
 	Hive *hive = (Hive *) target;
 	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
-	const HiveTable *ours = hive_table_require(hive, table->name, error);
+	HiveTable *ours = hive_table_require(hive, table->name, error);
 	Share share = {page, .places = NEW_ARRAY(page, int, table->nkey),
 				   NEW_ARRAY(page, Type, table->nkey), NEW_ARRAY(page, Value, table->nkey)};
 
-	if (ours == NULL)
+	if (ours == NULL || (scan->place == NULL && !hive_mend(hive, ours, table, error)))
 		return false;
 	for (int i = 0; i < table->nkey; i++)
 	{

@@ -96,9 +96,7 @@ is_deleted(const Rewrite *rewrite, const HiveLine *row)
 {
 	const Step *step = rewrite->step;
 
-	/* A copy is one transaction, so the rows that it has not written are those that it lacks. */
-	if (!step || step->kind != STEP_DELETE ||
-		(step->after && row->serial >= rewrite->table->first_serial))
+	if (!step || step->kind != STEP_DELETE)
 		return false;
 	for (int i = 0; i < step->nbounds; i++)
 	{
@@ -174,17 +172,11 @@ rewrite_rows(Rewrite *rewrite, Error *error)
 {
 	Hive *hive = rewrite->hive;
 	HiveTable *table = rewrite->table;
-	bool prunes = rewrite->step && rewrite->step->kind == STEP_DELETE && rewrite->step->after;
 
-	/* New files would hide a loss, unless a copy has just made up for it. */
+	/* New files would hide a loss. */
 	json_object_del(hive->counted, table->log);
-	if (!prunes && !hive_files_check(hive, table, error))
+	if (!hive_files_check(hive, table, error))
 		return false;
-
-	/* Only a kept column can have anything in the old files that the copy has not brought. */
-	if (prunes && !table_has_origin(rewrite->step->before, ORIGIN_KEPT) &&
-		table->shape->ncolumns == rewrite->step->before->ncolumns)
-		table->now.files = 0;
 
 	HiveFold *fold = hive_files_read(hive, rewrite, table, NULL, error);
 

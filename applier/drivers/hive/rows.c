@@ -213,14 +213,9 @@ bool
 hive_write(Target *target, const Write *write, size_t *found, Error *error)
 {
 	Hive *hive = (Hive *) target;
-
-	/* The rows that a copy has delivered are known by their serials. */
-	*found = 0;
-	if (table_is_scratch(write->table))
-		return true;
-
 	SCOPED Writing *writing = NEW(hive, Writing);
 
+	*found = 0;
 	*writing =
 		(Writing){hive, write, hive_table_require(hive, write->table->name, error), .found = found};
 	writing->text = writing->row = buffer_make(writing);

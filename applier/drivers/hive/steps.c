@@ -154,14 +154,22 @@ drop(Hive *hive, Sql *sql, HiveTable *table)
  * dropped. It also meets a missing privilege while there is still time to pause.
  */
 static bool
-change_rows(Hive *hive, Sql *sql, HiveTable *table, const Step *step, Error *error)
+restore_view(Hive *hive, Sql *sql, HiveTable *table, Error *error)
 {
-	if (table->serial == 0)
-		return true;
 	if (!create_log(hive, sql, table, error))
 		return false;
 	hive_sql_widen_log(sql, hive, table);
 	hive_sql_view(sql, hive, table, true);
+	return true;
+}
+
+static bool
+change_rows(Hive *hive, Sql *sql, HiveTable *table, const Step *step, Error *error)
+{
+	if (table->serial == 0)
+		return true;
+	if (!restore_view(hive, sql, table, error))
+		return false;
 	if (!step_empties(step))
 		return hive_rewrite(hive, table, step, table->shape, error);
 	hive_files_start_over(hive, table);
@@ -219,7 +227,7 @@ hive_run(Target *target, const Step *step, Error *error)
 {
 	Hive *hive = (Hive *) target;
 
-	if (step->kind == STEP_TYPES || (step->is_scratch && step->kind != STEP_DELETE))
+	if (step->kind == STEP_TYPES)
 		return true;
 
 	SCOPED Sql *sql = sql_new(hive, &hive_dialect);
@@ -228,6 +236,27 @@ hive_run(Target *target, const Step *step, Error *error)
 
 	hive->knows_names &= ok;
 	return ok;
+}
+
+bool
+hive_mend(Hive *hive, HiveTable *table, const TargetTable *mapped, Error *error)
+{
+	SCOPED Sql *sql = sql_new(hive, &hive_dialect);
+
+	if (!restore_view(hive, sql, table, error) || !hive_sql_run(hive, sql, NULL, NULL, error))
+		return false;
+	json_object_del(hive->counted, table->log);
+	if (hive_files_check(hive, table, error) &&
+		hive_files_read(hive, sql, table, document_object(sql), error))
+		return true;
+	if (error->kind != ERROR_REJECTED)
+		return false;
+
+	/* Damaged files go, unless they hold a column that the copy does not bring. */
+	if (table_has_origin(mapped, ORIGIN_KEPT) || table->shape->ncolumns != mapped->ncolumns)
+		return hive_files_accept(hive, table, error);
+	hive_files_start_over(hive, table);
+	return true;
 }
 
 /* In words, since the statements depend on the table's history. */

@@ -32,7 +32,7 @@ load(Hive *hive, const json_t *saved)
 	table->shape = table_load(table, json_object_get(saved, "shape"));
 	table->nfields = (int) document_integer(saved, "fields");
 	json_object_update(table->fills, json_object_get(saved, "fills"));
-	table->serial = table->first_serial = document_integer(saved, "serial");
+	table->serial = document_integer(saved, "serial");
 	table->now.number = table->first_generation = document_integer(saved, "generation");
 	table->now.files = document_integer(saved, "files");
 	table->now.bytes = document_integer(saved, "bytes");

@@ -104,14 +104,9 @@ add_key(Sql *sql, const Facts *facts, const TargetTable *table)
 }
 
 static void
-create_table(Sql *sql, const Facts *facts, const Step *step)
+create_table(Sql *sql, const Facts *facts, const TargetTable *table)
 {
-	const TargetTable *table = step->after;
-
-	if (step->is_scratch)
-		sql_finish(sql, "DROP TEMPORARY TABLE IF EXISTS %T", table);
-	sql_add(sql, "CREATE %sTABLE %T (%s", step->is_scratch ? "TEMPORARY " : "", table,
-			table->ncolumns ? "" : SQL_PLACEHOLDER " TINYINT");
+	sql_add(sql, "CREATE TABLE %T (%s", table, table->ncolumns ? "" : SQL_PLACEHOLDER " TINYINT");
 	for (int i = 0; i < table->ncolumns; i++)
 	{
 		const TargetColumn *column = &table->columns[i];
@@ -268,11 +263,9 @@ void
 mydb_build(Sql *sql, const Step *step, const Facts *facts)
 {
 	if (step->kind == STEP_CREATE)
-		create_table(sql, facts, step);
+		create_table(sql, facts, step->after);
 	else if (step->kind == STEP_ALTER)
 		alter_table(sql, facts, step->before, step->after);
-	else if (step->kind == STEP_DROP && step->is_scratch)
-		sql_finish(sql, "DROP TEMPORARY TABLE %T", step->before);
 	else
 		sql_step(sql, step);
 }

@@ -184,7 +184,7 @@ mydb_classify(Mydb *mydb, unsigned number, const char *sqlstate, const char *mes
 		return error_hint(
 			error,
 			"At the target, grant user \"%s\" that privilege. It needs SELECT, INSERT, UPDATE, DELETE, "
-			"CREATE, CREATE TEMPORARY TABLES, ALTER, INDEX and DROP on the database.",
+			"CREATE, ALTER, INDEX and DROP on the database.",
 			mydb->user);
 	return false;
 }

@@ -103,11 +103,9 @@ preflight_privileges(const Preflight *preflight, const Grants *grants, const cha
 		const char *name;
 		Severity need;
 	} privileges[] = {
-		{"SELECT", SEVERITY_ERROR}, {"INSERT", SEVERITY_ERROR},
-		{"UPDATE", SEVERITY_ERROR}, {"DELETE", SEVERITY_ERROR},
-		{"CREATE", all.create},		{"CREATE TEMPORARY TABLES", SEVERITY_WARNING},
-		{"ALTER", all.alter},		{"INDEX", all.alter},
-		{"DROP", all.drop},
+		{"SELECT", SEVERITY_ERROR}, {"INSERT", SEVERITY_ERROR}, {"UPDATE", SEVERITY_ERROR},
+		{"DELETE", SEVERITY_ERROR}, {"CREATE", all.create},		{"ALTER", all.alter},
+		{"INDEX", all.alter},		{"DROP", all.drop},
 	};
 
 	for (size_t i = 0; i < LENGTH_OF(privileges); i++)

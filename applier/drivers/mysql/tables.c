@@ -196,7 +196,7 @@ mydb_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTab
 bool
 mydb_check_table(Mydb *mydb, const TargetTable *table, Error *error)
 {
-	if (table_is_scratch(table) || json_object_get(mydb->checked, table->name))
+	if (json_object_get(mydb->checked, table->name))
 		return true;
 
 	/* The first query takes the lock that DDL, such as CREATE TRIGGER, has to wait for. */

@@ -10,8 +10,6 @@
 /* Up to this many rows are not worth the round trips of a COPY. */
 #define COPY_ROWS 500
 
-#define FIRST_USER_OID 16384
-
 /* For a column that the table lacks, anything will do: the server will name it in its error. */
 static void
 find_columns(Writing *writing)

@@ -211,6 +211,7 @@ redis_claim(Target *target, bool *claimed, Error *error)
 								  redis->address->template) &&
 					   check_evictions(redis, ctx, info, error) &&
 					   check_unseen_reply(redis, ctx, error) &&
+					   redis_call(redis->link, ctx, error, "UNLINK", redis->scratch_key) &&
 					   read_commits(redis, ctx, &redis->commits, error);
 	return redis->has_claim;
 }

@@ -130,14 +130,14 @@ compare_names(const void *a, const void *b)
 }
 
 char *
-redis_row_digest(const void *ctx, const TargetTable *table, const Value *row, bool only_key)
+redis_row_digest(const void *ctx, const TargetTable *table, const Value *row)
 {
 	SCOPED const TargetColumn **sorted = NEW_ARRAY(ctx, const TargetColumn *, table->ncolumns);
 	Buffer content = buffer_make(sorted);
 	size_t count = 0;
 
 	for (int i = 0; i < table->ncolumns; i++)
-		if (row[i].length >= 0 && (!only_key || table_in_key(table, table->columns[i].id)))
+		if (row[i].length >= 0)
 			sorted[count++] = &table->columns[i];
 	qsort(sorted, count, sizeof(const TargetColumn *), compare_names);
 	for (size_t i = 0; i < count; i++)
@@ -159,8 +159,7 @@ redis_row_key(const void *ctx, RedisKeys keys, const TargetTable *table, const V
 			  Error *error)
 {
 	if (table->nkey == 0)
-		return text_format(ctx, "%s%s%s", keys.start, redis_row_digest(ctx, table, row, false),
-						   keys.end);
+		return text_format(ctx, "%s%s%s", keys.start, redis_row_digest(ctx, table, row), keys.end);
 
 	Buffer key = buffer_make(ctx);
 

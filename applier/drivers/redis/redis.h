@@ -53,7 +53,7 @@ typedef struct Redis
 	const char *state_key;
 	const char
 		*notes_key; /* the template, counts of commits and evictions, and how far a step has got */
-	const char *scratch_key; /* a set, which stands for the scratch table */
+	const char *scratch_key; /* a set that an earlier release left if it was killed in a copy */
 } Redis;
 
 /* The keys of one table: all that have this start and end. */
@@ -91,8 +91,8 @@ char *redis_keys_pattern(const void *ctx, RedisKeys keys);
 char *redis_row_key(const void *ctx, RedisKeys keys, const TargetTable *table, const Value *row,
 					Error *error);
 
-/* Of the names and values that are there, or only the key's, whatever the columns' order. */
-char *redis_row_digest(const void *ctx, const TargetTable *table, const Value *row, bool only_key);
+/* Of the names and values that are there, whatever the columns' order. */
+char *redis_row_digest(const void *ctx, const TargetTable *table, const Value *row);
 
 /* fields.c */
 bool redis_stores_bytes(const TargetColumn *column);

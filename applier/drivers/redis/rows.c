@@ -357,34 +357,22 @@ apply(const Writing *writing, Change *change, size_t *found, Error *error)
 }
 
 static bool
-write_rows(Writing *writing, size_t first, size_t count, size_t *found, Error *error)
-{
-	Change *changes = NEW_ARRAY(writing->ctx, Change, count);
-	bool ok = true;
-
-	writing->looked_up = NEW_ARRAY(writing->ctx, Known *, 2 * count);
-	for (size_t i = 0; ok && i < count; i++)
-		ok = prepare(writing, first + i, &changes[i], error);
-	ok = ok && look_up(writing, error);
-	for (size_t i = 0; ok && i < count; i++)
-		ok = apply(writing, &changes[i], found, error);
-	return ok;
-}
-
-static bool
 write_part(Redis *redis, const Write *write, size_t first, size_t *found, Error *error)
 {
 	size_t count = write->nrows - first < PART_ROWS ? write->nrows - first : PART_ROWS;
 	SCOPED void *ctx = memory_context(redis);
 	Writing writing = {
 		redis, write, ctx, redis_keys_of(ctx, redis, write->table), {buffer_make(ctx)}};
+	Change *changes = NEW_ARRAY(ctx, Change, count);
+	bool ok = true;
 
-	if (!table_is_scratch(write->table))
-		return write_rows(&writing, first, count, found, error);
-	for (size_t i = first; i < first + count; i++)
-		redis_add(&redis->transaction->commands, "SADD", redis->scratch_key,
-				  redis_row_digest(ctx, write->table, write->rows[i], false));
-	return true;
+	writing.looked_up = NEW_ARRAY(ctx, Known *, 2 * count);
+	for (size_t i = 0; ok && i < count; i++)
+		ok = prepare(&writing, first + i, &changes[i], error);
+	ok = ok && look_up(&writing, error);
+	for (size_t i = 0; ok && i < count; i++)
+		ok = apply(&writing, &changes[i], found, error);
+	return ok;
 }
 
 bool

@@ -60,18 +60,11 @@ unlink_chosen(RedisWalk *walk, const void *ctx, const TextList *keys, Error *err
 	const Step *step = walk->argument;
 	const TargetTable *table = step->before;
 	const RedisRow *rows = redis_read_rows(walk->redis, ctx, table, keys, error);
-	RedisCommands lookups = {buffer_make(ctx)};
 	TextList chosen = {0};
 
-	for (int i = 0; rows && step->after && i < keys->count; i++)
-		redis_add(&lookups, "SISMEMBER", walk->redis->scratch_key,
-				  redis_row_digest(ctx, table, rows[i].values, true));
-
-	redisReply **delivered = rows ? redis_send(walk->redis->link, ctx, &lookups, error) : NULL;
-
-	for (int i = 0; delivered && i < keys->count; i++)
+	for (int i = 0; rows && i < keys->count; i++)
 	{
-		bool goes = !step->after || delivered[i]->integer == 0;
+		bool goes = true;
 
 		for (const Bound *bound = step->bounds; bound < step->bounds + step->nbounds; bound++)
 			goes &=
@@ -79,7 +72,7 @@ unlink_chosen(RedisWalk *walk, const void *ctx, const TextList *keys, Error *err
 		if (goes)
 			text_list_add(ctx, &chosen, keys->items[i]);
 	}
-	return delivered && unlink_keys(walk, ctx, &chosen, error);
+	return rows && unlink_keys(walk, ctx, &chosen, error);
 }
 
 /* Whether a table can have that shape and, if it is new or renamed, that name. */
@@ -126,8 +119,6 @@ redis_run(Target *target, const Step *step, Error *error)
 
 	if (step->kind == STEP_TYPES || step->kind == STEP_PROBE)
 		return true;
-	if (table_is_scratch(step_table(step)))
-		return redis_call(redis->link, ctx, error, "UNLINK", redis->scratch_key) != NULL;
 	if ((sets_shape && !check_shape(redis, ctx, step, error)) ||
 		(step->kind != STEP_CREATE && !change_keys(redis, ctx, step, error)))
 		return false;

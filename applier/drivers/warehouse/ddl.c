@@ -51,14 +51,14 @@ create_table(Sql *sql, const Step *step)
 {
 	const Vendor *vendor = warehouse_vendor(sql);
 	TargetTable *table = table_copy(sql, step->after);
-	bool has_primary_key = !step->is_scratch && warehouse_takes_key(vendor, table);
+	bool has_primary_key = warehouse_takes_key(vendor, table);
 
 	for (int i = 0; i < table->ncolumns && !vendor->spelling->set_not_null; i++)
 		table->columns[i].not_null = has_primary_key && table_in_key(table, table->columns[i].id);
 	sql_add_create(sql, table, has_primary_key, NULL);
 	warehouse_add_distribution(sql, table);
 	sql_end(sql);
-	if (!has_primary_key && !step->is_scratch)
+	if (!has_primary_key)
 		create_index(sql, step);
 }
 
@@ -132,8 +132,6 @@ warehouse_build(Sql *sql, const Step *step, const Layout *layout)
 {
 	if (layout->lacks_schema)
 		sql_finish(sql, "CREATE SCHEMA %N", step->after->schema);
-	if (step->kind == STEP_CREATE && step->is_scratch && layout->table)
-		sql_drop_table(sql, step->after);
 	if (step->kind == STEP_CREATE)
 		create_table(sql, step);
 	else if (step->kind == STEP_ALTER)

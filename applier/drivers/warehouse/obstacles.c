@@ -63,7 +63,7 @@ warehouse_read_obstacles(Warehouse *warehouse, TargetTable *actual, Error *error
 bool
 warehouse_check_table(Warehouse *warehouse, const TargetTable *table, Error *error)
 {
-	if (table_is_scratch(table) || !warehouse->vendor->dictionary->triggers)
+	if (!warehouse->vendor->dictionary->triggers)
 		return true;
 
 	/* Only its own columns can be in the way, so the table can stand for the actual one. */

@@ -154,7 +154,6 @@ warehouse_write(Target *target, const Write *write, size_t *found, Error *error)
 	const TargetTable *table = write->table;
 	Writing writing = {warehouse, *write, table_key_indexes(warehouse, table)};
 
-	writing.write.table = warehouse_private(writing.key, warehouse, table);
 	writing.label = table_label(writing.key, table);
 
 	bool ok = write_rows(&writing, found, error) &&

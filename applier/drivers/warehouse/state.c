@@ -33,18 +33,6 @@ typedef struct Parts
 	int count;
 } Parts;
 
-TargetTable *
-warehouse_private(const void *ctx, const Warehouse *warehouse, const TargetTable *table)
-{
-	const char *pipeline = warehouse->target.pipeline;
-	TargetTable *own = table_copy(ctx, table);
-
-	if (table_is_scratch(table))
-		own->name =
-			text_format(own, "%s_%.12s", table->name, digest_of(pipeline, strlen(pipeline)).hex);
-	return own;
-}
-
 /* It has no key here, since rows are found by SQL of this file's. */
 static TargetTable *
 state_table(const Sql *sql)
@@ -130,14 +118,21 @@ try_to_run(Warehouse *warehouse, const Sql *sql, Error *error)
 	return ok;
 }
 
+/* An earlier release kept a copy's keys in this table, which it left if it was killed. */
+static void
+drop_scratch(Sql *sql, const char *pipeline)
+{
+	const char *name = text_format(sql, "scratch_%.12s", digest_of(pipeline, strlen(pipeline)).hex);
+
+	sql_drop_table(sql, table_own(sql, warehouse_vendor(sql)->can->has_schemas, name));
+}
+
 bool
 warehouse_leave(Target *target, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
 	SCOPED Sql *sql = warehouse_sql(warehouse);
 	const TargetTable *state = state_table(sql);
-	const TargetTable *scratch =
-		warehouse_private(sql, warehouse, table_own(sql, state->schema != NULL, TABLE_SCRATCH));
 	bool is_shared;
 
 	if (!find_state(warehouse, sql, error))
@@ -145,7 +140,7 @@ warehouse_leave(Target *target, Error *error)
 	if (!warehouse->has_state)
 		return true;
 	warehouse->token = NULL;
-	sql_drop_table(sql, scratch);
+	drop_scratch(sql, target->pipeline);
 	sql_finish(sql, "DELETE FROM %T WHERE %s", state,
 			   with_key(warehouse, sql, WAREHOUSE_TOKEN_KEY));
 	if (!try_to_run(warehouse, sql, error) ||

@@ -139,17 +139,9 @@ warehouse_run_step(Target *target, const Step *step, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
 	SCOPED void *ctx = memory_context(warehouse);
-	Step whole = *step;
 	int count;
 	bool ok = !obstacle_concerns(step) || warehouse_check_table(warehouse, step->before, error);
-
-	if (step->is_scratch)
-	{
-		whole.before = step->before ? warehouse_private(ctx, warehouse, step->before) : NULL;
-		whole.after = step->after ? warehouse_private(ctx, warehouse, step->after) : NULL;
-	}
-
-	const Step *parts = step_split(ctx, &whole, &count);
+	const Step *parts = step_split(ctx, step, &count);
 
 	for (int i = 0; ok && i < count; i++)
 		ok = run_part(warehouse, &parts[i], error);

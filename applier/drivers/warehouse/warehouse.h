@@ -108,10 +108,6 @@ bool warehouse_write_state(Target *target, const char *key, const char *value, E
 bool warehouse_replace_state(Target *target, const char *key, const char *old, const char *value,
 							 bool *found, Error *error);
 
-/* The same table; but a scratch table may outlast a commit, and so is named for this pipeline. */
-TargetTable *warehouse_private(const void *ctx, const Warehouse *warehouse,
-							   const TargetTable *table);
-
 /* types.c */
 Form *warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *table);
 

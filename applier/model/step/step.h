@@ -12,7 +12,7 @@ typedef enum StepKind
 	STEP_DROP,	  /* drop the table "before" */
 	STEP_RENAME,  /* give "before" the name of "after" */
 	STEP_ALTER,	  /* change the columns and key of "before" to those of "after" */
-	STEP_DELETE,  /* delete from "before": all rows, those in bounds, or keys not in "after" */
+	STEP_DELETE,  /* delete from "before": all rows, or those in bounds */
 	STEP_RELABEL, /* replace values in one column of "before" */
 	STEP_PROBE,	  /* for the engine: if "before" has rows, the mapping needs a copy */
 } StepKind;
@@ -36,7 +36,6 @@ typedef struct Step
 	Bound *bounds;
 	int nbounds;
 	bool spares_readers; /* a long load follows, during which the old rows should stay readable */
-	bool is_scratch; /* the table is made and dropped within one copy, and is never journalled */
 	int column_id;
 	TextList from;
 	TextList to;
@@ -46,7 +45,7 @@ typedef struct Step
 static inline bool
 step_empties(const Step *step)
 {
-	return step->kind == STEP_DELETE && step->nbounds == 0 && step->after == NULL;
+	return step->kind == STEP_DELETE && step->nbounds == 0;
 }
 
 /* The table that a step is about, as it first names it. Not for STEP_TYPES. */
