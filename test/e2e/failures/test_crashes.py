@@ -14,14 +14,14 @@ from harness.proxy import Proxy
 from harness.targets import PostgresTarget
 
 # These two engines roll back everything, and so never use the journal. Only large tables use copy
-# workers.
+# workers, and test_holds_failures.py has the points of held tables.
 FAILPOINTS = sorted(
     {
         name
         for path in ROOT.glob("applier/engine/**/*.c")
         for name in re.findall(r'failpoint\("([\w-]+)"\)', path.read_text())
     }
-    - {"journalled", "range-loaded"}
+    - {"journalled", "slice-written", "hold", "release"}
 )
 
 # The ledger has no key, so a repeated row would show.

@@ -315,11 +315,11 @@ FAILPOINTS = {
     for path in ROOT.glob("applier/**/*.c")
     for name in re.findall(r'failpoint\("(.*?)"\)', path.read_text(encoding="utf-8"))
 }
-IN_A_COPY = ["slot-created", "snapshot-taken", "table-loaded"]
+IN_A_COPY = ["slot-created", "snapshot-taken", "chunk-read", "table-loaded", "chunk-written"]
 IN_A_PAUSE = ["pause", "resume"]
 IN_A_MIGRATION = ["step-done", "batch-written", "before-commit", "after-commit", "before-confirm"]
-# Only large tables reach this one, and test_parallel_copy.py has those.
-IN_A_PARALLEL_COPY = ["range-loaded"]
+# test_parallel_copy.py and test_holds_failures.py have these.
+ELSEWHERE = ["slice-written", "hold", "release"]
 
 # The points that only some drivers pass, with the schemes of their URLs.
 MYSQL = {"mysql", "mariadb", "tidb", "sequoiadb"}
@@ -335,7 +335,7 @@ IN_SOME_DRIVERS = {
 
 
 def test_every_failure_point_is_tried():
-    tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *IN_A_PARALLEL_COPY, *IN_SOME_DRIVERS}
+    tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *ELSEWHERE, *IN_SOME_DRIVERS}
     assert tried == FAILPOINTS
 
 
