@@ -6,7 +6,7 @@
 #include "drivers/redis/redis.h"
 #include "target/key_page.h"
 
-#define KEYS_PER_SCAN "2000"
+#define KEYS_PER_SCAN 2000
 #define KEYS_PER_VISIT 250
 #define NAMING_KEY "driftline_naming"
 
@@ -49,7 +49,8 @@ redis_walk(RedisWalk *walk, Error *error)
 		json_t *seen = document_object(ctx);
 		const redisReply *reply = redis_call(
 			walk->redis->link, ctx, error, "SCAN", text_format(ctx, "%" PRIu64, walk->cursor),
-			"MATCH", redis_keys_pattern(ctx, walk->keys), "COUNT", KEYS_PER_SCAN);
+			"MATCH", redis_keys_pattern(ctx, walk->keys), "COUNT",
+			text_of_number(walk->step ? walk->step : KEYS_PER_SCAN).text);
 
 		ok = reply && clock_check_stop(error) &&
 			 visit_page(walk, ctx, reply->element[1], last, seen, error);
@@ -248,6 +249,7 @@ redis_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisi
 	RedisWalk walk = {redis, redis_keys_of(page, redis, table), visit_keys, &page};
 	const char *run = text_format(page, "%s ", redis->run_id ? redis->run_id : "");
 
+	walk.step = scan->limit < KEYS_PER_SCAN ? scan->limit : KEYS_PER_SCAN;
 	if (scan->place && text_starts_with(scan->place, run))
 		walk.cursor = strtoull(scan->place + strlen(run), NULL, 10);
 	if (!redis_walk(&walk, error))

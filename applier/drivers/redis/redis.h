@@ -117,11 +117,10 @@ struct RedisWalk
 	RedisKeys keys;
 	bool (*visit)(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error);
 	const void *argument;
-	bool is_done; /* set by a visitor that has seen enough */
-
-	bool pauses;	 /* likewise, but the walk finishes the page, so that another can go on from the
-						cursor */
+	bool is_done;	 /* set by a visitor that has seen enough */
+	bool pauses;	 /* likewise, but the page is finished, so that the cursor can be used again */
 	uint64_t cursor; /* SCAN's; 0 at the start and at the end */
+	int step;		 /* SCAN's COUNT, or 0 for the usual one */
 };
 
 bool redis_walk(RedisWalk *walk, Error *error);
