@@ -13,6 +13,8 @@ from urllib.parse import quote, urlsplit
 import psycopg2
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
+from harness.waiting import wait_until
+
 Row = tuple[Any, ...]
 
 # Values read the same whatever a test has set as the database's defaults.
@@ -71,6 +73,11 @@ class Database:
         with nullcontext(held) if held else self.session() as cursor:
             cursor.execute(sql, parameters or None)
             return cursor.fetchall() if cursor.description is not None else []
+
+    def drop_slots(self) -> None:
+        ours = "FROM pg_replication_slots WHERE database = current_database()"
+        wait_until(lambda: not self.query(f"SELECT 1 {ours} AND active"), "the slots to be free")
+        self.query(f"SELECT pg_drop_replication_slot(slot_name) {ours}")
 
     def value(self, sql: str, *parameters: object) -> Any:
         ((value,),) = self.query(sql, *parameters)

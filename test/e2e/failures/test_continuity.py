@@ -8,7 +8,6 @@ import pytest
 
 from harness.pipeline import FAILED, PAUSED
 from harness.targets import PostgresTarget
-from harness.waiting import wait_until
 
 SHOP = """CREATE TYPE size AS ENUM ('small', 'large');
           CREATE TABLE cups (gone int, id int PRIMARY KEY, s size);
@@ -16,12 +15,6 @@ SHOP = """CREATE TYPE size AS ENUM ('small', 'large');
           CREATE TABLE sales (amount int);
           INSERT INTO cups VALUES (1, 'small'), (2, 'large'); INSERT INTO sales VALUES (5)"""
 SELL = "INSERT INTO sales VALUES (7)"
-
-
-def drop_slot(source):
-    ours = "FROM pg_replication_slots WHERE database = current_database()"
-    wait_until(lambda: not source.query(f"SELECT 1 {ours} AND active"), "the slot to be free")
-    source.execute(f"SELECT pg_drop_replication_slot(slot_name) {ours}")
 
 
 def assert_stops(pipeline, why):
@@ -42,7 +35,7 @@ def assert_recovers(pipeline):
 def test_a_dropped_slot(source, pipeline):
     source.execute(f"{SHOP}; CREATE TABLE old (id int); CREATE TABLE named (id int)")
     pipeline.sync()
-    drop_slot(source)
+    source.drop_slots()
     source.execute("""DELETE FROM cups WHERE id = 2; ALTER TABLE cups ADD price int DEFAULT 3;
                       ALTER TYPE size RENAME VALUE 'small' TO 'short'; DROP TABLE old;
                       ALTER TABLE named RENAME TO renamed; CREATE TABLE new AS SELECT 1 AS id""")
@@ -56,7 +49,7 @@ def test_changes_missed_with_the_slot_go_through_the_strategies(source, target, 
     source.execute(SHOP)
     pipeline = make_pipeline(source, target, "safe")
     pipeline.sync()
-    drop_slot(source)
+    source.drop_slots()
     source.execute("ALTER TABLE cups DROP s; DELETE FROM cups WHERE id = 2")
 
     pipeline.command("resync", "--all", expect=PAUSED)
@@ -84,7 +77,7 @@ def test_a_slot_invalidated_during_a_pause(make_cluster, make_source, make_pipel
 def test_a_killed_recovery_is_finished_by_the_next_run(source, pipeline, point):
     source.execute(SHOP)
     pipeline.sync()
-    drop_slot(source)
+    source.drop_slots()
     source.execute(SELL)
     pipeline.command("resync", "--all", expect=-signal.SIGKILL, env={"DRIFTLINE_FAILPOINT": point})
     source.execute(SELL)

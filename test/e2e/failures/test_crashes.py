@@ -14,7 +14,7 @@ from harness.proxy import Proxy
 from harness.targets import PostgresTarget
 
 # These two engines roll back everything, and so never use the journal. Only large tables use copy
-# workers, and test_holds_failures.py has the points of held tables.
+# workers, and test_conformance.py has the points of held tables.
 FAILPOINTS = sorted(
     {
         name

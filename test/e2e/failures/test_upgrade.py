@@ -81,6 +81,57 @@ def test_a_half_applied_migration_is_finished(released, source, target, make_pip
     pipeline.sync()
 
 
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_tables_that_copy_workers_have_half_loaded_are_finished(
+    released, source, target, make_pipeline
+):
+    source.execute(
+        """CREATE TABLE log AS SELECT n id, repeat('x', 1300) v FROM generate_series(1, 30000) n;
+           CREATE TABLE t AS TABLE log; ALTER TABLE t ADD PRIMARY KEY (id)"""
+    )
+    pipelines = [make_pipeline(source, target) for _ in range(2)]
+    for pipeline, table in zip(pipelines, ("log", "t"), strict=True):
+        pipeline.program = released.program
+        pipeline.config["name"] += table
+        pipeline.config["tables"] = [{"match": f"public[.]{table}"}]
+        pipeline.catch_up(expect=-signal.SIGKILL, env={"DRIFTLINE_FAILPOINT": "range-loaded:1"})
+        assert 0 < target.query(f"SELECT count(*) FROM {table}")[0][0] < 30000
+        source.execute(f"DELETE FROM {table} WHERE id % 9 = 0; INSERT INTO {table} VALUES (0)")
+
+    released.upgrade(*pipelines)
+    pipelines[0].catch_up()
+    pipelines[1].sync()
+
+
+@pytest.mark.every_engine
+def test_a_resync_that_was_killed_is_finished(released, source, target, make_pipeline):
+    """Redis commits so large a copy in parts, and is left with the set of its keys."""
+    width = 100_000 if target.engine == "redis" else 10
+    source.execute(
+        f"""CREATE TABLE t (id int PRIMARY KEY, v text, fax text);
+            INSERT INTO t SELECT n, repeat('x', {width}) FROM generate_series(1, 500) n"""
+    )
+    strategy = {"preset": "follow", "drop_column": "drop" if target.is_log else "keep"}
+    pipeline = make_pipeline(source, target, strategy)
+    pipeline.program = released.program
+    pipeline.catch_up()
+    source.execute("ALTER TABLE t DROP fax")
+    pipeline.catch_up()
+    source.drop_slots()
+    source.execute("DELETE FROM t WHERE id % 50 = 0; UPDATE t SET v = 'y' WHERE id % 51 = 0")
+    fuse = {"DRIFTLINE_FAILPOINT": "table-loaded"}
+    pipeline.command("resync", "--all", expect=-signal.SIGKILL, env=fuse)
+    assert target.engine != "redis" or "driftline_scratch" in str(target.contents())
+    source.execute("DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (0, 'z')")
+
+    released.upgrade(pipeline)
+    pipeline.catch_up(env={"DRIFTLINE_CHUNK_ROWS": "100"})
+    assert "driftline_scratch" not in str(target.contents())
+    if not target.is_log:
+        source.execute("ALTER TABLE t ADD fax text")
+    pipeline.assert_mirrored()
+
+
 @pytest.mark.parametrize("engine", ["sqlite"])
 def test_a_generated_column_stays_hidden_before_the_extension_is_upgraded(source, target, pipeline):
     source.execute(
