@@ -1,7 +1,5 @@
 #include "model/copy/key_map.h"
 
-#include "base/text.h"
-
 /* About what an entry and its two allocations take. */
 #define ENTRY_BYTES 300
 
@@ -38,7 +36,8 @@ key_map_add(KeyMap *map, Value key)
 	if (entry)
 		return entry;
 	entry = NEW(map, KeyEntry);
-	entry->key = (Value){text_slice(entry, key.data, (size_t) key.length), key.length};
+	entry->key = key;
+	entry->key.data = memory_check(talloc_memdup(entry, key.data, (size_t) key.length));
 	HASH_ADD_KEYPTR(hh, map->first, entry->key.data, (size_t) key.length, entry);
 	map->bytes += ENTRY_BYTES + (size_t) key.length;
 	return entry;
