@@ -5,7 +5,7 @@
 #include "base/pq/pq.h"
 #include "engine/apply/receiver.h"
 #include "engine/copy/copy.h"
-#include "engine/copy/poll.h"
+#include "engine/poll/poll.h"
 #include "engine/reconcile/loss.h"
 #include "engine/reconcile/review.h"
 #include "engine/reconcile/scan.h"

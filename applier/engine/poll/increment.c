@@ -5,7 +5,7 @@
  * it was updated. A log cannot be counted, so there a sketch of the source's keys has to show that
  * none has gone.
  */
-#include "engine/copy/increment.h"
+#include "engine/poll/increment.h"
 
 #include "strategy/rules/offer.h"
 #include "strategy/rules/selection.h"

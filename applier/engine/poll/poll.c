@@ -1,11 +1,11 @@
 /* For a read mode with no stream: rounds of copies, each from one snapshot of the source. */
-#include "engine/copy/poll.h"
+#include "engine/poll/poll.h"
 
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "engine/copy/copy.h"
-#include "engine/copy/increment.h"
+#include "engine/poll/increment.h"
 #include "engine/reconcile/catalog_diff.h"
 #include "engine/reconcile/scan.h"
 

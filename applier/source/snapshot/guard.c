@@ -1,4 +1,4 @@
-#include "source/postgres/guard.h"
+#include "source/snapshot/guard.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 /* Takes the census that model/poll/cursor.h describes, in the snapshot of a connection. */
-#ifndef SOURCE_POSTGRES_CENSUS_H
-#define SOURCE_POSTGRES_CENSUS_H
+#ifndef SOURCE_SNAPSHOT_CENSUS_H
+#define SOURCE_SNAPSHOT_CENSUS_H
 
 #include "base/pq/pq.h"
 #include "model/poll/cursor.h"

@@ -1,7 +1,7 @@
 /* Reads a table in one go, for "verify" and for the cursors of the poll mode. */
 #include "model/value/copy_text.h"
-#include "source/postgres/census.h"
-#include "source/postgres/locked_table.h"
+#include "source/snapshot/census.h"
+#include "source/snapshot/locked_table.h"
 
 typedef struct Scan
 {

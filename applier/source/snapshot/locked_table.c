@@ -1,6 +1,6 @@
-#include "source/postgres/locked_table.h"
+#include "source/snapshot/locked_table.h"
 
-#include "source/postgres/guard.h"
+#include "source/snapshot/guard.h"
 
 /* Names come from the catalog: under SQL_ASCII, those of a description may be other bytes. */
 static const char names_query[] =

@@ -1,6 +1,7 @@
 /* Takes a chunk's snapshot, and finds out which transactions that sees. */
-#include "source/postgres/chunk_rows.h"
 #include "source/postgres/outline.h"
+#include "source/snapshot/by_key.h"
+#include "source/snapshot/by_place.h"
 
 /*
  * The open transactions that have written to a table, attached a partition to it, or with $2
@@ -83,6 +84,19 @@ note_description(void *argument, const Description *description, Error *error)
 }
 
 static bool
+read_locked(LockedTable *locked, void *argument, Error *error)
+{
+	Chunk *chunk = argument;
+
+	for (int i = 0; i < locked->nleaves; i++)
+		*APPEND(chunk, chunk->all.leaves, chunk->all.nleaves) = locked->leaves[i].oid;
+	if (chunk->result == CHUNK_WAITS)
+		return true;
+	return chunk->request.keys ? by_key_read(locked, chunk, error)
+							   : by_place_read(locked, chunk, error);
+}
+
+static bool
 read_rows(Snapshot *snapshot, Chunk *chunk, bool *moved, Error *error)
 {
 	const Source *source = &snapshot->server->source;
@@ -92,7 +106,7 @@ read_rows(Snapshot *snapshot, Chunk *chunk, bool *moved, Error *error)
 		chunk->result = CHUNK_WAITS;
 	return (!chunk->visibility || !source->mode->snapshot.compare ||
 			outline_describe_table(snapshot->pq, table->oid, note_description, chunk, error)) &&
-		   locked_table_read(snapshot, table, chunk_rows_read, chunk, moved, error);
+		   locked_table_read(snapshot, table, read_locked, chunk, moved, error);
 }
 
 static bool

@@ -1,6 +1,6 @@
 /* Locks a table for one read under a snapshot, and checks that it is still as that has it. */
-#ifndef SOURCE_POSTGRES_LOCKED_TABLE_H
-#define SOURCE_POSTGRES_LOCKED_TABLE_H
+#ifndef SOURCE_SNAPSHOT_LOCKED_TABLE_H
+#define SOURCE_SNAPSHOT_LOCKED_TABLE_H
 
 #include "source/postgres/server.h"
 

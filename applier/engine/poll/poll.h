@@ -1,6 +1,6 @@
 /* Replicates under a read mode that has no stream. */
-#ifndef ENGINE_COPY_POLL_H
-#define ENGINE_COPY_POLL_H
+#ifndef ENGINE_POLL_POLL_H
+#define ENGINE_POLL_POLL_H
 
 #include "engine/apply/session.h"
 

@@ -1,6 +1,6 @@
 /* A snapshot of the source that matches one position of the stream. */
-#include "source/postgres/guard.h"
 #include "source/postgres/server.h"
+#include "source/snapshot/guard.h"
 
 static const char *
 target_name(const Server *server)

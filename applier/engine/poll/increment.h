@@ -1,6 +1,6 @@
 /* Under a read mode that polls: brings a table that has a cursor level with a snapshot. */
-#ifndef ENGINE_COPY_INCREMENT_H
-#define ENGINE_COPY_INCREMENT_H
+#ifndef ENGINE_POLL_INCREMENT_H
+#define ENGINE_POLL_INCREMENT_H
 
 #include "engine/apply/work.h"
 

@@ -1,4 +1,4 @@
-#include "source/postgres/census.h"
+#include "source/snapshot/census.h"
 
 #include <inttypes.h>
 

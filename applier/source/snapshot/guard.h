@@ -3,8 +3,8 @@
  * thread, since the thread that uses the backend may be waiting for the target. Freeing the guard
  * stops it.
  */
-#ifndef SOURCE_POSTGRES_GUARD_H
-#define SOURCE_POSTGRES_GUARD_H
+#ifndef SOURCE_SNAPSHOT_GUARD_H
+#define SOURCE_SNAPSHOT_GUARD_H
 
 #include "base/pq/pq.h"
 
