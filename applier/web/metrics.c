@@ -20,8 +20,11 @@ static const Metric metrics[] = {
 	{"lag_bytes", "WAL that the source has written past the target's position.", "lag_bytes"},
 	{"wal_retained_bytes", "WAL that the source retains for the target.", "retained_bytes"},
 	{"wal_headroom_bytes", "WAL that may follow before the slot is lost.", "headroom_bytes"},
+	{"wal_limit_bytes", "WAL that may be retained while the target is not moving.", "max_retained_bytes"},
+	{"slot_given_up", "Whether the slot has been given up at that limit.", "slot_given_up"},
 	{"tables", "Tables that are replicated.", "tables"},
 	{"tables_awaiting_copy", "Tables that await a copy, or are being copied.", "awaiting_copy"},
+	{"tables_held", "Tables that are held, while the others go on.", "held"},
 	{"copy_rows", "Rows read so far of the table that is being copied.", "rows"},
 	{"copy_estimated_rows", "The source's estimate of that table's rows.", "estimated_rows"},
 	{"transactions_total", "Source transactions applied.", "transactions"},
@@ -82,6 +85,8 @@ flatten(json_t *report)
 {
 	json_object_update(report, json_object_get(report, "wal"));
 	json_object_update(report, json_object_get(report, "copy"));
+	if (json_object_get(report, "has_slot") && !json_object_get(report, "slot_given_up"))
+		json_object_set_new(report, "slot_given_up", json_false());
 	if (json_object_get(report, "pending"))
 		json_object_set_new(report, "paused", json_boolean(document_is(report, "state", "paused")));
 }
