@@ -14,6 +14,9 @@
 	X(icon, "icon.svg", SVG) \
 	X(console, "console.js", SCRIPT) \
 	X(api, "api.js", SCRIPT) \
+	X(status, "status.js", SCRIPT) \
+	X(answers, "answers.js", SCRIPT) \
+	X(confirm, "confirm.js", SCRIPT) \
 	X(elements, "elements.js", SCRIPT) \
 	X(format, "format.js", SCRIPT) \
 	X(chart, "chart.js", SCRIPT) \

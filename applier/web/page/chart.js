@@ -1,9 +1,9 @@
 // A line over time, with a readout under the pointer.
 
-import {el, replace, svg} from "./elements.js";
+import {el, svg, update} from "./elements.js";
 import {clock} from "./format.js";
 
-const HEIGHT = 132;
+const HEIGHT = 120;
 const MARGIN = {left: 52, right: 10, top: 8, bottom: 20};
 
 // Samples are a second apart. A longer gap is a time of which nothing is known.
@@ -83,8 +83,8 @@ export class Chart {
 			];
 		});
 
-		replace(this.plot, grid, times, lines,
+		update(this.plot, grid, times, lines,
 			nearest && svg("circle", {cx: x(nearest.time), cy: y(nearest.value), r: 4}));
-		replace(this.readout, nearest && `${this.format(nearest.value)} at ${clock(nearest.time)}`);
+		update(this.readout, nearest && `${this.format(nearest.value)} at ${clock(nearest.time)}`);
 	}
 }

@@ -1,10 +1,12 @@
 // Polls driftline, keeps what it said, and shows the target and tab that the address names.
 
+import {Answers} from "./answers.js";
 import * as api from "./api.js";
-import {byId, el, notice, update} from "./elements.js";
+import {byId, el, more, notice, update} from "./elements.js";
 import {historyView} from "./history.js";
 import * as view from "./overview.js";
 import {pausePanel} from "./pause.js";
+import {StatusReader} from "./status.js";
 import {strategiesView} from "./strategies.js";
 import {tablesView} from "./tables.js";
 
@@ -13,23 +15,38 @@ const POLL_MS = 1000;
 // The overview waits for no database, so a program that is slow to give it is stuck or cut off.
 const OVERVIEW_TIMEOUT_MS = 4000;
 
-// A status costs connections and a read of the catalog, so it is otherwise fetched only on a change.
-const STATUS_MS = 30000;
-const RETRY_MS = 5000;
-const TABS = {tables: "Tables", strategies: "Strategies", history: "History"};
+const TABS = {
+	tables: {title: "Tables", hint: "Table or column"},
+	strategies: {title: "Strategies", hint: "Event or option"},
+	history: {title: "History", hint: "Table, event or option"},
+};
+const SHOWN_ROWS = 100;
 
 let overview;
 let strategies;
 let chosen;
 let timer;
 
-// By target: its samples, its last status or the error in reading that, when that was asked for, and
-// why its last answer was refused.
+// What was typed into each tab's filter.
+const filters = {tables: "", strategies: "", history: ""};
+
+// How many rows are shown, and of which list.
+let page = {list: "", shown: SHOWN_ROWS};
+
+// By target: its samples, its status and its pauses.
 const known = new Map();
 
 function knownOf(name) {
-	if (!known.has(name))
-		known.set(name, {samples: []});
+	if (!known.has(name)) {
+		const answers = new Answers(name, () => reader.read(), show);
+		const reader = new StatusReader(name, (status) => {
+			if (status)
+				answers.follow(status);
+			show();
+		});
+
+		known.set(name, {samples: [], reader, answers});
+	}
 	return known.get(name);
 }
 
@@ -40,100 +57,100 @@ function place() {
 
 	chosen = [address.get("target"), chosen].find((name) => names.includes(name)) ??
 		names.find((name) => !overview.targets[name].healthy) ?? names[0];
-	return {name: chosen, tab};
+	return {name: chosen, tab, state: address.get("state")};
 }
 
-async function fetchStatus(name) {
-	const target = knownOf(name);
-	const request = target.request = api.get("status", {target: name});
-	const outcome = await request.then(
-		(status) => ({status, error: undefined}),
-		({message, detail, hint}) => ({error: {message, detail, hint}}));
-
-	// A slow answer must not replace a later one.
-	if (target.request === request)
-		Object.assign(target, outcome, {request: undefined});
-	show();
+function link(target, tab, state = undefined) {
+	return `#${new URLSearchParams({target, tab, ...state && {state}})}`;
 }
 
-function refreshStatus(name) {
-	const {state, pauses, pending, copies, history, tables, awaiting_copy, source_up} = overview.targets[name];
-	const revision = [state, pauses, pending, copies, history, tables, awaiting_copy, source_up].join();
-	const target = knownOf(name);
-	const patience = target.error ? RETRY_MS : STATUS_MS;
-
-	if (target.request || (revision === target.revision && Date.now() - target.asked < patience))
-		return;
-	Object.assign(target, {revision, asked: Date.now()});
-	fetchStatus(name);
-}
-
-async function resume(name, request) {
-	knownOf(name).refusal = undefined;
-	try {
-		await api.post("resume", {target: name, ...request});
-	} catch ({status, message, detail, hint}) {
-		// Without a refusal from driftline itself, the answer may have been recorded all the same.
-		const outcome = status < 500 ? "Your answer was not recorded" : "Your answer may not have been recorded";
-
-		knownOf(name).refusal = {message: `${outcome}: ${message}`, detail, hint};
-		show();
-		byId("unanswered").scrollIntoView({block: "nearest"});
-	}
-	await fetchStatus(name);
-}
-
-// A refusal outlasts the pause, which is often gone by the time that it arrives.
-function showPause(name, status) {
-	const {refusal} = knownOf(name);
+// Returns whether the result of an answer is still to come.
+function showPauses(name, status) {
+	const {answers} = knownOf(name);
+	const panels = status ? answers.panels.slice(0, answers.shown) : [];
+	const outcomes = panels.map((panel) => answers.outcome(panel, status, overview.targets[name].state));
 
 	function dismiss() {
-		knownOf(name).refusal = undefined;
+		answers.refusal = undefined;
 		show();
 	}
 
-	update(byId("unanswered"), [name, refusal], () =>
-		refusal && notice("bad", refusal, el("button", {click: dismiss}, "Dismiss")));
-	update(byId("decisions"), [overview.started, name, status?.pause, status?.pending], () =>
-		status?.pause && pausePanel(status, strategies.targets[name], (request) => resume(name, request)));
+	update(byId("decisions"),
+		panels.map((panel, at) => pausePanel(answers, panel, outcomes[at], strategies.targets[name])),
+		status && more(answers.shown, answers.panels.length, "held table", () => answers.showMore()));
+
+	// A refusal outlasts the pause, which is often gone by the time that it arrives.
+	update(byId("unanswered"), answers.refusal && notice("bad", answers.refusal, el("button", {click: dismiss}, "Dismiss")));
+	return outcomes.some((outcome) => outcome?.tone === "busy");
 }
 
-function showDetails(name, tab, status) {
-	const filter = byId("filter").value.trim().toLowerCase();
-	const matches = (...texts) => texts.some((text) => text?.toLowerCase().includes(filter));
-	const {tables, awaiting_copy, not_replicated, history, source_error} = status ?? {};
+function goToHold(name, table) {
+	const at = knownOf(name).answers.reveal(table);
 
-	update(byId("details"), [overview.started, name, tab, filter, tables, awaiting_copy, not_replicated, history, !source_error], () => {
-		if (tab === "strategies")
-			return strategiesView(strategies.targets[name], matches);
-		if (!status)
-			return el("p.more", "Waiting for the target's state.");
-		return (tab === "history" ? historyView : tablesView)(status, matches);
-	});
+	show();
+	byId("decisions").children[at]?.focus();
+}
+
+function details({name, tab, state}, status) {
+	const filter = filters[tab].trim().toLowerCase();
+	const identity = JSON.stringify([name, tab, state, filter]);
+
+	if (page.list !== identity)
+		page = {list: identity, shown: SHOWN_ROWS};
+
+	const list = {
+		filter,
+		state,
+		shown: page.shown,
+		isMoving: view.isReplicating(overview.targets[name], status),
+		goToHold: (table) => goToHold(name, table),
+		linkTo: (to) => link(name, tab, to),
+		redraw: show,
+		showMore() {
+			page.shown += SHOWN_ROWS;
+			show();
+		},
+	};
+
+	if (tab === "strategies")
+		return strategiesView(strategies.targets[name], list);
+	if (!status)
+		return el("p.more", "Waiting for the target's state.");
+	return (tab === "history" ? historyView : tablesView)(status, list);
+}
+
+function showTabs({name, tab}) {
+	update(byId("tabs"), Object.entries(TABS).map(([each, {title}]) =>
+		el("a", {href: link(name, each), "aria-current": each === tab && "page"}, title)));
+	byId("filter").placeholder = TABS[tab].hint;
+	if (byId("filter").value !== filters[tab])
+		byId("filter").value = filters[tab];
 }
 
 function show() {
-	const {name, tab} = place();
+	const here = place();
+	const {name, tab} = here;
 	const live = overview.targets[name];
-	const {samples, status, error} = knownOf(name);
+	const {samples, reader} = knownOf(name);
+	const {status, error} = reader;
 	const isOnline = byId("offline").hidden;
-	const link = (target, to) => `#${new URLSearchParams({target, tab: to})}`;
 	const troubled = Object.values(overview.targets).find(({healthy}) => !healthy);
 
 	document.title = [troubled?.state, overview.pipeline, "driftline"].filter(Boolean).join(" · ");
 	for (const fact of ["pipeline", "version"])
-		update(byId(fact), overview[fact], () => overview[fact]);
+		update(byId(fact), overview[fact]);
 	view.showTargets(overview.targets, name, (target) => link(target, tab));
 	view.showHeading(name, live, status);
-	view.showProblems(live, isOnline && status, isOnline && error);
-	showPause(name, isOnline && !error ? status : undefined);
+	view.showProblems(live, isOnline && status, isOnline && error, overview.reload_error);
+
+	const awaitsOutcome = showPauses(name, isOnline && !error ? status : undefined);
+
 	view.showFigures(live, samples);
+	showTabs(here);
+	update(byId("details"), details(here, status));
 	view.showCharts(samples, overview.time);
-	update(byId("tabs"), [name, tab], () => Object.entries(TABS).map(([each, title]) =>
-		el("a", {href: link(name, each), "aria-current": each === tab && "page"}, title)));
-	showDetails(name, tab, status);
 	if (isOnline)
-		refreshStatus(name);
+		reader.refresh(live, awaitsOutcome);
 }
 
 function keepSamples() {
@@ -150,7 +167,7 @@ function keepSamples() {
 function forgetFigures() {
 	for (const [name, {driver}] of Object.entries(overview.targets)) {
 		overview.targets[name] = {driver, state: "unknown", healthy: false, samples: []};
-		knownOf(name).revision = undefined;
+		knownOf(name).reader.expire();
 	}
 }
 
@@ -169,11 +186,14 @@ async function poll() {
 		// The polls overlap, since a sample may be stored just after the time that it bears.
 		const latest = await api.get("overview", {after: overview ? overview.time - POLL_MS : 0}, OVERVIEW_TIMEOUT_MS);
 
-		// A restart may bring another configuration, and may be over between two polls.
-		if (latest.started !== overview?.started) {
+		// A restart or a reload may bring another configuration, and may be over between two polls.
+		if (latest.started !== overview?.started || latest.loaded !== overview.loaded) {
 			strategies = await api.get("strategies", {}, OVERVIEW_TIMEOUT_MS);
-			for (const [name, {samples, refusal}] of known)
-				known.set(name, {samples, refusal});
+			for (const [name, {reader}] of known) {
+				reader.expire();
+				if (!Object.hasOwn(latest.targets, name))
+					known.delete(name);
+			}
 		}
 		overview = latest;
 		byId("offline").hidden = true;
@@ -188,8 +208,10 @@ async function poll() {
 	}
 	clearTimeout(timer);
 	timer = setTimeout(poll, POLL_MS);
-	byId("sign-in").hidden = true;
 	byId("console").hidden = false;
+	if (!byId("sign-in").hidden)
+		byId("main").focus({preventScroll: true});
+	byId("sign-in").hidden = true;
 	if (overview) {
 		keepSamples();
 		show();
@@ -201,7 +223,12 @@ byId("sign-in").addEventListener("submit", (event) => {
 	api.setToken(byId("token").value);
 	poll();
 });
-byId("filter").addEventListener("input", () => overview && show());
+byId("filter").addEventListener("input", () => {
+	if (overview) {
+		filters[place().tab] = byId("filter").value;
+		show();
+	}
+});
 addEventListener("hashchange", () => overview && show());
 addEventListener("resize", () => overview && show());
 

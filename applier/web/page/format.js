@@ -2,9 +2,11 @@
 
 const UNKNOWN = "unknown";
 const compact = new Intl.NumberFormat("en", {notation: "compact", maximumFractionDigits: 1});
+const whole = new Intl.NumberFormat("en");
+const dateAndTime = new Intl.DateTimeFormat("en-GB", {dateStyle: "medium", timeStyle: "medium"});
 
 export function count(number) {
-	return number === undefined ? UNKNOWN : number.toLocaleString("en");
+	return number === undefined ? UNKNOWN : whole.format(number);
 }
 
 export function rate(number) {
@@ -36,11 +38,16 @@ export function duration(seconds) {
 	return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
+/** An estimate, and so no finer than it deserves. */
+export function timeLeft(seconds) {
+	return `about ${duration(Math.max(1, Math.round(seconds)))} left`;
+}
+
 /** These two are in the browser's time zone. */
 export function clock(time) {
 	return new Date(time).toLocaleTimeString("en-GB");
 }
 
 export function moment(time) {
-	return new Date(time).toLocaleString("en-GB", {dateStyle: "medium", timeStyle: "medium"});
+	return dateAndTime.format(new Date(time));
 }

@@ -1,7 +1,7 @@
 // What changes from second to second: the list of targets, and one target's figures and charts.
 
 import {Chart} from "./chart.js";
-import {byId, el, notice, replace, tag, update} from "./elements.js";
+import {byId, el, notice, tag, update} from "./elements.js";
 import {bytes, count, duration, plural, rate} from "./format.js";
 
 const TONES = {
@@ -17,6 +17,10 @@ const TONES = {
 };
 const SPANS = {"1 min": 60e3, "10 min": 600e3, "1 hour": 3600e3};
 const RATE_SAMPLES = 5;
+const SLOT_GIVEN_UP = {
+	message: "Its replication slot was given up at max_retained_wal.",
+	detail: "The source keeps no more WAL for this target, which copies every table again when it returns.",
+};
 
 export const LONGEST_SPAN_MS = SPANS["1 hour"];
 
@@ -45,41 +49,42 @@ function drawCharts() {
 
 export function showCharts(samples, now) {
 	if (!lagChart.node.isConnected)
-		replace(byId("charts"), lagChart.node, rateChart.node);
+		byId("charts").append(lagChart.node, rateChart.node);
 	charted = {samples, now};
 	drawCharts();
 }
 
 export function showTargets(targets, chosen, linkTo) {
-	const list = byId("targets");
-	const entries = Object.entries(targets);
-
-	update(list, [chosen, linkTo(chosen), entries.map(([name, {state}]) => [name, state])], () =>
-		entries.map(([name, {state}]) => el("a", {href: linkTo(name), "aria-current": name === chosen && "page"},
-			el("strong", name), tag(state, TONES[state]), el("span.quiet"))));
-	entries.forEach(([, {driver, lag_seconds}], at) => {
-		list.children[at].lastChild.textContent = `${driver} · lag ${duration(lag_seconds)}`;
-	});
+	update(byId("targets"), Object.entries(targets).map(([name, {state, driver, lag_seconds}]) =>
+		el("a", {"data-key": name, href: linkTo(name), "aria-current": name === chosen && "page"},
+			el("strong", name), tag(state, TONES[state]), el("span.quiet", `${driver} · lag ${duration(lag_seconds)}`))));
 }
 
-export function showHeading(name, {state, driver}, status) {
-	update(byId("heading"), [name, state, status?.slot], () => [
+/** A held table makes the state "paused", although the other tables go on. */
+export function isReplicating({state, healthy}, status) {
+	return healthy || (state === "paused" && Boolean(status) && (!status.pause || Boolean(status.pause.table)));
+}
+
+export function showHeading(name, {state, driver, held}, status) {
+	update(byId("heading"),
 		el("h1", name),
 		tag(state, TONES[state]),
-		el("span.quiet", driver, status && ` · slot ${status.slot}`),
-	]);
+		held > 0 && tag(`${plural(held, "table")} held`, "warn"),
+		el("span.quiet", driver, status && ` · slot ${status.slot}`));
 }
 
-export function showProblems({state, error, waiting_for}, status, statusError) {
+export function showProblems({state, error, waiting_for, slot_given_up}, status, statusError, reloadError) {
 	const outlook = {failed: "This target has failed", retrying: "Trying again"}[state] ?? "Not replicating";
 	const problems = [
 		error && ["bad", {...error, message: `${outlook}: ${error.message}`}],
 		waiting_for && ["warn", {message: `Waiting at the target for ${waiting_for}.`}],
 		!error && status?.problem && ["bad", {message: status.problem}],
 		!error && statusError && ["bad", statusError],
+		slot_given_up && ["warn", SLOT_GIVEN_UP],
+		reloadError && ["warn", {...reloadError, message: `The old configuration stays in force: ${reloadError.message}`}],
 	].filter(Boolean);
 
-	update(byId("problems"), problems, () => problems.map(([tone, problem]) => notice(tone, problem)));
+	update(byId("problems"), problems.map(([tone, problem]) => notice(tone, problem)));
 }
 
 function figure(name, value, note, bar = null) {
@@ -101,33 +106,36 @@ function lagFigure(target) {
 }
 
 function walFigure(target) {
-	const {wal, has_slot} = target;
+	const {wal, has_slot, slot_given_up, max_retained_bytes} = target;
 
+	if (slot_given_up)
+		return figure("WAL retained", "none", "the slot was given up");
 	if (has_slot === false)
 		return figure("WAL retained", "none", "the source has no slot for this target");
 	if (!wal)
 		return figure("WAL retained", bytes(undefined), silence(target));
-	if (wal.headroom_bytes === null)
-		return figure("WAL retained", bytes(wal.retained_bytes), "no limit but the source's disk");
 
-	const headroom = Math.max(0, wal.headroom_bytes);
-	const used = wal.retained_bytes / (wal.retained_bytes + headroom || 1);
+	const {retained_bytes, headroom_bytes} = wal;
+	const serverLimit = headroom_bytes === null ? Infinity : retained_bytes + Math.max(0, headroom_bytes);
+	const limit = Math.min(serverLimit, max_retained_bytes ?? Infinity);
 
-	return figure("WAL retained", bytes(wal.retained_bytes), `${bytes(headroom)} of headroom`,
-		el("meter", {value: used, low: 0.5, high: 0.8, optimum: 0, "aria-label": "Share of the limit"}));
+	if (limit === Infinity)
+		return figure("WAL retained", bytes(retained_bytes), "no limit but the source's disk");
+	return figure("WAL retained", bytes(retained_bytes),
+		limit === serverLimit ? `${bytes(limit - retained_bytes)} of headroom` : `the limit is ${bytes(limit)}`,
+		el("meter", {value: retained_bytes / (limit || 1), low: 0.5, high: 0.8, optimum: 0, "aria-label": "Share of the limit"}));
 }
 
 function tablesFigure(target) {
-	const {state, tables, awaiting_copy, copy} = target;
+	const {state, tables, awaiting_copy, held} = target;
 
 	if (tables === undefined)
 		return figure("Tables", count(tables), state === "unknown" ? silence(target) : "not counted until both servers answer");
-	if (!copy)
-		return figure("Tables", count(tables), awaiting_copy ? `${count(awaiting_copy)} awaiting a copy` : "none awaits a copy");
-	return figure(`Copying table ${copy.number} of ${copy.of}`,
-		copy.percent === undefined ? rate(copy.rows) : `${copy.percent}%`,
-		`${copy.table}, ${plural(copy.rows, "row")}`,
-		el("progress", {value: copy.percent, max: 100, "aria-label": "Share of the table"}));
+
+	const notes = [held > 0 && `${count(held)} held`, awaiting_copy > 0 && `${count(awaiting_copy)} to copy`];
+
+	return figure("Tables", count(tables), notes.filter(Boolean).join(", ") || "none awaits a copy",
+		awaiting_copy > 0 && el("progress", {value: tables - awaiting_copy, max: tables, "aria-label": "Tables copied"}));
 }
 
 export function showFigures(target, samples) {
@@ -135,9 +143,9 @@ export function showFigures(target, samples) {
 	const speed = recent.length > 1 && target.state !== "unknown" ? rowsPerSecond(recent[0], recent[recent.length - 1]) : undefined;
 	const changed = target.inserts + target.updates + target.deletes;
 
-	replace(byId("figures"),
+	update(byId("figures"),
 		lagFigure(target),
-		figure("Rows a second", rate(speed), target.state === "unknown" ? silence(target) : `${rate(changed)} changed, ${rate(target.copied_rows)} copied`),
+		figure("Rows a second", rate(speed), target.state === "unknown" ? silence(target) : `${rate(changed)}\u00a0changed, ${rate(target.copied_rows)}\u00a0copied`),
 		walFigure(target),
 		tablesFigure(target));
 }

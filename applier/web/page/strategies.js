@@ -17,13 +17,17 @@ function eventRow([name, event]) {
 			el("p", event.effects[event.in_force]),
 			event.fell_back_from && el("p.quiet", `Falls back from ${event.fell_back_from}.`),
 			Object.entries(event.missing).map(([option, reason]) => el("p.quiet", `${option} is not offered: ${reason}.`)),
-		],
-		el("span.quiet", event.origin));
+			el("p.origin", `Chosen by ${event.origin}`),
+		]);
 }
 
-export function strategiesView({events, rules}, matches) {
-	const grid = (some) => table(["Event", "Options", "What happens", "Chosen by"],
-		Object.entries(some).filter(([name, event]) => matches(name, event.in_force)).map(eventRow));
+export function strategiesView({events, rules}, {filter}) {
+	function grid(some) {
+		const rows = Object.entries(some).filter(([name, {in_force}]) => `${name} ${in_force}`.includes(filter)).map(eventRow);
+
+		return rows.length > 0 ? table("strategies", ["Event", "Options", "What happens"], rows) :
+			el("p.more", "No event matches.");
+	}
 
 	return [
 		grid(events),

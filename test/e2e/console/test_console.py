@@ -5,38 +5,10 @@ import threading
 import time
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-
 from harness.cluster import HOST, free_port
 from harness.database import identifier
 from harness.waiting import wait_until
 from harness.web import Web
-
-SHOP = """
-CREATE TABLE customers (id int PRIMARY KEY, name text, email text, fax text, credit int);
-CREATE TABLE orders (id bigserial PRIMARY KEY, customer int, total numeric(10,2));
-CREATE UNLOGGED TABLE sessions (id int);
-INSERT INTO customers VALUES (1, 'Ada', 'ada@shop.test', '555', 10)
-"""
-
-
-@pytest.fixture
-def shop(source, make_target, make_pipeline):
-    source.execute(SHOP)
-    return make_pipeline(
-        source, {"reports": make_target("postgres")}, strategy="safe", listen=0, name="shop"
-    )
-
-
-@pytest.fixture
-def serve(page, cleanup):
-    def start(pipeline, token=True):
-        web = Web(cleanup.enter_context(pipeline.start()))
-        web.wait_for("streaming", "reports")
-        page.open(web, token)
-        return web
-
-    return start
 
 
 def take_orders(source, seconds):
@@ -69,10 +41,7 @@ def test_a_pause_is_shown_before_and_after_and_resumed(shop, source, make_target
     page.wait_for("#targets .tag", "paused")
     assert page.texts("#targets .tag") == ["paused", "streaming"]
     assert page.browser.title.startswith("paused")
-    page.photograph("pause")
-    page.emulate(width=420, height=1400, scheme="dark")
-    page.photograph("pause-narrow")
-    page.emulate()
+    page.photograph_everywhere("pause")
 
     page.click(".options button", "drop")
     page.wait_for("#confirm", "discards the column's values")
@@ -95,13 +64,9 @@ def test_many_changes_are_answered_singly_or_alike(shop, source, serve, page):
     page.photograph("many")
     page.click(".options button", "keep")
     page.wait_for("#pause h2", "3 changes")
-    # The second half of a double click lands on the next change, and must not answer it.
-    page.browser.execute_script(
-        """document.querySelector(".options .primary")
-               .dispatchEvent(new MouseEvent("click", {detail: 2, bubbles: true}))"""
-    )
-    page.click(".change label", "all 2 drop_column")
-    page.click(".options button", "drop")
+    page.click(".change:nth-child(2) label", "every undecided drop_column")
+    page.click(".change:nth-child(2) button", "drop")
+    page.wait_for("#confirm h2", "Answer 2 drop_column changes with drop?")
     page.click("#confirm button", "drop")
     page.wait_for("#pause h2", "1 change")
     page.click(".options button", "watch")
@@ -163,11 +128,11 @@ def test_charts_mappings_and_strategies(shop, source, serve, page):
     page.wait_for(".throughput figcaption .quiet", " at ")
 
     page.click(".mapping summary", "customers")
-    page.wait_for(".mapping tr", "emailtextemailtextmask: hash")
-    page.wait_for("#details tr", "public.sessionsit is unlogged")
+    page.wait_for(".mapping tr", "email textemail textmask: hash")
+    page.wait_for(".mapping", "public.sessionsit is unlogged")
     page.photograph("tables")
     page.type("#filter", "TOTAL")
-    assert page.texts(".mapping summary .name") == ["public.orders"] * 2
+    assert page.texts(".mapping summary .name") == ["public.orders", "total"]
 
     page.click("#tabs a", "Strategies")
     page.browser.refresh()
@@ -215,6 +180,7 @@ def test_the_token_is_asked_for_and_a_restart_is_noticed(shop, serve, page):
     page.photograph("sign-in")
     page.type("#token", f"{web.token}\n")
     page.wait_for("#heading h1", "reports")
+    assert page.has_focus("main")
 
     web.run.stop()
     page.wait_for("#offline")

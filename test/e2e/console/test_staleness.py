@@ -80,6 +80,29 @@ def test_a_restart_between_two_polls_brings_the_new_strategy(page, shop_of, sour
         page.wait_for(".option.in-force", "drop")
 
 
+def test_a_reload_brings_its_targets_and_strategies_or_its_error(
+    page, shop_of, source, make_target
+):
+    shop = shop_of(source)
+    run = serve(page, shop)
+    page.click("#tabs a", "Strategies")
+    shop.path.write_text("targets: [")
+    run.send(signal.SIGHUP)
+    page.wait_for("#problems", "The old configuration stays in force")
+
+    shop.add_target("archive", make_target("sqlite"), "follow")
+    shop._write_config()
+    run.send(signal.SIGHUP)
+    page.click("#targets a", "archive")
+    page.wait_for(".option.in-force", "truncate")
+    page.wait_for_none("#problems")
+
+    del shop.config["targets"]["archive"]
+    shop._write_config()
+    run.send(signal.SIGHUP)
+    page.wait_for("#heading h1", "main")
+
+
 @pytest.mark.parametrize(
     ("others_answer", "words"),
     [(["--column", "a"], "someone else has answered"), ([], "not paused")],
