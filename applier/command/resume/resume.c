@@ -12,9 +12,12 @@ list_options(const void *ctx, const Pending *pending)
 	return text_list_join(ctx, &names, ", ");
 }
 
-/* A held table goes on changing, so its answers are only for the changes that were shown. */
+/*
+ * Stores the answer for each change that it fits. A held table goes on changing, so its answers are
+ * only for those. With --column or --force, that also corrects any earlier answer.
+ */
 static void
-add_to_hold(const Resuming *resuming, Answer answer)
+add_for_each(const Resuming *resuming, Answer answer)
 {
 	for (int i = 0; i < resuming->pause->npending; i++)
 	{
@@ -24,7 +27,7 @@ add_to_hold(const Resuming *resuming, Answer answer)
 		if (resumption_covers(resuming->asked, pending) &&
 			pending_offers(pending, answer.event, answer.option))
 			decision_add(resuming->decision, topic, answer.option, false)->is_broad =
-				!resuming->asked->column;
+				!resuming->asked->column && !resuming->asked->force;
 	}
 }
 
@@ -94,13 +97,13 @@ add_answer(const Resuming *resuming, Answer answer, bool *used, Error *error)
 		withdraw_renames(resuming);
 
 	/* After a rejection, an answer is for the table at fault unless it names another. */
-	if (pause->table)
-		add_to_hold(resuming, answer);
-	else
+	if (!pause->table)
 		decision_add(
 			resuming->decision,
 			(Topic){answer.event, asked->table, asked->column, asked->table ? 0 : rejected},
 			answer.option, rejected != 0);
+	if (pause->table || asked->column || asked->force)
+		add_for_each(resuming, answer);
 	return true;
 }
 

@@ -239,7 +239,8 @@ typedef struct Arrival
 	int64_t number;		 /* in its table and transaction; 0 in a copy */
 	const Value *new;	 /* NULL for a delete */
 	bool alone;			 /* it is being written by itself */
-	const Value *whole;	 /* the new row, if all of it is to be written; otherwise NULL */
+	const Value *whole;	 /* the new row, of a change or a copy */
+	bool is_whole;		 /* there is one, and all of it is to be written */
 	bool is_guarded;	 /* by a savepoint */
 } Arrival;
 
@@ -304,7 +305,8 @@ is_hopeless(const Writer *writer, const Arrival *arrival)
 	Value *row;
 	Error misfit;
 
-	if (arrival->whole && !row_map_row(arrival->cached->table.map, arrival->whole, &row, &misfit))
+	if (arrival->is_whole &&
+		!row_map_row(arrival->cached->table.map, arrival->whole, &row, &misfit))
 		return true;
 	if (json_object_size(writer->refused) == 0)
 		return false;
@@ -429,11 +431,13 @@ settle(Writer *writer, const Arrival *arrival, bool added, Error *error)
 bool
 writer_change(Writer *writer, const Mapping *mapping, const Row *row, int64_t number, Error *error)
 {
-	bool is_whole = row->use != ROW_REMOVE && (!row->rewrite || mapping->refill == REFILL_INSERT);
+	bool is_whole = row->type != RECORD_DELETE && row->use != ROW_REMOVE &&
+					(!row->rewrite || mapping->refill == REFILL_INSERT);
 	Arrival arrival = {.values = row->old ? row->old : row->new,
 					   .number = number,
 					   .new = row->new,
-					   .whole = is_whole ? row->new : NULL};
+					   .whole = row->new,
+					   .is_whole = is_whole};
 
 	if (!admit(writer, mapping, &arrival, error))
 		return false;
@@ -450,7 +454,7 @@ bool
 writer_load(Writer *writer, const Mapping *mapping, Refill refill, const Value *values,
 			Error *error)
 {
-	Arrival arrival = {.values = values, .whole = values};
+	Arrival arrival = {.values = values, .whole = values, .is_whole = true};
 
 	if (!admit(writer, mapping, &arrival, error))
 		return false;

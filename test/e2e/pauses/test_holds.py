@@ -136,6 +136,19 @@ def test_an_answer_covers_only_the_changes_that_were_shown(source, target, start
 
 
 @sqlite
+@pytest.mark.parametrize("scope", ["table", "target"])
+def test_a_column_answer_corrects_a_narrower_one(source, target, start, scope):
+    pipeline = start()
+    pipeline.config["targets"]["main"]["pause_scope"] = scope
+    source.execute("ALTER TABLE t DROP a, DROP b")
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.resume("--table", "public.t", "--column", "a", drop_column="drop")
+    pipeline.resume("--column", "a", drop_column="keep")
+    settle(pipeline, drop_column="drop")
+    assert target.rows("t") == [(1, "a")]
+
+
+@sqlite
 def test_a_truncate_is_remembered(source, target, start):
     pipeline = start({"preset": "safe", "truncate": "ignore"})
     source.execute("ALTER TABLE t DROP a; ALTER TABLE u DROP n")
