@@ -285,6 +285,7 @@ def test_a_pause_becomes_a_hold_with_the_scope(source, target, make_pipeline):
 
 
 @sqlite
+@pytest.mark.slow
 def test_plan_counts_a_hold_as_earlier(source, start):
     pipeline = start()
     source.execute("ALTER TABLE t DROP a")

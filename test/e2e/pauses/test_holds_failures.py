@@ -38,6 +38,7 @@ def kill_at_each_commit(pipeline):
 
 
 @pytest.mark.parametrize("engine", ["mariadb"])
+@pytest.mark.slow
 def test_kills_lose_neither_a_hold_nor_its_answer(source, target, holding):
     source.execute("ALTER TABLE u ADD m int; INSERT INTO u VALUES (2); ALTER TABLE t DROP a")
     source.execute("INSERT INTO t VALUES (2); ALTER TABLE t ADD c int DEFAULT 3")

@@ -79,3 +79,18 @@ def test_a_held_table_skips_only_what_is_rejected_again(source, target, picky):
     settle(picky, "--skip-row")
     assert [row[0] for row in target.rows("t")] == [1, 2, 4, 6, 7]
     assert [entry["rows"] for entry in skipped(picky)] == [["(id)=(3)"], ["(id)=(5)"]]
+
+
+@postgres
+def test_a_polled_table_is_held_for_its_rows(source, target, make_pipeline):
+    source.execute(f"{TABLE}; CREATE TABLE u (id int PRIMARY KEY); INSERT INTO t VALUES (0, 0)")
+    pipeline = make_pipeline(source, target, tables=[{"match": ".*", "cursor": "id"}])
+    pipeline.config["source"]["read_mode"] = "poll"
+    pipeline.config["targets"]["main"]["pause_scope"] = "table"
+    pipeline.sync()
+    target.query("ALTER TABLE t ADD CONSTRAINT picky CHECK (n = 0)")
+    source.execute(f"{ROWS.format(4)}; INSERT INTO u VALUES (1)")
+    assert run_to_rejection(pipeline)["table"] == "public.t"
+    assert (target.rows("t"), target.rows("u")) == ([(0, 0)], [(1,)])
+    settle(pipeline, "--skip-rows", "all")
+    assert target.rows("t") == [(0, 0), (2, 0), (4, 0)]
