@@ -40,14 +40,22 @@ use_incomplete(Pass *pass, Mapping *mapping, Track *track, const RowKeys *keys)
 	return keys->moves || pass->state->target->driver->capabilities->is_log ? ROW_MERGE : ROW_SKIP;
 }
 
+static const RowKeys *
+read_keys(Pass *pass, const Mapping *mapping, Row *row)
+{
+	if (pass->keys == NULL)
+		pass->keys = row_keys_new(pass);
+	row_keys_read(pass->keys, mapping->source, row);
+	return pass->keys;
+}
+
 static bool
 choose_use_in_copy(Pass *pass, Mapping *mapping, Row *row, Error *error)
 {
 	Track *track = tracker_find(pass->session->tracker, mapping->id);
-	RowKeys *keys = pass->keys ? pass->keys : (pass->keys = row_keys_new(pass));
+	const RowKeys *keys = read_keys(pass, mapping, row);
 	Value text;
 
-	row_keys_read(keys, mapping->source, row);
 	if (mapping_row_lacks(mapping, row, VALUE_UNKNOWN))
 	{
 		catalog_edit(pass->state->catalog, mapping);
@@ -63,6 +71,28 @@ choose_use_in_copy(Pass *pass, Mapping *mapping, Row *row, Error *error)
 			(text.length < 0 || key_set_add(track->present, text, error)));
 }
 
+/*
+ * A copy cannot tell a preserved row from one that has gone, so there a removal cannot wait for it.
+ * A copy from a single snapshot that has begun will apply the removal in its place.
+ */
+static RowUse
+use_before_copy(Pass *pass, Mapping *mapping, Row *row)
+{
+	if (row->old == NULL ||
+		(row->new && mapping->source->nkey > 0 && !read_keys(pass, mapping, row)->moves))
+		return ROW_SKIP;
+	if (mapping->preserved_rows && mapping->progress == NULL)
+		return ROW_REMOVE;
+
+	/* Rows may yet come to be preserved. */
+	if (mapping_needs_copy(mapping) && !mapping->copy_unsure)
+	{
+		catalog_edit(pass->state->catalog, mapping);
+		mapping->copy_unsure = true;
+	}
+	return ROW_SKIP;
+}
+
 static void
 choose_use(Pass *pass, Mapping *mapping, Row *row)
 {
@@ -71,10 +101,8 @@ choose_use(Pass *pass, Mapping *mapping, Row *row)
 		planner_want_copy(pass->planner, mapping, false);
 		mapping->copy = COPY_THROTTLED;
 	}
-
-	/* A copy cannot tell a preserved row from one that has gone, so such changes cannot wait. */
 	if (mapping_skips_rows(mapping, row->partition))
-		row->use = mapping->preserved_rows ? ROW_REMOVE : ROW_SKIP;
+		row->use = use_before_copy(pass, mapping, row);
 }
 
 bool

@@ -2,8 +2,6 @@
 
 #include "model/copy/lines.h"
 
-#define REREAD_BYTES ((size_t) 16 * 1024 * 1024)
-
 struct Tracker
 {
 	Track *tracks;
@@ -28,6 +26,9 @@ tracker_add(Tracker *tracker, const void *ctx, const Mapping *mapping)
 {
 	Track *track = NEW(ctx, Track);
 
+	/* An old snapshot would seem to see new transactions, once their IDs have wrapped around. */
+	if (tracker->tracks == NULL)
+		TALLOC_FREE(tracker->seen);
 	*track = (Track){mapping->id, tracker, spool_new(track), .rereads = key_map_new(track)};
 	track->losses = mapping->copy == COPY_RUNNING && mapping->progress->needs_sweep;
 	HASH_ADD(hh, tracker->tracks, mapping_id, sizeof(track->mapping_id), track);
@@ -175,7 +176,7 @@ tracker_make_way(Tracker *tracker, const Catalog *catalog, const Step *step)
 	{
 		const Mapping *mapping = track->aside ? catalog_get(catalog, track->mapping_id) : NULL;
 
-		if (!mapping || step->mapping_id == mapping->id ||
+		if (!mapping || !step || step->mapping_id == mapping->id ||
 			(step->kind == STEP_TYPES ? mapping->source->types != NULL
 									  : table_same_name(step_table(step), mapping->table, true)))
 			TALLOC_FREE(track->aside);
@@ -186,7 +187,7 @@ void
 track_want_reread(Track *track, Value key)
 {
 	key_map_add(track->rereads, key);
-	if (track->rereads->bytes > REREAD_BYTES)
+	if (track->rereads->bytes > TRACK_REREAD_BYTES)
 		track_lose_rereads(track);
 }
 

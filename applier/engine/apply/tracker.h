@@ -12,6 +12,9 @@
 #include "model/copy/visibility.h"
 #include "model/step/step.h"
 
+/* With more keys to read again than this, a table has to be swept. */
+#define TRACK_REREAD_BYTES ((size_t) 16 * 1024 * 1024)
+
 typedef struct Tracker Tracker;
 
 /* One table's. Freeing it ends the tracking. */
@@ -61,7 +64,7 @@ MUST_CHECK bool tracker_log(Tracker *tracker, const Catalog *catalog, Spool *spo
 /* Forgets what this snapshot sees. Every chunk that is still to be joined must see it too. */
 MUST_CHECK bool tracker_advance(Tracker *tracker, const Visibility *visibility, Error *error);
 
-/* Ends each Aside that the step could wait for, which it would do for ever. */
+/* Ends each Aside that the step, or for NULL anything, could wait for. It would do so for ever. */
 void tracker_make_way(Tracker *tracker, const Catalog *catalog, const Step *step);
 
 void track_want_reread(Track *track, Value key);

@@ -51,6 +51,9 @@ align_advance(Session *session, Error *error)
 			return receiver_run(session, 0, CLOCK_TICK_MS, error);
 	}
 
+	/* The snapshot waits for every transaction of the server, which may be the target's too. */
+	tracker_make_way(session->tracker, session->state->catalog, NULL);
+
 	Snapshot *snapshot = mode->snapshot.open(session->source, session, &position, error);
 	Outcome outcome = snapshot ? align_with(session, snapshot, position, error) : OUTCOME_FAILED;
 

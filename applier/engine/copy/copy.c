@@ -49,7 +49,8 @@ forget_tasks(Copier *copier, const Job *job)
 static void
 end_attempt(Copier *copier, Job *job)
 {
-	bool is_reading = copier->keeper == job && copier->reading && copier->reading->job == job;
+	bool is_reading =
+		copier->keeper == job && copier->reading && copier->reading->reader == job->attempt->reader;
 
 	forget_tasks(copier, job);
 	if (copier->keeper == job)
@@ -116,7 +117,9 @@ is_still_wanted(Copier *copier, Job *job)
 
 	if (mapping == NULL)
 		drop_job(copier, job);
-	else if (job->attempt && job->attempt->has_begun && mapping->progress == NULL)
+	else if (job->attempt &&
+			 (job->attempt->has_begun ? mapping->progress == NULL
+									  : job->attempt->is_whole != mapping_needs_copy(mapping)))
 		end_attempt(copier, job);
 	return mapping != NULL;
 }
@@ -205,12 +208,13 @@ read_next(Copier *copier, Error *error)
 	Job *job;
 	Job *next;
 
-	if (copier->reading || now < copier->next_read)
+	if (copier->reading)
 		return OUTCOME_DONE;
 	HASH_ITER(hh, copier->jobs, job, next)
 	{
 		if ((copier->keeper && job != copier->keeper && job->needs_keeping) ||
-			now < job->not_before || !is_still_wanted(copier, job))
+			now < job->not_before || (now < copier->next_read && !task_is_urgent(job)) ||
+			!is_still_wanted(copier, job))
 			continue;
 		if (job->attempt == NULL)
 			job_start_attempt(job, job_mapping(job));
@@ -239,6 +243,7 @@ note_snapshot(Copier *copier, const Task *task, Error *error)
 	if (attempt == NULL)
 		return true;
 	attempt->knows_writers |= chunk->request.finds_writers;
+	talloc_free(attempt->writers.items);
 	attempt->writers =
 		chunk->result == CHUNK_WAITS ? xids_copy(attempt, chunk->request.writers) : (Xids){0};
 	if (attempt->is_single)
@@ -291,7 +296,8 @@ collect(Copier *copier, int wait_ms, Error *error)
 	copier->is_marked = false;
 	if (task->reader && !chunk_reader_take(task->reader, error))
 		return false;
-	copier->next_read = copier->read_at + pace_cost_ms(copier->shared.session, task);
+	if (!task->is_urgent)
+		copier->next_read = copier->read_at + pace_cost_ms(copier->shared.session, task);
 	failpoint("chunk-read");
 	if (task->chunk->visibility == NULL)
 		return true;

@@ -54,6 +54,7 @@ job_start_attempt(Job *job, const Mapping *mapping)
 	talloc_free((void *) job->name);
 	job->name = text_copy(job, mapping->source->qualified);
 	attempt->track = tracker_add(session->tracker, attempt, mapping);
+	attempt->is_whole = mapping_needs_copy(mapping);
 	attempt->has_begun = mapping->copy == COPY_RUNNING;
 	attempt->doubtful_rows = attempt->has_begun ? JOB_MAX_ROWS : 0;
 	attempt->counted_ms = job->started_ms = clock_ms();
@@ -75,7 +76,6 @@ job_new_task(Job *job, TaskKind kind)
 		.reader = kind == TASK_END ? NULL : job_reader(job),
 		.changes = attempt->track->changes,
 		.losses = attempt->track->losses,
-		.is_whole = mapping_needs_copy(mapping),
 	};
 	chunk->request = (ChunkRequest){
 		.table = description_copy(chunk, mapping->source),

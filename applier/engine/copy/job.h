@@ -36,6 +36,7 @@ typedef enum TaskKind
 typedef struct Attempt
 {
 	Track *track;
+	bool is_whole;		/* the whole table was due, and not only partitions */
 	bool has_begun;		/* its first work has committed */
 	bool has_own_start; /* and did so in this session */
 
@@ -87,7 +88,7 @@ typedef struct Task
 	ChunkReader *reader; /* NULL for a task that reads nothing */
 	int64_t changes;	 /* these two are the track's, when it was made */
 	int64_t losses;
-	bool is_whole; /* the whole table was due */
+	bool is_urgent;
 	RowLines target_keys;
 	char *pruned; /* the driver's place after its keys; NULL at the end */
 	Overlay *overlay;

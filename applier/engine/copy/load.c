@@ -19,7 +19,7 @@ typedef struct Load
 	Attempt *attempt;
 	Work work;
 	bool is_doubtful; /* copy workers have written some of the rows */
-	bool is_written_aside;
+	bool is_written;  /* another connection has all of them, so a second pass leaves them out */
 	bool starts_again;
 
 	/* Of the pass that is running. */
@@ -85,7 +85,7 @@ choose_refill(Load *load, Refill *refill, Error *error)
 	bool has_rows = false;
 	TargetTable *found;
 
-	if (load->task->is_whole && !fits && mapping->copy != COPY_HALF_DONE &&
+	if (load->attempt->is_whole && !fits && mapping->copy != COPY_HALF_DONE &&
 		!target->driver->capabilities->is_log &&
 		!target->driver->inspect(target, pass, mapping->table, &found, &has_rows, error))
 		return false;
@@ -116,7 +116,7 @@ begin(Load *load, Error *error)
 	Refill refill;
 
 	if (!pass_prepare(load->pass, error) ||
-		(load->task->is_whole && !repair_table(load->pass, mapping, error)) ||
+		(load->attempt->is_whole && !repair_table(load->pass, mapping, error)) ||
 		!choose_refill(load, &refill, error))
 		return false;
 	catalog_edit(load->pass->state->catalog, mapping);
@@ -129,7 +129,8 @@ begin(Load *load, Error *error)
 		.figures.estimate = chunk->estimate,
 		.place = read_place_copy(progress, chunk->request.from ? *chunk->request.from : chunk->all),
 		.horizon = load->attempt->is_single ? 0 : chunk->horizon,
-		.is_fresh = load->task->is_whole && refill == REFILL_INSERT && !load->attempt->goes_aside,
+		.is_fresh =
+			load->attempt->is_whole && refill == REFILL_INSERT && !load->attempt->goes_aside,
 		.merges = refill != REFILL_INSERT,
 	};
 	if (progress->figures.estimate == 0)
@@ -185,8 +186,8 @@ write_aside(Load *load, const Slice *slice, bool is_last, Error *error)
 {
 	Aside *aside = load->attempt->track->aside;
 
-	if (load->is_written_aside || (aside && aside_write(aside, slice, is_last, error)))
-		return load->is_written_aside = true;
+	if (aside && aside_write(aside, slice, is_last, error))
+		return load->is_written = true;
 	if (aside && error->kind != ERROR_REJECTED)
 		return false;
 	load->job->avoids_aside |= aside != NULL;
@@ -201,13 +202,15 @@ write_rows(Load *load, const Chunk *chunk, Error *error)
 	Slice slice = {load->mapping,	 load->task->overlay, refill_of(load), &chunk->rows, 0,
 				   chunk->rows.count};
 
+	if (load->is_written)
+		return true;
 	if (load->attempt->goes_aside)
 		return write_aside(load, &slice, chunk->next.nleaves == 0, error);
 
 	CopyWorkers *workers = find_workers(load, chunk->rows.count);
 
 	if (workers && copy_workers_write(workers, &slice, error))
-		return true;
+		return load->is_written = true;
 	if (workers && error->kind != ERROR_REJECTED)
 		return false;
 	if (workers && load->attempt->is_single)
@@ -231,7 +234,7 @@ load_chunk(Load *load, const Chunk *chunk, Error *error)
 	load->pass->counts.copied += chunk->rows.count;
 	if (kind == TASK_REREAD)
 		return true;
-	progress->place = read_place_copy(progress, chunk->next);
+	copy_progress_move(progress, chunk->next);
 	progress->merges |= chunk->has_restarted;
 	progress->figures.step = kind == TASK_SWEEP ? COPY_STEP_SWEEP : COPY_STEP_LOAD;
 	if (kind != TASK_SWEEP)

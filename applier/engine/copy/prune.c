@@ -244,7 +244,7 @@ run_prune(Pass *pass, void *argument, Error *error)
 	if (task->pruned == NULL)
 	{
 		progress->figures.step = COPY_STEP_LOAD;
-		progress->place = read_place_copy(progress, task->chunk->all);
+		copy_progress_move(progress, task->chunk->all);
 	}
 	job_measure(task->job, progress, 0);
 	return true;

@@ -19,9 +19,15 @@ make_first(Job *job, const Mapping *mapping)
 	Task *task = job_new_task(job, TASK_FIRST);
 
 	job->attempt->changes = task->changes;
-	if (!task->is_whole)
+	if (!job->attempt->is_whole)
 		job_read_from(task, &(ReadPlace){mapping->partitions, mapping->npartitions});
 	return task;
+}
+
+bool
+task_is_urgent(const Job *job)
+{
+	return job->attempt && job->attempt->track->rereads->bytes > TRACK_REREAD_BYTES / 8;
 }
 
 static Task *
@@ -31,8 +37,10 @@ make_reread(Job *job)
 	RowLines *keys = NEW(task, RowLines);
 
 	keys->data = buffer_make(keys);
+	task->is_urgent = task_is_urgent(job);
 	for (const KeyEntry *entry = job->attempt->track->rereads->first;
-		 entry && keys->count < job->reread_rows && keys->count < job->chunk_rows;
+		 entry && keys->count < job->reread_rows &&
+		 (task->is_urgent || keys->count < job->chunk_rows);
 		 entry = entry->hh.next)
 		row_lines_add(keys, (RowLine){entry->key});
 	task->chunk->request.keys = keys;
@@ -75,9 +83,12 @@ task_next(Job *job, const Task *previous, Task **task, Error *error)
 	bool prunes = progress->figures.step == COPY_STEP_PRUNE;
 	const ReadPlace *place = follows ? &previous->chunk->next : &progress->place;
 
-	/* Rows that are read again take turns with the others, so that neither kind is starved. */
-	if (attempt->track->rereads->first &&
-		(attempt->last_kind != TASK_REREAD || (!previous && !prunes && place->nleaves == 0)))
+	/* As a rule, rows that are read again take turns with the others, so that neither is starved.
+	 */
+	if (task_is_urgent(job))
+		*task = previous && previous->kind == TASK_REREAD ? NULL : make_reread(job);
+	else if (attempt->track->rereads->first &&
+			 (attempt->last_kind != TASK_REREAD || (!previous && !prunes && place->nleaves == 0)))
 		*task = make_reread(job);
 	else if (prunes)
 		return prune_next_task(job, previous, task, error);
@@ -111,7 +122,6 @@ has_changed(const Task *task, const Mapping *mapping)
 
 	return track->changes != (attempt->is_single ? attempt->changes : task->changes) ||
 		   (track->has_unseen_change && task->kind != TASK_END) ||
-		   (task->kind == TASK_FIRST && task->is_whole != mapping_needs_copy(mapping)) ||
 		   !is_described_alike(task->chunk->request.table, mapping->source);
 }
 

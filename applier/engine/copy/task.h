@@ -10,6 +10,9 @@
  */
 MUST_CHECK Outcome task_next(Job *job, const Task *previous, Task **task, Error *error);
 
+/* Whether the rows to read again are piling up. They then go first, whatever copy_rate says. */
+bool task_is_urgent(const Job *job);
+
 typedef enum TaskEnd
 {
 	TASK_DONE,

@@ -81,6 +81,9 @@ replicate(Worker *worker, bool *is_level, Error *error)
 static Outcome
 take_turn(Worker *worker, bool *finished, Error *error)
 {
+	/* No chunk may outlast a pause, even one that a request is about to end. */
+	if (worker->session->state->pause)
+		copy_suspend(worker->session);
 	if (!clock_check_stop(error) || !do_periodic_checks(worker, error))
 		return OUTCOME_FAILED;
 	watch_worker(worker->session);
@@ -94,7 +97,6 @@ take_turn(Worker *worker, bool *finished, Error *error)
 		return paused_check_holds(worker, error);
 	if (!is_paused)
 		return replicate(worker, finished, error);
-	copy_suspend(worker->session);
 
 	Outcome outcome = paused_check(worker, error);
 

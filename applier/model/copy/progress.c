@@ -65,6 +65,13 @@ copy_progress_save(const CopyProgress *progress)
 }
 
 void
+copy_progress_move(CopyProgress *progress, ReadPlace place)
+{
+	talloc_free(progress->place.leaves);
+	progress->place = read_place_copy(progress, place);
+}
+
+void
 copy_progress_add_leaf(CopyProgress *progress, uint32_t leaf)
 {
 	*APPEND(progress, progress->place.leaves, progress->place.nleaves) = leaf;

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness.copies import chunks_of, kill_after, progress, start_slow_copy
+from harness.pipeline import PAUSED
 from harness.waiting import wait_until
 
 KILLED = -signal.SIGKILL
@@ -194,6 +195,33 @@ def test_a_recopy_mends_the_table_and_never_empties_it(source, target, pipeline,
         assert len(target.rows("t")) >= 29
         run = pipeline.catch_up(expect=None, env=kill_after(6, rows=10))
     assert target.rows("t") == right
+
+
+def test_a_table_with_no_key_is_altered_between_two_chunks(source, pipeline):
+    source.execute("CREATE TABLE log AS SELECT generate_series(1, 300) AS id")
+    with pipeline.start(env=chunks_of(1)) as run:
+        for column in ("a", "b"):
+            run.wait_until(lambda: progress(pipeline, "public.log").get("rows"), "the copy")
+            source.execute(f"ALTER TABLE log ADD {column} int DEFAULT 1")
+            if "copied public.log" in run.stderr:
+                break
+    pipeline.sync()
+
+
+def test_a_delete_is_not_lost_when_rows_become_preserved_before_the_copy(source, target, pipeline):
+    source.execute("""CREATE TABLE days (id int PRIMARY KEY, note text) PARTITION BY RANGE (id);
+                      CREATE TABLE early PARTITION OF days FOR VALUES FROM (0) TO (10);
+                      CREATE TABLE late PARTITION OF days FOR VALUES FROM (10) TO (20);
+                      INSERT INTO days VALUES (1, 'a'), (11, 'b'), (12, 'c')""")
+    pipeline.config["targets"]["main"]["strategy"] = {"preset": "follow", "truncate": "ignore"}
+    pipeline.sync()
+    source.execute("DELETE FROM days WHERE id = 11; DROP TABLE early")
+    pipeline.config["tables"] = [{"match": ".*", "columns": {"note": {"mask": "hash", "key": "k"}}}]
+    pipeline.catch_up(expect=PAUSED)
+    assert [each["event"] for each in pipeline.status()["pending"]] == ["preserved_data"]
+    pipeline.resume(preserved_data="discard")
+    pipeline.catch_up()
+    assert ids(target, "days") == [12]
 
 
 @only_postgres

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.copies import start_slow_copy
 from harness.pipeline import PAUSED, USAGE
 
 pytestmark = pytest.mark.parametrize("engine", ["postgres"])
@@ -84,6 +85,18 @@ def test_a_kill_leaves_no_row_twice(source, target, pipeline):
         source.execute("INSERT INTO log VALUES (-1, 'later')")
     pipeline.catch_up()
     assert_equal(source, target, "log")
+
+
+def test_the_last_chunk_is_written_once_although_its_work_runs_again(source, target, pipeline):
+    source.execute("CREATE TABLE log AS SELECT generate_series(1, 15000) AS id")
+    target.query("""CREATE TABLE log (id int); CREATE SEQUENCE tries;
+                    CREATE FUNCTION passes() RETURNS bool RETURN nextval('tries') > 1;
+                    ALTER TABLE log ADD CHECK (CASE id WHEN 0 THEN passes() END)""")
+    with start_slow_copy(pipeline, "public.log", rate=12500) as run:
+        source.execute("INSERT INTO log VALUES (0)")
+        run.wait_until(lambda: "copied public.log" in run.stderr, "the copy")
+    pipeline.catch_up()
+    assert target.query("SELECT count(*), count(DISTINCT id) FROM log") == [(15001, 15001)]
 
 
 def test_a_rejected_row_is_named_and_can_be_skipped(source, target, pipeline):
