@@ -1,11 +1,11 @@
 /* "run" and "resync": a thread for each target, so that none holds up another. */
 #include "cli/command.h"
-#include "cli/crew.h"
+#include "cli/supervisor.h"
 
 ExitStatus
 command_run(const void *ctx, const Arguments *arguments)
 {
-	return crew_run(ctx, arguments, false);
+	return supervisor_run(ctx, arguments, false);
 }
 
 ExitStatus
@@ -18,5 +18,5 @@ command_resync(const void *ctx, const Arguments *arguments)
 		error_format(&error, ERROR_USAGE, "resync takes table names or --all, not both");
 		return command_fail(&error);
 	}
-	return crew_run(ctx, arguments, true);
+	return supervisor_run(ctx, arguments, true);
 }

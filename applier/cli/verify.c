@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "command/verify/verify.h"
 #include "config/registry.h"
+#include "engine/pipeline/hint.h"
 
 /* Longer lists are for --json. */
 #define SHOWN_ROWS 20
@@ -70,7 +71,7 @@ conclude(const void *ctx, const Pipeline *pipeline, json_t *report, bool print)
 	}
 	if (status == EXIT_DIFFERENT && print)
 		command_print("  To copy a table again: %s SCHEMA.TABLE",
-					  pipeline_command(ctx, pipeline, "resync"));
+					  hint_command(ctx, pipeline, "resync"));
 	if (!incomplete)
 		return status;
 	error_format(&error, ERROR_FAILED, "some tables could not be compared");

@@ -23,6 +23,7 @@ typedef struct Strategy
 	Option options[STRATEGY_EVENTS];
 } Strategy;
 
+/* Each hides more than the one before. Those after the hash give different rows one value. */
 typedef enum Mask
 {
 	MASK_NONE,
@@ -144,5 +145,13 @@ typedef struct Config
 	TargetConfig *targets;
 	int ntargets;
 } Config;
+
+/* Where a choice applies. */
+typedef struct Scope
+{
+	const Config *config;
+	const TargetConfig *target;
+	const Rule *rule; /* NULL for the target as a whole */
+} Scope;
 
 #endif

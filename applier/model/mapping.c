@@ -237,6 +237,12 @@ mapping_state_name(MappingState state)
 	return state_names[state];
 }
 
+const char *
+mapping_mask_name(Mask mask)
+{
+	return mask_names[mask];
+}
+
 bool
 mapping_awaits_copy(const Mapping *mapping)
 {

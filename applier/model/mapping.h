@@ -128,6 +128,9 @@ bool mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape,
 
 const char *mapping_state_name(MappingState state);
 
+/* NULL for MASK_NONE. */
+const char *mapping_mask_name(Mask mask);
+
 /* Whether a copy of the whole table is due. */
 static inline bool
 mapping_needs_copy(const Mapping *mapping)

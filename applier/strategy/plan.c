@@ -2,7 +2,7 @@
 #include "strategy/plan.h"
 
 #include "strategy/plan_review.h"
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 
 static bool
 is_replicated(const Mapping *mapping)

@@ -7,7 +7,7 @@
 #ifndef STRATEGY_PLAN_H
 #define STRATEGY_PLAN_H
 
-#include "strategy/planner_state.h"
+#include "strategy/planner.h"
 
 void plan_record(Planner *planner, const TableRecord *record);
 

@@ -1,7 +1,7 @@
 /* What a held table remembers. plan_release.c plans it. */
 #include "strategy/plan_hold.h"
 
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 #include "strategy/rules/mask.h"
 
 Mapping *

@@ -2,7 +2,7 @@
 #ifndef STRATEGY_PLAN_HOLD_H
 #define STRATEGY_PLAN_HOLD_H
 
-#include "strategy/planner_state.h"
+#include "strategy/planner.h"
 
 /* A held mapping, and the answers that it has been given. */
 typedef struct Release

@@ -1,5 +1,5 @@
 /* Keeps masks with their tables, and finds those that a change would leave without effect. */
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 #include "strategy/rules/mask.h"
 
 /* Whether the values of a column will be less hidden, once they are in the other table. */

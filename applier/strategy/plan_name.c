@@ -1,5 +1,5 @@
 /* Target names, and what to do when something already has one. */
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 
 /* As many of a table's obstacles as one message lists. */
 #define MAX_OBSTACLES 5

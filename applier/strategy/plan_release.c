@@ -1,7 +1,7 @@
 /* Plans what held tables have missed, from what plan_hold.c has remembered. */
 #include "strategy/plan.h"
 #include "strategy/plan_hold.h"
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 
 typedef struct Releasing
 {

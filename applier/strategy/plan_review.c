@@ -1,6 +1,6 @@
 #include "strategy/plan_review.h"
 
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 
 static bool
 is_numbered(const char *name, const char *prefix)

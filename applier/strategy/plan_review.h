@@ -2,7 +2,7 @@
 #ifndef STRATEGY_PLAN_REVIEW_H
 #define STRATEGY_PLAN_REVIEW_H
 
-#include "strategy/planner_state.h"
+#include "strategy/planner.h"
 
 /* Whether it is of one of pg_repack's own tables, which the first release replicated. */
 bool plan_is_stray(const Mapping *mapping);

@@ -1,7 +1,7 @@
 /* Changes to rows that the stream does not spell out: truncates, partitions, keyless updates. */
 #include "base/buffer.h"
 #include "strategy/plan.h"
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 
 void
 planner_want_copy(Planner *planner, Mapping *mapping, bool unsure)

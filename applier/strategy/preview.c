@@ -1,5 +1,5 @@
 /* Finds what each option would do, by planning the change again on a copy of its mappings. */
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 
 static Occupant
 look_through(void *planner, const TargetTable *name)

@@ -5,7 +5,7 @@
 #define DRIFTLINE_HISTORY_H
 
 #include "capture/hint.h"
-#include "schema/view.h"
+#include "schema/catalog_view.h"
 #include "stream/tables.h"
 
 /* A rewrite that is under way. It is over when the relation has another file. */

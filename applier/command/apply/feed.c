@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/apply/work.h"
+#include "engine/pipeline/hint.h"
 #include "engine/reconcile/loss.h"
 #include "engine/reconcile/review.h"
 #include "engine/reconcile/scan.h"
@@ -40,14 +41,14 @@ attach(Feed *feed, Session *session, Error *error)
 				   error, ERROR_FAILED,
 				   "the target was copied from the source, but not yet under this configuration") ||
 			   error_hint(error, "Run \"%s --until-caught-up\" first.",
-						  pipeline_command(session, pipeline, "run"));
+						  hint_command(session, pipeline, "run"));
 
 	if (session->state->nholds > 0)
 		return error_set(error, ERROR_FAILED,
 						 "table \"%s\" is held, and needs a copy from the source",
 						 session->state->holds[0]->pause->table) ||
 			   error_hint(error, "Resume it, and run \"%s --until-caught-up\" first.",
-						  pipeline_command(session, pipeline, "run"));
+						  hint_command(session, pipeline, "run"));
 
 	/* If the target has gone back, it now lacks transactions that we skipped as replays. */
 	if (worker->has_claimed && head->position < feed->stored)
@@ -227,6 +228,6 @@ feed_close(Feed *feed, Error *error)
 							 "table \"%s\" awaits a copy, and gets no rows until then",
 							 mapping->source->qualified) ||
 				   error_hint(error, "Copy it from the source with \"%s --all\".",
-							  pipeline_command(feed, feed->worker->pipeline, "resync"));
+							  hint_command(feed, feed->worker->pipeline, "resync"));
 	return true;
 }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "command/apply/feed.h"
+#include "engine/pipeline/hint.h"
 #include "strategy/rules/selection.h"
 
 #define GROUP_BYTES ((uint64_t) 6 * 1024 * 1024)
@@ -33,7 +34,7 @@ report_gap(const Feed *feed, Error *error)
 		   error_hint(error,
 					  "Apply the missing input first. If it is lost, copy everything again with "
 					  "\"%s --all\", or skip it with --accept-gap.",
-					  pipeline_command(feed, feed->worker->pipeline, "resync"));
+					  hint_command(feed, feed->worker->pipeline, "resync"));
 }
 
 /*

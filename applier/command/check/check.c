@@ -1,6 +1,7 @@
 /* Gathers the problems for "check". After one problem, it still checks all that it can. */
 #include "command/check/check.h"
 
+#include "engine/pipeline/hint.h"
 #include "engine/pipeline/location.h"
 #include "engine/state/continuity.h"
 #include "model/problem.h"
@@ -54,7 +55,7 @@ check_continuity(const Checking *checking, const SlotState *slot, Error *error)
 	if (state->pause && !state_is_released(state))
 		problem_hint(problem_add(checking->at_target, SEVERITY_WARNING, "the target is paused"),
 					 "\"%s\" shows the reason, and how to resume.",
-					 pipeline_command(checking, checking->pipeline, "status"));
+					 hint_command(checking, checking->pipeline, "status"));
 
 	/* A running applier has checked this, and moves the slot on while we look. */
 	if (activity.claimed || slot == NULL)

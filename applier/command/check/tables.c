@@ -1,5 +1,6 @@
 /* The part of "check" that is about tables: what the planner would make of them today. */
 #include "command/check/check.h"
+#include "engine/pipeline/hint.h"
 #include "engine/state/continuity.h"
 #include "model/problem.h"
 #include "model/value/user_type.h"
@@ -82,7 +83,7 @@ add_pending(const Checking *checking, const Ruling *ruling)
 					 "Use target_table or a column's rename in the rules to choose another name.");
 	else
 		problem_hint(problem, "When it pauses, answer with \"%s --with %s=%s\". %s",
-					 pipeline_command(checking, checking->pipeline, "resume"),
+					 hint_command(checking, checking->pipeline, "resume"),
 					 event_name(ruling->event), text_list_join(checking, &options, "|"),
 					 ruling->hint ? ruling->hint : "");
 }

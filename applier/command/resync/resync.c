@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/pipeline/hint.h"
 #include "engine/worker/request.h"
 #include "engine/worker/worker.h"
 
@@ -20,7 +21,7 @@ check_tables(const State *state, const TextList *tables, Error *error)
 			text_list_add(state, &known, mapping->source->qualified);
 	for (int i = 0; i < tables->count; i++)
 		if (!text_list_has(&known, tables->items[i]))
-			return pipeline_unknown_table(tables->items[i], &known, error);
+			return hint_unknown_table(tables->items[i], &known, error);
 	return true;
 }
 

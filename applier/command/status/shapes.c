@@ -23,10 +23,6 @@ describe_target_column(const TargetTable *table, const TargetColumn *column)
 void
 status_add_columns(json_t *entry, const Mapping *mapping)
 {
-	static const char *const masks[] = {[MASK_NONE] = NULL,
-										[MASK_HASH] = "hash",
-										[MASK_CONSTANT] = "constant",
-										[MASK_EXCLUDE] = "exclude"};
 	const TargetTable *table = mapping->table;
 
 	json_object_set_new(entry, "columns", json_array());
@@ -41,7 +37,7 @@ status_add_columns(json_t *entry, const Mapping *mapping)
 
 		if (bound)
 			json_object_set_new(item, "target", describe_target_column(table, bound));
-		document_set_text(item, "mask", masks[mapping->bindings[i].mask]);
+		document_set_text(item, "mask", mapping_mask_name(mapping->bindings[i].mask));
 		document_set_flag(item, "ignored", mapping->bindings[i].ignored);
 	}
 	for (const TargetColumn *column = table->columns; column < table->columns + table->ncolumns;

@@ -1,6 +1,7 @@
 #include "command/verify/round.h"
 
 #include "base/clock.h"
+#include "engine/pipeline/hint.h"
 #include "engine/state/bookmark.h"
 #include "strategy/rules/selection.h"
 
@@ -53,7 +54,7 @@ list_tables(Round *round, RowDiff *row_diff, Error *error)
 	}
 	for (int i = 0; i < round->wanted->count; i++)
 		if (!text_list_has(&known, round->wanted->items[i]))
-			return pipeline_unknown_table(round->wanted->items[i], &known, error);
+			return hint_unknown_table(round->wanted->items[i], &known, error);
 	return true;
 }
 

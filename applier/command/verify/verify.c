@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "command/verify/round.h"
+#include "engine/pipeline/hint.h"
 #include "engine/state/continuity.h"
 
 /* Tables that cannot be compared yet are retried. Each wait is one step longer than the last. */
@@ -23,7 +24,7 @@ check_ready(const Round *round, Error *error)
 	error_format(error, head->exists && head->scan < SCAN_FIRST ? ERROR_FAILED : ERROR_TRANSIENT,
 				 "the target has not been copied under this configuration");
 	return error_hint(error, "Run \"%s --until-caught-up\" first.",
-					  pipeline_command(round, round->pipeline, "run"));
+					  hint_command(round, round->pipeline, "run"));
 }
 
 static bool

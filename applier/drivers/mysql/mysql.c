@@ -4,20 +4,12 @@
 #include <mysqld_error.h>
 
 #include "drivers/drivers.h"
+#include "drivers/mysql/default_types.h"
 #include "target/state_table.h"
 
 #define COMMON_CAPABILITIES                                                              \
 	.rollback = ROLLBACK_ROWS, .names_ignore_case = true, .parse_type = mydb_parse_type, \
 	.map_type = mydb_map_type
-
-/* FLOAT refuses the largest real, TIMESTAMP ends in 2038, and JSON rounds large numbers. */
-#define COMMON_TYPES                                                                              \
-	[SEMANTIC_BOOLEAN] = "BOOLEAN", [SEMANTIC_SMALLINT] = "SMALLINT", [SEMANTIC_INTEGER] = "INT", \
-	[SEMANTIC_BIGINT] = "BIGINT", [SEMANTIC_DECIMAL] = "DECIMAL(65,30)",                          \
-	[SEMANTIC_REAL] = "DOUBLE", [SEMANTIC_DOUBLE] = "DOUBLE", [SEMANTIC_TEXT] = "LONGTEXT",       \
-	[SEMANTIC_DATE] = "DATE", [SEMANTIC_TIME] = "TIME(6)", [SEMANTIC_TIMESTAMP] = "DATETIME(6)",  \
-	[SEMANTIC_TIMESTAMPTZ] = "DATETIME(6)", [SEMANTIC_UUID] = "CHAR(36)",                         \
-	[SEMANTIC_ENUM] = "VARCHAR(63)"
 
 static const Capabilities mysql_capabilities = {
 	.name = "MySQL", COMMON_CAPABILITIES, .types = {COMMON_TYPES, [SEMANTIC_BINARY] = "LONGBLOB"}};

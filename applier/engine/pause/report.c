@@ -1,6 +1,7 @@
 #include "engine/pause/report.h"
 
 #include "base/buffer.h"
+#include "engine/pipeline/hint.h"
 
 /* The pending changes that have no answer yet. */
 typedef struct OpenChanges
@@ -155,7 +156,7 @@ add_rejection_commands(const void *ctx, json_t *pause, const Pipeline *pipeline,
 	}
 	if (rejection->row && rejection->table && stored->committed && !stored->table)
 		add_command(pause, "copy the table again",
-					text_format(ctx, "%s %s", pipeline_command(ctx, pipeline, "resync"),
+					text_format(ctx, "%s %s", hint_command(ctx, pipeline, "resync"),
 								text_shell_word(ctx, rejection->table)));
 }
 
@@ -195,7 +196,7 @@ add_pause(json_t *report, const Pipeline *pipeline, const State *state, const Pa
 										"committed", "partial", "error",  "table", "reason"};
 	void *ctx = memory_context(NULL);
 	const json_t *saved = document_own(ctx, pause_save(stored));
-	const char *resume = pipeline_command(ctx, pipeline, "resume");
+	const char *resume = hint_command(ctx, pipeline, "resume");
 	json_t *pause = json_object();
 	OpenChanges open = {0};
 

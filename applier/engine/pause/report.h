@@ -1,4 +1,4 @@
-/* A stored pause, as "status", the log and the on_pause command show it. */
+/* A stored pause, as "status", the log and the on_pause command show it, with what to type. */
 #ifndef ENGINE_PAUSE_REPORT_H
 #define ENGINE_PAUSE_REPORT_H
 

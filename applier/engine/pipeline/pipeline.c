@@ -1,6 +1,5 @@
 #include "engine/pipeline/pipeline.h"
 
-#include "base/format/suggest.h"
 #include "base/os/shell.h"
 #include "base/pq/pq.h"
 #include "engine/pipeline/source_lock.h"
@@ -37,14 +36,6 @@ pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error)
 	return opened;
 }
 
-char *
-pipeline_command(const void *ctx, const Pipeline *pipeline, const char *command)
-{
-	return text_format(ctx, "driftline %s -c %s --target %s", command,
-					   text_shell_word(ctx, pipeline->scope.config->path),
-					   text_shell_word(ctx, pipeline->scope.target->name));
-}
-
 json_t *
 pipeline_start_report(const void *ctx, const Pipeline *pipeline, const char *state)
 {
@@ -69,21 +60,4 @@ pipeline_call_hook(const Pipeline *pipeline, const json_t *report, bool *succeed
 	error_format_outer(error, "the on_pause command failed");
 	log_error_as_warning(error);
 	return true;
-}
-
-bool
-pipeline_unknown_table(const char *table, const TextList *known, Error *error)
-{
-	char *in_public = text_format(NULL, "public.%s", table);
-	const char *nearest =
-		text_list_has(known, in_public) ? in_public : suggest_nearest(table, known);
-
-	error_format(error, ERROR_USAGE, "the target has no mapping for a table \"%s\"", table);
-	if (nearest)
-		error_format_part(error->hint, sizeof(error->hint), "Did you mean \"%s\"?", nearest);
-	else
-		error_format_part(error->hint, sizeof(error->hint),
-						  "Write SCHEMA.TABLE, as \"driftline status --json\" lists it.");
-	talloc_free(in_public);
-	return false;
 }

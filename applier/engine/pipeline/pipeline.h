@@ -45,17 +45,11 @@ typedef enum Outcome
 Source *pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error);
 Target *pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error);
 
-/* As "driftline resume -c shop.yaml --target reports". */
-char *pipeline_command(const void *ctx, const Pipeline *pipeline, const char *command);
-
 /* A report for the hook, with its "pipeline", "target" and "state". */
 json_t *pipeline_start_report(const void *ctx, const Pipeline *pipeline, const char *state);
 
 /* Gives the report to "on_pause". If that fails it is logged, and the only error is a stop. */
 MUST_CHECK bool pipeline_call_hook(const Pipeline *pipeline, const json_t *report, bool *succeeded,
 								   Error *error);
-
-/* The error for a table that the user named. Returns false. */
-bool pipeline_unknown_table(const char *table, const TextList *known, Error *error);
 
 #endif

@@ -1,5 +1,7 @@
 #include "engine/state/continuity.h"
 
+#include "engine/pipeline/hint.h"
+
 typedef struct Replay
 {
 	const Head *head;
@@ -203,7 +205,7 @@ continuity_require(const Pipeline *pipeline, Break found, Error *error)
 		return true;
 
 	void *ctx = memory_context(NULL);
-	const char *resync = pipeline_command(ctx, pipeline, "resync");
+	const char *resync = hint_command(ctx, pipeline, "resync");
 
 	if (found == BREAK_FED)
 	{
@@ -221,7 +223,7 @@ continuity_require(const Pipeline *pipeline, Break found, Error *error)
 	if (found == BREAK_GIVEN_UP)
 		error_format_part(error->hint, sizeof(error->hint),
 						  "\"%s\" copies every table again by itself.",
-						  pipeline_command(ctx, pipeline, "run"));
+						  hint_command(ctx, pipeline, "run"));
 	else if (found == BREAK_FOREIGN_SLOT)
 		error_format_part(
 			error->hint, sizeof(error->hint),

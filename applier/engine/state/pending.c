@@ -1,6 +1,6 @@
 #include "engine/state/pending.h"
 
-#include "strategy/planner_state.h"
+#include "strategy/planner.h"
 
 static bool
 load_option(const void *ctx, const json_t *saved, PendingOption *option)

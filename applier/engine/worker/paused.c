@@ -4,7 +4,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/work.h"
-#include "engine/hold/room.h"
+#include "engine/hold/wal_limit.h"
 #include "engine/pause/print.h"
 #include "engine/pause/report.h"
 #include "engine/reconcile/release.h"
@@ -141,7 +141,7 @@ check_pause(Worker *worker, const void *ctx, Error *error)
 	}
 	if (!state->pause->is_unholdable)
 	{
-		if (!room_check(state, worker->pipeline, session->source, &pressure, error))
+		if (!wal_limit_check(state, worker->pipeline, session->source, &pressure, error))
 			return false;
 		if (pressure == PRESSURE_HIGH)
 			return give_way(worker, error);
@@ -192,7 +192,7 @@ relieve_slot(Session *session, Error *error)
 	Head *head = &session->state->head;
 	Pressure pressure;
 
-	if (!room_check(session->state, session->pipeline, session->source, &pressure, error))
+	if (!wal_limit_check(session->state, session->pipeline, session->source, &pressure, error))
 		return false;
 	if (pressure == PRESSURE_NONE || !session->receiver || session->durable >= session->reached)
 		return true;

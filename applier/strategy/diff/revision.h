@@ -2,7 +2,7 @@
 #ifndef STRATEGY_DIFF_REVISION_H
 #define STRATEGY_DIFF_REVISION_H
 
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 #include "strategy/rules/type_rules.h"
 
 typedef struct Revision

@@ -4,14 +4,6 @@
 
 #include "model/config.h"
 
-/* Where a choice applies. */
-typedef struct Scope
-{
-	const Config *config;
-	const TargetConfig *target;
-	const Rule *rule; /* NULL for the target as a whole */
-} Scope;
-
 /* Why the option is not offered, as a clause; NULL if it is. "ignore" may stand for another. */
 const char *offer_refusal(Scope scope, Event event, Option option);
 

@@ -1,4 +1,4 @@
-#include "engine/hold/room.h"
+#include "engine/hold/wal_limit.h"
 
 #include "base/clock.h"
 #include "engine/pipeline/retention.h"
@@ -29,7 +29,8 @@ is_filling_fast(const State *state, const SlotState *slot, int64_t limit)
 }
 
 bool
-room_check(State *state, const Pipeline *pipeline, Source *source, Pressure *pressure, Error *error)
+wal_limit_check(State *state, const Pipeline *pipeline, Source *source, Pressure *pressure,
+				Error *error)
 {
 	SlotState slot;
 

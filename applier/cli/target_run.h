@@ -1,6 +1,6 @@
 /* One target of "run" or "resync", under one configuration, with the threads that serve it. */
-#ifndef CLI_JOB_H
-#define CLI_JOB_H
+#ifndef CLI_TARGET_RUN_H
+#define CLI_TARGET_RUN_H
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -9,7 +9,7 @@
 #include "cli/command.h"
 #include "web/monitor.h"
 
-typedef struct Job
+typedef struct TargetRun
 {
 	Pipeline pipeline;
 	const Arguments *arguments; /* the command's own; its configuration may be an earlier one */
@@ -25,26 +25,26 @@ typedef struct Job
 	sem_t *on_end;
 	atomic_bool has_ended;
 	ExitStatus status;
-} Job;
+} TargetRun;
 
 /*
- * The job holds a talloc reference to the configuration. It carries on the counters and samples of
- * the earlier job, which may be NULL, and must have been joined.
+ * The run holds a talloc reference to the configuration. It carries on the counters and samples of
+ * the earlier run, which may be NULL, and must have been joined.
  */
-Job *job_new(const void *ctx, const Arguments *arguments, const Config *config,
-			 const TargetConfig *target, const Job *earlier);
+TargetRun *target_run_new(const void *ctx, const Arguments *arguments, const Config *config,
+						  const TargetConfig *target, const TargetRun *earlier);
 
 /* Posts the semaphore when it ends. If a thread cannot be started, it ends at once as failed. */
-void job_start(Job *job, sem_t *on_end);
+void target_run_start(TargetRun *run, sem_t *on_end);
 
 /* Requests a stop of all its threads, and waits for them. */
-void job_join(Job *job);
+void target_run_join(TargetRun *run);
 
 /* Whether it would do just the same under that configuration. */
-bool job_follows(const Job *job, const Config *config, const TargetConfig *target);
+bool target_run_follows(const TargetRun *run, const Config *config, const TargetConfig *target);
 
 /* Whether it has failed and waits to try again; and tells it not to. */
-bool job_has_failed(const Job *job);
-void job_abandon(Job *job);
+bool target_run_has_failed(const TargetRun *run);
+void target_run_abandon(TargetRun *run);
 
 #endif

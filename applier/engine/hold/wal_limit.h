@@ -1,6 +1,6 @@
 /* Keeps the slot of a paused target, or of one with held tables, within max_retained_wal. */
-#ifndef ENGINE_HOLD_ROOM_H
-#define ENGINE_HOLD_ROOM_H
+#ifndef ENGINE_HOLD_WAL_LIMIT_H
+#define ENGINE_HOLD_WAL_LIMIT_H
 
 #include "engine/pipeline/pipeline.h"
 #include "engine/state/state.h"
@@ -13,7 +13,7 @@ typedef enum Pressure
 } Pressure;
 
 /* Looks at the slot. Under pressure, it sees to it that the slot has a place to move to. */
-MUST_CHECK bool room_check(State *state, const Pipeline *pipeline, Source *source,
-						   Pressure *pressure, Error *error);
+MUST_CHECK bool wal_limit_check(State *state, const Pipeline *pipeline, Source *source,
+								Pressure *pressure, Error *error);
 
 #endif

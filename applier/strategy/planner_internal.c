@@ -1,4 +1,4 @@
-#include "strategy/planner.h"
+#include "strategy/planner_internal.h"
 
 #include "model/decision.h"
 

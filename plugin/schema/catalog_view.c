@@ -1,5 +1,5 @@
 /*
- * Builds the historic snapshot behind view.h, and puts it in place of the server's.
+ * Builds the historic snapshot behind catalog_view.h, and puts it in place of the server's.
  *
  * A historic snapshot does not work like an ordinary one. Its "xip" lists the catalog-changing
  * transactions that count as committed, not those that are running. Its "subxip" lists the IDs of
@@ -31,7 +31,7 @@
 
 #include "base/compat.h"
 #include "describe/scan.h"
-#include "schema/view.h"
+#include "schema/catalog_view.h"
 
 /*
  * Lists the transaction's own IDs in "subxip". The builder's snapshot counts this transaction as

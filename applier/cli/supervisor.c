@@ -1,10 +1,10 @@
-#include "cli/crew.h"
+#include "cli/supervisor.h"
 
 #include <signal.h>
 
 #include "base/log.h"
-#include "cli/job.h"
 #include "cli/strategies.h"
+#include "cli/target_run.h"
 #include "config/file.h"
 #include "config/registry.h"
 #include "engine/pipeline/location.h"
@@ -17,23 +17,23 @@
 /* The source takes a moment to notice that a removed target has let go of its slot. */
 #define SURVEY_DELAY_MS 1000
 
-/* One configuration and its jobs. Those are shared with other rosters, by talloc references. */
+/* One configuration and its runs. Those are shared with other rosters, by talloc references. */
 typedef struct Roster
 {
 	Arguments arguments; /* the command's, with this configuration and its targets */
-	Job **jobs;			 /* one for each of those targets */
+	TargetRun **runs;	 /* one for each of those targets */
 	int64_t loaded;
 } Roster;
 
-typedef struct Crew
+typedef struct Supervisor
 {
 	const Arguments *arguments;
 	bool is_resync;
 	Roster *roster;
 	Web *web;			 /* or NULL */
-	sem_t ended;		 /* a job has */
+	sem_t ended;		 /* a run has */
 	int64_t next_survey; /* 0 if none is due */
-} Crew;
+} Supervisor;
 
 static bool
 report_stray_slots(const Arguments *arguments)
@@ -64,11 +64,11 @@ report_stray_slots(const Arguments *arguments)
 
 /* A failure is not reported, since the workers meet the same one. */
 static void
-survey_if_due(Crew *crew)
+survey_if_due(Supervisor *supervisor)
 {
-	if (crew->next_survey && clock_ms() >= crew->next_survey)
-		crew->next_survey =
-			report_stray_slots(&crew->roster->arguments) ? 0 : clock_ms() + SURVEY_RETRY_MS;
+	if (supervisor->next_survey && clock_ms() >= supervisor->next_survey)
+		supervisor->next_survey =
+			report_stray_slots(&supervisor->roster->arguments) ? 0 : clock_ms() + SURVEY_RETRY_MS;
 }
 
 /* Returns -1 if the roster has no such target. */
@@ -81,34 +81,34 @@ find_target(const Roster *roster, const char *name)
 	return -1;
 }
 
-/* Fills the places of the roster that no job of the one in force has kept. */
+/* Fills the places of the roster that no run of the one in force has kept. */
 static void
-add_jobs(const Crew *crew, Roster *roster)
+add_runs(const Supervisor *supervisor, Roster *roster)
 {
 	for (int i = 0; i < roster->arguments.ntargets; i++)
 	{
-		if (roster->jobs[i])
+		if (roster->runs[i])
 			continue;
 
 		const TargetConfig *target = &roster->arguments.targets[i];
-		int at = crew->roster ? find_target(crew->roster, target->name) : -1;
-		const Job *earlier = at < 0 ? NULL : crew->roster->jobs[at];
-		Job *job = roster->jobs[i] =
-			job_new(roster, crew->arguments, roster->arguments.config, target, earlier);
+		int at = supervisor->roster ? find_target(supervisor->roster, target->name) : -1;
+		const TargetRun *earlier = at < 0 ? NULL : supervisor->roster->runs[at];
+		TargetRun *run = roster->runs[i] = target_run_new(
+			roster, supervisor->arguments, roster->arguments.config, target, earlier);
 
-		job->is_resync = crew->is_resync;
-		job->is_reloaded = crew->roster != NULL;
-		if (crew->arguments->config->listen && !crew->is_resync)
-			job->monitor = monitor_new(job, &job->pipeline, earlier ? earlier->monitor : NULL);
+		run->is_resync = supervisor->is_resync;
+		run->is_reloaded = supervisor->roster != NULL;
+		if (supervisor->arguments->config->listen && !supervisor->is_resync)
+			run->monitor = monitor_new(run, &run->pipeline, earlier ? earlier->monitor : NULL);
 	}
 }
 
 static void
-start_jobs(Crew *crew)
+start_runs(Supervisor *supervisor)
 {
-	for (int i = 0; i < crew->roster->arguments.ntargets; i++)
-		if (crew->roster->jobs[i]->on_end == NULL)
-			job_start(crew->roster->jobs[i], &crew->ended);
+	for (int i = 0; i < supervisor->roster->arguments.ntargets; i++)
+		if (supervisor->roster->runs[i]->on_end == NULL)
+			target_run_start(supervisor->roster->runs[i], &supervisor->ended);
 }
 
 /* The view keeps its roster alive for as long as a request may be reading it. */
@@ -123,7 +123,7 @@ make_view(const Roster *roster, const Error *refusal)
 	view->count = roster->arguments.ntargets;
 	view->monitors = NEW_ARRAY(view, Monitor *, view->count);
 	for (int i = 0; i < view->count; i++)
-		view->monitors[i] = roster->jobs[i]->monitor;
+		view->monitors[i] = roster->runs[i]->monitor;
 	view->strategies = document_print(view, strategies_describe(scratch, &roster->arguments));
 	view->loaded = roster->loaded;
 	view->refusal = refusal ? memory_check(talloc_memdup(view, refusal, sizeof(Error))) : NULL;
@@ -136,21 +136,21 @@ roster_new(const void *ctx, const Arguments *arguments)
 {
 	Roster *roster = NEW(ctx, Roster);
 
-	*roster =
-		(Roster){*arguments, NEW_ARRAY(roster, Job *, arguments->ntargets), clock_now() / 1000};
+	*roster = (Roster){*arguments, NEW_ARRAY(roster, TargetRun *, arguments->ntargets),
+					   clock_now() / 1000};
 	return roster;
 }
 
-/* Returns a roster that has no jobs yet. */
+/* Returns a roster that has no runs yet. */
 static Roster *
-read_roster(const Crew *crew, Error *error)
+read_roster(const Supervisor *supervisor, Error *error)
 {
-	Arguments arguments = *crew->arguments;
+	Arguments arguments = *supervisor->arguments;
 	Config *config = config_file_read(NULL, arguments.config_path, error);
 	bool ok = config != NULL;
 
 	arguments.config = config;
-	if (ok && !text_equal(config->name, crew->arguments->config->name))
+	if (ok && !text_equal(config->name, supervisor->arguments->config->name))
 		ok = error_set(error, ERROR_USAGE, "a reload cannot change the pipeline's name") ||
 			 error_hint(error, "That name is part of each slot's, so every target would start "
 							   "afresh. If you mean that, restart \"driftline run\".");
@@ -160,7 +160,7 @@ read_roster(const Crew *crew, Error *error)
 		return NULL;
 	}
 
-	Roster *roster = roster_new(crew, &arguments);
+	Roster *roster = roster_new(supervisor, &arguments);
 
 	talloc_steal(roster, config);
 	return roster;
@@ -185,7 +185,7 @@ log_change(const char *target, const char *change)
 }
 
 /*
- * Hands the new roster the jobs that it does not change, and ends the others. They all end before
+ * Hands the new roster the runs that it does not change, and ends the others. They all end before
  * any starts, since two targets may have swapped their databases.
  */
 static void
@@ -197,15 +197,15 @@ hand_over(const Roster *old, Roster *new)
 	{
 		const char *name = old->arguments.targets[i].name;
 		int at = find_target(new, name);
-		Job *job = old->jobs[i];
+		TargetRun *run = old->runs[i];
 
-		if (at >= 0 && job_follows(job, arguments->config, &arguments->targets[at]))
+		if (at >= 0 && target_run_follows(run, arguments->config, &arguments->targets[at]))
 		{
-			new->jobs[at] = memory_check(talloc_reference(new, job));
+			new->runs[at] = memory_check(talloc_reference(new, run));
 			continue;
 		}
-		job->is_outdated = true;
-		job->stop.is_requested = true;
+		run->is_outdated = true;
+		run->stop.is_requested = true;
 		if (at >= 0)
 			log_change(name, "its configuration has changed; reconnecting");
 	}
@@ -213,15 +213,15 @@ hand_over(const Roster *old, Roster *new)
 		if (find_target(old, arguments->targets[i].name) < 0)
 			log_change(arguments->targets[i].name, "added to the configuration");
 	for (int i = 0; i < old->arguments.ntargets; i++)
-		if (old->jobs[i]->is_outdated)
+		if (old->runs[i]->is_outdated)
 		{
-			job_join(old->jobs[i]);
+			target_run_join(old->runs[i]);
 			place_forget(old->arguments.targets[i].name);
 		}
 }
 
 static void
-refuse_reload(const Crew *crew, const Error *cause)
+refuse_reload(const Supervisor *supervisor, const Error *cause)
 {
 	Error refusal = *cause;
 
@@ -229,39 +229,39 @@ refuse_reload(const Crew *crew, const Error *cause)
 					  "could not reload the configuration: %s", cause->message);
 	error_format_part(refusal.detail, sizeof(refusal.detail), "%s%sThe old one stays in force.",
 					  cause->detail, cause->detail[0] ? " " : "");
-	if (crew->web)
-		web_show(crew->web, make_view(crew->roster, &refusal));
+	if (supervisor->web)
+		web_show(supervisor->web, make_view(supervisor->roster, &refusal));
 	log_error(&refusal);
 }
 
 static void
-reload(Crew *crew)
+reload(Supervisor *supervisor)
 {
-	Roster *old = crew->roster;
+	Roster *old = supervisor->roster;
 	Error error;
-	Roster *new = read_roster(crew, &error);
+	Roster *new = read_roster(supervisor, &error);
 
 	if (new == NULL)
 	{
-		refuse_reload(crew, &error);
+		refuse_reload(supervisor, &error);
 		return;
 	}
 	command_set_up_log(&new->arguments);
-	if (!is_same_listen(crew->arguments->config->listen, new->arguments.config->listen))
+	if (!is_same_listen(supervisor->arguments->config->listen, new->arguments.config->listen))
 		log_warning("a reload cannot change \"listen\"; restart \"driftline run\" for that");
 	hand_over(old, new);
-	add_jobs(crew, new);
+	add_runs(supervisor, new);
 	for (int i = 0; i < old->arguments.ntargets; i++)
 		if (find_target(new, old->arguments.targets[i].name) < 0)
 		{
 			log_change(old->arguments.targets[i].name, "removed from the configuration");
-			crew->next_survey = clock_ms() + SURVEY_DELAY_MS;
+			supervisor->next_survey = clock_ms() + SURVEY_DELAY_MS;
 		}
-	crew->roster = new;
-	start_jobs(crew);
-	if (crew->web)
-		web_show(crew->web, make_view(new, NULL));
-	talloc_unlink(crew, old);
+	supervisor->roster = new;
+	start_runs(supervisor);
+	if (supervisor->web)
+		web_show(supervisor->web, make_view(new, NULL));
+	talloc_unlink(supervisor, old);
 	log_info("reloaded the configuration");
 }
 
@@ -278,7 +278,7 @@ is_reload_requested(void)
 }
 
 static void
-await_tick(Crew *crew)
+await_tick(Supervisor *supervisor)
 {
 	struct timespec until;
 
@@ -286,80 +286,81 @@ await_tick(Crew *crew)
 	until.tv_nsec += CLOCK_TICK_MS * 1000000L;
 	until.tv_sec += until.tv_nsec / 1000000000L;
 	until.tv_nsec %= 1000000000L;
-	sem_clockwait(&crew->ended, CLOCK_MONOTONIC, &until);
+	sem_clockwait(&supervisor->ended, CLOCK_MONOTONIC, &until);
 }
 
 static bool
 is_anyone_working(const Roster *roster)
 {
 	for (int i = 0; i < roster->arguments.ntargets; i++)
-		if (!roster->jobs[i]->has_ended && !job_has_failed(roster->jobs[i]))
+		if (!roster->runs[i]->has_ended && !target_run_has_failed(roster->runs[i]))
 			return true;
 	return false;
 }
 
 static ExitStatus
-disband(Crew *crew)
+disband(Supervisor *supervisor)
 {
-	Job **jobs = crew->roster->jobs;
-	int count = crew->roster->arguments.ntargets;
+	TargetRun **runs = supervisor->roster->runs;
+	int count = supervisor->roster->arguments.ntargets;
 	ExitStatus status = EXIT_DONE;
 
 	for (int i = 0; i < count; i++)
-		job_abandon(jobs[i]);
+		target_run_abandon(runs[i]);
 	for (int i = 0; i < count; i++)
-		while (!jobs[i]->has_ended)
-			await_tick(crew);
+		while (!runs[i]->has_ended)
+			await_tick(supervisor);
 
 	/* This ends the monitors together, and the requests that are waiting for a server. */
 	clock_request_stop();
 	for (int i = 0; i < count; i++)
 	{
-		job_join(jobs[i]);
-		status = command_worse(status, jobs[i]->status);
+		target_run_join(runs[i]);
+		status = command_worse(status, runs[i]->status);
 	}
 	return status;
 }
 
 static ExitStatus
-supervise(Crew *crew)
+supervise(Supervisor *supervisor)
 {
-	const Listen *listen = crew->is_resync ? NULL : crew->arguments->config->listen;
+	const Listen *listen = supervisor->is_resync ? NULL : supervisor->arguments->config->listen;
 	Error error;
 
-	if (listen && !(crew->web = web_start(crew, listen, make_view(crew->roster, NULL), &error)))
+	if (listen && !(supervisor->web =
+						web_start(supervisor, listen, make_view(supervisor->roster, NULL), &error)))
 		return command_fail(&error);
-	crew->next_survey = crew->is_resync ? 0 : clock_ms();
-	survey_if_due(crew);
-	start_jobs(crew);
-	while (is_anyone_working(crew->roster))
+	supervisor->next_survey = supervisor->is_resync ? 0 : clock_ms();
+	survey_if_due(supervisor);
+	start_runs(supervisor);
+	while (is_anyone_working(supervisor->roster))
 	{
-		await_tick(crew);
-		if (!crew->is_resync && is_reload_requested())
-			reload(crew);
-		survey_if_due(crew);
+		await_tick(supervisor);
+		if (!supervisor->is_resync && is_reload_requested())
+			reload(supervisor);
+		survey_if_due(supervisor);
 	}
-	return disband(crew);
+	return disband(supervisor);
 }
 
 ExitStatus
-crew_run(const void *ctx, const Arguments *arguments, bool is_resync)
+supervisor_run(const void *ctx, const Arguments *arguments, bool is_resync)
 {
-	Crew *crew = NEW(ctx, Crew);
-	Roster *roster = roster_new(crew, arguments);
+	Supervisor *supervisor = NEW(ctx, Supervisor);
+	Roster *roster = roster_new(supervisor, arguments);
 
-	*crew = (Crew){arguments, is_resync};
-	sem_init(&crew->ended, 0, 0);
-	add_jobs(crew, roster);
-	crew->roster = roster;
+	*supervisor = (Supervisor){arguments, is_resync};
+	sem_init(&supervisor->ended, 0, 0);
+	add_runs(supervisor, roster);
+	supervisor->roster = roster;
 
 	/* A file size limit should fail one target, as a full disk does, and not kill the program. */
 	signal(SIGXFSZ, SIG_IGN);
 
-	ExitStatus status = supervise(crew);
+	ExitStatus status = supervise(supervisor);
 
-	talloc_free(crew->web);
-	sem_destroy(&crew->ended);
-	talloc_free(crew);
+	talloc_free(supervisor->web);
+	sem_destroy(&supervisor->ended);
+	talloc_free(supervisor);
 	return status;
 }
