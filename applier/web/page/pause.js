@@ -164,9 +164,9 @@ function position({during, lsn, committed, partial}) {
 }
 
 function holdReason({table: name, since, reason}) {
-	const cause = reason === "max_retained_wal" ? "when its pause had reached" : "under";
+	const cause = reason === "max_retained_wal" ? "because its pause had reached" : "under";
 
-	return [el("strong", el("code.name", name)), ` was held on ${moment(since)}, ${cause} `,
+	return [el("strong", el("code.name", name)), ` has waited since ${moment(since)}, and is held ${cause} `,
 		el("code", reason === "pause_scope" ? "pause_scope: table" : reason),
 		". The other tables go on without it. Once it is released, it is copied again."];
 }

@@ -26,7 +26,7 @@ def test_each_held_table_is_answered_by_itself(holding, source, serve, page):
     target = holding.targets["reports"]
     source.execute("ALTER TABLE customers DROP email, DROP fax")
     source.execute("ALTER TABLE orders DROP total; INSERT INTO orders VALUES (1, 1)")
-    page.wait_for("#heading", "2 tables held")
+    page.wait_for("#heading .tag", "2 tables held")
     page.wait_for(hold("orders"), "pause_scope: table")
     assert page.texts("#pause h2") == ["Held: 2 changes to decide", "Held: 1 change to decide"]
     assert page.texts(".mapping .tag.good") == ["streaming"]
@@ -87,7 +87,7 @@ def pass_the_limit(source):
 
 def test_a_pause_that_reaches_the_wal_limit_becomes_a_hold(shop, source, serve, page):
     shop.config["source"]["max_retained_wal"] = "4MB"
-    serve(shop)
+    web = serve(shop)
     page.wait_for("#figures", "the limit is 4.0 MB")
     source.execute("ALTER TABLE customers DROP fax")
     page.wait_for("#details", "no table is advancing")
@@ -95,6 +95,10 @@ def test_a_pause_that_reaches_the_wal_limit_becomes_a_hold(shop, source, serve, 
     page.wait_for(hold("customers"), "its pause had reached max_retained_wal")
     page.wait_for(".mapping .tag.good", "streaming")
     assert page.texts("#pause h2") == ["Held: 1 change to decide"]
+    page.wait_for("#figures", "1 held")
+    metrics = web.metrics("reports")
+    assert [metrics["tables_held"], metrics["slot_given_up"]] == [1, 0]
+    assert metrics["wal_limit_bytes"] == 4 * 2**20
     page.click("#tabs a", "History")
     page.wait_for(".history", "max_retained_wal")
     page.photograph("held-at-the-limit")
@@ -115,6 +119,7 @@ def test_a_slot_that_was_given_up_is_shown(shop, make_cluster, make_source, make
         page.wait_for("#problems", "slot was given up at max_retained_wal")
         page.wait_for("#figures", "the slot was given up")
         page.photograph_everywhere("given-up")
+        assert Web(run).metrics("archive")["slot_given_up"] == 1
 
         archive["url"] = url
         shop._write_config()

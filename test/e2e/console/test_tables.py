@@ -1,5 +1,10 @@
 """The list of tables: their states, the filter, long names and long lists."""
 
+import re
+
+from harness.waiting import wait_until
+from harness.web import Web
+
 NAMES = ".mapping .about > .name"
 
 
@@ -11,6 +16,40 @@ def create_tables(source, prefix, number):
                 for each in range(first, min(first + 500, number))
             )
         )
+
+
+def test_tables_show_their_states_and_a_copy_its_progress(shop, source, page):
+    source.execute(
+        """CREATE TABLE payments AS SELECT generate_series(1, 120000) AS id;
+           ALTER TABLE payments ADD PRIMARY KEY (id); ANALYZE payments"""
+    )
+    shop.config["targets"]["reports"] |= {"pause_scope": "table", "copy_rate": 1000}
+
+    def percent():
+        (facts,) = page.texts(".progress span")
+        figures = re.fullmatch(r"(\d+)% · [\d,]+ of about [\d,]+ rows · about .+ left", facts)
+        return int(figures[1])
+
+    with shop.start() as run:
+        page.open(Web(run))
+        page.wait_for(".states a", "streaming 2")
+        source.execute("ALTER TABLE customers DROP fax, ADD phone text")
+        page.wait_for(".states a", "held 1")
+        page.wait_for(".progress", "rows · about")
+        first = percent()
+        for number in range(20):
+            source.execute("INSERT INTO orders VALUES (%s, 1, 5)", number)
+        wait_until(lambda: percent() > first + 5, "the copy to advance")
+        assert page.texts(".state .tag") == ["held", "copying", "streaming", "not replicated"]
+        page.photograph_everywhere("states")
+
+        page.click(".states a", "copying 1")
+        page.wait_for(".states [aria-current]", "copying")
+        page.browser.refresh()
+        page.wait_for(".progress")
+        assert page.texts(NAMES) == ["public.payments"]
+    page.wait_for("#offline")
+    assert "left" not in page.texts(".progress")[0]
 
 
 def test_names_match_before_columns(shop, source, serve, page):
@@ -100,3 +139,16 @@ def test_an_unfolded_table_leaves_the_page_idle(shop, serve, page):
            setTimeout(() => arguments[0](count), 2000)"""
     )
     assert drawings < 10
+
+
+def test_five_thousand_tables_make_a_small_page(source, make_target, make_pipeline, page):
+    create_tables(source, "t", 5000)
+    pipeline = make_pipeline(source, make_target("sqlite"), listen=0)
+    with pipeline.start() as run:
+        web = Web(run)
+        run.wait_until(lambda: "copied public" in run.stderr, "the first copy", 180)
+        page.open(web)
+        page.wait_for(".states a", "all 5,000")
+        assert page.browser.execute_script("return document.querySelectorAll('*').length") < 2000
+        page.type("#filter", "t4999")
+        assert page.texts(NAMES) == ["public.t4999"]
