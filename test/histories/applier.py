@@ -16,6 +16,8 @@ from histories.journal import Journal
 FAILPOINTS = {
     "slot-created": 1,
     "snapshot-taken": 1,
+    "chunk-read": 6,
+    "chunk-written": 6,
     "table-loaded": 3,
     "step-done": 8,
     "batch-written": 5,
@@ -52,6 +54,9 @@ class Applier:
         # Its own dice, so that timing never changes which SQL a seed gives.
         self._random = Random(f"faults {seed}")
         self._runs_alongside = self._random.random() < 0.5
+        rows = self._random.choice([None, None, 1, 3])
+        self._environment = {"DRIFTLINE_CHUNK_ROWS": str(rows)} if rows else {}
+        journal.note(f"chunks of {rows or 'any number of'} rows")
         self._run: Process | None = None
         self._failpoint: str | None = None
         self._has_copied = False
@@ -107,7 +112,7 @@ class Applier:
     def _start(self, *arguments: str, failpoint: str | None) -> Process:
         self._failpoint = failpoint
         environment = {"DRIFTLINE_FAILPOINT": failpoint} if failpoint else {}
-        self._run = self._pipeline.start("run", *arguments, env=environment)
+        self._run = self._pipeline.start("run", *arguments, env=self._environment | environment)
         if failpoint or not arguments:
             self._journal.note(" ".join(["run", *arguments, f"(failure point {failpoint})"]))
         return self._run

@@ -5,15 +5,25 @@ import sys
 
 import pytest
 
+from harness.cluster import Cluster
 from histories.choices import history as choices
+from histories.copies import history as copies
+from histories.copies.application import SERVER_SETTINGS
 from histories.journal import Journal
 from histories.rich import history as rich
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", "1"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HISTORIES", "3")))
-FLAVOURS = {"rich": rich.run, "choices": choices.run}
+FLAVOURS = {"rich": rich.run, "choices": choices.run, "copies": copies.run}
 
 pytestmark = pytest.mark.every_engine
+
+
+@pytest.fixture(scope="module")
+def source_cluster(installation):
+    """No other module's tests should meet the absent standby."""
+    with Cluster(installation, **SERVER_SETTINGS) as cluster:
+        yield cluster
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -31,4 +41,4 @@ def test_history(pipeline, target, cleanup, engine, flavour, seed):
             f"{sys.executable} -m pytest test/e2e/migrations/test_histories.py -k {flavour}"
         )
         raise
-    print(f"survived: {dict(faults)}")
+    print(f"survived: {dict(sorted(faults.items()))}")

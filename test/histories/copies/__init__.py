@@ -1,0 +1,1 @@
+"""Writes, DDL and faults while tables are being copied in small chunks."""
