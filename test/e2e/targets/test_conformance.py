@@ -1,5 +1,6 @@
 """What every driver must do. Nothing here uses SQL at the target, or more than one target."""
 
+import hmac
 import json
 import re
 import signal
@@ -9,6 +10,7 @@ import pytest
 from harness import engines
 from harness.build import ROOT
 from harness.compare import differences
+from harness.copies import chunks_of
 from harness.pipeline import DIFFERENT, FAILED, OK, PAUSED
 
 pytestmark = pytest.mark.every_engine
@@ -316,10 +318,10 @@ FAILPOINTS = {
     for name in re.findall(r'failpoint\("(.*?)"\)', path.read_text(encoding="utf-8"))
 }
 IN_A_COPY = ["slot-created", "snapshot-taken", "chunk-read", "table-loaded", "chunk-written"]
-IN_A_PAUSE = ["pause", "resume"]
+IN_A_PAUSE = ["pause", "resume", "hold", "release"]
 IN_A_MIGRATION = ["step-done", "batch-written", "before-commit", "after-commit", "before-confirm"]
-# test_parallel_copy.py and test_holds_failures.py have these.
-ELSEWHERE = ["slice-written", "hold", "release"]
+# Only large tables reach this one, and test_parallel_copy.py has those.
+IN_A_PARALLEL_COPY = ["slice-written"]
 
 # The points that only some drivers pass, with the schemes of their URLs.
 MYSQL = {"mysql", "mariadb", "tidb", "sequoiadb"}
@@ -335,7 +337,7 @@ IN_SOME_DRIVERS = {
 
 
 def test_every_failure_point_is_tried():
-    tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *ELSEWHERE, *IN_SOME_DRIVERS}
+    tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *IN_A_PARALLEL_COPY, *IN_SOME_DRIVERS}
     assert tried == FAILPOINTS
 
 
@@ -359,6 +361,71 @@ def test_kills_in_a_copy_and_a_pause(source, target, make_pipeline):
     pipeline.resume(drop_column="drop")
     assert killed_at(pipeline, "resume")
     pipeline.sync()
+
+    pipeline.config["targets"]["main"]["pause_scope"] = "table"
+    source.execute("ALTER TABLE u DROP v; INSERT INTO u VALUES (3); INSERT INTO t VALUES (4)")
+    assert killed_at(pipeline, "hold")
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.resume(drop_column="drop")
+    assert killed_at(pipeline, "release")
+    pipeline.sync()
+
+
+WORDS = ["it's", '"', "\\", "\\N", "a\tb\n", "{a,b}", "NULL", "a:%", "é", "É", "x "]
+# Many rows have the same word, so that a page of keys ends among them.
+AWKWARD_ROWS = r"""
+    INSERT INTO t SELECT (%s)[mod(n, 11) + 1], date '1999-12-25' + n / 11,
+                         ('\x005c27ff' || to_hex(16 + mod(n, 7)))::bytea, n, 'old'
+    FROM generate_series(%s, %s) n"""
+
+
+@pytest.mark.parametrize(
+    ("key", "masked"),
+    [("word, day", False), ("raw, day, word", False), ("word, day", True)],
+    ids=["text", "binary", "masked"],
+)
+def test_a_recopy_in_chunks(source, target, make_source, make_pipeline, key, masked):
+    def killed_in(step, point, *command):
+        env = chunks_of(40) | {"DRIFTLINE_FAILPOINT": point}
+        pipeline.command(*command, expect=-signal.SIGKILL, env=env)
+        assert pipeline.status()["copy"]["step"] == step
+        (name,) = target.tables()
+        return len(target.stored_rows(name, [target.column_name("n")]))
+
+    # A log cannot keep a column through a copy.
+    strategy = {"preset": "follow", "drop_column": "drop" if target.is_log else "keep"}
+    pipeline = make_pipeline(source, target, strategy)
+    if masked:
+        pipeline.config["tables"][0]["columns"] = {"word": {"mask": "hash", "key": "k"}}
+    expected = make_source()
+    for database in (source, expected):
+        database.execute(
+            f"""CREATE TABLE t (word text, day date, raw bytea, n int, v text,
+                                kept text DEFAULT 'kept', PRIMARY KEY ({key}))"""
+        )
+        database.execute(AWKWARD_ROWS, WORDS, 1, 600)
+        database.execute("ALTER TABLE t ALTER kept DROP DEFAULT")
+    pipeline.catch_up()
+    source.execute("ALTER TABLE t DROP kept")
+    pipeline.catch_up()
+
+    source.drop_slots()
+    for database in (source, expected):
+        database.execute("DELETE FROM t WHERE n % 4 = 0; UPDATE t SET v = 'new' WHERE n % 3 = 0")
+        database.execute(AWKWARD_ROWS, WORDS, 601, 900)
+    if target.is_log:
+        assert killed_in("loading", "chunk-written:5", "resync", "--all") == 5 * 40
+        expected.execute("ALTER TABLE t DROP kept")
+    else:
+        assert 450 < killed_in("pruning", "batch-written:2", "resync", "--all") < 600
+        assert 450 <= killed_in("loading", "batch-written:17", "run") < 750
+    pipeline.catch_up(env=chunks_of(40))
+
+    if masked:
+        for (word,) in expected.query("SELECT DISTINCT word FROM t"):
+            digest = hmac.new(b"k", word.encode(), "sha256").hexdigest()
+            expected.execute("UPDATE t SET word = %s WHERE word = %s", digest, word)
+    assert differences(expected, target) == []
 
 
 # It can be run any number of times, and none of it may be done twice or left out.
