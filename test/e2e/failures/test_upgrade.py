@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from harness.copies import chunks_of
 from harness.pauses import run_to_pause, run_to_rejection, settle
 
 pytestmark = pytest.mark.slow
@@ -125,7 +126,7 @@ def test_a_resync_that_was_killed_is_finished(released, source, target, make_pip
     source.execute("DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (0, 'z')")
 
     released.upgrade(pipeline)
-    pipeline.catch_up(env={"DRIFTLINE_CHUNK_ROWS": "100"})
+    pipeline.catch_up(env=chunks_of(100))
     assert "driftline_scratch" not in str(target.contents())
     if not target.is_log:
         source.execute("ALTER TABLE t ADD fax text")

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from harness.build import ROOT
+from harness.copies import chunks_of
 from harness.pipeline import FAILED, PAUSED
 from harness.web import Web
 
@@ -103,11 +104,12 @@ def test_status_shows_lag_and_headroom(make_cluster, make_source, make_pipeline,
 @pytest.mark.parametrize("engine", ["postgres"])
 def test_a_copy_shows_its_progress_and_what_holds_it_up(make_pipeline, source, target):
     source.execute(f"{TABLE}; INSERT INTO t SELECT generate_series(1, 5000); ANALYZE t")
-    target.database.execute(f"{TABLE}; ALTER TABLE t ADD CHECK (pg_advisory_lock(7) IS NOT NULL)")
+    waits = "CASE WHEN id = 2500 THEN pg_advisory_lock(7) IS NOT NULL END"
+    target.database.execute(f"{TABLE}; ALTER TABLE t ADD CHECK ({waits})")
     pipeline = make_pipeline(source, target, listen=0)
     with target.database.session() as holder:
         holder.execute("SELECT pg_advisory_lock(7)")
-        run = pipeline.start()
+        run = pipeline.start(env=chunks_of(1000))
         web = Web(run)
         web.wait_for("waiting")
         assert web.request("/health").status == 503
@@ -120,8 +122,8 @@ def test_a_copy_shows_its_progress_and_what_holds_it_up(make_pipeline, source, t
 
         copy = pipeline.status()["copy"]
         assert (copy["table"], copy["number"], copy["of"]) == ("public.t", 1, 1)
-        assert 0 < copy["rows"] <= copy["estimated_rows"] == 5000
-        assert copy["percent"] == copy["rows"] // 50
+        assert (copy["rows"], copy["estimated_rows"]) == (2000, 5000)
+        assert copy["percent"] == 100 * 8 // 23, "of its 23 pages, 8 are wholly loaded"
         assert "public.t (table 1 of 1)" in pipeline.command("status").stdout
     web.wait_for("streaming")
     assert "copy" not in pipeline.status()

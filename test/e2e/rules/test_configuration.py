@@ -117,7 +117,8 @@ def test_the_examples_in_the_docs_are_valid(call, shop, tmp_path, page):
     examples = [code for kind, code in blocks if kind == "yaml"]
     assert examples
     for example in examples:
-        text = example if example.startswith("name:") else shop + example
+        rest = re.sub("source:\n.*\n", "", shop) if example.startswith("source:") else shop
+        text = example if example.startswith("name:") else rest + example
         call(text, env={"SHOP_PASSWORD": "a", "MASK_KEY": "b"})
 
 

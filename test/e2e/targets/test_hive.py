@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness.compare import differences
+from harness.copies import chunks_of
 from harness.pipeline import DIFFERENT, FAILED, PAUSED
 
 pytestmark = pytest.mark.parametrize("engine", ["hive"])
@@ -228,7 +229,7 @@ def test_others_tables_and_views_are_in_the_way(source, target, pipeline):
     assert differences(source, target) == ["t_old: not in the source", "u_old: not in the source"]
 
 
-@pytest.mark.parametrize("chunk_rows", ["1", "100"])
+@pytest.mark.parametrize("chunk_rows", [1, 100])
 def test_resync_mends_a_lost_file_and_a_dropped_view(source, target, pipeline, chunk_rows):
     source.execute(LAMPS)
     pipeline.catch_up()
@@ -238,7 +239,7 @@ def test_resync_mends_a_lost_file_and_a_dropped_view(source, target, pipeline, c
     source.execute("UPDATE t SET v = 'c' WHERE id = 1")
     assert "has changed the files" in pipeline.catch_up(expect=PAUSED).output
     target.query("DROP VIEW t")
-    pipeline.command("resync", "public.t", env={"DRIFTLINE_CHUNK_ROWS": chunk_rows})
+    pipeline.command("resync", "public.t", env=chunks_of(chunk_rows))
     source.execute("UPDATE t SET v = 'd' WHERE id = 2")
     pipeline.sync()
 

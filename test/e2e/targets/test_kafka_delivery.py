@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from harness.copies import kill_after
 from harness.kafka_topics import Topics
 from harness.pipeline import FAILED, PAUSED
 
@@ -56,15 +57,15 @@ def test_kills_lose_and_repeat_nothing(source, target, pipeline):
     assert len(careless.read(f"{target.prefix}.public.t")) > len(expected)
 
 
-def test_half_a_copy_is_truncated_before_the_next(source, target, pipeline):
-    pipeline.config["targets"]["main"]["url"] += "&transaction_bytes=100000"
-    source.execute(TABLE)
-    insert(source, 1, 200)
-    kill_at(pipeline, "table-loaded")
+@pytest.mark.parametrize("has_key", [True, False])
+def test_half_a_copy_goes_on_or_is_truncated(source, target, pipeline, has_key):
+    source.execute(TABLE if has_key else "CREATE TABLE t (id int)")
+    copied = [("r", n) for _, n in insert(source, 1, 200)]
+    pipeline.catch_up(expect=-signal.SIGKILL, env=kill_after(3, rows=60))
     part = events(target)
     assert 0 < len(part) < 200
     pipeline.sync()
-    assert events(target) == [*part, ("t", None), *(("r", n) for n in range(1, 201))]
+    assert events(target) == (copied if has_key else [*part, ("t", None), *copied])
 
 
 def test_aborted_records_do_not_stand_in_the_way_of_their_table(source, target, pipeline):
