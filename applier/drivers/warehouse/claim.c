@@ -19,7 +19,7 @@ warehouse_claim(Target *target, bool *claimed, Error *error)
 	warehouse->token = text_format(warehouse, "%" PRId64, clock_now());
 	return warehouse_begin(target, false, error) && warehouse_make_state(warehouse, error) &&
 		   warehouse_write_state(target, WAREHOUSE_TOKEN_KEY, warehouse->token, error) &&
-		   warehouse_commit(target, error);
+		   warehouse_commit(target, error) && warehouse_drop_scratch(warehouse, error);
 }
 
 bool

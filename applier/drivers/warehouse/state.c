@@ -118,13 +118,23 @@ try_to_run(Warehouse *warehouse, const Sql *sql, Error *error)
 	return ok;
 }
 
-/* An earlier release kept a copy's keys in this table, which it left if it was killed. */
-static void
-drop_scratch(Sql *sql, const char *pipeline)
+bool
+warehouse_drop_scratch(Warehouse *warehouse, Error *error)
 {
-	const char *name = text_format(sql, "scratch_%.12s", digest_of(pipeline, strlen(pipeline)).hex);
+	Target *target = &warehouse->target;
+	SCOPED Sql *sql = warehouse_sql(warehouse);
+	Digest digest = digest_of(target->pipeline, strlen(target->pipeline));
+	const TargetTable *scratch = table_own(sql, warehouse->vendor->can->has_schemas,
+										   text_format(sql, "scratch_%.12s", digest.hex));
+	Layout layout;
 
-	sql_drop_table(sql, table_own(sql, warehouse_vendor(sql)->can->has_schemas, name));
+	if (!warehouse_begin(target, false, error) ||
+		!warehouse_layout(warehouse, sql, scratch, &layout, error) ||
+		!warehouse_rollback(target, error))
+		return false;
+	if (layout.table)
+		sql_drop_table(sql, scratch);
+	return try_to_run(warehouse, sql, error);
 }
 
 bool
@@ -140,7 +150,6 @@ warehouse_leave(Target *target, Error *error)
 	if (!warehouse->has_state)
 		return true;
 	warehouse->token = NULL;
-	drop_scratch(sql, target->pipeline);
 	sql_finish(sql, "DELETE FROM %T WHERE %s", state,
 			   with_key(warehouse, sql, WAREHOUSE_TOKEN_KEY));
 	if (!try_to_run(warehouse, sql, error) ||

@@ -108,6 +108,9 @@ bool warehouse_write_state(Target *target, const char *key, const char *value, E
 bool warehouse_replace_state(Target *target, const char *key, const char *old, const char *value,
 							 bool *found, Error *error);
 
+/* An earlier release kept a copy's keys in a table, which it left if it was killed. */
+MUST_CHECK bool warehouse_drop_scratch(Warehouse *warehouse, Error *error);
+
 /* types.c */
 Form *warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *table);
 
