@@ -37,7 +37,7 @@ def test_a_paused_pipeline_goes_on(released, source, target, make_pipeline, read
 
     released.upgrade(pipeline)
     assert run_to_pause(pipeline) == ["drop_column"]
-    assert pipeline.status()["pending"] == before["pending"]
+    assert pipeline.status()["pending"] == [{**before["pending"][0], "number": 1}]
     settle(pipeline, drop_column="drop")
     source.script("ALTER TABLE events ADD v text; INSERT INTO events VALUES (2, 'x')")
     pipeline.sync()
