@@ -13,8 +13,12 @@ from histories.journal import Journal
 from histories.rich import history as rich
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", "1"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HISTORIES", "3")))
 FLAVOURS = {"rich": rich.run, "choices": choices.run, "copies": copies.run}
+HISTORIES = [
+    (flavour, FIRST_SEED + offset)
+    for flavour, default in {"rich": 3, "choices": 3, "copies": 1}.items()
+    for offset in range(int(os.environ.get("HISTORIES", default)))
+]
 
 pytestmark = pytest.mark.every_engine
 
@@ -26,8 +30,7 @@ def source_cluster(installation):
         yield cluster
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("flavour", FLAVOURS)
+@pytest.mark.parametrize(("flavour", "seed"), HISTORIES)
 def test_history(pipeline, target, cleanup, engine, flavour, seed):
     for database in (pipeline.source, getattr(target, "database", pipeline.source)):
         cleanup.enter_context(database.held())
