@@ -154,6 +154,11 @@ read_roster(const Supervisor *supervisor, Error *error)
 		ok = error_set(error, ERROR_USAGE, "a reload cannot change the pipeline's name") ||
 			 error_hint(error, "That name is part of each slot's, so every target would start "
 							   "afresh. If you mean that, restart \"driftline run\".");
+	if (ok && config->read_mode != supervisor->arguments->config->read_mode)
+		ok = error_set(error, ERROR_USAGE, "a reload cannot change the read mode") ||
+			 error_hint(error, "Every table would have to be copied again. If you mean that, stop "
+							   "\"driftline run\", run \"driftline resync --all\", and start it "
+							   "again.");
 	if (!ok || !command_choose_targets(config, &arguments, error))
 	{
 		talloc_free(config);

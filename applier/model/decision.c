@@ -343,6 +343,26 @@ decision_find(const Decision *decision, Topic change, unsigned options, bool pau
 	return found;
 }
 
+const Decision *
+decision_without(const void *ctx, const Decision *decision,
+				 bool (*picks)(const GivenAnswer *answer))
+{
+	if (decision == NULL)
+		return NULL;
+
+	Decision *view = decision_new(ctx);
+
+	*view = *decision;
+	view->answers = NULL;
+	view->nanswers = 0;
+	for (int i = 0; i < decision->nanswers; i++)
+		if (!picks(&decision->answers[i]))
+			*APPEND(view, view->answers, view->nanswers) = decision->answers[i];
+	if (view->nanswers == decision->nanswers)
+		TALLOC_FREE(view);
+	return view;
+}
+
 const char *
 decision_origin(const Decision *decision, Topic change, Option option)
 {

@@ -15,6 +15,9 @@ typedef struct Topic
 	int64_t mapping_id;
 } Topic;
 
+/* With the table's OID after it, this is the subject of a copy. */
+#define DECISION_OF_COPY "copy of "
+
 typedef struct GivenAnswer
 {
 	Topic topic;
@@ -136,6 +139,13 @@ bool decision_bequeath(Decision *heir, const Decision *decision);
  * answer wins a tie. Only the given options count, with one bit for each.
  */
 Option decision_find(const Decision *decision, Topic change, unsigned options, bool pauses);
+
+/*
+ * A view of the decision that lacks the answers which the test picks, and shares all the rest with
+ * it. Returns NULL if there are no such answers.
+ */
+const Decision *decision_without(const void *ctx, const Decision *decision,
+								 bool (*picks)(const GivenAnswer *answer));
 
 /* Who has given the change that answer. */
 const char *decision_origin(const Decision *decision, Topic change, Option option);

@@ -47,6 +47,13 @@ plan_rows(Planner *planner, Mapping *mapping, const Held *held)
 	const char *oid;
 	json_t *change;
 
+	/* The values of the user's own columns are in the row with the old key, so the copy must ask.
+	 */
+	if (held->moved_keys)
+	{
+		planner_inspect(planner, mapping);
+		mapping->preserved_rows |= mapping->own_columns;
+	}
 	json_object_foreach(held->truncations, oid, change)
 		preview_sighting(planner,
 						 &(Sighting){.record = &(TableRecord){TABLE_TRUNCATED, .document = change},
@@ -176,6 +183,21 @@ plan_present(Planner *planner, const Releasing *releasing)
 	}
 }
 
+/* A change of configuration passes a held table by, and nothing else revises one that is watched.
+ */
+static void
+plan_new_masks(Planner *planner, const Releasing *releasing)
+{
+	Mapping *mapping = catalog_get(planner->catalog, releasing->release.mapping_id);
+
+	if (!mapping || mapping->state != MAPPING_WATCHED)
+		return;
+	turn_to(planner, releasing);
+	planner->private->continues = true;
+	plan_reconfigure(planner, mapping);
+	planner->private->continues = false;
+}
+
 /* Whether the table needs a name that another has yet to give up. */
 static bool
 must_wait(const Planner *planner, const Releasing *all, int count, const Releasing *one)
@@ -231,6 +253,8 @@ plan_release(Planner *planner, const Release *releases, int count)
 			plan_present(planner, &all[i]);
 		all[i].is_planned = true;
 	}
+	for (int i = 0; i < count; i++)
+		plan_new_masks(planner, &all[i]);
 	planner->private->outdated = NULL;
 	planner->decision = decision;
 }

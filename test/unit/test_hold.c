@@ -210,6 +210,35 @@ test_rows_are_skipped_on_a_target_with_no_savepoints(void **state)
 	assert_non_null(strstr(entry, "3 rows"));
 }
 
+static bool
+set_copy(Pass *pass, void *is_due, Error *failure)
+{
+	Mapping *mapping = catalog_find(pass->state->catalog, 1);
+
+	(void) failure;
+	planner_want_copy(pass->planner, mapping, false);
+	if (!*(bool *) is_due)
+		mapping_end_copy(mapping);
+	return true;
+}
+
+static void
+test_a_copy_takes_its_answers_with_it(void **state)
+{
+	(void) state;
+	start(ROLLBACK_ALL, false);
+	assert_true(work_store(session, set_copy, &(bool){true}, &error));
+	document_set_text(json_object_get(memory.committed, "state"), KEY_DECISION "copy of 1", "{}");
+	reconnect();
+	assert_int_equal(DO(CREATE_U), OUTCOME_DONE);
+	assert_int_equal(session->state->ndecisions, 1);
+
+	assert_true(work_store(session, set_copy, &(bool){false}, &error));
+	assert_int_equal(session->state->ndecisions, 0);
+	reconnect();
+	assert_int_equal(session->state->ndecisions, 0);
+}
+
 int
 main(void)
 {
@@ -219,6 +248,7 @@ main(void)
 		cmocka_unit_test(test_only_overdue_work_holds_under_the_default_scope),
 		cmocka_unit_test(test_a_rejection_of_no_table_pauses_the_target),
 		cmocka_unit_test(test_rows_are_skipped_on_a_target_with_no_savepoints),
+		cmocka_unit_test(test_a_copy_takes_its_answers_with_it),
 	};
 
 	return cmocka_run_group_tests_name("hold", tests, enter_folder, remove_folder);

@@ -31,6 +31,30 @@ add_for_each(const Resuming *resuming, Answer answer)
 	}
 }
 
+/*
+ * Overrules the strategy for the changes that the target has refused. It answers no others, since
+ * such a hold does not list them.
+ */
+static void
+add_for_refused(const Resuming *resuming, Answer answer)
+{
+	const Rejection *rejection = resuming->pause->rejection;
+	const char *column = resuming->asked->column;
+
+	for (int i = 0; i < rejection->nchanges; i++)
+	{
+		const RefusedChange *change = &rejection->changes[i];
+
+		if (change->event == answer.event && (!column || text_equal(column, change->column)))
+			decision_add(resuming->decision, (Topic){answer.event, change->table, change->column},
+						 answer.option, true);
+	}
+
+	/* Preserved rows may be why a step was refused, though nothing has asked about them. */
+	if (answer.event == EVENT_PRESERVED_DATA && rejection->row == NULL)
+		decision_add(resuming->decision, (Topic){answer.event}, answer.option, true);
+}
+
 /* Those that fit nothing so far are for questions that the release may raise. */
 static void
 add_extras_to_hold(const Resuming *resuming)
@@ -44,9 +68,11 @@ add_extras_to_hold(const Resuming *resuming)
 
 		for (int i = 0; i < pause->npending; i++)
 			is_used |= pending_offers(&pause->pending[i], answer->event, answer->option);
-		if (!is_used)
+		if (pause->rejection)
+			add_for_refused(resuming, *answer);
+		else if (!is_used)
 			decision_add(resuming->decision, (Topic){answer->event, NULL, asked->column},
-						 answer->option, pause->rejection != NULL);
+						 answer->option, false);
 	}
 }
 

@@ -1,6 +1,7 @@
 #include "engine/apply/pass.h"
 
 #include <assert.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/failpoint.h"
@@ -171,6 +172,20 @@ save_allowances(const Pass *pass, Error *error)
 						   decision_save(decision), error);
 }
 
+/* A copy can end without its last chunk, and no later copy may take its answers. */
+static bool
+has_outlived_copy(const Pass *pass, const Decision *decision)
+{
+	if (!text_starts_with(decision->subject, DECISION_OF_COPY) ||
+		text_equal(decision->subject, pass->work->subject))
+		return false;
+
+	uint32_t oid = (uint32_t) strtoul(decision->subject + strlen(DECISION_OF_COPY), NULL, 10);
+	const Mapping *mapping = catalog_find(pass->state->catalog, oid);
+
+	return !mapping || !(mapping_awaits_copy(mapping) || mapping->state == MAPPING_HELD);
+}
+
 bool
 pass_commit(Pass *pass, Error *error)
 {
@@ -180,6 +195,10 @@ pass_commit(Pass *pass, Error *error)
 	bool completes = state->bookmark && state->head.position > state->bookmark->transaction;
 
 	assert(pass->planner->pending.count == 0);
+	for (int i = 0; i < state->ndecisions; i++)
+		if (has_outlived_copy(pass, state->decisions[i]) &&
+			!state_retire_decision(state, state->decisions[i]->subject, state->decisions[i], error))
+			return false;
 	if (!(settled ? state_retire_decision(state, work->subject, settled, error)
 				  : save_allowances(pass, error)) ||
 		(completes && !state_write(state->target, KEY_BOOKMARK, "", NULL, error)) ||
@@ -187,6 +206,9 @@ pass_commit(Pass *pass, Error *error)
 		return false;
 	if (settled)
 		state_remove_decision(state, work->subject);
+	for (int i = state->ndecisions - 1; i >= 0; i--)
+		if (has_outlived_copy(pass, state->decisions[i]))
+			state_remove_decision(state, state->decisions[i]->subject);
 	if (completes)
 		TALLOC_FREE(state->bookmark);
 	return true;

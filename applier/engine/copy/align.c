@@ -3,6 +3,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/receiver.h"
+#include "engine/monitor/stats.h"
 #include "engine/reconcile/catalog_diff.h"
 #include "engine/reconcile/scan.h"
 
@@ -23,8 +24,12 @@ align_with(Session *session, Snapshot *snapshot, Position position, Error *error
 	if (head->scan >= SCAN_FIRST)
 		session->reached = position;
 	while (session->reached < position && outcome == OUTCOME_DONE)
+	{
+		/* This is a sign of life, since the stream may have nothing for us for a long time. */
+		stats_note_wait(session->pipeline->stats, false);
 		outcome = clock_check_stop(error) ? receiver_run(session, position, CLOCK_TICK_MS, error)
 										  : OUTCOME_FAILED;
+	}
 
 	/* A stream is told of the mapped tables only as it opens. */
 	if (outcome == OUTCOME_FAILED || !receiver_close(session, error))
@@ -53,8 +58,12 @@ align_advance(Session *session, Error *error)
 
 	/* The snapshot waits for every transaction of the server, which may be the target's too. */
 	tracker_make_way(session->tracker, session->state->catalog, NULL);
+	stats_note_wait(session->pipeline->stats, true);
 
 	Snapshot *snapshot = mode->snapshot.open(session->source, session, &position, error);
+
+	stats_note_wait(session->pipeline->stats, false);
+
 	Outcome outcome = snapshot ? align_with(session, snapshot, position, error) : OUTCOME_FAILED;
 
 	talloc_free(snapshot);

@@ -28,6 +28,7 @@ typedef struct Load
 	bool is_atomic; /* all the table's chunks are one piece of work */
 	uint64_t replayed;
 	bool is_finished;
+	bool has_spent_answer;
 	int64_t rows;
 } Load;
 
@@ -350,6 +351,27 @@ conclude(Load *load, Error *error)
 }
 
 static bool
+is_discard(const GivenAnswer *answer)
+{
+	return answer->option == OPTION_DISCARD;
+}
+
+/* The copy may start again after other rows have been preserved, which the answer was not about. */
+static bool
+spend_discard(Load *load, Error *error)
+{
+	Pass *pass = load->pass;
+	const Decision *rest = decision_without(pass, pass->planner->decision, is_discard);
+
+	if (rest == NULL)
+		return true;
+	load->has_spent_answer = true;
+	pass->planner->decision = rest;
+	return state_write_new(pass->state->target, KEY_DECISION, rest->subject, decision_save(rest),
+						   error);
+}
+
+static bool
 run_load(Pass *pass, void *argument, Error *error)
 {
 	Load *load = argument;
@@ -377,7 +399,8 @@ run_load(Pass *pass, void *argument, Error *error)
 	if (writes &&
 		!(load->is_atomic ? load_all_chunks(load, error) : load_chunk(load, task->chunk, error)))
 		return false;
-	return conclude(load, error);
+	return conclude(load, error) &&
+		   (task->kind != TASK_FIRST || load->is_finished || spend_discard(load, error));
 }
 
 static void
@@ -430,6 +453,9 @@ load_run(Task *task, bool *starts_again, Error *error)
 
 	if ((*starts_again = load.starts_again))
 		return OUTCOME_DONE;
+	if (outcome == OUTCOME_DONE && load.has_spent_answer &&
+		!state_fetch_decisions(task->job->shared->session->state, error))
+		return OUTCOME_FAILED;
 	if (outcome == OUTCOME_DONE && mapping && mapping->state == MAPPING_ACTIVE)
 		note_commit(&load);
 	return outcome;

@@ -94,6 +94,15 @@ stats_note_tables(Stats *stats, const Catalog *catalog)
 }
 
 void
+stats_note_wait(Stats *stats, bool waits_elsewhere)
+{
+	if (stats == NULL)
+		return;
+	stats_open(stats)->waits_elsewhere = waits_elsewhere;
+	stats_close(stats);
+}
+
+void
 stats_note_copy(Stats *stats, const char *table, const CopyFigures *figures)
 {
 	if (stats == NULL)

@@ -32,8 +32,9 @@ typedef struct Counts
 
 typedef struct Reading
 {
-	int64_t taken_ms; /* when the worker last wrote to it */
-	int64_t heard_ms; /* and when the source last answered the worker */
+	int64_t taken_ms;	  /* when the worker last wrote to it */
+	int64_t heard_ms;	  /* and when the source last answered the worker */
+	bool waits_elsewhere; /* for the source or the hook, so its silence is not the target's fault */
 	Phase phase;
 	Error problem; /* while retrying, and once failed */
 	int64_t retries;
@@ -66,6 +67,7 @@ void stats_close(Stats *stats);
 void stats_note_commit(Stats *stats, const Counts *counts);
 void stats_note_failure(Stats *stats, Phase phase, const Error *error);
 void stats_note_tables(Stats *stats, const Catalog *catalog);
+void stats_note_wait(Stats *stats, bool waits_elsewhere);
 
 /* The table and the figures are NULL once no copy is running. */
 void stats_note_copy(Stats *stats, const char *table, const CopyFigures *figures);

@@ -107,8 +107,9 @@ add_refused(Rejection *rejection, const Driver *driver, const Planner *planner)
 		const Ruling *ruling = &planner->decided.items[i];
 
 		if (ruling->mapping_id == rejection->mapping_id)
-			*APPEND(rejection, rejection->changes, rejection->nchanges) =
-				(RefusedChange){ruling->event, ruling->option, text_copy(rejection, ruling->what)};
+			*APPEND(rejection, rejection->changes, rejection->nchanges) = (RefusedChange){
+				ruling->event, ruling->option, text_copy(rejection, ruling->what),
+				text_copy(rejection, ruling->table), text_copy(rejection, ruling->column)};
 	}
 	for (int i = 0; i < catalog_count_changes(catalog); i++)
 		if (catalog_change(catalog, i).id == rejection->mapping_id)

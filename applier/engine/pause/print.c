@@ -133,6 +133,21 @@ print_heading(Buffer *out, const json_t *pause)
 						  : "as pause_scope says");
 }
 
+/* Our own limit is always below the server's. */
+static const char *
+describe_limit(const void *ctx, const json_t *report, const json_t *wal)
+{
+	int64_t limit = document_integer(report, "max_retained_bytes");
+
+	if (limit > 0)
+		return text_format(ctx, "of the %s that max_retained_wal allows",
+						   text_bytes(ctx, (double) limit));
+	if (json_is_null(json_object_get(wal, "headroom_bytes")))
+		return "with no limit";
+	return text_format(ctx, "and will give up the slot after %s more",
+					   text_bytes(ctx, (double) document_integer(wal, "headroom_bytes")));
+}
+
 static void
 print_pause(Buffer *out, const json_t *report, const json_t *wal)
 {
@@ -144,11 +159,7 @@ print_pause(Buffer *out, const json_t *report, const json_t *wal)
 	if (wal)
 		buffer_format(out, "\n  The source retains %s of WAL for this target, %s.\n",
 					  text_bytes(out->ctx, (double) document_integer(wal, "retained_bytes")),
-					  json_is_null(json_object_get(wal, "headroom_bytes"))
-						  ? "with no limit"
-						  : text_format(out->ctx, "and will give up the slot after %s more",
-										text_bytes(out->ctx, (double) document_integer(
-																 wal, "headroom_bytes"))));
+					  describe_limit(out->ctx, report, wal));
 	DOCUMENT_EACH(command, pause, "commands")
 	{
 		buffer_format(out, "%s  To %s:\n", command_at ? "" : "\n",

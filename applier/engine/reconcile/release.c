@@ -55,7 +55,8 @@ static bool
 bequeath(Pass *pass, const Hold *hold, uint32_t oid, const Decision *decision, Error *error)
 {
 	const Mapping *mapping = catalog_find(pass->state->catalog, oid);
-	const char *subject = hold->copy ? hold->copy : text_format(pass, "copy of %" PRIu32, oid);
+	const char *subject =
+		hold->copy ? hold->copy : text_format(pass, DECISION_OF_COPY "%" PRIu32, oid);
 	Decision *heir = decision_extend(pass, subject, state_find_decision(pass->state, subject));
 
 	if (mapping == NULL || mapping->state != MAPPING_ACTIVE || !decision_bequeath(heir, decision))
@@ -162,6 +163,24 @@ typedef struct Rewriting
 } Rewriting;
 
 static bool
+names_no_table(const GivenAnswer *answer)
+{
+	return answer->topic.table == NULL;
+}
+
+/* Such answers were for one attempt at a release, and would settle whatever the table meets next.
+ */
+static bool
+drop_extra_answers(Pass *pass, const char *subject, Error *error)
+{
+	const Decision *rest =
+		decision_without(pass, state_find_decision(pass->state, subject), names_no_table);
+
+	return rest == NULL ||
+		   state_write_new(pass->state->target, KEY_DECISION, subject, decision_save(rest), error);
+}
+
+static bool
 rewrite(Pass *pass, void *argument, Error *error)
 {
 	const Rewriting *rewriting = argument;
@@ -185,7 +204,8 @@ rewrite(Pass *pass, void *argument, Error *error)
 		pause.is_notified = false;
 	}
 	pass->state->holds_changed = true;
-	return state_write_hold(pass->state, &hold, error);
+	return state_write_hold(pass->state, &hold, error) &&
+		   (!rewriting->is_news || drop_extra_answers(pass, pause.subject, error));
 }
 
 static const Pause *

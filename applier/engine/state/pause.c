@@ -37,6 +37,8 @@ load_rejection(Pause *pause, const json_t *saved)
 		RefusedChange *change = APPEND(pause, rejection->changes, rejection->nchanges);
 
 		change->what = text_copy(pause, document_text(item, "what"));
+		change->table = text_copy(pause, document_text(item, "table"));
+		change->column = text_copy(pause, document_text(item, "column"));
 		if (!event_parse(document_text(item, "event"), &change->event) ||
 			!option_parse(document_text(item, "option"), &change->option))
 			return false;
@@ -104,6 +106,8 @@ save_rejection(json_t *saved, const Pause *pause)
 		document_set_text(change, "event", event_name(rejection->changes[i].event));
 		document_set_text(change, "option", option_name(rejection->changes[i].option));
 		document_set_text(change, "what", rejection->changes[i].what);
+		document_set_text(change, "table", rejection->changes[i].table);
+		document_set_text(change, "column", rejection->changes[i].column);
 	}
 	document_set_texts(error, "needs", &rejection->needs);
 	document_set_flag(error, "preserved_rows", rejection->has_preserved_rows);

@@ -19,6 +19,8 @@ typedef struct RefusedChange
 	Event event;
 	Option option;
 	const char *what;
+	const char *table;	/* NULL in the pause of a release that did not store it */
+	const char *column; /* or NULL */
 } RefusedChange;
 
 typedef struct Rejection

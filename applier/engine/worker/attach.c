@@ -7,12 +7,14 @@
 #include "base/log.h"
 #include "engine/apply/work.h"
 #include "engine/hold/gap.h"
+#include "engine/monitor/stats.h"
 #include "engine/pipeline/location.h"
 #include "engine/reconcile/catalog_diff.h"
 #include "engine/reconcile/scan.h"
 #include "engine/state/continuity.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/limiter.h"
+#include "strategy/rules/selection.h"
 
 /* A killed applier's connection lingers for a moment. */
 #define CLAIM_WAIT_MS 6000
@@ -99,6 +101,38 @@ mark_gaps(Pass *pass, void *argument, Error *error)
 	return state_write(target, KEY_GAP, "", NULL, error);
 }
 
+/* Whether the event awaited a decision about the table, or has been given the answer "ignore". */
+static bool
+may_be_ignored(const State *state, const Mapping *mapping, Event event)
+{
+	Topic change = {event, mapping->source->qualified, NULL, mapping->id};
+	bool may = false;
+
+	for (int i = 0; state->pause && i < state->pause->npending; i++)
+		may |= state->pause->pending[i].topic.event == event &&
+			   state->pause->pending[i].topic.mapping_id == mapping->id;
+	for (int i = 0; i < state->ndecisions; i++)
+		may |=
+			decision_find(state->decisions[i], change, 1U << OPTION_IGNORE, true) != OPTION_UNSET;
+	return may;
+}
+
+/*
+ * No scan shows a TRUNCATE or a keyless update, so a copy would follow them unasked. It asks first
+ * if the table's rows count as preserved.
+ */
+static bool
+has_rows_at_stake(const Pass *pass, const Mapping *mapping)
+{
+	void *ctx = memory_context(pass);
+	Scope scope = selection_of(ctx, pass->planner->scope, mapping->source).scope;
+	bool ignores = offer_in_force(ctx, scope, EVENT_TRUNCATE).option == OPTION_IGNORE;
+
+	talloc_free(ctx);
+	return ignores || may_be_ignored(pass->state, mapping, EVENT_TRUNCATE) ||
+		   may_be_ignored(pass->state, mapping, EVENT_KEYLESS_UPDATE);
+}
+
 /* Records the intent to create the slot, so that one found after a crash is known to be ours. */
 static bool
 start_afresh(Pass *pass, void *found, Error *error)
@@ -106,13 +140,18 @@ start_afresh(Pass *pass, void *found, Error *error)
 	State *state = pass->state;
 	const SourceIdentity *identity = &pass->session->source->identity;
 	bool same_source = continuity_same_source(&state->head, identity);
+	bool was_given_up = *(Break *) found == BREAK_GIVEN_UP;
 
-	if (*(Break *) found == BREAK_GIVEN_UP && !record_return(pass, error))
+	if (was_given_up && !record_return(pass, error))
 		return false;
 	CATALOG_EACH(mapping, state->catalog)
 	{
-		if (mapping->state == MAPPING_ACTIVE)
+		/* A held table may be released before the scan has noted what it missed. */
+		if (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD)
+		{
 			planner_want_copy(pass->planner, mapping, true);
+			mapping->preserved_rows |= was_given_up && has_rows_at_stake(pass, mapping);
+		}
 		if (!same_source)
 			planner_forget_oid(pass->planner, mapping);
 	}
@@ -141,11 +180,16 @@ create_slot(Worker *worker, Error *error)
 	const ReadMode *mode = worker->pipeline->mode;
 	Head *head = &session->state->head;
 
+	stats_note_wait(worker->pipeline->stats, true);
+
 	/* Another read mode may have left things behind. */
-	if (!mode->setup.drop_slot(session->source, error) ||
-		(!mode->setup.script && mode->setup.tear_down &&
-		 !mode->setup.tear_down(session->source, error)) ||
-		!mode->setup.create_slot(session->source, &head->position, error))
+	bool ok = mode->setup.drop_slot(session->source, error) &&
+			  (mode->setup.script || !mode->setup.tear_down ||
+			   mode->setup.tear_down(session->source, error)) &&
+			  mode->setup.create_slot(session->source, &head->position, error);
+
+	stats_note_wait(worker->pipeline->stats, false);
+	if (!ok)
 		return false;
 	failpoint("slot-created");
 	if (!mode->capabilities.polls)
@@ -188,8 +232,12 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 		adopt_source(&state->head, &session->source->identity);
 		state->head.position = slot->confirmed;
 	}
+	stats_note_wait(worker->pipeline->stats, true);
 
-	if (found == BREAK_NONE && !continuity_replay(state, session->source, slot, &found, error))
+	bool ok = found != BREAK_NONE || continuity_replay(state, session->source, slot, &found, error);
+
+	stats_note_wait(worker->pipeline->stats, false);
+	if (!ok)
 		return false;
 	state->trigger_seal = slot->trigger_seal;
 	state->head.xid_horizon = slot->xid_horizon;
@@ -239,8 +287,12 @@ attach_source(Worker *worker, Error *error)
 
 	if (started < session->next_attach)
 		return true;
-	if ((mode->setup.attach && !mode->setup.attach(session->source, error)) ||
-		!catalog_diff_look_ahead(worker->session, error))
+	stats_note_wait(worker->pipeline->stats, true);
+
+	bool ok = !mode->setup.attach || mode->setup.attach(session->source, error);
+
+	stats_note_wait(worker->pipeline->stats, false);
+	if (!ok || !catalog_diff_look_ahead(worker->session, error))
 		return false;
 	session->next_attach = started + ATTACH_MS + ATTACH_FACTOR * (clock_ms() - started);
 	return true;

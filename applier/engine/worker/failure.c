@@ -82,7 +82,12 @@ call_hook(const void *ctx, const Worker *worker, Phase phase, json_t *document)
 	json_object_del(report, "notified");
 	json_object_update(report,
 					   pipeline_start_report(ctx, worker->pipeline, stats_phase_name(phase)));
-	return pipeline_call_hook(worker->pipeline, report, &succeeded, &stopped) && succeeded;
+	stats_note_wait(worker->pipeline->stats, true);
+
+	bool ok = pipeline_call_hook(worker->pipeline, report, &succeeded, &stopped);
+
+	stats_note_wait(worker->pipeline->stats, false);
+	return ok && succeeded;
 }
 
 /* Errors in here are ignored, since they matter less than the one that the worker has logged. */

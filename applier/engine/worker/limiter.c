@@ -207,7 +207,7 @@ judge(const Limiter *limiter, Vigil *vigil, const Reading *reading, const SlotSt
 	if (limiter->is_at_impasse)
 		stuck = "the target's pause cannot be narrowed to some tables";
 	else if (is_silent(reading))
-		stuck = has_overstayed(limiter->pipeline, vigil, slot)
+		stuck = !reading->waits_elsewhere && has_overstayed(limiter->pipeline, vigil, slot)
 					? "a statement at the target does not end"
 					: probe_target(limiter);
 	vigil->stuck_since = !stuck ? 0 : vigil->stuck_since ? vigil->stuck_since : now;

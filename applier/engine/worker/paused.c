@@ -5,8 +5,10 @@
 #include "base/log.h"
 #include "engine/apply/work.h"
 #include "engine/hold/wal_limit.h"
+#include "engine/monitor/stats.h"
 #include "engine/pause/print.h"
 #include "engine/pause/report.h"
+#include "engine/pipeline/retention.h"
 #include "engine/reconcile/release.h"
 #include "engine/reconcile/review.h"
 
@@ -39,12 +41,19 @@ announce(Session *session, const void *ctx, Hold *hold, Error *error)
 		return false;
 	pause_report_add_one(report, pipeline, state, pause);
 	if (session->source)
+	{
 		pause_report_add_wal(report, &slot);
+		retention_report(report, pipeline->scope.config, &slot);
+	}
 	log_report(hold ? "a table is held" : "the target is paused", report, pause_print(ctx, report));
 	if (pipeline->scope.config->on_pause == NULL || pause->is_notified)
 		return true;
-	return pipeline_call_hook(pipeline, report, &told, error) &&
-		   (!told || work_store(session, mark_notified, hold, error));
+	stats_note_wait(pipeline->stats, true);
+
+	bool ok = pipeline_call_hook(pipeline, report, &told, error);
+
+	stats_note_wait(pipeline->stats, false);
+	return ok && (!told || work_store(session, mark_notified, hold, error));
 }
 
 static bool

@@ -93,7 +93,10 @@ take_turn(Worker *worker, bool *finished, Error *error)
 	if ((is_paused || is_replicating(worker)) && !failure_end(worker, error))
 		return OUTCOME_FAILED;
 	*finished = false;
-	if (!is_paused && paused_holds_are_due(worker->session->state))
+
+	/* A new configuration comes first, since it may free a name that a held table needs. */
+	if (!is_paused && paused_holds_are_due(worker->session->state) &&
+		state_follows(&worker->session->state->head, worker->pipeline->scope.target))
 		return paused_check_holds(worker, error);
 	if (!is_paused)
 		return replicate(worker, finished, error);

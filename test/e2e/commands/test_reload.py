@@ -113,10 +113,15 @@ def test_what_cannot_be_reloaded_changes_nothing(source, target, make_pipeline):
         source.execute("INSERT INTO t VALUES (2)")
         pipeline.wait_until_mirrored(run)
         stream, good = walsender(source, "main"), pipeline.path.read_text()
+        pipeline.config["source"]["read_mode"] = "pgoutput"
+        pipeline._write_config()
+        in_other_mode = pipeline.path.read_text()
+        del pipeline.config["source"]["read_mode"]
         for text, cause in [
             ("", "driftline.yaml:1: the file is empty"),
             (good + "tabels: []", 'unknown key "tabels"'),
             (good.replace("name: ", "name: new"), "cannot change the pipeline's name"),
+            (in_other_mode, "cannot change the read mode"),
             (good.replace("main:", "other:"), 'has no target "main"'),
         ]:
             assert cause in reload(pipeline, run, text)

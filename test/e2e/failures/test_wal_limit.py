@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from harness.pauses import run_to_pause, settle
 from harness.pipeline import FAILED, PAUSED
 from harness.proxy import Proxy
 from harness.web import Web
@@ -171,6 +172,36 @@ def test_a_half_copied_table_starts_over_and_a_held_one_stays_held(source, targe
     assert (len(target.rows("big")), target.rows("t")) == (1991, [(1, "a")])
     pipeline.resume(drop_column="drop")
     pipeline.sync()
+
+
+@on_sqlite
+@pytest.mark.parametrize("truncate", ["pause", "ignore"])
+def test_giving_up_does_not_answer_a_truncate(source, target, limited, truncate):
+    pipeline = limited(target, {"preset": "safe", "truncate": truncate})
+    pipeline.sync()
+    source.execute("TRUNCATE t; INSERT INTO t VALUES (2, 'b')")
+    if truncate == "pause":
+        assert "of the 2.0 MB that max_retained_wal" in pipeline.catch_up(expect=PAUSED).stderr
+    give_up(pipeline)
+    assert run_to_pause(pipeline) == ["preserved_data"]
+    settle(pipeline, preserved_data="keep")
+    assert target.rows("t") == [(1, "a"), (2, "b")]
+
+
+@on_sqlite
+def test_a_table_released_before_the_scan_has_missed_the_gap(source, target, limited):
+    pipeline = limited(target, "safe")
+    pipeline.config["targets"]["main"]["pause_scope"] = "table"
+    pipeline.sync()
+    source.execute("TRUNCATE t; INSERT INTO t VALUES (2, 'b')")
+    pipeline.catch_up(expect=PAUSED)
+    settle(pipeline, truncate="ignore")
+    source.execute("ALTER TABLE t DROP v")
+    pipeline.catch_up(expect=PAUSED)
+    source.execute("DELETE FROM t")
+    give_up(pipeline)
+    pipeline.config["targets"]["main"]["strategy"] = "follow"
+    assert run_to_pause(pipeline) == ["preserved_data"]
 
 
 def test_a_slot_is_kept_if_it_may_be_another_s(source, make_target, limited):

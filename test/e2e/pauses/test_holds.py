@@ -307,3 +307,70 @@ def test_an_approval_releases_a_held_table(source, target, start):
     )
     pipeline.catch_up()
     assert target.rows("t") == [(1, "a", "b")]
+
+
+@postgres
+def test_an_answer_to_a_refusal_is_only_for_what_was_refused(source, target, start):
+    pipeline = start({"preset": "safe", "drop_column": "keep"})
+    target.query("ALTER TABLE t ADD x text; ALTER TABLE u ADD CONSTRAINT small CHECK (n < 5)")
+    source.execute("ALTER TABLE t ADD x int; INSERT INTO u VALUES (2, 9)")
+    source.execute("ALTER TABLE t ADD y int DEFAULT 3; ALTER TABLE u DROP n")
+    assert held(pipeline) == {"t": [], "u": []}
+    pipeline.resume(add_column="ignore", drop_column="drop")
+    assert held(pipeline) == {"u": ["drop_column"]}
+    assert (target.rows("t"), target.rows("u")) == ([(1, "a", "b", None, 3)], [(1, 1)])
+
+
+@sqlite
+def test_a_spare_answer_does_not_outlast_its_attempt(source, start):
+    pipeline = start()
+    source.execute("ALTER TABLE t DROP a")
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.resume(drop_column="drop", truncate="truncate")
+    pipeline.config["tables"].insert(0, {"match": r"public\.t", "columns": {"typo": "exclude"}})
+    assert held(pipeline) == {"t": ["mask_lost"]}
+    source.execute("TRUNCATE t")
+    assert sorted(held(pipeline)["t"]) == ["mask_lost", "truncate"]
+
+
+@sqlite
+def test_a_skipped_change_of_key_asks_about_your_columns(source, target, start):
+    pipeline = start()
+    target.query("ALTER TABLE t ADD mine text DEFAULT NULL")
+    target.query("UPDATE t SET mine = 'note'")
+    source.execute("ALTER TABLE t DROP a; UPDATE t SET id = 2")
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.resume(drop_column="drop")
+    assert held(pipeline) == {"t": ["preserved_data"]}
+    settle(pipeline, preserved_data="keep")
+    assert target.rows("t") == [(1, "b", "note"), (2, "b", None)]
+
+
+@sqlite
+def test_a_held_table_gets_the_name_that_a_new_rule_frees(source, target, start):
+    pipeline = start(
+        tables=[{"match": r"public\.t", "target_table": "v"}, {"match": r"public\.[uv]"}]
+    )
+    source.execute("CREATE TABLE v (id int PRIMARY KEY); INSERT INTO v VALUES (7)")
+    with pipeline.start() as run:
+        run.wait_until(lambda: "a table is held" in run.stderr, "the hold")
+    del pipeline.config["tables"][0]["target_table"]
+    pipeline.sync()
+
+
+@sqlite
+def test_a_discard_is_used_up_by_the_first_chunk(source, target, start):
+    pipeline = start({"preset": "safe", "truncate": "ignore"})
+    source.execute("TRUNCATE t; INSERT INTO t SELECT generate_series(2, 2000)")
+    pipeline.catch_up()
+    pipeline.command("resync", "public.t", expect=PAUSED)
+    pipeline.resume(preserved_data="discard")
+    chunks = {"DRIFTLINE_CHUNK_ROWS": "100", "DRIFTLINE_FAILPOINT": "chunk-written:3"}
+    pipeline.catch_up(expect=None, env=chunks)
+    rows = target.rows("t")
+    assert 0 < len(rows) < 1999
+
+    # These rows are preserved after the answer, and the copy starts again.
+    source.execute("TRUNCATE t")
+    pipeline.command("resync", "public.t", expect=PAUSED)
+    assert (pending(pipeline), target.rows("t")) == (["preserved_data"], rows)

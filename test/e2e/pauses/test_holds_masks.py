@@ -75,3 +75,27 @@ def test_no_default_is_stored_while_a_mask_is_lost(source, target, held):
     source.execute("ALTER TABLE t DROP ssn, ADD tax text DEFAULT 'secret'")
     assert "mask_lost" in run_to_pause(held)
     assert "secret" not in dump(target)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DROP TABLE t",
+        "ALTER TABLE t RENAME TO u; DELETE FROM u",
+        "DROP TABLE t; CREATE TABLE t (id int PRIMARY KEY, ssn text, a text, b text)",
+    ],
+    ids=["dropped", "renamed", "replaced"],
+)
+def test_a_mask_that_is_added_reaches_a_table_that_is_watched(source, target, held, change):
+    source.execute(change)
+    held.catch_up(expect=None)
+    held.config["tables"][0].update(
+        match=r"public\.[tu]", columns={"ssn": "exclude", "b": "exclude"}
+    )
+    held.catch_up(expect=None)
+    held.resume(drop_table="watch")
+    if "CREATE" in change:
+        assert run_to_pause(held) == ["add_column"]
+        held.resume(add_column="add")
+    held.catch_up()
+    assert target.rows("t") == [(1, "a")]
