@@ -89,7 +89,7 @@ def test_a_quiet_catalog_takes_no_snapshots(source_cluster, source, target, pipe
     run = pipeline.start()
     run.wait_until(lambda: "copied" in run.stderr, "the copy")
     time.sleep(8)
-    # One finds the tables. The first chunk and the stream each doubt the hidden labels once.
+    # One finds the tables. The first chunk and the periodic look each doubt the labels once.
     assert source_cluster.log().count("exported logical decoding snapshot") - before <= 3
     assert target.rows("t") == []
 
