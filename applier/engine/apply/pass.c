@@ -27,7 +27,7 @@ static bool
 may_defer(const Session *session, const Work *work)
 {
 	return work->is_replayable && session->target->driver->capabilities->defers_commits &&
-		   (clock_ms() < session->defer_until || session_is_behind(work->begin));
+		   (clock_ms() < session->defer_until || (work->begin && session_is_behind(work->begin)));
 }
 
 Pass *

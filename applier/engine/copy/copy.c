@@ -12,6 +12,10 @@
 /* The worker cannot wait for the stream and for the reader at once, so it takes them in turn. */
 #define TURN_MS 5
 
+/* Until this long after a chunk begins, only the receiver's checkpoints wait for the target's disk.
+ */
+#define DEFER_MS 1000
+
 /* With thousands of tables, looking for new jobs after every chunk would take too long. */
 #define REFRESH_MS 50
 
@@ -395,6 +399,7 @@ copy_advance(Session *session, Error *error)
 	if (session->reached < copier->ready->chunk->position)
 		return await_stream(copier, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 	session->awaited = 0;
+	session->defer_until = clock_ms() + DEFER_MS;
 	return run_ready(copier, &failed, error);
 }
 

@@ -73,6 +73,7 @@ typedef struct Job
 
 	int chunk_rows;
 	int reread_rows;
+	double rows_per_page; /* in its last chunk; 0 if that does not tell */
 	int64_t not_before;
 	int64_t delay_ms;
 	int64_t next_notice; /* when to say again why it makes no progress */

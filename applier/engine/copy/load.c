@@ -446,6 +446,7 @@ load_run(Task *task, bool *starts_again, Error *error)
 	Load load = {task, task->job, task->job->attempt};
 
 	load.work = job_work(task, task->job, run_load, &load);
+	load.work.is_replayable = task->kind == TASK_ROWS && task->chunk->next.nleaves > 0;
 
 	Outcome outcome = work_do(task->job->shared->session, &load.work, error);
 	const Mapping *mapping =

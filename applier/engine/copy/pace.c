@@ -60,6 +60,8 @@ pace_note_success(Job *job, const Task *task, int64_t took_ms)
 		job->reread_rows = MIN(job->reread_rows + job->reread_rows / 4 + 1, JOB_MAX_ROWS);
 		return;
 	}
+	if (task->kind == TASK_ROWS)
+		job->rows_per_page = task->chunk->pages > 0 ? read->count / (double) task->chunk->pages : 0;
 	if (reads_keys && !prunes)
 		rows = MIN(rows, FIRST_ROWS);
 	else if (read->count > 0)

@@ -55,6 +55,14 @@ make_rows(Job *job, const CopyProgress *progress, bool sweeps, const ReadPlace *
 	job_read_from(task, from);
 	task->chunk->request.horizon = sweeps || !progress->merges ? progress->horizon : 0;
 	task->chunk->request.only_young = sweeps;
+
+	/* Reading a row takes about half as long as writing it. */
+	if (!sweeps && job->shared->workers && job->rows_per_page > 0)
+	{
+		task->chunk->request.readers =
+			(job->shared->session->pipeline->scope.target->parallel_copies + 1) / 2;
+		task->chunk->request.rows_per_page = job->rows_per_page;
+	}
 	return task;
 }
 

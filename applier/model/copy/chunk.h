@@ -30,6 +30,10 @@ typedef struct ChunkRequest
 	int64_t horizon; /* for is_young; with 0, no row is */
 	bool only_young;
 
+	/* With several readers, the density says how many pages each should take. */
+	int readers;
+	double rows_per_page;
+
 	/* Nothing is read until these have ended. If asked to, the read first finds out who they are.
 	 */
 	Xids writers;

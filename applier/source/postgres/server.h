@@ -53,6 +53,12 @@ struct Snapshot
 	Server *server;
 	Pq *pq;
 	struct Guard *guard; /* NULL unless the snapshot is held for long */
+
+	/* Further connections, which take the snapshot on by its name to read parts of a chunk. */
+	Pq **helpers;
+	int nhelpers;
+	int tried_helpers;
+	char *exported;
 };
 
 #define SNAPSHOT_BEGIN "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"

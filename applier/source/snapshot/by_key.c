@@ -80,9 +80,8 @@ list_keys(LockedTable *locked, const RowLines *keys, Error *error)
 }
 
 static bool
-look_up(Fetch *fetch, const RowLines *keys, Error *error)
+look_up(LockedTable *locked, Fetch *fetch, const char *columns, const RowLines *keys, Error *error)
 {
-	LockedTable *locked = fetch->locked;
 	const Description *table = locked->table;
 	Pq *pq = locked->pq;
 	Buffer *arrays = list_keys(locked, keys, error);
@@ -105,10 +104,9 @@ look_up(Fetch *fetch, const RowLines *keys, Error *error)
 	return arrays &&
 		   fetch_rows(
 			   fetch,
-			   text_format(locked,
-						   "SELECT '', false%s FROM (SELECT %s) AS \"wanted keys\" JOIN %s%s ON %s",
-						   fetch->columns, buffer_text(&wanted), locked->only, locked->name,
-						   buffer_text(&match)),
+			   text_format(
+				   locked, "SELECT '', false%s FROM (SELECT %s) AS \"wanted keys\" JOIN %s%s ON %s",
+				   columns, buffer_text(&wanted), locked->only, locked->name, buffer_text(&match)),
 			   error);
 }
 
@@ -164,11 +162,8 @@ skip_to(const RowLines *lines, size_t *offset, Value key)
  * takes a tenth of the time of looking each of them up. Leaves in *keys those that it has not met.
  */
 static bool
-read_run(Fetch *fetch, RowLines *keys, Error *error)
+read_run(LockedTable *locked, Fetch *fetch, const char *columns, RowLines *keys, Error *error)
 {
-	LockedTable *locked = fetch->locked;
-	Chunk *chunk = fetch->chunk;
-	const char *columns = fetch->columns + strlen(", ");
 	const char *start;
 
 	if (!find_start(locked, keys, &start, error) ||
@@ -182,17 +177,17 @@ read_run(Fetch *fetch, RowLines *keys, Error *error)
 			 error)))
 		return false;
 
-	const RowLines run = chunk->rows;
+	const RowLines run = *fetch->rows;
 	RowLines left = {buffer_make(locked)};
 	size_t in_run = 0;
 
-	chunk->rows = (RowLines){buffer_make(chunk)};
+	*fetch->rows = (RowLines){buffer_make(run.data.ctx)};
 	fetch->dropped = 0;
 	for (size_t offset = 0; offset < keys->data.length;)
 	{
 		RowLine key = row_lines_next(keys, &offset);
 
-		row_lines_add(skip_to(&run, &in_run, key.text) ? &chunk->rows : &left, key);
+		row_lines_add(skip_to(&run, &in_run, key.text) ? fetch->rows : &left, key);
 	}
 	*keys = left;
 	return true;
@@ -202,14 +197,16 @@ bool
 by_key_read(LockedTable *locked, Chunk *chunk, Error *error)
 {
 	RowLines keys = *chunk->request.keys;
-	Fetch fetch;
+	Fetch fetch = {locked->pq, &chunk->rows, CHUNK_BYTES};
+	const char *columns = fetch_columns(locked, &chunk->request);
 
 	if (keys.count == 0)
 		return true;
-	if (!fetch_start(&fetch, locked, chunk, settings, error))
+	if (!fetch_start(&fetch, settings, error))
 		return false;
-	if ((!chunk->request.keys_only || read_run(&fetch, &keys, error)) &&
-		(keys.count == 0 || look_up(&fetch, &keys, error)))
+	if ((!chunk->request.keys_only ||
+		 read_run(locked, &fetch, columns + strlen(", "), &keys, error)) &&
+		(keys.count == 0 || look_up(locked, &fetch, columns, &keys, error)))
 	{
 		chunk->result = fetch.dropped > 0 ? CHUNK_TOO_LARGE : CHUNK_READ;
 		return true;

@@ -2,6 +2,7 @@
 #include "source/postgres/outline.h"
 #include "source/snapshot/by_key.h"
 #include "source/snapshot/by_place.h"
+#include "source/snapshot/parts.h"
 
 /*
  * The open transactions that have written to a table, attached a partition to it, or with $2
@@ -104,7 +105,9 @@ read_rows(Snapshot *snapshot, Chunk *chunk, bool *moved, Error *error)
 
 	if (chunk->visibility && !visibility_follows(chunk->visibility, &chunk->request.writers))
 		chunk->result = CHUNK_WAITS;
-	return (!chunk->visibility || !source->mode->snapshot.compare ||
+	return (chunk->request.readers < 2 ||
+			parts_prepare(snapshot, chunk->request.readers - 1, error)) &&
+		   (!chunk->visibility || !source->mode->snapshot.compare ||
 			outline_describe_table(snapshot->pq, table->oid, note_description, chunk, error)) &&
 		   locked_table_read(snapshot, table, read_locked, chunk, moved, error);
 }
@@ -121,9 +124,11 @@ keep_or_end(Snapshot *snapshot, Chunk *chunk, Error *error)
 		return false;
 	if (chunk->visibility->before)
 		chunk->position = position_parse(pq_text(snapshot->pq, 0, 0));
-	if (!chunk->is_kept)
-		TALLOC_FREE(snapshot->guard);
-	return !chunk->is_kept || snapshot->guard || snapshot_guard(snapshot, error);
+	if (chunk->is_kept)
+		return snapshot->guard || snapshot_guard(snapshot, error);
+	TALLOC_FREE(snapshot->guard);
+	TALLOC_FREE(snapshot->exported);
+	return true;
 }
 
 bool

@@ -1,4 +1,4 @@
-/* Runs the queries of one chunk, and puts their rows into it. */
+/* Runs the queries of one chunk on one connection, and collects their rows. */
 #ifndef SOURCE_SNAPSHOT_FETCH_H
 #define SOURCE_SNAPSHOT_FETCH_H
 
@@ -6,16 +6,18 @@
 
 typedef struct Fetch
 {
-	LockedTable *locked;
-	Chunk *chunk;
-	const char *columns; /* that the request asks for, each after a comma */
+	Pq *pq;
+	RowLines *rows;
+	size_t max_bytes;
 	char last_ctid[32];
-	size_t dropped; /* bytes that came after the chunk was full */
+	size_t dropped; /* bytes that came after the rows had that many */
 } Fetch;
 
+/* Those that the request asks for, each after a comma. */
+const char *fetch_columns(LockedTable *locked, const ChunkRequest *request);
+
 /* The settings are SQL that steers the planner, until the table is unlocked. */
-MUST_CHECK bool fetch_start(Fetch *fetch, LockedTable *locked, Chunk *chunk, const char *settings,
-							Error *error);
+MUST_CHECK bool fetch_start(Fetch *fetch, const char *settings, Error *error);
 
 /* The query selects a row's ctid or an empty text, whether it is young, and then the columns. */
 MUST_CHECK bool fetch_rows(Fetch *fetch, const char *query, Error *error);

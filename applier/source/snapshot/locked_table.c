@@ -72,9 +72,9 @@ lock_table(LockedTable *locked, bool *moved, Error *error)
  * table must not have changed since the snapshot.
  */
 static bool
-check_description(const Snapshot *snapshot, const LockedTable *locked, bool *moved, Error *error)
+check_description(const LockedTable *locked, bool *moved, Error *error)
 {
-	if (!pq_query(locked->pq, error, snapshot->server->unchanged_query,
+	if (!pq_query(locked->pq, error, locked->snapshot->server->unchanged_query,
 				  text_of_number(locked->table->oid).text))
 		return false;
 	*moved = !pq_flag(locked->pq, 0, 0);
@@ -106,7 +106,7 @@ list_leaves(LockedTable *locked, bool *moved, Error *error)
 
 /* No lock keeps a schema, or an enum's labels, from being renamed while the rows are read. */
 static bool
-check_again(const Snapshot *snapshot, LockedTable *locked, bool *moved, Error *error)
+check_again(LockedTable *locked, bool *moved, Error *error)
 {
 	if (!pq_query(locked->pq, error, "SELECT o::regclass FROM unnest($1::oid[]) AS o ORDER BY o",
 				  locked->leaf_oids))
@@ -114,33 +114,31 @@ check_again(const Snapshot *snapshot, LockedTable *locked, bool *moved, Error *e
 	for (int i = 0; i < locked->nleaves; i++)
 		*moved |= !text_equal(pq_text(locked->pq, i, 0), locked->leaves[i].name);
 	return *moved || (locked->leaves_readable && !locked->table->types) ||
-		   check_description(snapshot, locked, moved, error);
+		   check_description(locked, moved, error);
 }
 
 void
-locked_table_abandon_copy(LockedTable *table)
+locked_table_abandon_copy(Pq *pq)
 {
 	Error ignored;
 	int length = 0;
 
-	if (PQtransactionStatus(table->pq->conn) == PQTRANS_ACTIVE)
-		pq_cancel(table->pq);
-	for (bool ok = true;
-		 ok && length >= 0 && PQtransactionStatus(table->pq->conn) == PQTRANS_ACTIVE;)
+	if (PQtransactionStatus(pq->conn) == PQTRANS_ACTIVE)
+		pq_cancel(pq);
+	for (bool ok = true; ok && length >= 0 && PQtransactionStatus(pq->conn) == PQTRANS_ACTIVE;)
 	{
 		char *line = NULL;
 
-		ok = pq_copy_get(table->pq, 100, &line, &length, &ignored);
+		ok = pq_copy_get(pq, 100, &line, &length, &ignored);
 		PQfreemem(line);
 	}
 }
 
 static bool
-read_table(const Snapshot *snapshot, LockedTable *locked, LockedTableReader read, void *argument,
-		   bool *moved, Error *error)
+read_table(LockedTable *locked, LockedTableReader read, void *argument, bool *moved, Error *error)
 {
 	if (!pq_run(locked->pq, "SAVEPOINT scan", error) || !lock_table(locked, moved, error) ||
-		!(*moved || check_description(snapshot, locked, moved, error)) ||
+		!(*moved || check_description(locked, moved, error)) ||
 		!(*moved || list_leaves(locked, moved, error)))
 		return false;
 	if (!*moved && !read(locked, argument, error) &&
@@ -149,8 +147,7 @@ read_table(const Snapshot *snapshot, LockedTable *locked, LockedTableReader read
 			   text_equal(error->code, "42501") &&
 			   error_hint(error, "At the source, as a superuser, run: ALTER ROLE %s BYPASSRLS;",
 						  locked->restricted_role);
-	return (*moved || check_again(snapshot, locked, moved, error)) &&
-		   pq_run(locked->pq, unlock, error);
+	return (*moved || check_again(locked, moved, error)) && pq_run(locked->pq, unlock, error);
 }
 
 static void
@@ -169,16 +166,16 @@ locked_table_read(Snapshot *snapshot, const Description *table, LockedTableReade
 {
 	LockedTable *locked = NEW(NULL, LockedTable);
 
-	*locked = (LockedTable){snapshot->pq, table};
+	*locked = (LockedTable){snapshot, snapshot->pq, table};
 	*moved = false;
 
-	bool ok = read_table(snapshot, locked, read, argument, moved, error);
+	bool ok = read_table(locked, read, argument, moved, error);
 	Error later;
 
 	/* The snapshot may be wanted again, to find the row that was rejected. */
 	if (!ok && error->kind == ERROR_REJECTED)
 	{
-		locked_table_abandon_copy(locked);
+		locked_table_abandon_copy(locked->pq);
 		if (!pq_run(locked->pq, unlock, &later))
 			*error = later;
 	}

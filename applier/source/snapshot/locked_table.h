@@ -17,7 +17,8 @@ typedef struct Leaf
 /* Its names are quoted for SQL. It is a talloc context, for the length of the read. */
 typedef struct LockedTable
 {
-	Pq *pq;
+	const Snapshot *snapshot;
+	Pq *pq; /* its own */
 	const Description *table;
 	const char *name;
 	const char *only; /* "ONLY ", unless the table is partitioned */
@@ -41,6 +42,6 @@ MUST_CHECK bool locked_table_read(Snapshot *snapshot, const Description *table,
 								  Error *error);
 
 /* Ends a COPY that its visitor has failed, so that the connection can be used again. */
-void locked_table_abandon_copy(LockedTable *table);
+void locked_table_abandon_copy(Pq *pq);
 
 #endif
