@@ -91,6 +91,14 @@ catalog_add(Catalog *catalog, Mapping *mapping)
 	index_entry(catalog, entry);
 }
 
+const Mapping *
+catalog_get_committed(const Catalog *catalog, int64_t id)
+{
+	const Entry *entry = find_entry(catalog, id);
+
+	return entry->changed ? entry->before : entry->mapping;
+}
+
 void
 catalog_edit(Catalog *catalog, Mapping *mapping)
 {

@@ -29,6 +29,9 @@ void catalog_describe(Catalog *catalog, Mapping *mapping, Description *descripti
 Mapping *catalog_find(const Catalog *catalog, uint32_t oid);
 Mapping *catalog_get(const Catalog *catalog, int64_t id);
 
+/* The mapping as of the last commit, or NULL if it is newer. */
+const Mapping *catalog_get_committed(const Catalog *catalog, int64_t id);
+
 /* The mapping after this one, or for NULL the first, in order of creation. */
 Mapping *catalog_next(const Catalog *catalog, const Mapping *mapping);
 

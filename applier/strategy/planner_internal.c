@@ -335,7 +335,18 @@ planner_inspect(Planner *planner, Mapping *mapping)
 		return;
 	document_set_flag(planner->private->inspected, id.text, true);
 
-	TargetTable name = *mapping->table;
+	/*
+	 * A key-value store is not inspected for every change, so earlier ones may be only planned. Its
+	 * steps commit one by one, so it has the shape that was last committed.
+	 */
+	const Mapping *stored = can->rollback == ROLLBACK_WRITES
+								? catalog_get_committed(planner->catalog, mapping->id)
+								: mapping;
+
+	if (stored == NULL || stored->table == NULL)
+		return;
+
+	TargetTable name = *stored->table;
 
 	name.seeks_own_fields = true;
 
@@ -344,7 +355,7 @@ planner_inspect(Planner *planner, Mapping *mapping)
 		decision_table_by_hand(planner->private->scratch, planner->decision, mapping->id);
 	bool found =
 		real.has_rows &&
-		mapping_finds_own_column(mapping, mapping->table, real.table, can->names_ignore_case) &&
+		mapping_finds_own_column(stored, stored->table, real.table, can->names_ignore_case) &&
 		(!by_hand ||
 		 mapping_finds_own_column(mapping, by_hand, real.table, can->names_ignore_case));
 
