@@ -1,6 +1,7 @@
 /*
  * Watches one target from threads and connections of its own, so that lag and retained WAL are
- * known even while the worker is stuck, which is when they matter.
+ * known even while the worker is stuck, which is when they matter. What the worker itself counts
+ * is in engine/monitor/stats.h.
  */
 #ifndef WEB_MONITOR_H
 #define WEB_MONITOR_H
