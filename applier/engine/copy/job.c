@@ -113,7 +113,7 @@ job_work(const void *ctx, const Job *job, WorkFunction run, void *argument)
 
 	return (Work){run,
 				  argument,
-				  text_format(ctx, "copy of %" PRIu32, table->oid),
+				  text_format(ctx, DECISION_OF_COPY "%" PRIu32, table->oid),
 				  .continues = true,
 				  .activity = text_format(ctx, "copy of \"%s\"", table->qualified),
 				  .mapping_id = job->mapping_id};
