@@ -16,7 +16,7 @@ ROUND_TRIP_SECONDS = 0.020
 
 
 def check_equal(source: Database, target: Database) -> None:
-    digests = " UNION ALL ".join(
+    digests = "SET statement_timeout = 0; " + " UNION ALL ".join(
         f"SELECT '{name}', count(*), sum(hash_record_extended(t, 0)) FROM {name} AS t"
         for (name,) in source.query(TABLES)
     )

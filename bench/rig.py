@@ -100,9 +100,11 @@ def open_track(rig: Rig, load: Load) -> Iterator[Track]:
     with ExitStack() as cleanup:
         source = rig.origin.create_database()
         cleanup.callback(rig.origin.drop_database, source)
-        source.execute(f"CREATE EXTENSION driftline; {load.schema}")
-        source.execute("CREATE PUBLICATION everything FOR ALL TABLES")
-        source.execute("VACUUM ANALYZE")
+        with source.session() as cursor:
+            cursor.execute("SET statement_timeout = 0")  # a large load outlasts the tests' limit
+            cursor.execute(f"CREATE EXTENSION driftline; {load.schema}")
+            cursor.execute("CREATE PUBLICATION everything FOR ALL TABLES")
+            cursor.execute("VACUUM ANALYZE")
         yield Track(rig, load, source, cleanup)
 
 
