@@ -82,6 +82,7 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->cursor_place = text_copy(mapping, document_text(saved, "cursor_place"));
 	mapping->copy = load_copy_state(saved);
 	mapping->copy_unsure = document_flag(saved, "copy_unsure");
+	mapping->keys_moved = document_flag(saved, "keys_moved");
 	if (json_object_get(saved, "progress"))
 		mapping->progress = copy_progress_load(mapping, json_object_get(saved, "progress"));
 	DOCUMENT_EACH(item, saved, "partitions")
@@ -158,6 +159,7 @@ mapping_save(const Mapping *mapping)
 	document_set_text(saved, "cursor_place", mapping->cursor_place);
 	document_set_flag(saved, "needs_copy", mapping_needs_copy(mapping));
 	document_set_flag(saved, "copy_unsure", mapping->copy_unsure);
+	document_set_flag(saved, "keys_moved", mapping->keys_moved);
 	document_set_flag(saved, "half_loaded", mapping->copy == COPY_HALF_DONE);
 	document_set_flag(saved, "copy_throttled", mapping->copy == COPY_THROTTLED);
 	document_set_flag(saved, "copy_running", mapping->copy == COPY_RUNNING);
@@ -254,7 +256,7 @@ void
 mapping_end_copy(Mapping *mapping)
 {
 	mapping->copy = COPY_NONE;
-	mapping->copy_unsure = false;
+	mapping->copy_unsure = mapping->keys_moved = false;
 	mapping->npartitions = 0;
 	TALLOC_FREE(mapping->progress);
 }

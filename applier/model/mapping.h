@@ -86,6 +86,7 @@ typedef struct Mapping
 
 	CopyState copy;
 	bool copy_unsure;	  /* the source may have deleted rows that are still in the target */
+	bool keys_moved;	  /* or have given them other keys */
 	uint32_t *partitions; /* attached, and awaiting a copy of their own */
 	int npartitions;
 	CopyProgress *progress; /* NULL until a copy has begun */

@@ -38,7 +38,6 @@ held_load(const void *ctx, const Mapping *mapping)
 		.truncations = load_object(held, saved, "truncations"),
 		.skipped_rows = held_has_skipped(mapping, false),
 		.skipped_keyless = held_has_skipped(mapping, true),
-		.moved_keys = held_has_moved_keys(mapping),
 		.outdated = document_texts(held, saved, "outdated"),
 		.asks = document_flag(saved, "asks"),
 		.predecessor = load_outline(held, json_object_get(saved, "predecessor")),
@@ -79,7 +78,6 @@ held_store(Mapping *mapping, const Held *held)
 	json_object_set(saved, "truncations", held->truncations);
 	document_set_flag(saved, "skipped_rows", held->skipped_rows);
 	document_set_flag(saved, "skipped_keyless", held->skipped_keyless);
-	document_set_flag(saved, "moved_keys", held->moved_keys);
 	document_set_texts(saved, "outdated", &held->outdated);
 	document_set_flag(saved, "asks", held->asks);
 	save_outline(saved, "predecessor", held->predecessor);
@@ -104,12 +102,6 @@ bool
 held_lacks_values(const Mapping *mapping)
 {
 	return document_flag(mapping->held, "lacks_values");
-}
-
-bool
-held_has_moved_keys(const Mapping *mapping)
-{
-	return document_flag(mapping->held, "moved_keys");
 }
 
 bool

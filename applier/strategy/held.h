@@ -26,7 +26,6 @@ typedef struct Held
 
 	bool skipped_rows;
 	bool skipped_keyless;
-	bool moved_keys;   /* a skipped update gave its row another key */
 	TextList outdated; /* the events that came after rows had been skipped */
 
 	/* For a new table: whether create_table applies, and where its rows may have come from. */
@@ -46,7 +45,6 @@ void held_store(Mapping *mapping, const Held *held);
 int64_t held_revision(const Mapping *mapping);
 bool held_is_gone(const Mapping *mapping);
 bool held_lacks_values(const Mapping *mapping);
-bool held_has_moved_keys(const Mapping *mapping);
 bool held_has_skipped(const Mapping *mapping, bool keyless);
 
 Mapping *held_outline(const void *ctx, const Mapping *mapping);

@@ -76,23 +76,16 @@ removes_key(const Description *table, const Row *row)
 void
 plan_skip_row(Planner *planner, Mapping *mapping, const Row *row)
 {
-	bool removes = removes_key(mapping->source, row);
-	bool moves = removes && row->new && !row->keyless && mapping->source->nkey > 0;
-
-	/* A copy that merges with preserved rows cannot find what was deleted. */
-	if (!mapping->copy_unsure && removes)
-	{
-		catalog_edit(planner->catalog, mapping);
-		mapping->copy_unsure = true;
-	}
-	if (held_has_skipped(mapping, row->keyless) && (!moves || held_has_moved_keys(mapping)))
+	if (removes_key(mapping->source, row))
+		planner_note_missed_removal(planner, mapping,
+									row->new && !row->keyless && mapping->source->nkey > 0);
+	if (held_has_skipped(mapping, row->keyless))
 		return;
 
 	Held *held = held_load(planner, mapping);
 
 	held->skipped_rows = true;
 	held->skipped_keyless |= row->keyless;
-	held->moved_keys |= moves;
 	held->revision += row->keyless;
 	catalog_edit(planner->catalog, mapping);
 	held_store(mapping, held);

@@ -47,13 +47,6 @@ plan_rows(Planner *planner, Mapping *mapping, const Held *held)
 	const char *oid;
 	json_t *change;
 
-	/* The values of the user's own columns are in the row with the old key, so the copy must ask.
-	 */
-	if (held->moved_keys)
-	{
-		planner_inspect(planner, mapping);
-		mapping->preserved_rows |= mapping->own_columns;
-	}
 	json_object_foreach(held->truncations, oid, change)
 		preview_sighting(planner,
 						 &(Sighting){.record = &(TableRecord){TABLE_TRUNCATED, .document = change},

@@ -17,6 +17,16 @@ planner_want_copy(Planner *planner, Mapping *mapping, bool unsure)
 }
 
 void
+planner_note_missed_removal(Planner *planner, Mapping *mapping, bool moves_key)
+{
+	if (mapping->copy_unsure && (mapping->keys_moved || !moves_key))
+		return;
+	catalog_edit(planner->catalog, mapping);
+	mapping->copy_unsure = true;
+	mapping->keys_moved |= moves_key;
+}
+
+void
 planner_empty(Planner *planner, Mapping *mapping)
 {
 	planner_step(planner, STEP_DELETE, mapping->id, mapping->table, NULL);
@@ -30,7 +40,7 @@ planner_note_empty(Planner *planner, Mapping *mapping)
 		planner_want_copy(planner, mapping, false);
 	catalog_edit(planner->catalog, mapping);
 	mapping->preserved_rows = mapping->missed_updates = mapping->copy_unsure = false;
-	mapping->own_columns = false;
+	mapping->own_columns = mapping->keys_moved = false;
 	for (int i = 0; i < mapping->table->ncolumns; i++)
 		mapping->table->columns[i].diverged = false;
 }
@@ -278,6 +288,9 @@ plan_load(Planner *planner, Mapping *mapping, bool may_empty)
 
 	catalog_edit(planner->catalog, mapping);
 	planner_inspect(planner, mapping);
+
+	/* The values of the user's own columns are in the row with the old key. */
+	mapping->preserved_rows |= mapping->keys_moved && mapping->own_columns;
 
 	Refill refill = choose_refill(planner, mapping, may_empty);
 	bool whole = mapping_needs_copy(mapping);

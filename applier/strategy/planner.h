@@ -95,6 +95,12 @@ Planner *planner_new(const void *ctx, Scope scope, Catalog *catalog);
 /* Asks for a copy. If unsure, the source may have deleted rows without the stream's saying so. */
 void planner_want_copy(Planner *planner, Mapping *mapping, bool unsure);
 
+/*
+ * A skipped change has taken a key from the table. A copy that merges with preserved rows cannot
+ * find that out, so it asks first.
+ */
+void planner_note_missed_removal(Planner *planner, Mapping *mapping, bool moves_key);
+
 /* Whether the operator gave up the preserved rows, after the target had refused a change. */
 bool planner_gives_up_rows(Planner *planner, Scope scope, const Mapping *mapping);
 

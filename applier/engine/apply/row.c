@@ -78,18 +78,20 @@ choose_use_in_copy(Pass *pass, Mapping *mapping, Row *row, Error *error)
 static RowUse
 use_before_copy(Pass *pass, Mapping *mapping, Row *row)
 {
-	if (row->old == NULL ||
-		(row->new && mapping->source->nkey > 0 && !read_keys(pass, mapping, row)->moves))
+	bool updates = row->new && mapping->source->nkey > 0;
+
+	if (row->old == NULL || (updates && !read_keys(pass, mapping, row)->moves))
 		return ROW_SKIP;
-	if (mapping->preserved_rows && mapping->progress == NULL)
+
+	/* The old row of a key change may have values in the user's own columns. */
+	bool is_kept = updates && mapping->own_columns && mapping_needs_copy(mapping);
+
+	if (mapping->preserved_rows && mapping->progress == NULL && !is_kept)
 		return ROW_REMOVE;
 
 	/* Rows may yet come to be preserved. */
-	if (mapping_needs_copy(mapping) && !mapping->copy_unsure)
-	{
-		catalog_edit(pass->state->catalog, mapping);
-		mapping->copy_unsure = true;
-	}
+	if (mapping_needs_copy(mapping))
+		planner_note_missed_removal(pass->planner, mapping, updates);
 	return ROW_SKIP;
 }
 

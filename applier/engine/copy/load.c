@@ -147,7 +147,7 @@ begin(Load *load, Error *error)
 		return true;
 	}
 	mapping->copy = COPY_RUNNING;
-	mapping->copy_unsure = false;
+	mapping->copy_unsure = mapping->keys_moved = false;
 	return replay(load, error);
 }
 

@@ -239,3 +239,26 @@ def test_a_table_with_no_key_keeps_its_old_rows_until_the_end(source, target, pi
         # The ALTER would wait for ever for the transaction that holds the new rows.
         source.execute("ALTER TABLE log ADD note text DEFAULT 'new'")
         pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("engine", ["postgres", "sqlite"])
+@pytest.mark.parametrize(
+    ("change", "asks"), [("UPDATE t SET id = 0", True), ("DELETE FROM t", False)]
+)
+def test_a_key_that_changes_before_the_copy_keeps_your_columns(
+    source, target, pipeline, change, asks
+):
+    source.execute(NUMBERS)
+    pipeline.sync()
+    target.query("ALTER TABLE t ADD mine text")
+    target.query("UPDATE t SET mine = 'note'")
+    kill = {"DRIFTLINE_FAILPOINT": "chunk-read"}
+    pipeline.command("resync", "public.t", expect=KILLED, env=kill)
+    source.execute(f"{change} WHERE id = 1")
+    if asks:
+        pipeline.catch_up(expect=PAUSED)
+        assert [each["event"] for each in pipeline.status()["pending"]] == ["preserved_data"]
+        pipeline.resume(preserved_data="keep")
+    pipeline.catch_up()
+    first = target.query("SELECT id, mine FROM t WHERE id < 3 ORDER BY id")
+    assert first == ([(0, None), (1, "note")] if asks else []) + [(2, "note")]
