@@ -67,7 +67,7 @@ test-slow: packages-test
 
 # The tests build and fetch what they need. These two do it ahead of time.
 test-build:
-	@$(sanitized) PYTHONPATH=test $(PYTHON) -m harness.build $(PARTS)
+	@PYTHONPATH=test $(PYTHON) -m harness.build
 
 servers: $(PG_VERSIONS:%=$(PG_ROOT)/pg%/bin/pg_config)
 

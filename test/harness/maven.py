@@ -6,7 +6,6 @@ import hashlib
 import os
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
@@ -28,8 +27,3 @@ def jars(pom: Path) -> Path:
             subprocess.run([*maven, COPY_JARS, f"-DoutputDirectory={draft}"], check=True)
             draft.rename(folder)
     return folder
-
-
-if __name__ == "__main__":
-    for argument in sys.argv[1:]:
-        jars(Path(argument).resolve())
