@@ -246,7 +246,7 @@ plan_keyless(Planner *planner, Mapping *mapping)
 		planner->decided.count -= mapping->missed_updates;
 		mapping->preserved_rows = mapping->missed_updates = true;
 	}
-	else if (mapping->copy == COPY_RUNNING)
+	else if (mapping->progress && mapping->copy == COPY_RUNNING)
 	{
 		/* Starting again for each of them, it might never end. */
 		mapping->progress->is_outdated = mapping->copy_unsure = true;
