@@ -12,6 +12,8 @@ NAMES = rf"{NAME}(?:, {NAME})*"
 
 # The tests' own queries start with this. They are translated, but neither checked nor recorded.
 READER = "/* test */ "
+# Only the first release sends this, in the upgrade tests, and with no DISTRIBUTED for Greenplum.
+RELEASED = 'CREATE TABLE "driftline"."scratch_'
 
 QUOTED = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*\"""")
 QUOTED_WITH_ESCAPES = re.compile(r"""'(?:[^'\\]|''|\\.)*'|"(?:[^"]|"")*\"""", re.DOTALL)
@@ -45,7 +47,7 @@ class Grammar:
         def restore(found: re.Match[str]) -> str:
             return (self.name if found[1] == '"' else self.constant)(quoted[int(found[2])])
 
-        is_trusted = sql.startswith(READER)
+        is_trusted = sql.startswith((READER, RELEASED))
         finder = QUOTED_WITH_ESCAPES if self.escapes_backslashes else QUOTED
         statements = finder.sub(hide, sql.removeprefix(READER)).split(";")
         if len(statements) > 1 and not self.takes_batches:
