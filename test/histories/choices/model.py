@@ -3,6 +3,7 @@
 Each method is told of a change once the source's table has taken it.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -39,6 +40,8 @@ class Model:
         self.mappings: dict[int, Mapping] = {}
         self.watched: dict[str, Mapping] = {}
         self.ignored: set[int] = set()
+        # By table. They outlast a mapping, which a rename or SET UNLOGGED may end.
+        self.ignored_columns: defaultdict[int, set[str]] = defaultdict(set)
         self.begin({})
 
     def begin(self, answers: dict[str, str]) -> None:
@@ -72,11 +75,11 @@ class Model:
             self._merge(table, mapping)
 
     def map(self, table: Table) -> None:
-        replica = Replica(dict(table.columns), table.first if table.keyed else None)
+        ignored = self.ignored_columns[table.id]
+        columns = {name: kind for name, kind in table.columns.items() if name not in ignored}
+        replica = Replica(columns, table.first if table.keyed else None)
         self.replicas[table.name] = replica
-        self.mappings[table.id] = Mapping(
-            replica, {n: n for n in table.columns}, dict(table.columns)
-        )
+        self.mappings[table.id] = Mapping(replica, {n: n for n in columns}, dict(table.columns))
 
     def drop_table(self, table: Table, name: str) -> None:
         if mapping := self.mappings.pop(table.id, None):
@@ -106,6 +109,7 @@ class Model:
         if rewrites:
             self._check_rewrite(table, mapping)
         if option == "ignore":
+            self.ignored_columns[table.id].add(name)
             return
         self._make_way_for_column(mapping, name, table)
         mapping.names[name] = name
@@ -116,6 +120,7 @@ class Model:
         mapping.diverged |= option == "add_without_default"
 
     def drop_column(self, table: Table, name: str) -> None:
+        self.ignored_columns[table.id].discard(name)
         if not (mapping := self.mappings.get(table.id)):
             return
         del mapping.types[name]
@@ -126,6 +131,9 @@ class Model:
                 mapping.preserved = True
 
     def rename_column(self, table: Table, old: str, new: str) -> None:
+        self.ignored_columns[table.id] = {
+            new if name == old else name for name in self.ignored_columns[table.id]
+        }
         if not (mapping := self.mappings.get(table.id)):
             return
         mapping.types = renamed(mapping.types, old, new)
@@ -207,6 +215,7 @@ class Model:
         require(mapping.replica.key == key, "the successor has another key")
         require(all(a == b for a, b in mapping.names.items()), "which of two names pairs")
         require(mapping.names.keys() == mapping.types.keys(), "an ignored column comes again")
+        require(not self.ignored_columns[table.id], "the successor brings an ignored column")
         require(not mapping.kept_columns() & table.columns.keys(), "a kept column comes again")
         self.mappings[table.id] = mapping
         mapping.preserved = True
