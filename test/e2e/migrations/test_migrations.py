@@ -1,39 +1,11 @@
-"""Under `strategy: follow`, a target mirrors the source through each case in migrations/*.sql.
+"""Under `strategy: follow`, a target mirrors the source through each case in migrations/*.sql."""
 
-A case starts with `-- case: NAME`, or `-- case: NAME (PostgreSQL N)` if it needs that version.
-Its set-up follows, then migrations, each after a line `-- step`. The stream alone must carry a
-step, unless the line is `-- step, may copy`.
-"""
-
-import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
-from harness import build
+from harness.cases import Step, read_cases
 from harness.pipeline import READ_MODE
-
-CASE = re.compile(r"^-- case: (.*?)(?: \(PostgreSQL (\d+)\))?$", re.MULTILINE)
-STEP = re.compile(r"^-- step(, may copy)?$", re.MULTILINE)
-
-
-@dataclass
-class Step:
-    sql: str
-    may_copy: bool
-
-
-def cases():
-    major = build.server_major()
-    for path in sorted(Path(__file__).parent.glob("*.sql")):
-        _, *parts = CASE.split(path.read_text(encoding="utf-8"))
-        for name, needs, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-            setup, *rest = STEP.split(body)
-            steps = [Step(sql, bool(flag)) for flag, sql in zip(rest[::2], rest[1::2], strict=True)]
-            assert steps, f"{path.name}: {name} has no step"
-            if major >= int(needs or 0):
-                yield pytest.param(setup, steps, id=re.sub(r"\W+", "_", f"{path.stem} {name}"))
 
 
 def follow(pipeline, steps):
@@ -44,9 +16,10 @@ def follow(pipeline, steps):
         assert pipeline.status()["copies"] == copies, "copied a table that the stream could carry"
 
 
-@pytest.mark.parametrize(("setup", "steps"), list(cases()))
-def test_migration(source, engine, make_target, make_pipeline, setup, steps):
-    source.script(setup)
+@pytest.mark.parametrize("case", read_cases(Path(__file__).parent), ids=lambda case: case.name)
+def test_migration(source, engine, make_target, make_pipeline, case):
+    steps = case.steps
+    source.script(case.setup)
     prompt = make_pipeline(source, {"prompt": make_target(engine)})
     prompt.sync()
     # This one reads each step only when the source's catalog has moved on past it.
