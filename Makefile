@@ -28,7 +28,7 @@ THREAD_TESTS ?= e2e/copies e2e/monitoring e2e/commands/test_run.py e2e/rows/test
 
 .PHONY: dist deb servers test-build test-threads test-console test-packages test-warehouses test-hive
 .PHONY: all plugin applier packaging install uninstall installcheck clean bench demo fuzz lint format \
-	test test-slow conformance test-all test-versions $(version_tests) test-kafka test-mysql test-sanitizers
+	test test-slow test-thorough conformance test-all test-versions $(version_tests) test-kafka test-mysql test-sanitizers
 
 # The targets here share the package manager and the machine's cores; sub-makes still run in parallel.
 .NOTPARALLEL:
@@ -60,10 +60,16 @@ demo: packages-demo
 	@PYTHONPATH=test $(PYTHON) -m demo
 
 test: packages-test
-	@$(sanitized) $(PYTHON) test/run.py regress $(unit) e2e --marked 'not slow'
+	@$(sanitized) $(PYTHON) test/run.py regress $(unit) e2e --marked 'not slow and not thorough'
 
 test-slow: packages-test
-	@$(PYTHON) test/run.py e2e --marked slow
+	@$(PYTHON) test/run.py e2e --marked 'slow and not thorough'
+
+test-thorough: packages-test $(PG_ROOT)/pg14/bin/pg_config $(PG_ROOT)/pg18/bin/pg_config
+	@$(PYTHON) test/run.py e2e --marked thorough
+	@PG_CONFIG=$(PG_ROOT)/pg14/bin/pg_config TARGET_PG_CONFIG=$(PG_ROOT)/pg18/bin/pg_config \
+		PATH="$(PG_ROOT)/pg18/bin:$$PATH" $(PYTHON) -m pytest --quiet --numprocesses=3 \
+		test/e2e/schema -k 'in_step or application_moves or acknowledged'
 
 # The tests build and fetch what they need. These two do it ahead of time.
 test-build:
@@ -77,7 +83,7 @@ bench: packages-test packages-kafka packages-bench
 conformance: packages-test
 	@$(PYTHON) test/conformance.py
 
-test-all: test test-slow test-versions test-kafka test-mysql test-warehouses test-hive \
+test-all: test test-slow test-thorough test-versions test-kafka test-mysql test-warehouses test-hive \
 	test-console test-packages test-sanitizers test-threads fuzz
 
 test-versions: $(version_tests)

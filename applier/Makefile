@@ -61,8 +61,8 @@ $(out)/applier/%.o: %.c $(out)/applier/settings
 
 # The compiler does not list what the assembler includes.
 $(out)/applier/web/page.o: $(wildcard web/page/*)
-$(out)/applier/source/postgres/capture.o: source/postgres/capture.sql
-$(out)/applier/source/postgres/outline.o: source/postgres/outline.sql
+$(foreach file,$(shell find * -name '*.sql'),$(eval $(out)/applier/$(file:.sql=.o): $(file)))
+$(out)/applier/mirror/inventory.o: $(wildcard mirror/*.sql)
 
 $(out)/unit/%.o: ../test/unit/%.c $(out)/applier/settings
 	@mkdir -p $(@D)

@@ -55,7 +55,7 @@ _driftline() {
 	done
 
 	case $option in
-	-c | --config | --schema) _driftline_files "$word" ;;
+	-c | --config | --schema | --reverse) _driftline_files "$word" ;;
 	-t | --target)
 		_driftline_offer "$word" < <("$program" strategies -c "$config" 2>/dev/null |
 			sed -n 's/^target "\([[:alnum:]_.-]*\)" (.*/\1/p')

@@ -45,6 +45,12 @@ clock_request_stop(void)
 }
 
 void
+clock_withdraw_stop(void)
+{
+	atomic_store(&stop_requested, false);
+}
+
+void
 clock_obey(const Stop *stop)
 {
 	obeyed = stop;

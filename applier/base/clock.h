@@ -19,6 +19,9 @@ char *clock_format(const void *ctx, int64_t time);
 /* Stops the whole program. Safe in a signal handler. */
 void clock_request_stop(void);
 
+/* Lets a command that has been stopped clean up. A second signal still ends the program. */
+void clock_withdraw_stop(void);
+
 /* Stops only the threads that obey it, such as those of one target. */
 typedef struct Stop
 {

@@ -11,6 +11,7 @@ error_format(Error *error, ErrorKind kind, const char *format, ...)
 
 	error->kind = kind;
 	error->code[0] = error->detail[0] = error->hint[0] = '\0';
+	error->blame = (Blame){0};
 	va_start(args, format);
 	vsnprintf(error->message, sizeof(error->message), format, args);
 	va_end(args);

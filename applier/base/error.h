@@ -13,6 +13,22 @@ typedef enum ErrorKind
 	ERROR_STOPPED,	 /* a signal asked the program to end */
 } ErrorKind;
 
+/* The class of SQLSTATEs for a violated constraint, and the code of a lock that was not got. */
+#define SQLSTATE_INTEGRITY "23"
+#define SQLSTATE_LOCK_TIMEOUT "55P03"
+
+#define BLAME_BYTES 128
+
+/* The names of what a PostgreSQL server has blamed, or empty strings. */
+typedef struct Blame
+{
+	char schema[BLAME_BYTES];
+	char table[BLAME_BYTES];
+	char column[BLAME_BYTES];
+	char constraint[BLAME_BYTES];
+	char type[BLAME_BYTES];
+} Blame;
+
 typedef struct Error
 {
 	ErrorKind kind;
@@ -20,6 +36,7 @@ typedef struct Error
 	char message[1024];
 	char detail[2048];
 	char hint[1024];
+	Blame blame;
 } Error;
 
 void error_format(Error *error, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3);

@@ -45,6 +45,17 @@ text_format(const void *ctx, const char *format, ...)
 	return memory_check(text);
 }
 
+char *
+text_replace(const void *ctx, const char *text, const char *from, const char *to)
+{
+	char *result = text_copy(ctx, "");
+
+	for (const char *found; (found = strstr(text, from)); text = found + strlen(from))
+		result = memory_check(
+			talloc_asprintf_append_buffer(result, "%.*s%s", (int) (found - text), text, to));
+	return memory_check(talloc_strdup_append_buffer(result, text));
+}
+
 bool
 text_starts_with(const char *text, const char *prefix)
 {

@@ -24,6 +24,7 @@ bool text_equal(const char *a, const char *b);
 
 char *text_slice(const void *ctx, const char *data, size_t length);
 char *text_format(const void *ctx, const char *format, ...) PRINTF_LIKE(2);
+char *text_replace(const void *ctx, const char *text, const char *from, const char *to);
 bool text_starts_with(const char *text, const char *prefix);
 
 /* The length of the longest prefix that is valid UTF-8. */

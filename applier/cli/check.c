@@ -8,9 +8,6 @@
 #include "config/registry.h"
 #include "model/problem.h"
 
-/* How many more problems with the same cause and detail are printed. */
-#define OTHERS_SHOWN 3
-
 /*
  * Adds problems without repeating any, since several targets or tables can report the same one. If
  * it is an error for one of them, it is listed as an error.
@@ -42,41 +39,10 @@ merge(json_t *problems, const json_t *more)
 }
 
 static void
-print_message(const char *label, const json_t *problem)
-{
-	command_print("  %s: %s", label, document_text(problem, "message"));
-	if (document_text(problem, "detail"))
-		command_print("    detail: %s", document_text(problem, "detail"));
-}
-
-static void
-print_problem(const json_t *problem)
-{
-	int alike = 0;
-
-	print_message(document_text(problem, "severity"), problem);
-	DOCUMENT_EACH(other, problem, "others")
-		if (!text_equal(document_text(other, "detail"), document_text(problem, "detail")) ||
-			++alike <= OTHERS_SHOWN)
-			print_message("  also", other);
-	if (alike > OTHERS_SHOWN)
-		command_print("    also: %d more, which --json lists", alike - OTHERS_SHOWN);
-	if (document_text(problem, "hint"))
-		command_print("    hint: %s", document_text(problem, "hint"));
-}
-
-static void
 print_problems(const char *heading, const json_t *problems)
 {
-	static const char *const severities[] = {"note", "error", "warning"};
-	size_t index;
-	json_t *problem;
-
 	command_print("%s", heading);
-	for (size_t i = 0; i < LENGTH_OF(severities); i++)
-		json_array_foreach(problems, index, problem)
-			if (document_is(problem, "severity", severities[i]))
-				print_problem(problem);
+	command_print_problems(problems);
 	if (problem_count(problems, SEVERITY_ERROR) + problem_count(problems, SEVERITY_WARNING) == 0)
 		puts("  ok");
 	putchar('\n');

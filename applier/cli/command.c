@@ -1,8 +1,12 @@
 #include "cli/command.h"
 
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "config/registry.h"
 
@@ -93,4 +97,26 @@ command_print_json(const json_t *document)
 {
 	json_dumpf(document, stdout, JSON_INDENT(2) | DOCUMENT_REALS);
 	putchar('\n');
+}
+
+bool
+command_confirm(const char *outcome, Error *error)
+{
+	char answer[16];
+
+	fputs("Go on? [y/N] ", stderr);
+	while (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, CLOCK_TICK_MS) <= 0)
+		if (!clock_check_stop(error))
+			return false;
+
+	bool is_answered = fgets(answer, sizeof(answer), stdin) != NULL;
+
+	if (!is_answered || !isatty(STDIN_FILENO))
+		fputc('\n', stderr);
+	if (!is_answered)
+		return error_set(error, ERROR_USAGE, "%s: there was no confirmation", outcome) ||
+			   error_hint(error, "Add --yes to go on without confirmation.");
+	answer[strcspn(answer, " \r\n")] = '\0';
+	return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0 ||
+		   error_set(error, ERROR_FAILED, "%s", outcome);
 }

@@ -30,6 +30,7 @@ typedef struct Arguments
 	const char *schema;
 	const char *scratch;
 	const char *log_format;
+	const char *reverse;
 	bool until_caught_up;
 	bool json;
 	bool show_values;
@@ -45,6 +46,7 @@ typedef struct Arguments
 	bool yes;
 	bool accept_gap;
 	bool approve;
+	bool abort;
 	bool single_transaction;
 } Arguments;
 
@@ -65,6 +67,13 @@ ExitStatus command_worse(ExitStatus a, ExitStatus b);
 void command_print(const char *format, ...) PRINTF_LIKE(1);
 void command_print_json(const json_t *document);
 
+/* Prints a list of model/problem.h. */
+void command_print_problems(const json_t *problems);
+
+/* Asks whether to go on. The outcome, as "nothing was dropped", is the error for any answer but
+ * yes. */
+MUST_CHECK bool command_confirm(const char *outcome, Error *error);
+
 /* Prints the SQL of an option or a change, and what it discards. */
 void command_print_effects(const char *indent, const json_t *option);
 
@@ -78,6 +87,7 @@ ExitStatus command_resync(const void *ctx, const Arguments *arguments);
 ExitStatus command_verify(const void *ctx, const Arguments *arguments);
 ExitStatus command_plan(const void *ctx, const Arguments *arguments);
 ExitStatus command_apply(const void *ctx, const Arguments *arguments);
+ExitStatus command_cutover(const void *ctx, const Arguments *arguments);
 ExitStatus command_drop(const void *ctx, const Arguments *arguments);
 
 #endif

@@ -1,10 +1,6 @@
 /* "driftline drop". */
-#include <poll.h>
 #include <stdio.h>
-#include <strings.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
 #include "command/drop/drop.h"
@@ -13,28 +9,11 @@
 static bool
 confirm(const void *ctx, const Arguments *arguments, Error *error)
 {
-	char answer[16];
-
 	for (int i = 0; i < arguments->ntargets; i++)
 		fprintf(stderr, "Target \"%s\" will lose replication slot \"%s\" and driftline's state.\n",
 				text_printable(ctx, arguments->targets[i].name), arguments->targets[i].slot);
-	fputs("Your tables stay, but are no longer kept up to date. This cannot be undone.\n"
-		  "Go on? [y/N] ",
-		  stderr);
-	while (poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, CLOCK_TICK_MS) <= 0)
-		if (!clock_check_stop(error))
-			return false;
-
-	bool is_answered = fgets(answer, sizeof(answer), stdin) != NULL;
-
-	if (!is_answered || !isatty(STDIN_FILENO))
-		fputc('\n', stderr);
-	if (!is_answered)
-		return error_set(error, ERROR_USAGE, "nothing was dropped: there was no confirmation") ||
-			   error_hint(error, "Add --yes to drop without confirmation.");
-	answer[strcspn(answer, " \r\n")] = '\0';
-	return strcasecmp(answer, "y") == 0 || strcasecmp(answer, "yes") == 0 ||
-		   error_set(error, ERROR_FAILED, "nothing was dropped");
+	fputs("Your tables stay, but are no longer kept up to date. This cannot be undone.\n", stderr);
+	return command_confirm("nothing was dropped", error);
 }
 
 ExitStatus

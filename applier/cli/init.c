@@ -188,6 +188,15 @@ add_event(Buffer *out, Scope scope, Event event)
 }
 
 static const char *
+schema_line(const Capabilities *can)
+{
+	if (can->native_types)
+		return "    schema: indexes    # full keeps the whole schema, and allows \"driftline cutover\"; "
+			   "tables keeps no index but the key\n";
+	return can->has_indexes ? "    schema: indexes    # tables keeps no index but the key\n" : "";
+}
+
+static const char *
 compose(const void *ctx, const Pair *pair)
 {
 	Buffer out = buffer_make(ctx);
@@ -205,12 +214,14 @@ compose(const void *ctx, const Pair *pair)
 		"targets:\n"
 		"  %s:\n"
 		"    url: %s\n"
+		"%s"
 		"    strategy:\n"
 		"      preset: safe    # safe asks before it discards data; follow mirrors; pause always asks\n"
 		"      # An event can have an option of its own. These are the preset's, and all that are offered:\n",
 		pair->target.capabilities->name, config_write_literal(ctx, pair->config.name),
 		config_write_quote(ctx, pair->config.source_url), pair->config.read_mode->name,
-		config_write_quote(ctx, pair->target.name), config_write_quote(ctx, pair->target.url));
+		config_write_quote(ctx, pair->target.name), config_write_quote(ctx, pair->target.url),
+		schema_line(pair->target.capabilities));
 	for (Event event = 0; event < STRATEGY_EVENTS; event++)
 		add_event(&out, (Scope){&pair->config, &pair->target}, event);
 	return buffer_text(&out);

@@ -7,6 +7,7 @@
 #include "cli/plan_print.h"
 #include "command/plan/plan_report.h"
 #include "config/approvals.h"
+#include "mirror/listing.h"
 
 typedef struct Planning
 {
@@ -59,6 +60,40 @@ read_approvals(Planning *planning, Error *error)
 	return true;
 }
 
+/* Leaves *schema NULL if no target keeps more than tables. */
+static bool
+read_schema(const Planning *planning, const Scratch *scratch, Schema **schema, Error *error)
+{
+	const Arguments *arguments = planning->arguments;
+
+	*schema = NULL;
+	for (int t = 0; t < arguments->ntargets; t++)
+		if (arguments->targets[t].schema != SCHEMA_TABLES)
+			return (*schema = listing_read(planning,
+										   text_format(planning, "%s/pg_dump", scratch->programs),
+										   scratch->url, error)) != NULL;
+	return true;
+}
+
+static bool
+list_objects(const Planning *planning, const Pipeline *pipelines, const Scratch *scratch,
+			 const Schema *before, Error *error)
+{
+	Schema *after;
+
+	if (!read_schema(planning, scratch, &after, error))
+		return false;
+	for (int t = 0; t < planning->arguments->ntargets; t++)
+		if (pipelines[t].scope.target->schema != SCHEMA_TABLES)
+		{
+			json_t *objects = json_array();
+
+			listing_compare(pipelines[t].scope, before, after, objects);
+			json_object_set_new(planning->reports[t]->report, "objects", objects);
+		}
+	return true;
+}
+
 static bool
 try_files(Planning *planning, Error *error)
 {
@@ -68,7 +103,8 @@ try_files(Planning *planning, Error *error)
 		planning, pipelines,
 		(ScratchOptions){arguments->scratch, arguments->schema, arguments->single_transaction},
 		error);
-	bool ok = scratch_run != NULL;
+	Schema *before;
+	bool ok = scratch_run && read_schema(planning, scratch_run->scratch, &before, error);
 
 	for (int t = 0; ok && t < arguments->ntargets; t++)
 		planning->reports[t] = plan_report_open(planning, &pipelines[t], scratch_run,
@@ -83,6 +119,7 @@ try_files(Planning *planning, Error *error)
 			ok = plan_report_add(planning->reports[t], scratch_run, path, planning->proposals[i],
 								 error);
 	}
+	ok = ok && (!before || list_objects(planning, pipelines, scratch_run->scratch, before, error));
 	talloc_free(scratch_run);
 	return ok;
 }

@@ -29,6 +29,10 @@ print_change(const json_t *change)
 	if (document_text(change, "hint"))
 		command_print("      hint: %s", document_text(change, "hint"));
 	command_print_effects("          ", change);
+	DOCUMENT_EACH(view, change, "views")
+		command_print(
+			"      view %s reads the column: it is made again, or pauses the target if it is no longer valid",
+			json_string_value(view));
 	if (instead)
 		print_choice(document_text(instead, "event"), instead);
 	DOCUMENT_EACH(choice, change, "options")
@@ -61,6 +65,13 @@ print_target(const char *name, const json_t *target)
 	}
 	if (file == NULL)
 		puts("  No replicated table changes.");
+	DOCUMENT_EACH(object, target, "objects")
+	{
+		if (object_at == 0)
+			puts("  Beside the stream, it would also:");
+		command_print("    %s %s", document_text(object, "action"),
+					  document_text(object, "object"));
+	}
 	putchar('\n');
 }
 

@@ -57,6 +57,18 @@ print_wal(const void *ctx, const json_t *wal, int64_t limit)
 								 text_bytes(ctx, headroom > 0 ? (double) headroom : 0)));
 }
 
+static const char *
+describe_cutover(const json_t *report)
+{
+	if (document_is(report, "cutover", "done"))
+		return "done; the application has this target";
+	if (document_is(report, "cutover", "standby"))
+		return "this is the way back from one that is not done";
+	if (document_is(report, "cutover", "fenced"))
+		return "the source refuses writes, until \"cutover\" is finished or aborted";
+	return document_text(report, "cutover") ? "begun; the source takes writes" : NULL;
+}
+
 static void
 print_facts(const void *ctx, const json_t *report)
 {
@@ -67,6 +79,8 @@ print_facts(const void *ctx, const json_t *report)
 
 	print_fact("problem", document_text(report, "problem"));
 	print_fact("failed since", document_text(report, "failed_since"));
+	print_fact("schema", document_text(report, "schema_problem"));
+	print_fact("cut-over", describe_cutover(report));
 	print_fact("slot", document_flag(report, "slot_given_up") ? RETENTION_GIVEN_UP : NULL);
 	print_fact("waiting for", document_text(report, "waiting_for"));
 	print_fact("position", document_text(report, "position"));
@@ -92,17 +106,23 @@ print_facts(const void *ctx, const json_t *report)
 }
 
 static void
+print_reasons(const json_t *report, const char *title, const char *list, const char *subject)
+{
+	if (count(report, list) > 0)
+		printf("\n  %s:\n", title);
+	DOCUMENT_EACH(item, report, list)
+		if (item_at < SHOWN_ITEMS)
+			command_print("    %s: %s", document_text(item, subject),
+						  document_text(item, "reason"));
+	if (count(report, list) > SHOWN_ITEMS)
+		command_print("    and %zu more, which --json lists", count(report, list) - SHOWN_ITEMS);
+}
+
+static void
 print_lists(const void *ctx, const json_t *report)
 {
-	if (count(report, "not_replicated") > 0)
-		puts("\n  Not replicated:");
-	DOCUMENT_EACH(item, report, "not_replicated")
-		if (item_at < SHOWN_ITEMS)
-			command_print("    %s: %s", document_text(item, "table"),
-						  document_text(item, "reason"));
-	if (count(report, "not_replicated") > SHOWN_ITEMS)
-		command_print("    and %zu more, which --json lists",
-					  count(report, "not_replicated") - SHOWN_ITEMS);
+	print_reasons(report, "Not replicated", "not_replicated", "table");
+	print_reasons(report, "Left out of the schema", "left_out", "object");
 	if (count(report, "history") > 0)
 		puts(count(report, "history") > SHOWN_ITEMS ? "\n  History (--json has more):"
 													: "\n  History:");

@@ -57,7 +57,7 @@ report(TargetRun *run, Outcome outcome, const Error *error)
 	bool has_goal = run->is_resync || run->arguments->until_caught_up;
 
 	if (outcome == OUTCOME_DONE)
-		log_info(run->is_resync ? "resynced" : "caught up");
+		log_info(run->is_resync ? "resynced" : has_goal ? "caught up" : "stopped");
 	else if (outcome == OUTCOME_PAUSED)
 		run->status = EXIT_PAUSED;
 	else if (has_goal)
@@ -128,6 +128,7 @@ target_run_follows(const TargetRun *run, const Config *config, const TargetConfi
 				old_target->parallel_copies == target->parallel_copies &&
 				old_target->copy_rate == target->copy_rate &&
 				old_target->holds_tables == target->holds_tables &&
+				old_target->schema == target->schema &&
 				text_equal(old->source_url, config->source_url) &&
 				old->poll_interval == config->poll_interval &&
 				old->refresh_interval == config->refresh_interval &&

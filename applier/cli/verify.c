@@ -1,7 +1,9 @@
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "command/verify/schema.h"
 #include "command/verify/verify.h"
 #include "config/registry.h"
 #include "engine/pipeline/hint.h"
@@ -51,11 +53,28 @@ print_table(const void *ctx, const char *name, const json_t *result)
 					  text_list_join(ctx, &uncompared, ", "));
 }
 
+static void
+print_schema(const json_t *schema)
+{
+	command_print("  the schema: %s", document_is(schema, "result", "equal") ? "equal"
+									  : document_is(schema, "result", "different")
+										  ? "DIFFERENT"
+										  : "not compared");
+	DOCUMENT_EACH(object, schema, "objects")
+		if (object_at < SHOWN_ROWS)
+			command_print("    %s%s: %s",
+						  document_is(object, "state", "different") ? "" : "left out: ",
+						  document_text(object, "object"), document_text(object, "reason"));
+		else if (object_at == SHOWN_ROWS)
+			puts("    ...");
+}
+
 static ExitStatus
 conclude(const void *ctx, const Pipeline *pipeline, json_t *report, bool print)
 {
 	ExitStatus status = EXIT_DONE;
-	bool incomplete = false;
+	const json_t *schema = json_object_get(report, "schema");
+	bool incomplete = document_is(schema, "result", "not_compared");
 	const char *name;
 	json_t *result;
 	Error error;
@@ -69,9 +88,12 @@ conclude(const void *ctx, const Pipeline *pipeline, json_t *report, bool print)
 		incomplete |= document_is(result, "result", "not_compared");
 		status = document_is(result, "result", "different") ? EXIT_DIFFERENT : status;
 	}
+	if (schema && print)
+		print_schema(schema);
 	if (status == EXIT_DIFFERENT && print)
 		command_print("  To copy a table again: %s SCHEMA.TABLE",
 					  hint_command(ctx, pipeline, "resync"));
+	status = document_is(schema, "result", "different") ? EXIT_DIFFERENT : status;
 	if (!incomplete)
 		return status;
 	error_format(&error, ERROR_FAILED, "some tables could not be compared");
@@ -97,6 +119,10 @@ command_verify(const void *ctx, const Arguments *arguments)
 
 		json_t *report = verify_run(ctx, &pipeline, &arguments->operands, &error);
 
+		if (report && pipeline.scope.target->schema == SCHEMA_FULL &&
+			arguments->operands.count == 0 &&
+			json_object_set(report, "schema", verify_schema(ctx, &pipeline, &error)) != 0)
+			report = NULL;
 		status = command_worse(status, report ? conclude(ctx, &pipeline, report, !arguments->json)
 											  : command_fail(&error));
 		json_object_set(reports, arguments->targets[i].name, report);

@@ -168,6 +168,32 @@ read_pause_scope(Reader *reader, const Node *node, TargetConfig *target)
 }
 
 static bool
+read_schema_level(Reader *reader, const Node *node, TargetConfig *target)
+{
+	const Capabilities *can = target->capabilities;
+	SchemaLevel most = can->native_types  ? SCHEMA_FULL
+					   : can->has_indexes ? SCHEMA_INDEXES
+										  : SCHEMA_TABLES;
+	TextList levels = {0};
+	int index = SCHEMA_TABLES;
+
+	text_list_add(reader->scratch, &levels, "tables");
+	text_list_add(reader->scratch, &levels, "indexes");
+	text_list_add(reader->scratch, &levels, "full");
+	if (node == NULL)
+		return true;
+	if (!node_word(reader, node, "schema", &levels, &index))
+		return false;
+	target->schema = (SchemaLevel) index;
+	return target->schema <= most ||
+		   reader_fail(reader, node->line, "a %s target cannot have \"schema: %s\"", can->name,
+					   levels.items[index]) ||
+		   error_hint(reader->error, "%s. Write \"schema: %s\".",
+					  index == SCHEMA_FULL ? "That takes PostgreSQL" : "It has no indexes",
+					  levels.items[most]);
+}
+
+static bool
 read_target(Reader *reader, const Node *node, Config *config, Places *places)
 {
 	const Node *url;
@@ -176,14 +202,12 @@ read_target(Reader *reader, const Node *node, Config *config, Places *places)
 	const Node *parallel;
 	const Node *rate;
 	const Node *scope;
+	const Node *schema;
 	const Field fields[] = {
-		{"url", &url, true},
-		{"strategy", &strategy, false},
-		{"types", &types, false},
-		{"parallel_copies", &parallel, false},
-		{"copy_rate", &rate, false},
-		{"pause_scope", &scope, false},
-		{0},
+		{"url", &url, true},		 {"strategy", &strategy, false},
+		{"types", &types, false},	 {"parallel_copies", &parallel, false},
+		{"copy_rate", &rate, false}, {"pause_scope", &scope, false},
+		{"schema", &schema, false},	 {0},
 	};
 	const char *what =
 		text_format(reader->scratch, "target \"%s\"", reader_show(reader, node->key));
@@ -196,7 +220,7 @@ read_target(Reader *reader, const Node *node, Config *config, Places *places)
 		   read_target_url(reader, url, config, target, places) &&
 		   node_count(reader, parallel, 64, &target->parallel_copies) &&
 		   node_count(reader, rate, 1000000000, &target->copy_rate) &&
-		   read_pause_scope(reader, scope, target) &&
+		   read_pause_scope(reader, scope, target) && read_schema_level(reader, schema, target) &&
 		   config_strategy_read(reader, strategy, config, target, NULL, &target->strategy) &&
 		   config_types_read(reader, types, &target->types);
 }

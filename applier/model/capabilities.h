@@ -31,6 +31,8 @@ typedef struct Capabilities
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */
 	bool defers_commits;  /* a commit with may_defer may become durable later */
 	bool notes_losses;	  /* it may leave the notes of model/loss.h */
+	bool has_indexes;
+	bool builds_online; /* another connection can index or analyze a table while it is written */
 	bool has_schemas;
 	const char *public_schema; /* where the tables of that schema go, if it has no such name */
 	bool names_ignore_case;

@@ -93,6 +93,14 @@ typedef struct TypeRules
 	int count;
 } TypeRules;
 
+/* How much of the source's schema a target keeps in step. Each level includes the one before. */
+typedef enum SchemaLevel
+{
+	SCHEMA_TABLES,
+	SCHEMA_INDEXES,
+	SCHEMA_FULL,
+} SchemaLevel;
+
 typedef struct TargetConfig
 {
 	const char *name;
@@ -107,6 +115,7 @@ typedef struct TargetConfig
 	int parallel_copies;
 	int copy_rate;	   /* rows a second; 0 for no limit */
 	bool holds_tables; /* pause_scope is "table" */
+	SchemaLevel schema;
 } TargetConfig;
 
 typedef struct Listen

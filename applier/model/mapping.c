@@ -1,5 +1,7 @@
 #include "model/mapping.h"
 
+#include "model/value/user_type.h"
+
 static const char *const state_names[] = {
 	[MAPPING_ACTIVE] = "active",	 [MAPPING_IGNORED] = "ignored",
 	[MAPPING_WATCHED] = "watched",	 [MAPPING_DESELECTED] = "deselected",
@@ -83,6 +85,7 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->copy = load_copy_state(saved);
 	mapping->copy_unsure = document_flag(saved, "copy_unsure");
 	mapping->keys_moved = document_flag(saved, "keys_moved");
+	mapping->needs_analysis = document_flag(saved, "needs_analysis");
 	if (json_object_get(saved, "progress"))
 		mapping->progress = copy_progress_load(mapping, json_object_get(saved, "progress"));
 	DOCUMENT_EACH(item, saved, "partitions")
@@ -160,6 +163,7 @@ mapping_save(const Mapping *mapping)
 	document_set_flag(saved, "needs_copy", mapping_needs_copy(mapping));
 	document_set_flag(saved, "copy_unsure", mapping->copy_unsure);
 	document_set_flag(saved, "keys_moved", mapping->keys_moved);
+	document_set_flag(saved, "needs_analysis", mapping->needs_analysis);
 	document_set_flag(saved, "half_loaded", mapping->copy == COPY_HALF_DONE);
 	document_set_flag(saved, "copy_throttled", mapping->copy == COPY_THROTTLED);
 	document_set_flag(saved, "copy_running", mapping->copy == COPY_RUNNING);
@@ -285,4 +289,38 @@ mapping_preserves(const Mapping *mapping)
 {
 	return mapping->preserved_rows || mapping->own_columns ||
 		   table_has_origin(mapping->table, ORIGIN_KEPT);
+}
+
+bool
+mapping_has_same_rows(const Mapping *mapping)
+{
+	return !mapping->preserved_rows && !mapping->missed_updates && !mapping->transform_digest;
+}
+
+const TargetColumn *
+mapping_find_twin(const Mapping *mapping, int index, const char **why)
+{
+	const Binding *binding = &mapping->bindings[index];
+	const TargetColumn *column = table_find(mapping->table, binding->id);
+
+	*why = binding->mask == MASK_EXCLUDE ? "is excluded"
+		   : binding->mask != MASK_NONE	 ? "is masked"
+		   : column == NULL				 ? "is ignored"
+										 : NULL;
+	return *why ? NULL : column;
+}
+
+const TargetColumn *
+mapping_find_verbatim(const Mapping *mapping, int index, const char **why)
+{
+	const TargetColumn *column = mapping_find_twin(mapping, index, why);
+	const Column *source = &mapping->source->columns[index];
+	SCOPED void *ctx = memory_context(NULL);
+
+	if (column && !text_equal(column->name, source->name))
+		*why = "has another name at the target";
+	else if (column && !column->native &&
+			 user_type_portable(ctx, mapping->source->types, source->type))
+		*why = "has another type at the target";
+	return *why ? NULL : column;
 }

@@ -87,6 +87,7 @@ typedef struct Mapping
 	CopyState copy;
 	bool copy_unsure;	  /* the source may have deleted rows that are still in the target */
 	bool keys_moved;	  /* or have given them other keys */
+	bool needs_analysis;  /* a copy has ended since the target last gathered statistics */
 	uint32_t *partitions; /* attached, and awaiting a copy of their own */
 	int npartitions;
 	CopyProgress *progress; /* NULL until a copy has begun */
@@ -150,6 +151,18 @@ bool mapping_skips_rows(const Mapping *mapping, uint32_t partition);
 
 /* Whether an insert or update has a value of that length in a column that the target needs. */
 bool mapping_row_lacks(const Mapping *mapping, const Row *row, int32_t length);
+
+/* Whether the target table has the source's rows and no others, once any copy has ended. */
+bool mapping_has_same_rows(const Mapping *mapping);
+
+/*
+ * The target column that has the values of the source's column at that index, or NULL. With NULL,
+ * *why completes the phrase 'column "x" ...'.
+ */
+const TargetColumn *mapping_find_twin(const Mapping *mapping, int index, const char **why);
+
+/* The same, if it also has the source's name, and the source's type or text for want of that. */
+const TargetColumn *mapping_find_verbatim(const Mapping *mapping, int index, const char **why);
 
 /* Whether replacing all rows would lose something that a strategy preserved, or a user added. */
 bool mapping_preserves(const Mapping *mapping);

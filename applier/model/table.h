@@ -56,6 +56,7 @@ typedef struct TargetTable
 	/* From a driver's "inspect"; neither stored nor copied. */
 	const char *obstacle; /* why it cannot be adopted, as a clause: "it is UNLOGGED" */
 	bool is_no_table;	  /* it is a view or the like, and is never touched */
+	bool fires_triggers;  /* when driftline writes to it */
 	const char *owner;	  /* another pipeline that writes to it */
 } TargetTable;
 

@@ -4,6 +4,7 @@
 
 #include "base/format/currency.h"
 #include "model/copy/chunk.h"
+#include "model/index.h"
 #include "model/poll/cursor.h"
 #include "model/record.h"
 
@@ -209,6 +210,13 @@ typedef struct SnapshotReader
 	 * snapshot is done with, since no other can be taken until then.
 	 */
 	bool (*read_chunk)(Source *source, Snapshot **snapshot, Chunk *chunk, Error *error);
+
+	/* A digest of the whole catalog, which any DDL changes, whether or not the stream tells of it.
+	 */
+	bool (*fingerprint)(Source *source, Digest *digest, Error *error);
+
+	/* The valid indexes of every table. It connects by itself, and may run in another thread. */
+	SourceIndexes *(*list_indexes)(Source *source, const void *ctx, Error *error);
 } SnapshotReader;
 
 struct ReadMode

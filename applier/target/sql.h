@@ -59,6 +59,8 @@ typedef struct Statement
 {
 	const char *sql;
 	bool optional;				/* the rows are right without it */
+	const char *retypes;		/* the name of the column whose type it changes, or NULL */
+	bool renames;				/* a column */
 	const TargetColumn *guards; /* it is a query for values that the column would not hold */
 } Statement;
 

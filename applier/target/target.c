@@ -1,13 +1,19 @@
 #include "target/target.h"
 
-bool
-target_owns(const Target *target, const TargetTable *name)
+const TargetTable *
+target_find_table(const Target *target, const TargetTable *name)
 {
 	if (target->catalog)
 		CATALOG_EACH(mapping, target->catalog)
 			if (mapping->table && table_same_name(mapping->table, name, false))
-				return true;
-	return false;
+				return mapping->table;
+	return NULL;
+}
+
+bool
+target_owns(const Target *target, const TargetTable *name)
+{
+	return target_find_table(target, name) != NULL;
 }
 
 bool

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "model/capabilities.h"
 #include "model/catalog.h"
+#include "model/index.h"
 #include "model/record.h"
 #include "model/step/step.h"
 #include "model/value/value.h"
@@ -33,9 +34,12 @@ typedef struct Target
 	 */
 	bool is_full;
 	Currency currency; /* of its type money, if it has PostgreSQL's */
+	int64_t culprit;   /* the mapping for whose sake the commit was rejected, if that is known */
 
 	/* The engine sets these, after open. */
 	SourceLock *source_lock;
+	SchemaLevel schema;
+	bool is_altered;		/* by another connection of ours, since the last transaction */
 	const Catalog *catalog; /* the pipeline's tables; NULL on a connection that shares a claim */
 	bool is_applier;		/* and not a command that reads the state, or leaves a note in it */
 	Begin cause; /* of the rows and steps that come; outside the stream, only a position */
@@ -236,6 +240,30 @@ struct Driver
 	 */
 	bool (*run)(Target *target, const Step *step, Error *error);
 
+	/*
+	 * Optional, after a rollback for that cause. The table is that of the row at fault, if the row
+	 * is known. Sets *is_clear if the work
+	 * is worth another attempt: the driver has waited for the readers that held it up, or has
+	 * dropped something that follows the source's schema, and that the source may no longer have.
+	 */
+	bool (*clear_way)(Target *target, const Error *cause, const TargetTable *table, bool *is_clear,
+					  Error *error);
+
+	/* For a target with native types: takes those of the list, which it has, for its own. */
+	bool (*adopt_types)(Target *target, const json_t *types, Error *error);
+
+	/* Optional, for "plan": adds each view of the user's that reads a column which the step drops
+	 * or retypes. */
+	bool (*list_views)(Target *target, const void *ctx, const Step *step, TextList *views,
+					   Error *error);
+
+	/*
+	 * These two are optional, and run outside a transaction. The first makes the indexes that
+	 * driftline has on the table those of the set, and notes why if the server refuses one.
+	 */
+	bool (*keep_indexes)(Target *target, IndexSet *set, Error *error);
+	bool (*analyze)(Target *target, const TargetTable *table, Error *error);
+
 	/* Optional: whether the table is without a unique index, which would refuse a key twice. */
 	bool (*lacks_key)(const Target *target, const TargetTable *table);
 
@@ -276,7 +304,8 @@ struct Driver
 					  void *argument, Error *error);
 };
 
-/* Whether one of the pipeline's tables has that name, as far as this connection knows. */
+/* The pipeline's table of that name, as far as this connection knows; and whether there is one. */
+const TargetTable *target_find_table(const Target *target, const TargetTable *name);
 bool target_owns(const Target *target, const TargetTable *name);
 
 /* The "activity" of a driver whose claim is the source's lock. */

@@ -176,6 +176,24 @@ where a file cannot.
 *--accept-gap*
 	Go on although the input is known to lack transactions or rows.
 
+## cutover
+
+Move the application to a target that has *schema: full*, after confirmation. It
+stops the source's writes, applies the last changes, and sets the sequences. If
+it is killed, run it again.
+
+*--dry-run*
+	List what stands in the way, and the steps.
+
+*--reverse* _file_
+	Set up a pipeline back to the source, with its configuration in this file.
+
+*--abort*
+	Undo a cut-over that is not done.
+
+*-y*, *--yes*
+	Do not ask.
+
 ## drop
 
 Remove the replication slots and driftline's state, after confirmation. Your
@@ -204,7 +222,8 @@ tables stay.
 # ENVIRONMENT
 
 *PG_CONFIG*
-	The PostgreSQL installation from which *plan* starts its scratch server.
+	The PostgreSQL installation from which *plan* starts its scratch server, and
+	in which *schema: full* first looks for *pg_dump*(1).
 
 *TMPDIR*
 	Where large transactions are spooled; by default _/var/tmp_.

@@ -83,6 +83,10 @@ to anything.
 *types*
 	Type rules for this target, which win over the pipeline's.
 
+*schema*
+	What the target keeps in step: *tables*, the default; *indexes* too; or on
+	PostgreSQL the *full* schema.
+
 *parallel_copies*
 	How many connections copy large tables into a PostgreSQL target. The
 	default is 4.

@@ -21,12 +21,12 @@ PRODUCTS = (".o", ".so", ".bc", ".Po")
 RELEASE = "2320169"
 
 
-def pg_config(option: str) -> str:
-    return subprocess.check_output([PG_CONFIG, f"--{option}"], text=True).strip()
+def pg_config(option: str, server: str = PG_CONFIG) -> str:
+    return subprocess.check_output([server, f"--{option}"], text=True).strip()
 
 
-def server_major() -> int:
-    return int(re.findall(r"\d+", pg_config("version"))[0])
+def server_major(server: str = PG_CONFIG) -> int:
+    return int(re.findall(r"\d+", pg_config("version", server))[0])
 
 
 def program() -> Path:

@@ -38,20 +38,27 @@ class Installation:
 @contextmanager
 def private_installation(tree: Path = build.ROOT) -> Iterator[Installation]:
     """Clusters live in the installation's folder, and everything goes when the block ends."""
+    with bare_installation(build.PG_CONFIG) as installation:
+        installation.install_extension(tree)
+        yield installation
+
+
+@contextmanager
+def bare_installation(server: str) -> Iterator[Installation]:
+    """The same without the extension, for the server whose pg_config is given."""
     _forget_libpq_defaults()
     account = _server_account()
     with tempfile.TemporaryDirectory(prefix="driftline-", dir=_scratch(account)) as name:
         folder = Path(name)
-        originals = [Path(build.pg_config(part)) for part in ("bindir", "pkglibdir", "sharedir")]
+        parts = ("bindir", "pkglibdir", "sharedir")
+        originals = [Path(build.pg_config(part, server)) for part in parts]
         copies = [folder / "server" / path.relative_to("/") for path in originals]
         for original, copy in zip(originals, copies, strict=True):
             shutil.copytree(original, copy, symlinks=True, ignore=LEFT_OUT, dirs_exist_ok=True)
         if prefix := conda.prefix_of(originals[0]):
             conda.relocate(prefix, copies[0].parent)
-        folder.chmod(0o755)
-        installation = Installation(folder, copies[0], build.server_major(), account)
-        installation.install_extension(tree)
-        yield installation
+        subprocess.run(["chmod", "-R", "a+rX", folder], check=True)
+        yield Installation(folder, copies[0], build.server_major(server), account)
 
 
 def _forget_libpq_defaults() -> None:

@@ -1,6 +1,7 @@
 """What supplies tests with empty targets."""
 
 import itertools
+import os
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Self
 from harness import build
 from harness.cluster import Cluster
 from harness.database import Database
-from harness.installation import Installation
+from harness.installation import Installation, bare_installation
 from harness.targets import PostgresTarget, SqliteTarget, Target
 
 
@@ -64,6 +65,8 @@ def checked_database(
 
 class PostgresServer(Server):
     def start(self) -> None:
+        if server := os.environ.get("TARGET_PG_CONFIG"):
+            self.installation = self.cleanup.enter_context(bare_installation(server))
         cluster = Cluster(self.installation, wal_level="replica", allow_plugin=False)
         self.cluster = self.cleanup.enter_context(cluster)
 

@@ -109,6 +109,7 @@ SELECT 1 FROM "public"."lines" WHERE 1 = 1 LIMIT 1;
 DROP TABLE "public"."lines";
 
 -- The session, the catalog and the state
+ANALYZE "public"."kinds";
 BEGIN ISOLATION LEVEL READ COMMITTED;
 COMMIT;
 COPY "driftline"."state" ("pipeline", "key", "part", "value") FROM STDIN;

@@ -127,6 +127,7 @@ SELECT 1 FROM "public"."lines" WHERE 1 = 1 LIMIT 1;
 DROP TABLE "public"."lines";
 
 -- The session, the catalog and the state
+ANALYZE "public"."kinds";
 BEGIN;
 COMMIT;
 CREATE TABLE "driftline"."state" ("pipeline" VARCHAR(256) NOT NULL, "key" VARCHAR(480) NOT NULL, "part" INTEGER NOT NULL, "value" VARCHAR(4000) NOT NULL, PRIMARY KEY ("pipeline", "key", "part"));

@@ -33,3 +33,12 @@ thread_start(pthread_t *thread, void *(*run)(void *), void *argument, Error *err
 	talloc_free(launch);
 	return error_set(error, ERROR_TRANSIENT, "could not start a thread: %s", strerror(failure));
 }
+
+bool
+thread_join_within(pthread_t thread, int wait_ms)
+{
+	int64_t until = clock_now() + (int64_t) wait_ms * 1000;
+	struct timespec deadline = {until / 1000000, until % 1000000 * 1000};
+
+	return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+}

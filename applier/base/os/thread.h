@@ -10,4 +10,7 @@
  */
 MUST_CHECK bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument, Error *error);
 
+/* Returns whether the thread has ended within that time, and been joined. */
+bool thread_join_within(pthread_t thread, int wait_ms);
+
 #endif

@@ -42,6 +42,14 @@ connection_lost(const Pq *pq, Error *error)
 	return error_wrap(error, "lost the connection to the %s", pq->side);
 }
 
+static void
+copy_name(const PGresult *result, int field, char *name)
+{
+	const char *text = PQresultErrorField(result, field);
+
+	error_format_part(name, BLAME_BYTES, "%s", text ? text : "");
+}
+
 static bool
 result_error(const Pq *pq, const PGresult *result, Error *error)
 {
@@ -61,6 +69,11 @@ result_error(const Pq *pq, const PGresult *result, Error *error)
 				 PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
 	snprintf(error->code, sizeof(error->code), "%s", code);
 	error_detail(error, "%s", detail ? detail : "");
+	copy_name(result, PG_DIAG_SCHEMA_NAME, error->blame.schema);
+	copy_name(result, PG_DIAG_TABLE_NAME, error->blame.table);
+	copy_name(result, PG_DIAG_COLUMN_NAME, error->blame.column);
+	copy_name(result, PG_DIAG_CONSTRAINT_NAME, error->blame.constraint);
+	copy_name(result, PG_DIAG_DATATYPE_NAME, error->blame.type);
 
 	/* The server advises CASCADE here, which no option of ours does. */
 	if (text_equal(code, "2BP01"))
@@ -177,6 +190,14 @@ collect(Pq *pq, Error *error)
 	pq->nunanswered = 0;
 
 	return ok;
+}
+
+char *
+pq_reason(const void *ctx, const Error *error)
+{
+	if (text_starts_with(error->code, "22") || text_starts_with(error->code, "P0"))
+		return text_format(ctx, "it fails for a row's value, with SQLSTATE %s", error->code);
+	return text_copy(ctx, error->message);
 }
 
 int

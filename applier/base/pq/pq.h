@@ -42,6 +42,9 @@ const char *pq_identify(const void *ctx, const char *url, Error *error);
  */
 char *pq_conninfo(const void *ctx, const char *url, const char *database, const char **password);
 
+/* For the rest of a transaction: no reader queues for long behind a statement that waits. */
+#define PQ_BRIEF_LOCKS "SET LOCAL lock_timeout = '100ms'"
+
 /* The SQLSTATE of every failure to connect. */
 #define PQ_NOT_CONNECTED "08001"
 
@@ -71,6 +74,9 @@ void pq_cancel(const Pq *pq);
 
 /* The server's version, the role, and whether the connection is encrypted, for people. */
 char *pq_describe(const void *ctx, const Pq *pq);
+
+/* An error as a clause that may be shown to anyone, which the message about a value may not. */
+char *pq_reason(const void *ctx, const Error *error);
 
 /* A second descriptor of the socket, for another thread: libpq closes its own on an error. */
 int pq_watch_socket(const Pq *pq);

@@ -4,6 +4,8 @@
 #include "engine/pipeline/hint.h"
 #include "engine/pipeline/location.h"
 #include "engine/state/continuity.h"
+#include "engine/state/cutover.h"
+#include "mirror/mirror.h"
 #include "model/problem.h"
 
 /* Returns false, having listed the error, unless the step succeeded. */
@@ -48,9 +50,12 @@ check_continuity(const Checking *checking, const SlotState *slot, Error *error)
 	const State *state = checking->dry_run->state;
 	Target *target = state->target;
 	Activity activity;
+	CutoverState cutover;
 	Break found = BREAK_NONE;
 
-	if (!target->driver->activity(target, checking, &activity, error))
+	if (!target->driver->activity(target, checking, &activity, error) ||
+		!cutover_state_fetch(checking, target, &cutover, error) ||
+		!cutover_state_allows_run(&cutover, error))
 		return false;
 	if (state->pause && !state_is_released(state))
 		problem_hint(problem_add(checking->at_target, SEVERITY_WARNING, "the target is paused"),
@@ -121,6 +126,8 @@ check_target(Checking *checking, Error *error)
 	if (target && pipeline->driver->preflight)
 		passes(pipeline->driver->preflight(target, &checking->uses, problems, error), problems,
 			   error);
+	if (target && checking->source && pipeline->scope.target->schema == SCHEMA_FULL)
+		passes(mirror_preflight(checking, pipeline->scope, problems, error), problems, error);
 }
 
 static void

@@ -20,11 +20,10 @@ drop_when_idle(Source *source, Error *error)
 	return true;
 }
 
-static bool
-drop_slot(const void *ctx, const Pipeline *pipeline, bool *dropped, Error *error)
+bool
+drop_slot(Source *source, const Pipeline *pipeline, bool *dropped, Error *error)
 {
 	const ReadMode *mode = pipeline->mode;
-	Source *source = pipeline_open_source(ctx, pipeline, error);
 	SlotState slot;
 
 	if (source == NULL || !mode->setup.inspect_slot(source, &slot, error))
@@ -99,7 +98,9 @@ drop(const void *ctx, const Pipeline *pipeline, Dropped *dropped, Error *error)
 	{
 		Error at_source;
 
-		if (error->kind != ERROR_STOPPED && !drop_slot(ctx, pipeline, &dropped->slot, &at_source))
+		if (error->kind != ERROR_STOPPED &&
+			!drop_slot(pipeline_open_source(ctx, pipeline, &at_source), pipeline, &dropped->slot,
+					   &at_source))
 			log_error(&at_source);
 		return error_wrap(error, "could not remove driftline's state from the target");
 	}
@@ -107,7 +108,8 @@ drop(const void *ctx, const Pipeline *pipeline, Dropped *dropped, Error *error)
 	/* Claiming a target creates its state store, so skip that if there is no state. */
 	if (keys->count > 0 && !attach_claim(target, ERROR_FAILED, error))
 		return false;
-	if (!is_fed(target) && !drop_slot(ctx, pipeline, &dropped->slot, error))
+	if (!is_fed(target) &&
+		!drop_slot(pipeline_open_source(ctx, pipeline, error), pipeline, &dropped->slot, error))
 		return false;
 	if (keys->count > 0 && !erase_state(target, keys, error))
 		return false;

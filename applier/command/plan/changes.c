@@ -2,6 +2,22 @@
 
 #include "engine/pause/describe.h"
 
+/* The target is asked as it is now, so this misses a view of a table that the migration renames
+ * first. */
+static void
+add_views(const Attempt *attempt, json_t *change, const Steps *steps)
+{
+	DryRun *dry_run = attempt->dry_run;
+	Target *target = dry_run->target;
+	TextList views = {0};
+
+	for (int i = 0;
+		 target && target->driver->list_views && i < steps->count && !dry_run->look_failed; i++)
+		dry_run->look_failed = !target->driver->list_views(target, attempt, &steps->items[i],
+														   &views, &dry_run->look_error);
+	document_set_texts(change, "views", &views);
+}
+
 static void
 add_sql(const Attempt *attempt, json_t *change, const Steps *steps)
 {
@@ -11,6 +27,7 @@ add_sql(const Attempt *attempt, json_t *change, const Steps *steps)
 
 		document_set_texts(change, "sql", &statements);
 	}
+	add_views(attempt, change, steps);
 }
 
 static json_t *
@@ -242,8 +259,11 @@ plan_report_note(Attempt *attempt, const TableRecord *record)
 	}
 	while (attempt->npending < planner->pending.count)
 	{
-		json_t *change = add_pending(attempt, &planner->pending.items[attempt->npending]);
+		const Ruling *ruling = &planner->pending.items[attempt->npending];
+		json_t *change = add_pending(attempt, ruling);
+		Steps share = share_of(attempt, ruling);
 
+		add_views(attempt, change, &share);
 		last = last ? last : change;
 	}
 

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/os/scratch_file.h"
+#include "mirror/dump.h"
 #include "source/postgres/server.h"
 
 #define TABLE_NAMES                                         \
@@ -93,26 +94,18 @@ static bool
 dump(const Scratch *scratch, Pq *source, const char *url, const char *path, Error *error)
 {
 	Child child = {0};
+	int excluded;
 
-	/* pg_dump locks each table that it dumps, so exclude those that the role may not read. */
-	if (!pq_run(source,
-				"SELECT format('--exclude-table=\"%s\".\"%s\"', replace(n.nspname, '\"', '\"\"'), "
-				"replace(c.relname, '\"', '\"\"')) FROM pg_class c "
-				"JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p') "
-				"AND n.nspname !~ '^(pg_|information_schema$)' AND NOT "
-				"(has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE'))",
-				error))
-		return false;
 	scratch_add_program(scratch, &child, scratch, "pg_dump", url);
 	/* Owners stay, since they decide what DROP OWNED drops. */
 	child_add(scratch, &child, "--schema-only", "--no-privileges", "--no-tablespaces",
 			  "--no-publications", "--no-subscriptions", "--no-security-labels", "--no-sync",
 			  "--lock-wait-timeout=10s", "--file", path);
-	for (int i = 0; i < pq_rows(source); i++)
-		child_add(scratch, &child, pq_text(source, i, 0));
-	if (pq_rows(source) > 0)
-		log_warning("the scratch copy lacks %d table%s that role %s may not read", pq_rows(source),
-					pq_rows(source) == 1 ? "" : "s", PQuser(source->conn));
+	if (!dump_exclude_unreadable(scratch, &child, source, &excluded, error))
+		return false;
+	if (excluded > 0)
+		log_warning("the scratch copy lacks %d table%s that role %s may not read", excluded,
+					excluded == 1 ? "" : "s", PQuser(source->conn));
 	return child_run(scratch, &child, error) ||
 		   error_wrap(error, "could not dump the source's schema");
 }

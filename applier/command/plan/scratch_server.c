@@ -1,9 +1,6 @@
 #include "command/plan/scratch_server.h"
 
 #include <ftw.h>
-#include <glob.h>
-#include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -13,6 +10,7 @@
 #include "base/clock.h"
 #include "base/os/child.h"
 #include "base/os/scratch_file.h"
+#include "base/pq/programs.h"
 
 #define START_WAIT_MS 60000
 #define START_POLL_MS 10
@@ -42,81 +40,22 @@ server_account(void)
 	return account || geteuid() != 0 ? account : getpwnam("nobody");
 }
 
-/* What the program prints, or NULL. */
-static const char *
-ask_as(const void *ctx, const struct passwd *account, const char *program, const char *option)
-{
-	Child child = {.account = account, .keeps_output = true};
-	Error ignored;
-
-	child_add(ctx, &child, program, option);
-	return child_run(ctx, &child, &ignored);
-}
-
-static const char *
-ask(const void *ctx, const char *program, const char *option)
-{
-	return ask_as(ctx, NULL, program, option);
-}
-
-/*
- * Asks the source where its programs are. A local source's installation has the right extensions,
- * but only a superuser may see the path.
- */
-static const char *
-ask_source(const void *ctx, Pq *source)
-{
-	const char *host = PQhost(source->conn);
-	struct stat folder;
-	Error ignored;
-
-	if ((host[0] != '/' && !text_equal(host, "localhost") && !text_equal(host, "127.0.0.1")) ||
-		!pq_run(source, "SELECT setting FROM pg_config WHERE name = 'BINDIR'", &ignored) ||
-		pq_rows(source) == 0 || stat(pq_text(source, 0, 0), &folder) != 0)
-		return NULL;
-	return folder.st_uid == 0 || folder.st_uid == geteuid() ? text_copy(ctx, pq_text(source, 0, 0))
-															: NULL;
-}
-
-static TextList
-list_candidates(const void *ctx, Pq *source)
-{
-	const char *chosen = getenv("PG_CONFIG");
-	TextList folders = {0};
-	glob_t found = {0};
-	char real[PATH_MAX];
-
-	text_list_add(ctx, &folders, chosen ? ask(ctx, chosen, "--bindir") : NULL);
-	text_list_add(ctx, &folders, source ? ask_source(ctx, source) : NULL);
-	text_list_add(ctx, &folders, ask(ctx, "pg_config", "--bindir"));
-	for (char *rest = text_copy(ctx, getenv("PATH")); rest;)
-		if (realpath(text_format(ctx, "%s/pg_dump", strsep(&rest, ":")), real))
-			text_list_add(ctx, &folders, dirname(real));
-	glob("{/usr/lib/postgresql/*,/usr/pgsql-*}/bin", GLOB_BRACE, NULL, &found);
-	for (size_t i = found.gl_pathc; i > 0; i--)
-		text_list_add(ctx, &folders, found.gl_pathv[i - 1]);
-	globfree(&found);
-	return folders;
-}
-
 /* The major version of the programs in the folder, or 0 if some cannot be run. */
 static long
 find_version(const void *ctx, const char *folder, bool with_server)
 {
-	if (folder == NULL || access(text_format(ctx, "%s/psql", folder), X_OK) != 0 ||
+	if (access(text_format(ctx, "%s/psql", folder), X_OK) != 0 ||
 		(with_server &&
-		 !ask_as(ctx, server_account(), text_format(ctx, "%s/initdb", folder), "--version")))
+		 !programs_ask(ctx, server_account(), text_format(ctx, "%s/initdb", folder), "--version")))
 		return 0;
-
-	const char *answer = ask(ctx, text_format(ctx, "%s/pg_dump", folder), "--version");
-
-	return answer ? strtol(answer + strcspn(answer, "0123456789"), NULL, 10) : 0;
+	return programs_find_version(ctx, folder);
 }
 
 static bool
 has_extension(const void *ctx, const char *folder)
 {
-	const char *shared = ask(ctx, text_format(ctx, "%s/pg_config", folder), "--sharedir");
+	const char *shared =
+		programs_ask(ctx, NULL, text_format(ctx, "%s/pg_config", folder), "--sharedir");
 
 	return !shared || access(text_format(ctx, "%s/extension/driftline.control", shared), F_OK) == 0;
 }
@@ -125,7 +64,7 @@ const char *
 scratch_find_programs(const void *ctx, Pq *source, bool with_server, Error *error)
 {
 	int wanted = source ? PQserverVersion(source->conn) / 10000 : 0;
-	TextList folders = list_candidates(ctx, source);
+	TextList folders = programs_list_folders(ctx, source);
 	const char *found = NULL;
 	int best = 0;
 

@@ -6,6 +6,8 @@
 #include "engine/pause/report.h"
 #include "engine/pipeline/retention.h"
 #include "engine/state/continuity.h"
+#include "engine/state/cutover.h"
+#include "engine/upkeep/upkeep.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/failure_notice.h"
 #include "strategy/held.h"
@@ -231,6 +233,24 @@ state_name(const State *state, const json_t *report, const Activity *activity)
 }
 
 static bool
+add_schema(const void *ctx, Target *target, json_t *report, Error *error)
+{
+	const json_t *documents = state_fetch_documents(ctx, target, KEY_SCHEMA, error);
+	const json_t *schema = json_object_get(documents, "");
+	CutoverState cutover;
+
+	if (!documents || !cutover_state_fetch(ctx, target, &cutover, error))
+		return false;
+	document_set_text(report, "cutover", cutover_step_name(cutover.step));
+	if (cutover.step == CUTOVER_DONE)
+		return true;
+	DOCUMENT_EACH(object, schema, "objects")
+		document_append(report, "left_out", json_incref(object));
+	document_set_text(report, "schema_problem", document_text(schema, "problem"));
+	return true;
+}
+
+static bool
 add_target(const void *ctx, Reporting *reporting, Error *error)
 {
 	Target *target = pipeline_open_target(ctx, reporting->pipeline, error);
@@ -242,7 +262,8 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	const char *key;
 	json_t *entry;
 
-	if (failure == NULL || !target->driver->activity(target, ctx, &activity, error))
+	if (failure == NULL || !target->driver->activity(target, ctx, &activity, error) ||
+		(target->schema != SCHEMA_TABLES && !add_schema(ctx, target, report, error)))
 		return false;
 	pause_report_add(report, reporting->pipeline, state);
 	add_tables(ctx, reporting, activity.claimed);
@@ -257,6 +278,12 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	{
 		set_failed(report, failure_print(ctx, json_object_get(failure, "error")));
 		document_set_text(report, "failed_since", document_text(failure, "since"));
+	}
+	if (document_is(report, "cutover", cutover_step_name(CUTOVER_DONE)))
+	{
+		document_set_text(report, "state", "moved");
+		json_object_del(report, "problem");
+		json_object_del(report, "failed_since");
 	}
 	json_object_set_new(report, "running", json_boolean(activity.claimed));
 	document_set_text(report, "waiting_for", activity.waiting);
@@ -275,13 +302,15 @@ status_read(const void *ctx, const Pipeline *pipeline, StatusExtra extra, Error 
 	Reporting reporting = {
 		.pipeline = pipeline,
 		.extra = extra,
-		.report = document_own(ctx, json_pack("{ss ss s[] s[] s[] s[]}", "state", "", "slot",
-											  pipeline->scope.target->slot, "tables",
-											  "awaiting_copy", "not_replicated", "history")),
+		.report =
+			document_own(ctx, json_pack("{ss ss s[] s[] s[] s[] s[]}", "state", "", "slot",
+										pipeline->scope.target->slot, "tables", "awaiting_copy",
+										"not_replicated", "left_out", "history")),
 	};
 	bool ok = add_target(connections, &reporting, error);
 
-	if (ok && !add_source(connections, &reporting, error))
+	if (ok && !document_is(reporting.report, "state", "moved") &&
+		!add_source(connections, &reporting, error))
 		document_set_text(reporting.report, "source_error",
 						  text_format(connections, "%s%s%s", error->message,
 									  error->detail[0] ? ": " : "", error->detail));

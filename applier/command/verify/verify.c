@@ -8,6 +8,7 @@
 #include "command/verify/round.h"
 #include "engine/pipeline/hint.h"
 #include "engine/state/continuity.h"
+#include "engine/state/cutover.h"
 
 /* Tables that cannot be compared yet are retried. Each wait is one step longer than the last. */
 #define ROUNDS 20
@@ -33,11 +34,14 @@ run_round(Round *round, json_t *report, Activity *activity, Error *error)
 	const Pipeline *pipeline = round->pipeline;
 	Stream *stream = NULL;
 	SlotState slot;
+	CutoverState cutover;
 	Break found;
 
 	/* The slot is copied first, so that the copy is not ahead of the target's snapshot. */
 	if (!(round->target = pipeline_open_target(round, pipeline, error)) ||
 		!pipeline->driver->activity(round->target, round, activity, error) ||
+		!cutover_state_fetch(round, round->target, &cutover, error) ||
+		!cutover_state_allows_run(&cutover, error) ||
 		!(round->source = pipeline_open_source(round, pipeline, error)) ||
 		!pipeline->mode->setup.check(round->source, error) ||
 		!pipeline->mode->setup.inspect_slot(round->source, &slot, error) ||

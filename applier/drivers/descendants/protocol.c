@@ -105,6 +105,10 @@ const SizedType pq_92_sized[ALL_SEMANTICS] = {
 
 const Dictionary pq_92_dictionary = {
 	PQ_DICTIONARY,
+	.indexes =
+		"SELECT x.relname, a.attname " PQ_TABLE "JOIN pg_index i ON i.indrelid = c.oid "
+		"JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_attribute a ON a.attrelid = c.oid " PQ_NAMED
+		" AND a.attnum = ANY (i.indkey)",
 	.triggers = "SELECT t.tgname " PQ_TABLE "JOIN pg_trigger t ON t.tgrelid = c.oid " PQ_NAMED
 				" AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A')",
 	.obstacles =

@@ -35,8 +35,8 @@ extern const Protocol warehouse_pq;
 	" UNION ALL " PQ_LACKS("INSERT") " UNION ALL " PQ_LACKS("UPDATE") " UNION ALL " PQ_LACKS( \
 		"DELETE")
 
-#define PQ_SPELLING                                               \
-	.first_row = "SELECT 1 FROM $table WHERE $condition LIMIT 1", \
+#define PQ_SPELLING                                                                            \
+	.first_row = "SELECT 1 FROM $table WHERE $condition LIMIT 1", .analyze = "ANALYZE $table", \
 	.widen = "ALTER TABLE $table ALTER COLUMN $column TYPE $type"
 
 #define PQ_TEMPORARY_PROBE                                                                                \
@@ -56,24 +56,24 @@ extern const Protocol warehouse_pq;
 	"SET IntervalStyle = postgres; SET bytea_output = hex; SET extra_float_digits = 3; " \
 	"SET array_nulls = on; SET standard_conforming_strings = on; SET statement_timeout = 0; SET synchronous_commit = on"
 
-#define PQ_92_CAPABILITIES                                              \
-	WAREHOUSE_CAPABILITIES, .has_schemas = true, .name_bytes = 63,      \
-							.types = {                                  \
-								[SEMANTIC_BOOLEAN] = "boolean",         \
-								[SEMANTIC_SMALLINT] = "smallint",       \
-								[SEMANTIC_INTEGER] = "integer",         \
-								[SEMANTIC_BIGINT] = "bigint",           \
-								[SEMANTIC_DECIMAL] = "numeric",         \
-								[SEMANTIC_REAL] = "real",               \
-								[SEMANTIC_DOUBLE] = "double precision", \
-								[SEMANTIC_TEXT] = "text",               \
-								[SEMANTIC_BINARY] = "bytea",            \
-								[SEMANTIC_DATE] = "date",               \
-								[SEMANTIC_TIME] = "time",               \
-								[SEMANTIC_TIMESTAMP] = "timestamp",     \
-								[SEMANTIC_TIMESTAMPTZ] = "timestamptz", \
-								[SEMANTIC_INTERVAL] = "interval",       \
-								[SEMANTIC_UUID] = "uuid",               \
+#define PQ_92_CAPABILITIES                                                              \
+	WAREHOUSE_CAPABILITIES, .has_indexes = true, .has_schemas = true, .name_bytes = 63, \
+							.types = {                                                  \
+								[SEMANTIC_BOOLEAN] = "boolean",                         \
+								[SEMANTIC_SMALLINT] = "smallint",                       \
+								[SEMANTIC_INTEGER] = "integer",                         \
+								[SEMANTIC_BIGINT] = "bigint",                           \
+								[SEMANTIC_DECIMAL] = "numeric",                         \
+								[SEMANTIC_REAL] = "real",                               \
+								[SEMANTIC_DOUBLE] = "double precision",                 \
+								[SEMANTIC_TEXT] = "text",                               \
+								[SEMANTIC_BINARY] = "bytea",                            \
+								[SEMANTIC_DATE] = "date",                               \
+								[SEMANTIC_TIME] = "time",                               \
+								[SEMANTIC_TIMESTAMP] = "timestamp",                     \
+								[SEMANTIC_TIMESTAMPTZ] = "timestamptz",                 \
+								[SEMANTIC_INTERVAL] = "interval",                       \
+								[SEMANTIC_UUID] = "uuid",                               \
 	}
 
 #define PQ_92_SPELLING                                                                     \
@@ -82,6 +82,7 @@ extern const Protocol warehouse_pq;
 		.set_not_null = "ALTER TABLE $table ALTER COLUMN $column SET NOT NULL",            \
 		.drop_not_null = "ALTER TABLE $table ALTER COLUMN $column DROP NOT NULL",          \
 		.set_default = "ALTER TABLE $table ALTER COLUMN $column SET DEFAULT $value",       \
+		.drop_index = "DROP INDEX $schema.$name",                                          \
 		.drop_default = "ALTER TABLE $table ALTER COLUMN $column DROP DEFAULT"
 
 extern const VendorType pq_92_types[];

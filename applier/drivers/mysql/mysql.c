@@ -9,7 +9,7 @@
 
 #define COMMON_CAPABILITIES                                                              \
 	.rollback = ROLLBACK_ROWS, .names_ignore_case = true, .parse_type = mydb_parse_type, \
-	.map_type = mydb_map_type
+	.map_type = mydb_map_type, .has_indexes = true, .builds_online = true
 
 static const Capabilities mysql_capabilities = {
 	.name = "MySQL", COMMON_CAPABILITIES, .types = {COMMON_TYPES, [SEMANTIC_BINARY] = "LONGBLOB"}};
@@ -244,6 +244,8 @@ mydb_savepoint(Target *target, Savepoint action, Error *error)
 		.inspect = mydb_inspect,                                                       \
 		.render = name##_render,                                                       \
 		.run = mydb_run_step,                                                          \
+		.keep_indexes = mydb_keep_indexes,                                             \
+		.analyze = mydb_analyze,                                                       \
 		.write = mydb_write,                                                           \
 		.await = mydb_await,                                                           \
 		.scan = mydb_scan,                                                             \

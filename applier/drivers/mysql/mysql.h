@@ -48,6 +48,11 @@ typedef struct Mydb
 #define MYDB_INSTANCE "CONCAT(@@hostname, ':', @@port)"
 #define MYDB_DATA_EXCEPTION "22000"
 
+/* Columns of SHOW INDEX. */
+#define MYDB_INDEX_NAME 2
+#define MYDB_INDEX_COLUMN 4
+#define MYDB_INDEX_PREFIX 7
+
 extern const Dialect mydb_dialect;
 
 const char *mydb_identify(const void *ctx, const char *text, Error *error);
@@ -65,6 +70,9 @@ MUST_CHECK bool mydb_check_table(Mydb *mydb, const TargetTable *table, Error *er
 
 /* Runs one or more statements. A failure sets last_error. */
 MUST_CHECK bool mydb_run(Mydb *mydb, const char *sql, Error *error);
+
+/* The same for one statement that locks a table, behind which no reader should have to queue. */
+MUST_CHECK bool mydb_run_ddl(Mydb *mydb, const char *sql, Error *error);
 
 /* The same with the directives of sql_add; %V takes NULL for its column. */
 MUST_CHECK bool mydb_query(Mydb *mydb, Error *error, const char *format, ...);
@@ -132,6 +140,11 @@ typedef struct Facts
 /* Adds the statements for a step that step_split has left whole or made. */
 void mydb_build(Sql *sql, const Step *step, const Facts *facts);
 
+/* Drops those of our indexes that could make the server refuse the step. */
+MUST_CHECK bool mydb_make_way(Mydb *mydb, const Step *step, Error *error);
+
+bool mydb_keep_indexes(Target *target, IndexSet *set, Error *error);
+bool mydb_analyze(Target *target, const TargetTable *table, Error *error);
 const char *mydb_locate(Target *target, const void *ctx, Error *error);
 bool mydb_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);
 TextList mydb_render(const void *ctx, const Step *step, const Flavor *flavor);

@@ -1,8 +1,13 @@
 /* The MySQL family's driver: what the session relies on, whatever the server's own settings are. */
+#include <mysqld_error.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/format/digest.h"
 #include "drivers/mysql/mysql.h"
+
+/* Between two attempts at a lock, readers have the table to themselves for this long. */
+#define READERS_TURN_MS 1000
 
 /* The character set comes first, since init_connect may have replaced that of the handshake. */
 static const char common_settings[] =
@@ -80,6 +85,25 @@ mydb_set_up_session(Mydb *mydb, Error *error)
 	if ((row = mydb_next(mydb)) && !mydb->flavor->lacks_exact_collation)
 		mydb->collation = text_copy(mydb, row[0]);
 	return true;
+}
+
+/* The timeout is in whole seconds. A statement that meets it has changed nothing. */
+bool
+mydb_run_ddl(Mydb *mydb, const char *sql, Error *error)
+{
+	Error later;
+	bool ok = mydb_run(mydb, "SET lock_wait_timeout = 1", error);
+
+	while (ok && !(ok = mydb_run(mydb, sql, error)) && mydb->last_error == ER_LOCK_WAIT_TIMEOUT &&
+		   error->kind == ERROR_TRANSIENT)
+		ok = clock_sleep(READERS_TURN_MS, error);
+	if ((ok || error->kind == ERROR_REJECTED) &&
+		!mydb_run(mydb, "SET lock_wait_timeout = DEFAULT", &later))
+	{
+		*error = later;
+		return false;
+	}
+	return ok;
 }
 
 /* The server itself would let an administrator write. A new connection may reach the primary. */

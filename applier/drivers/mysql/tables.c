@@ -9,7 +9,7 @@
 #include "model/value/fit.h"
 #include "target/key_page.h"
 
-/* Columns of SHOW FULL COLUMNS and SHOW INDEX. */
+/* Columns of SHOW FULL COLUMNS. */
 enum
 {
 	COLUMN_NAME = 0,
@@ -20,9 +20,6 @@ enum
 	COLUMN_DEFAULT = 5,
 	COLUMN_EXTRA = 6,
 	COLUMN_COMMENT = 8,
-	INDEX_NAME = 2,
-	INDEX_COLUMN = 4,
-	INDEX_PREFIX = 7,
 };
 
 static bool
@@ -131,15 +128,15 @@ read_table(Mydb *mydb, const void *ctx, const TargetTable *name, TargetTable **f
 
 	for (MYSQL_ROW row; table && (row = mydb_next(mydb));)
 	{
-		TargetColumn *column = table_find_name(table, row[INDEX_COLUMN], true);
-		bool is_primary = text_equal(row[INDEX_NAME], "PRIMARY");
+		TargetColumn *column = table_find_name(table, row[MYDB_INDEX_COLUMN], true);
+		bool is_primary = text_equal(row[MYDB_INDEX_NAME], "PRIMARY");
 
-		if (!column || (!is_primary && !text_equal(row[INDEX_NAME], MYDB_LOOSE_KEY)) ||
-			(facts->key_name && !text_equal(facts->key_name, row[INDEX_NAME])))
+		if (!column || (!is_primary && !text_equal(row[MYDB_INDEX_NAME], MYDB_LOOSE_KEY)) ||
+			(facts->key_name && !text_equal(facts->key_name, row[MYDB_INDEX_NAME])))
 			continue;
-		if (is_primary && row[INDEX_PREFIX])
+		if (is_primary && row[MYDB_INDEX_PREFIX])
 			column->key_obstacle = "is in the primary key only by a prefix";
-		facts->key_name = text_copy(table, row[INDEX_NAME]);
+		facts->key_name = text_copy(table, row[MYDB_INDEX_NAME]);
 		*APPEND(table, table->key, table->nkey) = column->id;
 	}
 	return true;
@@ -241,9 +238,11 @@ mydb_run_step(Target *target, const Step *step, Error *error)
 	for (int i = 0; ok && step->kind == STEP_ALTER && i < step->after->ncolumns; i++)
 		ok = check_column(mydb, step, &step->after->columns[i], error);
 	mydb_build(sql, step, &facts);
+	ok = ok && mydb_make_way(mydb, step, error);
 	for (int i = 0; ok && i < sql->count; i++)
 	{
-		ok = mydb_run(mydb, sql->statements[i].sql, error);
+		ok = (step->kind == STEP_DELETE || step->kind == STEP_RELABEL ? mydb_run : mydb_run_ddl)(
+			mydb, sql->statements[i].sql, error);
 		if (i + 1 < sql->count)
 			failpoint("mid-step");
 	}

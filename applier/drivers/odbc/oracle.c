@@ -88,6 +88,7 @@ static const Dictionary dictionary = {
 		"JOIN user_cons_columns c ON c.constraint_name = k.constraint_name WHERE k.table_name = $name AND k.constraint_type = 'P' "
 		"UNION ALL SELECT index_name, 0, column_name, column_position FROM user_ind_columns "
 		"WHERE table_name = $name AND index_name LIKE 'DRIFTLINE_KEY_%' ORDER BY 2 DESC, 4",
+	.indexes = "SELECT index_name, column_name FROM user_ind_columns WHERE table_name = $name",
 	.account =
 		"SELECT product || version, USER FROM product_component_version WHERE product LIKE 'Oracle%'",
 	.triggers =
@@ -109,6 +110,7 @@ static const Capabilities capabilities = {
 	.evidence =
 		"run through PostgreSQL's ODBC driver on PostgreSQL as a stand-in; never run on Oracle",
 	WAREHOUSE_CAPABILITIES,
+	.has_indexes = true,
 	.rollback = ROLLBACK_ROWS,
 	.names_ignore_case = true,
 	.folds_names = true,

@@ -109,6 +109,10 @@ static const Dictionary dictionary = {
 		"JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id "
 		"WHERE i.object_id = " THE_TABLE " AND k.key_ordinal > 0 "
 		"AND (i.is_primary_key = 1 OR i.name LIKE N'driftline_key_%') ORDER BY i.is_primary_key DESC, k.key_ordinal",
+	.indexes = "SELECT i.name, c.name FROM sys.indexes i "
+			   "JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id "
+			   "JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id "
+			   "WHERE i.object_id = " THE_TABLE,
 	.account = "SELECT @@VERSION, USER_NAME()",
 	.stored =
 		"SELECT s.name, t.name FROM sys.tables t JOIN sys.schemas s ON s.schema_id = t.schema_id "
@@ -132,6 +136,7 @@ static const Capabilities capabilities = {
 	.name = "SQL Server",
 	.evidence = "run through FreeTDS on PostgreSQL as a stand-in; never run on SQL Server",
 	WAREHOUSE_CAPABILITIES,
+	.has_indexes = true,
 	.has_schemas = true,
 	.public_schema = "dbo",
 	.names_ignore_case = true,

@@ -1,5 +1,5 @@
 /* The PostgreSQL driver: the collations that the source's columns have. */
-#include "drivers/postgres/postgres.h"
+#include "drivers/postgres/made.h"
 
 /* All of a collation's row that decides how it compares, in any version's columns. */
 #define DEFINITION(name)                                                                               \
@@ -76,7 +76,9 @@ ensure(Postgres *postgres, Sql *sql, const char *name, const json_t *collation, 
 	if (pq_flag(pq, 0, 0))
 		return pq_flag(pq, 0, 1) || compare(postgres, sql, name, collation, error);
 	return postgres_ensure_schema(postgres, schema, error) &&
-		   pq_run(pq, creation(sql, name, collation), error);
+		   pq_run(pq, creation(sql, name, collation), error) &&
+		   made_add(postgres, "pg_collation", sql_format(sql, "%V::regcollation", NULL, name),
+					error);
 }
 
 bool

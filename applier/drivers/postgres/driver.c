@@ -7,11 +7,15 @@
 #include "drivers/drivers.h"
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/layout.h"
+#include "drivers/postgres/made.h"
+#include "drivers/postgres/views.h"
 #include "target/state_table.h"
 
 static const Capabilities capabilities = {
 	.name = "PostgreSQL",
 	.defers_commits = true,
+	.has_indexes = true,
+	.builds_online = true,
 	.has_schemas = true,
 	.name_bytes = 63,
 	.native_types = true,
@@ -175,9 +179,12 @@ postgres_activity(Target *target, const void *ctx, Activity *activity, Error *er
 
 	if (!pq_query(
 			pq, error,
-			"SELECT (SELECT format('a lock%s, held by process %s', ' on ' || w.relation::regclass, "
-			"array_to_string(pg_blocking_pids(w.pid), ', ')) "
-			"FROM pg_locks w WHERE w.pid = l.pid AND NOT w.granted LIMIT 1) "
+			"SELECT (SELECT format('a lock%s, held by process %s', ' on ' || t::regclass, "
+			"array_to_string(CASE WHEN w.granted THEN ARRAY(SELECT DISTINCT pid FROM pg_locks "
+			"WHERE (database, relation) = (d.oid, t)) ELSE pg_blocking_pids(w.pid) END, ', ')) "
+			"FROM pg_locks w, coalesce(w.relation, CASE WHEN w.granted THEN w.objid END) AS t "
+			"WHERE w.pid = l.pid AND (NOT w.granted OR w.objsubid = 2 "
+			"AND w.classid = " POSTGRES_WAIT_KEY "::oid) LIMIT 1) "
 			"FROM pg_locks l JOIN pg_database d ON d.oid = l.database "
 			"WHERE l.locktype = 'advisory' AND l.granted AND l.objsubid = 1 "
 			"AND d.datname = current_database() "
@@ -210,6 +217,20 @@ postgres_leave(Target *target, Error *error)
 				error));
 }
 
+/* A copy worker is not told when the mirror gives a table code, and so asks each time. */
+static bool
+prepare_sandbox(Postgres *postgres, Error *error)
+{
+	Target *target = &postgres->target;
+
+	if (target->is_altered || target->catalog == NULL)
+		layout_forget(postgres);
+	if (postgres->has_gates && !target->is_altered)
+		return true;
+	target->is_altered = false;
+	return postgres->has_gates = layout_prepare_guards(postgres, error);
+}
+
 static bool
 postgres_begin(Target *target, bool read_only, Error *error)
 {
@@ -223,6 +244,9 @@ postgres_begin(Target *target, bool read_only, Error *error)
 	json_object_clear(postgres->watched);
 	TALLOC_FREE(postgres->relinks);
 	TALLOC_FREE(postgres->last_written);
+	TALLOC_FREE(postgres->views);
+	if (target->schema == SCHEMA_FULL && !prepare_sandbox(postgres, error))
+		return false;
 	postgres->pq->preamble = read_only ? reading : target->may_defer ? deferring : writing;
 	return pq_settle(postgres->pq, error);
 }
@@ -232,7 +256,8 @@ postgres_commit(Target *target, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
 
-	return postgres_relink(postgres, error) && layout_confirm(postgres, "COMMIT", error);
+	return postgres_relink(postgres, error) && views_restore(postgres, true, error) &&
+		   layout_confirm(postgres, "COMMIT", error);
 }
 
 /* A new enum label cannot be used until it is committed. It does no harm ahead of its rows. */
@@ -281,6 +306,18 @@ postgres_savepoint(Target *target, Savepoint action, Error *error)
 		   pq_run(postgres->pq, sql_savepoint(action), error);
 }
 
+static bool
+postgres_clear_way(Target *target, const Error *cause, const TargetTable *table, bool *is_clear,
+				   Error *error)
+{
+	Postgres *postgres = (Postgres *) target;
+
+	if (text_equal(cause->code, SQLSTATE_LOCK_TIMEOUT))
+		return *is_clear = postgres_await_readers(postgres, error);
+	return target->schema == SCHEMA_TABLES || !cause->code[0] ||
+		   made_clear_row(postgres, cause, table, is_clear, error);
+}
+
 const Driver postgres_driver = {
 	.schemes = (const char *const[]){"postgresql", "postgres", NULL},
 	.capabilities = &capabilities,
@@ -300,6 +337,11 @@ const Driver postgres_driver = {
 	.inspect = postgres_inspect,
 	.render = postgres_render,
 	.run = postgres_run,
+	.clear_way = postgres_clear_way,
+	.adopt_types = postgres_adopt_types,
+	.list_views = postgres_list_views,
+	.keep_indexes = postgres_keep_indexes,
+	.analyze = postgres_analyze,
 	.write = postgres_write,
 	.await = postgres_await,
 	.scan = postgres_scan,

@@ -1,11 +1,14 @@
 #include "drivers/postgres/layout.h"
 
-/* Types are read from the table, not the mapping: they may have been renamed, or altered by hand.
+/*
+ * Types are read from the table, not the mapping: they may have been renamed, or altered by hand.
+ * Any role can define an operator, but only a superuser can put one in an operator family.
  */
 static const char columns_query[] =
 	"SELECT a.attnum, a.attname, format_type(b.oid, -1), format_type(b.oid, b.typmod), "
 	"coalesce((SELECT format('OPERATOR(%s.=)', o.oprnamespace::regnamespace) FROM pg_operator o "
-	"WHERE o.oprname = '=' AND o.oprleft = b.oid AND o.oprright = b.oid ORDER BY o.oid LIMIT 1), '='), "
+	"WHERE o.oprname = '=' AND o.oprleft = b.oid AND o.oprright = b.oid "
+	"AND o.oid IN (SELECT amopopr FROM pg_amop) ORDER BY o.oid LIMIT 1), '='), "
 	"b.oid, (SELECT CASE typtype WHEN 'e' THEN 25 ELSE oid END FROM pg_type WHERE oid = b.oid), "
 	"n.nspname, l.collname, l.collisdeterministic IS NOT FALSE, a.attnotnull, a.atthasdef, "
 	"a.attgenerated <> '', a.attidentity <> '', a.attidentity = 'a', b.is_strict "
@@ -19,7 +22,7 @@ static const char columns_query[] =
 	"WHERE t.typtype = 'd' OR (NOT is_element AND "
 	"(SELECT e.typtype FROM pg_type e WHERE e.oid = t.typelem) = 'd')) "
 	"SELECT CASE WHEN is_element THEN coalesce(nullif(typarray, 0), a.atttypid) ELSE oid END, typmod, "
-	"bool_or(typnotnull OR EXISTS (SELECT FROM pg_constraint WHERE contypid = under.oid)) OVER () "
+	"bool_or(typnotnull OR typdefaultbin IS NOT NULL OR EXISTS (SELECT FROM pg_constraint WHERE contypid = under.oid)) OVER () "
 	"FROM under JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS b (oid, typmod, is_strict) "
 	"WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1";
 
@@ -35,6 +38,11 @@ static const char columns_query[] =
 	"UNION ALL SELECT CASE relkind WHEN 'r' THEN 'unlogged' ELSE 'alien' END, relname, 0 "         \
 	"FROM pg_class WHERE oid = r AND relkind <> 'p' AND (relkind <> 'r' OR relpersistence = 'u') " \
 	"OFFSET 0) AS h (kind, name, events)) AS hazards"
+
+/* The owners of tables that have code, as far as they lack our privileges. */
+#define GUARDS                                                                                                                    \
+	"SELECT DISTINCT pg_get_userbyid(t.relowner) FROM pg_class t WHERE CASE WHEN t.relkind IN ('r', 'p') AND " SANDBOX_DISTRUSTS( \
+		"t.relowner") " THEN " SANDBOX_HAS_CODE("t.oid") " END"
 
 static bool
 read_columns(Layout *layout, Pq *pq, Error *error)
@@ -124,13 +132,48 @@ read_hazards(Layout *layout, Pq *pq, Error *error)
 	return true;
 }
 
+static bool
+read_guard(Layout *layout, Pq *pq, Error *error)
+{
+	if (!pq_query(
+			pq, error,
+			GUARDS
+			" AND t.oid = ANY ($1::regclass || ARRAY(SELECT relid FROM pg_partition_tree($1)))",
+			layout->name))
+		return false;
+	layout->guard = text_copy(layout, pq_text(pq, 0, 0));
+	if (pq_rows(pq) > 1)
+	{
+		layout->obstacle = "its partitions run the code of different owners";
+		layout->cure = NULL;
+	}
+	return true;
+}
+
+bool
+layout_prepare_guards(Postgres *postgres, Error *error)
+{
+	SCOPED void *ctx = memory_context(postgres);
+	TextList roles = {0};
+
+	if (!pq_run(postgres->pq, GUARDS " AND t.oid >= 16384 AND NOT pg_is_in_recovery()", error))
+		return false;
+	for (int i = 0; i < pq_rows(postgres->pq); i++)
+		text_list_add(ctx, &roles, pq_text(postgres->pq, i, 0));
+	for (int i = 0; i < roles.count; i++)
+		if (!sandbox_prepare(postgres->pq, roles.items[i], error))
+			return false;
+	return true;
+}
+
 Layout *
 layout_read(const void *ctx, Postgres *postgres, const TargetTable *table, Error *error)
 {
 	Layout *layout = NEW(ctx, Layout);
 
 	layout->name = postgres_name(layout, table);
-	if (!read_columns(layout, postgres->pq, error) || !read_hazards(layout, postgres->pq, error))
+	if (!read_columns(layout, postgres->pq, error) || !read_hazards(layout, postgres->pq, error) ||
+		(postgres->target.schema == SCHEMA_FULL && !read_guard(layout, postgres->pq, error)))
 		TALLOC_FREE(layout);
 	return layout;
 }

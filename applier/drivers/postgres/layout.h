@@ -24,7 +24,7 @@ typedef struct LayoutColumn
 	bool is_deterministic;
 	bool not_null;
 	bool has_default;
-	bool has_strict_domain; /* one with a constraint or NOT NULL */
+	bool has_strict_domain; /* one with a constraint, a default or NOT NULL */
 	bool is_generated;
 	bool is_identity;
 	bool refuses_update; /* GENERATED ALWAYS AS IDENTITY */
@@ -43,6 +43,7 @@ typedef struct Layout
 	const char *unsilenced; /* one that fires because the role may not silence it */
 	const char *obstacle;	/* as in TargetTable */
 	const char *cure;		/* for that, in SQL */
+	const char *guard;		/* the role as which its statements run in the sandbox, or NULL */
 	UT_hash_handle hh;
 } Layout;
 
@@ -52,6 +53,9 @@ Layout *layout_read(const void *ctx, Postgres *postgres, const TargetTable *tabl
 /* The same, from a cache that lasts until layout_forget. */
 const Layout *layout_get(Postgres *postgres, const TargetTable *table, Error *error);
 void layout_forget(Postgres *postgres);
+
+/* Outside a transaction: readies the sandbox for the guard of every table. */
+MUST_CHECK bool layout_prepare_guards(Postgres *postgres, Error *error);
 
 /* NULL if there is no such column. */
 const LayoutColumn *layout_column(const Layout *layout, const char *name);

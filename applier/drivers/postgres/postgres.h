@@ -2,8 +2,11 @@
 #ifndef DRIVERS_POSTGRES_POSTGRES_H
 #define DRIVERS_POSTGRES_POSTGRES_H
 
-#include "base/pq/pq.h"
+#include "base/pq/sandbox.h"
 #include "target/sql.h"
+
+/* An applier that waits for a table's readers holds this advisory lock, with the table's OID. */
+#define POSTGRES_WAIT_KEY "hashtext('driftline.wait')"
 
 typedef struct Postgres
 {
@@ -15,10 +18,12 @@ typedef struct Postgres
 	struct Layout *layouts; /* a cache, until DDL or a rollback */
 	json_t *watched;		/* the names of tables that this transaction has written unaudited */
 	TextList *relinks;	  /* children and their parents, as arrays of two OIDs, until the commit */
+	struct Views *views;  /* those that this transaction has taken down, or NULL */
+	bool has_gates;		  /* the sandbox is ready for every table that needs it */
 	json_t *synced_types; /* the lists of types that this transaction has brought up to date */
 	bool needs_labels_first;
 	char *last_copy;	/* the statement */
-	char *last_written; /* a table's quoted name */
+	char *last_written; /* the quoted name of the table that was last written or altered */
 } Postgres;
 
 extern const Dialect postgres_dialect;
@@ -34,6 +39,12 @@ bool postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, v
 				   Error *error);
 bool postgres_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
 						void *argument, Error *error);
+
+bool postgres_keep_indexes(Target *target, IndexSet *set, Error *error);
+bool postgres_analyze(Target *target, const TargetTable *table, Error *error);
+
+/* After a lock timeout and the rollback: waits until the last table's present users have left. */
+MUST_CHECK bool postgres_await_readers(Postgres *postgres, Error *error);
 
 /* Adds the cure to an error that a write may have caused. Returns false. */
 bool postgres_explain(Postgres *postgres, Error *error);
@@ -61,6 +72,9 @@ MUST_CHECK bool postgres_ensure_collations(Postgres *postgres, const TargetTable
 MUST_CHECK bool postgres_unlink(Postgres *postgres, const Step *step, Error *error);
 MUST_CHECK bool postgres_relink(Postgres *postgres, Error *error);
 
+/* Values that are only cleared need no change of type. */
+bool postgres_changes_type(const TargetColumn *was, const TargetColumn *now);
+
 /* Whether a change between the types needs no USING. */
 bool postgres_is_assignable(const char *from, const char *to);
 
@@ -69,6 +83,8 @@ MUST_CHECK bool postgres_ensure_schema(Postgres *postgres, const char *schema, E
 
 /* Makes the types exist as the list describes them. */
 MUST_CHECK bool postgres_sync_types(Postgres *postgres, const json_t *types, Error *error);
+
+bool postgres_adopt_types(Target *target, const json_t *types, Error *error);
 
 /* Frees the name, if a type that driftline made has it. */
 MUST_CHECK bool postgres_retire_type(Postgres *postgres, const TargetTable *name, Error *error);

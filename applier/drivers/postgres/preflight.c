@@ -71,7 +71,7 @@ preflight_layout(const Check *check, const TableUse *use, Error *error)
 					"trigger \"%s\" of \"%s\" will fire, and pause the target if it changes a "
 					"replicated row",
 					layout->triggers.items[i], label);
-	if (layout->is_partitioned)
+	if (layout->is_partitioned && check->postgres->target.schema != SCHEMA_FULL)
 		problem_hint(problem_add(problems, SEVERITY_NOTE,
 								 "table \"%s\" is partitioned at the target, so a row for which it "
 								 "has no partition will pause the target",

@@ -1,5 +1,6 @@
 /* The PostgreSQL driver: reading tables back. */
 #include "drivers/postgres/layout.h"
+#include "drivers/postgres/made.h"
 #include "model/value/copy_text.h"
 #include "target/key_page.h"
 
@@ -9,6 +10,7 @@ typedef struct Scan
 	Value *values;
 	RowVisitor visit;
 	void *argument;
+	bool has_more; /* the last FETCH has brought rows */
 } Scan;
 
 /* The unique indexes on plain columns, the primary key first. A row for each of their columns. */
@@ -99,6 +101,20 @@ check_collations(TargetTable *table, const Layout *layout, const TargetTable *wa
 	}
 }
 
+/* A type that is replicated as text, such as regclass, is the source's own after a cut-over. */
+static void
+accept_source_types(TargetTable *table, const TargetTable *wanted)
+{
+	for (int i = 0; i < table->ncolumns; i++)
+	{
+		const TargetColumn *ours = table_find_name(wanted, table->columns[i].name, false);
+
+		if (ours && !ours->native && text_equal(ours->type, "text") &&
+			type_parse(table->columns[i].type).semantic == SEMANTIC_OTHER)
+			table->columns[i].type = "text";
+	}
+}
+
 static bool
 check_partitions(Postgres *postgres, TargetTable *table, const Layout *layout, Error *error)
 {
@@ -140,12 +156,13 @@ find_rows(Pq *pq, const Layout *layout, bool *has_rows, Error *error)
 		return true;
 
 	/* Ending the savepoint lets go of the lock, of which thousands would otherwise pile up. */
-	if (!pq_run(pq,
-				text_format(layout, "SAVEPOINT look; SELECT FROM %s%s LIMIT 1", layout->only,
-							layout->name),
-				error))
+	if (!pq_run(pq, "SAVEPOINT look", error) ||
+		!sandbox_ask(pq, layout->guard,
+					 text_format(layout, "SELECT EXISTS (SELECT FROM %s%s)::int", layout->only,
+								 layout->name),
+					 error))
 		return false;
-	*has_rows = pq_rows(pq) > 0;
+	*has_rows = pq_integer(pq, 0, 0) > 0;
 	return pq_run(pq, "ROLLBACK TO look; RELEASE look", error);
 }
 
@@ -159,7 +176,10 @@ inspect_table(Postgres *postgres, const TargetTable *wanted, TargetTable *table,
 		return false;
 	add_columns(table, layout);
 	choose_key(postgres->pq, table, wanted);
+	table->fires_triggers = layout->triggers.count > 0;
 	check_collations(table, layout, wanted);
+	if (postgres->target.schema == SCHEMA_FULL)
+		accept_source_types(table, wanted);
 	if (layout->obstacle)
 		table->obstacle = layout->obstacle;
 
@@ -188,8 +208,16 @@ postgres_inspect(Target *target, const void *ctx, const TargetTable *name, Targe
 		return false;
 	if (pq_rows(pq) == 0)
 		return true;
+
+	char *obstacle = text_copy(ctx, pq_text(pq, 0, 0));
+	bool will_give_way;
+
+	if (!made_has_name(postgres, name, &will_give_way, error))
+		return false;
+	if (will_give_way)
+		return true;
 	*found = table_new(ctx, name->schema, name->name);
-	(*found)->obstacle = text_copy(*found, pq_text(pq, 0, 0));
+	(*found)->obstacle = obstacle;
 	(*found)->is_no_table = (*found)->obstacle != NULL;
 	return (*found)->is_no_table || inspect_table(postgres, name, *found, has_rows, error);
 }
@@ -216,6 +244,32 @@ check_file(Pq *pq, const char *name, Error *error)
 }
 
 static bool
+visit_result(void *argument, const Pq *pq, Error *error)
+{
+	Scan *scan = argument;
+
+	for (int i = 0; i < scan->count; i++)
+		scan->values[i] = value_of_text(pq_text(pq, 0, i));
+	scan->has_more = true;
+	return scan->visit(scan->argument, scan->values, error);
+}
+
+/* Planning the query may run the table's code. Fetching its rows does not. */
+static bool
+scan_guarded(Pq *pq, const char *guard, const char *query, Scan *scan, Error *error)
+{
+	SCOPED char *declare = text_format(pq, "DECLARE driftline_rows NO SCROLL CURSOR FOR %s", query);
+	bool ok = sandbox_run(pq, guard, declare, error);
+
+	for (scan->has_more = true; ok && scan->has_more;)
+	{
+		scan->has_more = false;
+		ok = pq_stream(pq, "FETCH 1000 FROM driftline_rows", visit_result, scan, error);
+	}
+	return ok;
+}
+
+static bool
 scan_where(Target *target, const TargetTable *table, const char *clauses, RowVisitor visit,
 		   void *argument, Error *error)
 {
@@ -225,11 +279,14 @@ scan_where(Target *target, const TargetTable *table, const char *clauses, RowVis
 	const Layout *layout = layout_read(sql, (Postgres *) target, table, error);
 
 	sql->only = layout ? layout->only : "";
-	sql_add(sql, "COPY (%s%s) TO STDOUT", sql_select(sql, table), clauses);
+
+	const char *query = text_format(sql, "%s%s", sql_select(sql, table), clauses);
 
 	/* Ending the savepoint lets go of the lock, for which the applier may be waiting. */
 	return layout && pq_run(pq, "SAVEPOINT scan", error) &&
-		   pq_copy_out(pq, sql_end(sql)->sql, visit_line, &scan, error) &&
+		   (layout->guard ? scan_guarded(pq, layout->guard, query, &scan, error)
+						  : pq_copy_out(pq, text_format(sql, "COPY (%s) TO STDOUT", query),
+										visit_line, &scan, error)) &&
 		   check_file(pq, postgres_name(sql, table), error) &&
 		   pq_run(pq, "ROLLBACK TO scan; RELEASE scan", error);
 }

@@ -10,6 +10,8 @@
 /* Up to this many rows are not worth the round trips of a COPY. */
 #define COPY_ROWS 500
 
+#define GENERATED_ALWAYS "428C9"
+
 /* For a column that the table lacks, anything will do: the server will name it in its error. */
 static void
 find_columns(Writing *writing)
@@ -109,8 +111,29 @@ reject_value(const Writing *writing, const LayoutColumn *column, Error *error)
 	error_format(error, ERROR_REJECTED,
 				 "the target generates another value for column \"%s\" than the source has",
 				 column->name);
+	snprintf(error->code, sizeof(error->code), GENERATED_ALWAYS);
+	error_format_part(error->blame.column, sizeof(error->blame.column), "%s", column->name);
 	return error_hint(error, "At the target, run: ALTER TABLE %s ALTER %s DROP EXPRESSION;",
 					  writing->layout->name, sql_name(writing->sql, column->name));
+}
+
+static bool
+run_checked(const Writing *writing, const char *statement, Error *error)
+{
+	Pq *pq = writing->postgres->pq;
+	int count = writing->write->ncolumns + writing->write->nmatch;
+
+	if (writing->layout->guard == NULL)
+		return pq_send(pq, statement, count, writing->arrays, -1, error) && pq_settle(pq, error);
+	for (int i = 0; i < count; i++)
+		if (!pq_send(pq,
+					 text_format(writing->sql,
+								 "SELECT set_config('" STATEMENT_SETTING
+								 "', $1::text[]::text, true) IS NULL",
+								 i + 1),
+					 1, &writing->arrays[i], -1, error))
+			return false;
+	return sandbox_ask(pq, writing->layout->guard, statement, error);
 }
 
 /* Sets *wrong to a column that got another value than it was sent, or to NULL. */
@@ -125,8 +148,7 @@ write_checked(Writing *writing, size_t *found, const LayoutColumn **wrong, Error
 
 	if ((writing->layout->triggers.count > 0 &&
 		 !(audit = audit_begin(writing->sql, postgres, writing->layout, error))) ||
-		!pq_send(pq, statement, write->ncolumns + write->nmatch, writing->arrays, -1, error) ||
-		!pq_settle(pq, error))
+		!run_checked(writing, statement, error))
 		return false;
 
 	int64_t rows = pq_integer(pq, 0, 0);
@@ -185,7 +207,7 @@ write_rows(Writing *writing, size_t *found, Error *error)
 {
 	const Write *write = writing->write;
 	bool updates = write->kind == WRITE_UPDATE || write->kind == WRITE_UPSERT;
-	bool is_checked = writing->layout->triggers.count > 0;
+	bool is_checked = writing->layout->triggers.count > 0 || writing->layout->guard;
 	bool sets_any = false;
 	bool has_identity = false;
 	bool moves_identity = false;

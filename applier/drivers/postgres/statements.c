@@ -63,15 +63,18 @@ prepare_rows(Writing *writing)
 		bool is_match = i >= write->ncolumns;
 		int column = is_match ? write->match[i - write->ncolumns] : write->columns[i];
 
-		parameters[i] = (Parameter){is_match && write->old_rows ? write->old_rows : write->rows,
-									column, writing->columns[column]->oid};
+		parameters[i] =
+			(Parameter){is_match && write->old_rows ? write->old_rows : write->rows, column,
+						writing->layout->guard ? POSTGRES_TEXT_OID : writing->columns[column]->oid};
 		writing->arrays[i] = buffer_make(writing->arrays);
 	}
 	while (!fill_arrays(writing, parameters, count))
 		;
 	for (int i = 0; i < count; i++)
-		sql_add(sql, "%s unnest((%s$%d::%s[])) AS c%d", i ? "," : "(SELECT", hides ? "SELECT " : "",
-				i + 1,
+		sql_add(sql, "%s unnest((%s%s::%s[])) AS c%d", i ? "," : "(SELECT", hides ? "SELECT " : "",
+				writing->layout->guard
+					? text_format(sql, "current_setting('" STATEMENT_SETTING "')", i + 1)
+					: text_format(sql, "$%d", i + 1),
 				parameters[i].type == POSTGRES_TEXT_OID
 					? "text"
 					: writing->columns[parameters[i].column]->type,

@@ -4,6 +4,9 @@
 
 #include "drivers/postgres/layout.h"
 
+/* In the sandbox a statement has no parameters, and reads each array from a setting. */
+#define STATEMENT_SETTING "driftline.column_%d"
+
 typedef struct Writing
 {
 	Postgres *postgres;

@@ -1,6 +1,9 @@
 /* The PostgreSQL driver: tables. */
 #include "base/log.h"
 #include "drivers/postgres/audit.h"
+#include "drivers/postgres/made.h"
+#include "drivers/postgres/views.h"
+#include "model/made.h"
 
 static void
 add_literal(Sql *sql, const TargetColumn *column, const char *text)
@@ -57,9 +60,8 @@ postgres_is_assignable(const char *from_sql, const char *to_sql)
 		   (type_semantic(&from) == SEMANTIC_TEXT && type_semantic(&to) == SEMANTIC_TEXT);
 }
 
-/* Values that are only cleared need no change of type, which a view would stand in the way of. */
-static bool
-changes_type(const TargetColumn *was, const TargetColumn *now)
+bool
+postgres_changes_type(const TargetColumn *was, const TargetColumn *now)
 {
 	return step_converts(was, now) && (now->retyped || !now->cleared);
 }
@@ -80,10 +82,10 @@ retype(Sql *sql, const TargetTable *table, const TargetColumn *was, const Target
 	/* An explicit cast to a shorter string would cut values; assignment refuses to. */
 	if (now->cleared)
 		sql_add(sql, " USING NULL");
-	else if (changes_type(was, now) && !postgres_is_assignable(was->type, now->type) &&
+	else if (postgres_changes_type(was, now) && !postgres_is_assignable(was->type, now->type) &&
 			 type_semantic(&to) != SEMANTIC_TEXT && type_semantic(&to) != SEMANTIC_CHAR)
 		sql_add(sql, " USING %N::text::%s", now->name, now->type);
-	sql_end(sql);
+	sql_end(sql)->retypes = now->name;
 }
 
 static bool
@@ -105,11 +107,11 @@ alter_column(Sql *sql, const TargetTable *table, const TargetColumn *was, const 
 		sql_add_column(sql, table, now, now->fill, "");
 	else if (was->not_null && !now->not_null)
 		sql_finish(sql, "ALTER TABLE %T ALTER COLUMN %N DROP NOT NULL", table, now->name);
-	if (was && (changes_type(was, now) || changes_collation(sql, was, now, actual)))
+	if (was && (postgres_changes_type(was, now) || changes_collation(sql, was, now, actual)))
 	{
 		/* A table that was made for us may have a default that the mapping knows nothing of. */
 		bool drops_default =
-			changes_type(was, now) &&
+			postgres_changes_type(was, now) &&
 			(was->default_sql || was->default_value ||
 			 (actual && actual->has_default && !postgres_is_assignable(was->type, now->type)));
 
@@ -121,7 +123,10 @@ alter_column(Sql *sql, const TargetTable *table, const TargetColumn *was, const 
 		sql_finish(sql, "UPDATE %s%T SET %N = NULL", sql->only, table, now->name);
 	if (was && now->fill)
 		sql_fill(sql, table, now);
-	if (!step_same_default(&current, now))
+
+	/* A copy leaves a kept column out, and its rows must not get the default of the source's. */
+	if (!step_same_default(&current, now) || (was && was->origin != now->origin && actual &&
+											  actual->has_default && !actual->is_generated))
 		set_default(sql, table, now);
 }
 
@@ -143,13 +148,13 @@ static void
 leave_domain(Sql *sql, const TargetTable *table, const TargetColumn *was, const TargetColumn *now,
 			 const LayoutColumn *actual)
 {
-	if (!actual || !actual->has_strict_domain || !now || changes_type(was, now) ||
+	if (!actual || !actual->has_strict_domain || !now || postgres_changes_type(was, now) ||
 		!(now->left_domain || now->cleared || now->origin != was->origin))
 		return;
 	sql_add(sql, "ALTER TABLE %T ALTER COLUMN %N TYPE %s", table, was->name, actual->exact_type);
 	if (actual->collation)
 		sql_add(sql, " COLLATE %s", actual->collation);
-	sql_end(sql);
+	sql_end(sql)->retypes = was->name;
 }
 
 static const LayoutColumn *
@@ -172,7 +177,12 @@ alter_table(Sql *sql, const TargetTable *before, const TargetTable *after, const
 	if (!same_key && facts->key_name && before->nkey > 0)
 		sql_finish(sql, "ALTER TABLE %T DROP CONSTRAINT %N", before, facts->key_name);
 	sql_drop_columns(sql, before, after);
+
+	int unrenamed = sql->count;
+
 	sql_rename_columns(sql, before, after);
+	if (sql->count > unrenamed)
+		sql->statements[unrenamed].renames = true;
 	for (int i = 0; i < after->ncolumns; i++)
 	{
 		const TargetColumn *was = table_find(before, after->columns[i].id);
@@ -215,8 +225,10 @@ postgres_render(const void *ctx, const Step *step)
 	return sql_texts(build(ctx, step, &usual));
 }
 
-bool
-postgres_run_sql(Postgres *postgres, const Sql *sql, Error *error)
+/* The step and the guard may be NULL. */
+static bool
+run_statements(Postgres *postgres, const Step *step, const char *guard, const Sql *sql,
+			   Error *error)
 {
 	Pq *pq = postgres->pq;
 
@@ -225,9 +237,14 @@ postgres_run_sql(Postgres *postgres, const Sql *sql, Error *error)
 	{
 		const Statement *statement = &sql->statements[i];
 
-		if (statement->optional && !pq_run(pq, "SAVEPOINT optional", error))
+		if ((statement->renames && !views_restore(postgres, false, error)) ||
+			(step && statement->retypes &&
+			 !views_take_down(postgres, step->mapping_id, step->before, statement->retypes,
+							  error)) ||
+			(statement->optional && !pq_run(pq, "SAVEPOINT optional", error)))
 			return false;
-		if (!pq_run_with(pq, statement->sql, 0, NULL, error))
+		if (!(guard ? sandbox_run(pq, guard, statement->sql, error)
+					: pq_run_with(pq, statement->sql, 0, NULL, error)))
 		{
 			if (!statement->optional || error->kind != ERROR_REJECTED)
 				return false;
@@ -242,37 +259,58 @@ postgres_run_sql(Postgres *postgres, const Sql *sql, Error *error)
 }
 
 bool
+postgres_run_sql(Postgres *postgres, const Sql *sql, Error *error)
+{
+	return run_statements(postgres, NULL, NULL, sql, error);
+}
+
+bool
 postgres_ensure_schema(Postgres *postgres, const char *schema, Error *error)
 {
 	/* IF NOT EXISTS would need the privilege even where there is nothing to do. */
-	if (!pq_query(postgres->pq, error,
-				  "SELECT format('CREATE SCHEMA %I', $1::text) "
-				  "WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)",
-				  schema))
+	if (!pq_query(
+			postgres->pq, error,
+			"SELECT format('CREATE SCHEMA %I', $1::text), format('%L::regnamespace', quote_ident($1)) "
+			"WHERE NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)",
+			schema))
 		return false;
-	return pq_rows(postgres->pq) == 0 || pq_run(postgres->pq, pq_text(postgres->pq, 0, 0), error);
+	if (pq_rows(postgres->pq) == 0)
+		return true;
+
+	SCOPED char *oid = text_copy(postgres, pq_text(postgres->pq, 0, 1));
+
+	return pq_run(postgres->pq, pq_text(postgres->pq, 0, 0), error) &&
+		   made_add(postgres, "pg_namespace", oid, error);
 }
 
-/* A table that moves takes its key's index along, whose name may be in use there. */
+/* A table that moves takes its indexes and sequences along, whose names may be in use there. */
 static bool
 make_room(Postgres *postgres, const void *ctx, const Step *step, Error *error)
 {
 	Pq *pq = postgres->pq;
 
 	if (!postgres_ensure_schema(postgres, step->after->schema, error) ||
-		!postgres_retire_type(postgres, step->after, error))
+		!postgres_retire_type(postgres, step->after, error) ||
+		!made_free_name(postgres, step->after, error))
 		return false;
 	if (step->kind != STEP_RENAME)
 		return true;
-	if (!pq_query(pq, error,
-				  "SELECT format('ALTER INDEX %s RENAME TO %I', c.oid::regclass, "
-				  "left(c.relname, 12) || '_' || c.oid || '_pkey') "
-				  "FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid "
-				  "WHERE i.indrelid = to_regclass($1) AND i.indisprimary AND "
-				  "coalesce(to_regclass(format('%I.%I', $2::text, c.relname)), c.oid) <> c.oid",
-				  postgres_name(ctx, step->before), step->after->schema))
+	if (!views_restore(postgres, false, error) ||
+		!pq_query(
+			pq, error,
+			"SELECT string_agg(format('ALTER TABLE %s RENAME TO %I', c.oid::regclass, "
+			"CASE WHEN i.indisprimary THEN left(c.relname, 12) || '_' || c.oid || '_pkey' "
+			"ELSE '" MADE_STALE "' || c.oid END), '; ') "
+			"FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid WHERE c.oid IN ("
+			"SELECT indexrelid FROM pg_index WHERE indrelid = to_regclass($1) UNION "
+			"SELECT objid FROM pg_depend WHERE classid = refclassid AND refobjid = to_regclass($1)) "
+			"AND c.relkind IN ('i', 'I', 'S') AND (i.indisprimary OR $3 OR "
+			"obj_description(c.oid, 'pg_class') ~ '" INDEX_MARK "') AND "
+			"coalesce(to_regclass(format('%I.%I', $2::text, c.relname)), c.oid) <> c.oid",
+			postgres_name(ctx, step->before), step->after->schema,
+			postgres->target.schema == SCHEMA_FULL ? "true" : "false"))
 		return false;
-	return pq_rows(pq) == 0 || pq_run(pq, pq_text(pq, 0, 0), error);
+	return !pq_text(pq, 0, 0) || pq_run(pq, pq_text(pq, 0, 0), error);
 }
 
 static bool
@@ -306,7 +344,8 @@ find_statement(const Sql *sql, const char *verb)
 
 /* For a step that deletes or updates rows, and so may fire the table's triggers. */
 static bool
-run_on_rows(Postgres *postgres, const Layout *layout, const Sql *sql, Error *error)
+run_on_rows(Postgres *postgres, const Step *step, const Layout *layout, const Sql *sql,
+			Error *error)
 {
 	const char *delete = find_statement(sql, "DELETE");
 
@@ -316,15 +355,17 @@ run_on_rows(Postgres *postgres, const Layout *layout, const Sql *sql, Error *err
 		return audit_reject(layout, "would fire for an update whose result cannot be checked",
 							error);
 	if (!delete || layout->triggers.count == 0)
-		return postgres_run_sql(postgres, sql, error);
+		return run_statements(postgres, step, layout->guard, sql, error);
 
 	const Audit *audit = audit_begin(sql, postgres, layout, error);
 
-	if (!audit || !postgres_run_sql(postgres, sql, error) || !audit_end(audit, NULL, 0, error) ||
-		!pq_run(postgres->pq, text_format(sql, "SELECT%s LIMIT 1", delete + strlen("DELETE")),
-				error))
+	if (!audit || !run_statements(postgres, step, layout->guard, sql, error) ||
+		!audit_end(audit, NULL, 0, error) ||
+		!sandbox_ask(postgres->pq, layout->guard,
+					 text_format(sql, "SELECT EXISTS (SELECT%s)::int", delete + strlen("DELETE")),
+					 error))
 		return false;
-	return pq_rows(postgres->pq) == 0 ||
+	return pq_integer(postgres->pq, 0, 0) == 0 ||
 		   audit_reject(layout, "kept a row from being deleted", error);
 }
 
@@ -348,8 +389,42 @@ run_table_step(Postgres *postgres, const void *ctx, const Step *step, Error *err
 		!postgres_unlink(postgres, step, error))
 		return false;
 	if (facts.layout && (find_statement(sql, "DELETE") || find_statement(sql, "UPDATE")))
-		return run_on_rows(postgres, facts.layout, sql, error);
-	return postgres_run_sql(postgres, sql, error);
+		return run_on_rows(postgres, step, facts.layout, sql, error);
+	return run_statements(postgres, step, facts.layout ? facts.layout->guard : NULL, sql, error);
+}
+
+/* Most of what follows the source's schema outlasts a step, so only a refusal has any dropped. */
+static bool
+run_or_clear_way(Postgres *postgres, const void *ctx, const Step *step, Error *error)
+{
+	Pq *pq = postgres->pq;
+	bool has_cleared = false;
+	Error later;
+
+	if (postgres->target.schema == SCHEMA_TABLES ||
+		(step->kind != STEP_ALTER && step->kind != STEP_DROP))
+		return run_table_step(postgres, ctx, step, error);
+	if (!views_restore(postgres, false, error) ||
+		!layout_confirm(postgres, "SAVEPOINT step", error))
+		return false;
+
+	int nviews = views_count(postgres);
+	int nrelinks = postgres->relinks ? postgres->relinks->count : 0;
+
+	if (run_table_step(postgres, ctx, step, error))
+		return pq_run(pq, "RELEASE step", error);
+	if (error->kind != ERROR_REJECTED)
+		return false;
+	views_forget_since(postgres, nviews);
+	if (postgres->relinks)
+		postgres->relinks->count = nrelinks;
+	if (!pq_run(pq, "ROLLBACK TO step; RELEASE step", &later) ||
+		!made_clear_step(postgres, step, &has_cleared, &later))
+	{
+		*error = later;
+		return false;
+	}
+	return has_cleared && run_table_step(postgres, ctx, step, error);
 }
 
 static void
@@ -381,8 +456,16 @@ postgres_run(Target *target, const Step *step, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
 	SCOPED void *ctx = memory_context(postgres);
-	bool ok = step->kind == STEP_TYPES ? postgres_sync_types(postgres, step->types, error)
-									   : run_table_step(postgres, ctx, step, error);
+
+	if (step->before)
+	{
+		talloc_free(postgres->last_written);
+		postgres->last_written = text_copy(postgres, postgres_name(ctx, step->before));
+	}
+
+	bool ok = (step->spares_readers || pq_run(postgres->pq, PQ_BRIEF_LOCKS, error)) &&
+			  (step->kind == STEP_TYPES ? postgres_sync_types(postgres, step->types, error)
+										: run_or_clear_way(postgres, ctx, step, error));
 
 	if (!ok && text_equal(error->code, "42501") && !error->hint[0])
 		name_privilege(postgres, ctx, step, error);

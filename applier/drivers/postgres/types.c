@@ -4,7 +4,8 @@
  */
 #include <inttypes.h>
 
-#include "drivers/postgres/postgres.h"
+#include "drivers/postgres/made.h"
+#include "drivers/postgres/views.h"
 #include "model/value/user_type.h"
 
 #define KEY_PREFIX "type/"
@@ -274,9 +275,22 @@ complete_type(const Sync *sync, Sql *sql, Error *error)
 }
 
 static bool
+has_twin(const json_t *type)
+{
+	return !document_text(type, "extension") && !document_is(type, "kind", "multirange") &&
+		   !document_is(type, "kind", "domain") && !document_is(type, "kind", "array");
+}
+
+static const char *
+twin_key(const void *ctx, const json_t *type)
+{
+	return text_format(ctx, KEY_PREFIX "%" PRId64, document_integer(type, "oid"));
+}
+
+static bool
 sync_twin(Sync *sync, Error *error)
 {
-	const char *key = text_format(sync, KEY_PREFIX "%" PRId64, document_integer(sync->type, "oid"));
+	const char *key = twin_key(sync, sync->type);
 	const json_t *old = document_own(sync, json_deep_copy(json_object_get(sync->made, key)));
 	Sql *sql = sql_new(sync, &postgres_dialect);
 	bool exists = false;
@@ -288,7 +302,8 @@ sync_twin(Sync *sync, Error *error)
 		return true;
 	if (!postgres_ensure_schema(sync->postgres, sync->name->schema, error) ||
 		(!(exists && table_same_name(name_of(sync, old), sync->name, false)) &&
-		 !retire(sync->postgres, sync, sync->made, sync->name, error)))
+		 !(retire(sync->postgres, sync, sync->made, sync->name, error) &&
+		   made_free_name(sync->postgres, sync->name, error))))
 		return false;
 	if (exists)
 		alter_type(sync, sql, old);
@@ -297,8 +312,12 @@ sync_twin(Sync *sync, Error *error)
 		return false;
 	else if (!exists)
 		create_type(sync, sql);
-	return (sql->count == 0 || ensure_collations(sync, error)) &&
-		   postgres_run_sql(sync->postgres, sql, error) &&
+	return (sql->count == 0 ||
+			(ensure_collations(sync, error) && views_restore(sync->postgres, false, error) &&
+			 postgres_run_sql(sync->postgres, sql, error) &&
+			 made_add(sync->postgres, "pg_type",
+					  sql_format(sql, "%V::regtype", NULL, postgres_name(sql, sync->name)),
+					  error))) &&
 		   write_made(sync->postgres, sync->made, key, sync->type, error);
 }
 
@@ -327,7 +346,13 @@ sync_dependent(const Sync *sync, Error *error)
 						"WHERE r.rngtypid = $1::regtype AND t.typname <> $2",
 						portable(sync, json_object_get(sync->type, "of")), sync->name->name))
 		return false;
-	return pq_rows(pq) == 0 || pq_run(pq, pq_text(pq, 0, 0), error);
+	return pq_rows(pq) == 0 ||
+		   (pq_run(pq, pq_text(pq, 0, 0), error) &&
+			(!extension || made_add(sync->postgres, "pg_extension",
+									sql_format(sql_new(sync, &postgres_dialect),
+											   "SELECT oid FROM pg_extension WHERE extname = %V",
+											   NULL, extension),
+									error)));
 }
 
 bool
@@ -347,9 +372,24 @@ postgres_sync_types(Postgres *postgres, const json_t *types, Error *error)
 		sync->name = name_of(sync, type);
 		if (document_is(type, "kind", "domain") || document_is(type, "kind", "array"))
 			continue;
-		ok = document_text(type, "extension") || document_is(type, "kind", "multirange")
-				 ? sync_dependent(sync, error)
-				 : sync_twin(sync, error);
+		ok = has_twin(type) ? sync_twin(sync, error) : sync_dependent(sync, error);
 	}
 	return ok;
+}
+
+bool
+postgres_adopt_types(Target *target, const json_t *types, Error *error)
+{
+	SCOPED void *ctx = memory_context(target);
+	json_t *made = document_object(ctx);
+
+	for (size_t i = 0; i < json_array_size(types); i++)
+	{
+		const json_t *type = json_array_get(types, i);
+
+		if (has_twin(type) &&
+			!write_made((Postgres *) target, made, twin_key(ctx, type), type, error))
+			return false;
+	}
+	return true;
 }

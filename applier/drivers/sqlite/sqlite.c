@@ -19,6 +19,7 @@ static const Capabilities capabilities = {
 	.name = "SQLite",
 	.names_ignore_case = true,
 	.notes_losses = true,
+	.has_indexes = true,
 	.types =
 		{
 			[SEMANTIC_BOOLEAN] = "BOOLEAN",
@@ -48,6 +49,8 @@ sqlite_fail(const Sqlite *sqlite, Error *error)
 			 code == SQLITE_READONLY || code == SQLITE_PERM)
 		kind = ERROR_FAILED;
 	error_format(error, kind, "%s", sqlite3_errmsg(sqlite->db));
+	if (code == SQLITE_CONSTRAINT)
+		snprintf(error->code, sizeof(error->code), "%s", SQLSTATE_INTEGRITY "000");
 	return kind != ERROR_REJECTED && error_wrap(error, "could not use \"%s\"", sqlite->path);
 }
 
@@ -255,6 +258,8 @@ const Driver sqlite_driver = {
 	.inspect = sqlite_inspect,
 	.render = sqlite_render,
 	.run = sqlite_run,
+	.keep_indexes = sqlite_keep_indexes,
+	.analyze = sqlite_analyze,
 	.write = sqlite_write,
 	.scan = sqlite_scan,
 	.scan_keys = sqlite_scan_keys,

@@ -84,6 +84,10 @@ bool sqlite_is_primary_key(const char *constraint);
 /* Adds the column's CHECK, UNIQUE and REFERENCES, as table constraints. */
 void sqlite_list_constraints(const void *ctx, const char *definition, TextList *constraints);
 
+/* indexes.c */
+bool sqlite_keep_indexes(Target *target, IndexSet *set, Error *error);
+bool sqlite_analyze(Target *target, const TargetTable *table, Error *error);
+
 /* steps.c */
 TextList sqlite_render(const void *ctx, const Step *step);
 bool sqlite_run(Target *target, const Step *step, Error *error);

@@ -140,7 +140,8 @@ warehouse_run_step(Target *target, const Step *step, Error *error)
 	Warehouse *warehouse = (Warehouse *) target;
 	SCOPED void *ctx = memory_context(warehouse);
 	int count;
-	bool ok = !obstacle_concerns(step) || warehouse_check_table(warehouse, step->before, error);
+	bool ok = (!obstacle_concerns(step) || warehouse_check_table(warehouse, step->before, error)) &&
+			  warehouse_make_way(warehouse, step, error);
 	const Step *parts = step_split(ctx, step, &count);
 
 	for (int i = 0; ok && i < count; i++)

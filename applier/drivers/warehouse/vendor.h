@@ -34,6 +34,7 @@ typedef struct Dictionary
 	const char *schema;	  /* a row if it exists */
 	const char *columns;  /* name, type, 1 if NOT NULL, and the default's name if it has one */
 	const char *key;	  /* its name, 1 for a primary key or 0 for our index, and a column */
+	const char *indexes;  /* the name of each, and one of its columns; NULL if it has none */
 	const char *account;  /* the server's version, and the user */
 	const char *stored;	  /* its schema and name; NULL if a name finds no other table's */
 	const char *triggers; /* the name of each that would fire; NULL if the server has none */
@@ -64,7 +65,8 @@ typedef struct Spelling
 	const char *drop_not_null;
 	const char *set_default; /* to $value; with NULL a column keeps the one that it was made with */
 	const char *drop_default;
-	const char *drop_index; /* with NULL there are no indexes */
+	const char *drop_index; /* in $schema; with NULL there are no indexes */
+	const char *analyze;	/* with NULL the server gathers statistics when it needs them */
 } Spelling;
 
 typedef struct Vendor

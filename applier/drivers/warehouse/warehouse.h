@@ -159,6 +159,11 @@ void warehouse_alter_columns(Sql *sql, const Step *step, const Layout *layout);
 /* Drops the columns of a rebuild that has not yet taken their originals away. */
 void warehouse_abandon_rebuild(Sql *sql, const Step *step, const Layout *layout);
 
+/* indexes.c. The first drops those of ours that could make the server refuse the step. */
+MUST_CHECK bool warehouse_make_way(Warehouse *warehouse, const Step *step, Error *error);
+bool warehouse_keep_indexes(Target *target, IndexSet *set, Error *error);
+bool warehouse_analyze(Target *target, const TargetTable *table, Error *error);
+
 /* steps.c */
 TextList warehouse_render(const void *ctx, const Vendor *vendor, const Step *step);
 bool warehouse_run_step(Target *target, const Step *step, Error *error);
@@ -223,6 +228,8 @@ bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Err
 		.inspect = warehouse_inspect,                                                   \
 		.render = render,                                                               \
 		.run = warehouse_run_step,                                                      \
+		.keep_indexes = warehouse_keep_indexes,                                         \
+		.analyze = warehouse_analyze,                                                   \
 		.lacks_key = warehouse_lacks_key,                                               \
 		.write = warehouse_write,                                                       \
 		.scan = warehouse_scan,                                                         \

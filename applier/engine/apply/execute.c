@@ -94,6 +94,9 @@ execute_step(Pass *pass, const Step *step, Error *error)
 	assert(!pass->planning);
 	log_debug("about to %s", what);
 	tracker_make_way(pass->session->tracker, pass->state->catalog, step);
+	if (step->kind == STEP_ALTER || step->kind == STEP_RENAME || step->kind == STEP_DROP)
+		side_make_way(pass->session->side, step->mapping_id);
+	pass->session->upkeep_due |= step->kind != STEP_DELETE && step->kind != STEP_PROBE;
 	if (step->kind == STEP_PROBE)
 		ok = probe(pass, ctx, step, error);
 	else

@@ -192,7 +192,8 @@ confirm(Session *session, Position limit, Position confirmed, bool is_idle, Erro
 	failpoint("before-confirm");
 
 	/* The source says where it is only once, unless it is asked. */
-	bool ask = is_idle && (limit || session->awaited || session->until_caught_up);
+	bool ask = is_idle &&
+			   (limit || session->awaited || session->wants_position || session->until_caught_up);
 
 	return (session->durable == confirmed && !ask) ||
 		   session->pipeline->mode->stream.confirm(session->receiver->stream, session->durable,

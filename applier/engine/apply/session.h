@@ -3,6 +3,7 @@
 #define ENGINE_APPLY_SESSION_H
 
 #include "base/clock.h"
+#include "engine/apply/side.h"
 #include "engine/apply/tracker.h"
 #include "engine/pipeline/pipeline.h"
 #include "engine/state/state.h"
@@ -56,6 +57,12 @@ typedef struct Session
 	Tracker *tracker;
 	json_t *diffed; /* by mapping: the difference that last made a copy ask for a catalog diff */
 	struct Rounds *rounds; /* under a read mode that polls */
+	bool is_polled;		   /* with until_caught_up, a round has made the target level */
+
+	struct Upkeep *upkeep; /* these two are NULL under "apply" */
+	Side *side;
+	bool upkeep_due;	 /* the target's tables have changed */
+	bool wants_position; /* the upkeep waits for the stream */
 } Session;
 
 #endif

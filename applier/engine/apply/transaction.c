@@ -102,8 +102,10 @@ run_group(Pass *pass, void *argument, Error *error)
 {
 	Group *group = argument;
 
+	/* A checkpoint of an earlier attempt may have committed some. */
 	for (int i = 0; i < group->count; i++)
-		if (!run_transaction(pass, group, &group->first[i], error))
+		if (group->first[i].end > pass->state->head.position &&
+			!run_transaction(pass, group, &group->first[i], error))
 			return false;
 	return true;
 }
@@ -126,7 +128,6 @@ apply_group(Session *session, Group group, Error *error)
 {
 	const State *state = session->state;
 
-	/* A checkpoint of an earlier attempt may have committed some. */
 	for (; group.count > 0 && group.first->end <= state->head.position; group.count--)
 		group.first++;
 	if (group.count == 0)

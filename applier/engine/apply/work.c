@@ -22,7 +22,8 @@ typedef struct Attempts
 {
 	RowRange *suspects;
 	int nsuspects;
-	Fault fault; /* of the last */
+	Fault fault;	 /* of the last */
+	bool is_careful; /* as writer_take_care takes it */
 
 	/* Under allowances to skip rows, as writer_expect_rejections takes them. */
 	int64_t guard_from;
@@ -149,6 +150,8 @@ apply(Session *session, const Work *work, Attempts *attempts, Error *error)
 
 	writer_begin(writer, pass->planner->decision, attempts->suspects, attempts->nsuspects);
 	writer_expect_rejections(writer, attempts->guard_from, attempts->refused);
+	writer_take_care(writer, attempts->is_careful);
+	session->target->culprit = 0;
 
 	bool ok = run_pass(pass, work, error) && pass_commit(pass, error);
 
@@ -158,8 +161,9 @@ apply(Session *session, const Work *work, Attempts *attempts, Error *error)
 		log_debug("rolling back after %s",
 				  error->kind == ERROR_REJECTED ? "a rejection" : "an error");
 		attempts->fault = writer_fault(writer);
-		if (pass->failed_mapping)
-			attempts->fault.mapping_id = pass->failed_mapping;
+		if (pass->failed_mapping || session->target->culprit)
+			attempts->fault.mapping_id =
+				pass->failed_mapping ? pass->failed_mapping : session->target->culprit;
 		undo(session, &pass->committed_head, error);
 	}
 	talloc_free(pass);
@@ -340,6 +344,34 @@ expect_rejection(const void *ctx, const Session *session, Attempts *attempts)
 	return true;
 }
 
+/* Sets *is_cured if the failure was of driftline's own making, or only a matter of waiting. */
+static bool
+seek_cure(Session *session, Attempts *attempts, bool *is_cured, Error *error)
+{
+	Target *target = session->target;
+	const Error cause = *error;
+	const Mapping *mapping = attempts->fault.label
+								 ? catalog_get(session->state->catalog, attempts->fault.mapping_id)
+								 : NULL;
+
+	*is_cured = false;
+	if (session->state->journal)
+		return true;
+	if (cause.kind == ERROR_REJECTED && text_starts_with(cause.code, SQLSTATE_INTEGRITY) &&
+		!attempts->is_careful && attempts->fault.rows.first > 0)
+		return *is_cured = attempts->is_careful = true;
+	if (!target->driver->clear_way ||
+		(cause.kind != ERROR_REJECTED && !text_equal(cause.code, SQLSTATE_LOCK_TIMEOUT)))
+		return true;
+	side_make_way(session->side, SIDE_ANY_TABLE);
+	if (!target->driver->clear_way(target, &cause, mapping ? mapping->table : NULL, is_cured,
+								   error))
+		return false;
+	session->upkeep_due |= *is_cured;
+	*error = cause;
+	return true;
+}
+
 /* Applies the work. After a rejection it applies it again, until it knows what is at fault. */
 static Outcome
 apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *error)
@@ -352,12 +384,14 @@ apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *er
 	for (int plain = 1; outcome == OUTCOME_DONE && !apply(session, work, &attempts, error);)
 	{
 		bool may_skip = has_allowances(session->state, work);
+		bool is_cured;
 
 		/* The record of skipped rows has been rolled back too. */
-		if (error->kind != ERROR_REJECTED || work->subject == NULL ||
+		if (!seek_cure(session, &attempts, &is_cured, error) ||
+			(!is_cured && (error->kind != ERROR_REJECTED || work->subject == NULL)) ||
 			(may_skip && !reload_decisions(session->state, error)))
 			outcome = OUTCOME_FAILED;
-		else if (may_skip && expect_rejection(ctx, session, &attempts))
+		else if (is_cured || (may_skip && expect_rejection(ctx, session, &attempts)))
 			continue;
 		else if (fault->rows.first > 0 && fault->label == NULL &&
 				 fault->rows.first <= fault->rows.last)

@@ -311,6 +311,10 @@ finish(Load *load)
 	bool is_outdated = mapping->progress && mapping->progress->is_outdated;
 	bool is_unsure = mapping->copy_unsure;
 
+	/* A polled table may be copied every minute, and the target then sees to it by itself. */
+	mapping->needs_analysis |= load->rows > 0 && load->pass->state->target->driver->analyze &&
+							   (!load->pass->session->pipeline->mode->capabilities.polls ||
+								(mapping->progress && mapping->progress->is_fresh));
 	if (mapping->progress)
 		mapping_end_copy(mapping);
 	if (is_outdated)

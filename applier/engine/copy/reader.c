@@ -1,7 +1,6 @@
 #include "engine/copy/reader.h"
 
 #include <assert.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -64,10 +63,7 @@ chunk_reader_start(ChunkReader *reader, Chunk *chunk, Error *error)
 bool
 chunk_reader_poll(ChunkReader *reader, int wait_ms)
 {
-	int64_t until = clock_now() + (int64_t) wait_ms * 1000;
-	struct timespec deadline = {until / 1000000, until % 1000000 * 1000};
-
-	if (reader->is_running && pthread_timedjoin_np(reader->thread, NULL, &deadline) == 0)
+	if (reader->is_running && thread_join_within(reader->thread, wait_ms))
 		reader->is_running = false;
 	return !reader->is_running;
 }

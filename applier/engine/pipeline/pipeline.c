@@ -29,10 +29,13 @@ pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error)
 	const TargetConfig *target = pipeline->scope.target;
 	Target *opened = pipeline->driver->open(ctx, target->url, target->slot, error);
 
-	if (opened)
-		opened->source_lock = source_lock_new(opened, pipeline->scope);
-	else
+	if (opened == NULL)
+	{
 		mark_no_connection(error);
+		return NULL;
+	}
+	opened->source_lock = source_lock_new(opened, pipeline->scope);
+	opened->schema = target->schema;
 	return opened;
 }
 

@@ -16,6 +16,8 @@ typedef enum AttemptState
 	ATTEMPT_CANCELLED, /* while it was awaited; the worker returns its failure */
 } AttemptState;
 
+struct Session;
+
 typedef struct Pipeline
 {
 	Scope scope;
@@ -31,6 +33,14 @@ typedef struct Pipeline
 	 * Adds those that it can read, as engine/pause/approval.h has them; fails if there are others.
 	 */
 	bool (*read_approvals)(const Config *config, json_t *approvals, Error *error);
+
+	/*
+	 * For "cutover". If the function is there, a worker that has caught up calls it, and catches up
+	 * once more if it sets *goes_on.
+	 */
+	bool is_cutover;
+	bool (*on_level)(void *argument, struct Session *session, bool *goes_on, Error *error);
+	void *on_level_argument;
 } Pipeline;
 
 /* The result of anything that can pause the target. */

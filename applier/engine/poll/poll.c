@@ -136,14 +136,8 @@ schedule(Rounds *rounds, const PollRound *round, Point point)
 		rounds->counted = point;
 }
 
-static Outcome
-wait_a_moment(Error *error)
-{
-	return clock_sleep(CLOCK_TICK_MS, error) ? OUTCOME_DONE : OUTCOME_FAILED;
-}
-
 Outcome
-poll_advance(Session *session, bool *finished, Error *error)
+poll_advance(Session *session, int wait_ms, Error *error)
 {
 	const ReadMode *mode = session->pipeline->mode;
 	Rounds *rounds = session->rounds ? session->rounds : (session->rounds = NEW(session, Rounds));
@@ -153,7 +147,7 @@ poll_advance(Session *session, bool *finished, Error *error)
 	SlotState before;
 
 	if (started < rounds->next_retry || (started < rounds->next && !copy_is_wanted(session)))
-		return wait_a_moment(error);
+		return clock_sleep(wait_ms, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 	if (!mode->setup.inspect_slot(session->source, &before, error))
 		return OUTCOME_FAILED;
 	round.takes_census = round.refreshes || started >= rounds->next_census;
@@ -173,7 +167,7 @@ poll_advance(Session *session, bool *finished, Error *error)
 	Point complete =
 		rounds->refreshed.time < rounds->counted.time ? rounds->refreshed : rounds->counted;
 
-	*finished = session->until_caught_up;
+	session->is_polled = session->until_caught_up;
 	session->made_progress = true;
 	session->state->head.position = session->reached = complete.position;
 	session->state->head.complete_at = complete.time;

@@ -4,7 +4,7 @@
 
 #include "engine/apply/session.h"
 
-/* Runs a round if one is due, in place of the receiver and the copies. */
-MUST_CHECK Outcome poll_advance(Session *session, bool *finished, Error *error);
+/* Runs a round, in place of the receiver and the copies. If none is due, it waits that long. */
+MUST_CHECK Outcome poll_advance(Session *session, int wait_ms, Error *error);
 
 #endif

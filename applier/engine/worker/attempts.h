@@ -20,7 +20,8 @@ typedef struct Worker
 	bool has_matched_slot; /* the target's state has shown that the slot is its own */
 	struct Failure *failure;
 
-	int64_t next_approvals; /* when a paused target next reads the approvals */
+	int64_t abandoned_cutover; /* the id of one that is no longer waited for */
+	int64_t next_approvals;	   /* when a paused target next reads the approvals */
 
 	/* What has been logged, so that it is not repeated. */
 	int64_t announced_pause;

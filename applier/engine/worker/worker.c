@@ -9,8 +9,10 @@
 #include "engine/reconcile/loss.h"
 #include "engine/reconcile/review.h"
 #include "engine/reconcile/scan.h"
+#include "engine/upkeep/upkeep.h"
 #include "engine/worker/attach.h"
 #include "engine/worker/failure.h"
+#include "engine/worker/handover.h"
 #include "engine/worker/paused.h"
 #include "engine/worker/request.h"
 #include "engine/worker/watch.h"
@@ -41,7 +43,8 @@ do_periodic_checks(Worker *worker, Error *error)
 		return true;
 	session->next_periodic_checks = clock_ms() + PERIODIC_CHECKS_MS;
 	session->mappings_changed = true; /* a throttled copy may be due */
-	return worker->pipeline->mode->setup.inspect_slot(session->source, &slot, error) &&
+	return handover_check(worker, error) &&
+		   worker->pipeline->mode->setup.inspect_slot(session->source, &slot, error) &&
 		   attach_watch_headroom(worker, &slot, error) && watch_source(session, &slot, error) &&
 		   attach_source(worker, error) && request_take_all(worker, error) &&
 		   loss_attend(worker->session, error);
@@ -57,24 +60,52 @@ is_replicating(Worker *worker)
 		   !copy_is_wanted(worker->session);
 }
 
+/* The target has caught up. A cut-over may then want it to catch up once more. */
+static Outcome
+conclude(Worker *worker, bool *is_level, Error *error)
+{
+	const Pipeline *pipeline = worker->pipeline;
+	Session *session = worker->session;
+	bool goes_on = false;
+
+	if (pipeline->on_level &&
+		!pipeline->on_level(pipeline->on_level_argument, session, &goes_on, error))
+		return OUTCOME_FAILED;
+	*is_level = !goes_on;
+	return (goes_on ? pipeline->mode->stream.mark(session->source, &worker->goal, error)
+					: receiver_close(session, error))
+			   ? OUTCOME_DONE
+			   : OUTCOME_FAILED;
+}
+
 /* Does the next thing that a target needs while it is not paused. */
 static Outcome
 replicate(Worker *worker, bool *is_level, Error *error)
 {
-	const Session *session = worker->session;
+	Session *session = worker->session;
+	bool polls = worker->pipeline->mode->capabilities.polls;
 
 	if (!state_follows(&session->state->head, worker->pipeline->scope.target))
-		return scan_reconfigure(worker->session, error);
+		return scan_reconfigure(session, error);
 	if (!session->is_reviewed)
-		return review_run(worker->session, error);
-	if (worker->pipeline->mode->capabilities.polls)
-		return poll_advance(worker->session, is_level, error);
-	if (copy_is_wanted(worker->session))
-		return copy_advance(worker->session, error);
-	*is_level = worker->until_caught_up && session->reached >= worker->goal;
+		return review_run(session, error);
+
+	bool copies = copy_is_wanted(session);
+	bool has_rows = polls ? session->is_polled : !copies && session->reached >= worker->goal;
+
+	if (!upkeep_advance(session, has_rows || (!copies && !worker->until_caught_up), error))
+		return OUTCOME_FAILED;
+	*is_level = worker->until_caught_up && has_rows && upkeep_is_settled(session);
+	if (polls && !has_rows)
+		return poll_advance(session, upkeep_wait_ms(session), error);
+	if (polls)
+		return *is_level || clock_sleep(upkeep_wait_ms(session), error) ? OUTCOME_DONE
+																		: OUTCOME_FAILED;
+	if (copies)
+		return copy_advance(session, error);
 	if (!*is_level)
-		return receiver_run(worker->session, 0, CLOCK_TICK_MS, error);
-	return receiver_close(worker->session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+		return receiver_run(session, 0, upkeep_wait_ms(session), error);
+	return conclude(worker, is_level, error);
 }
 
 /* A new pause does not finish the session, since the next turn has to report it. */
@@ -115,6 +146,14 @@ run_session(Worker *worker, Error *error)
 	Outcome outcome = OUTCOME_DONE;
 	bool finished = false;
 
+	if (!handover_await(worker, &finished, error))
+		return OUTCOME_FAILED;
+	if (finished)
+	{
+		log_info(
+			"the application has been moved to this target, so nothing more is replicated to it");
+		return OUTCOME_DONE;
+	}
 	if (!attach_session(worker, error) || !failure_load(worker, error) ||
 		(worker->until_caught_up && worker->goal == 0 &&
 		 !worker->pipeline->mode->stream.mark(worker->session->source, &worker->goal, error)))
@@ -173,6 +212,7 @@ run_sessions(Worker *worker, Error *error)
 		bool is_refused = outcome == OUTCOME_FAILED && is_refused_again(worker, error);
 		bool made_progress = worker->session->made_progress;
 
+		TALLOC_FREE(worker->session->upkeep);
 		TALLOC_FREE(worker->session->copier);
 		TALLOC_FREE(worker->session->receiver);
 		TALLOC_FREE(worker->session);

@@ -41,6 +41,7 @@ struct Batch
 	bool has_deletes;
 	bool has_inserts;
 	bool expects_same;
+	bool splits_updates;
 	bool inserts_first; /* with no key, a delete may be of a row that the batch inserts */
 };
 
@@ -202,6 +203,18 @@ batch_expect_same(Batch *batch)
 	batch->expects_same = true;
 }
 
+void
+batch_split_updates(Batch *batch, bool splits)
+{
+	batch->splits_updates = splits;
+}
+
+bool
+batch_has_inserts(const Batch *batch)
+{
+	return batch->has_inserts;
+}
+
 bool
 batch_is_empty(const Batch *batch)
 {
@@ -324,10 +337,27 @@ write_group(Batch *batch, Target *target, Entry *leader, Error *error)
 	return ok;
 }
 
+static void
+split_updates(Batch *batch)
+{
+	for (Entry *entry = batch->first; entry; entry = entry->next)
+	{
+		if (!entry->exists || entry->before == BEFORE_ABSENT)
+			continue;
+		add_entry(batch, entry->before == BEFORE_PRESENT ? CHANGE_DELETE : CHANGE_REMOVE,
+				  entry->row);
+		entry->before = BEFORE_ABSENT;
+		batch->has_deletes = true;
+	}
+}
+
 bool
 batch_flush(Batch *batch, Target *target, Error *error)
 {
 	bool ok = true;
+
+	if (batch->splits_updates)
+		split_updates(batch);
 
 	/* Deletes go first, since two spellings of a key may be one key to the target. */
 	for (int round = batch->has_deletes ? 0 : 1; round < 2; round++)

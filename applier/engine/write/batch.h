@@ -25,6 +25,15 @@ MUST_CHECK bool batch_add(Batch *batch, Change change, const Value *row);
 /* Until the next flush, most rows that are put are probably in the target already, unchanged. */
 void batch_expect_same(Batch *batch);
 
+/*
+ * While this is on, a row that is updated in full is deleted and inserted again. Rows can then
+ * trade values under a unique index, which no order of updates allows.
+ */
+void batch_split_updates(Batch *batch, bool splits);
+
+/* Whether it inserts any row into a table that has no key. */
+bool batch_has_inserts(const Batch *batch);
+
 bool batch_is_empty(const Batch *batch);
 
 /* Writes and empties the batch. */

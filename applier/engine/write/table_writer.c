@@ -25,12 +25,78 @@ table_writer_flush(TableWriter *writer, Error *error)
 }
 
 static bool
-add(TableWriter *writer, Change change, const Value *row, Error *error)
+is_complete(const TableWriter *writer, const Value *row)
+{
+	for (int i = 0; i < writer->table->ncolumns; i++)
+		if (row[i].length == VALUE_ABSENT && writer->table->columns[i].origin != ORIGIN_FOREIGN)
+			return false;
+	return true;
+}
+
+static bool
+look_for_own_columns(TableWriter *writer, Error *error)
+{
+	const Driver *driver = writer->target->driver;
+
+	/* A key-value store has no shape to look at: any of its rows may have a field of the user's. */
+	if (driver->capabilities->rollback == ROLLBACK_WRITES)
+		return writer->has_own_columns = true;
+	if (writer->is_inspected)
+		return true;
+
+	void *ctx = memory_context(NULL);
+	TargetTable *real = NULL;
+	bool has_rows;
+
+	writer->is_inspected =
+		driver->inspect(writer->target, ctx, writer->table, &real, &has_rows, error);
+	writer->has_own_columns = mapping_finds_own_column(writer->mapping, writer->table, real,
+													   driver->capabilities->names_ignore_case);
+	writer->fires_triggers = real && real->fires_triggers;
+	talloc_free(ctx);
+	return writer->is_inspected;
+}
+
+static bool
+add_to_batch(TableWriter *writer, Change change, const Value *row, Error *error)
 {
 	/* What cannot be combined is left for the target to judge. */
 	return batch_add(writer->batch, change, row) ||
 		   (batch_flush(writer->batch, writer->target, error) &&
 			batch_add(writer->batch, change, row));
+}
+
+/* Keeps the source's order, for a row that would lose something by being deleted and inserted. */
+static bool
+update_alone(TableWriter *writer, Change change, const Value *row, Error *error)
+{
+	if (!batch_flush(writer->batch, writer->target, error))
+		return false;
+	batch_split_updates(writer->batch, false);
+
+	bool ok = add_to_batch(writer, change, row, error) &&
+			  batch_flush(writer->batch, writer->target, error);
+
+	batch_split_updates(writer->batch, true);
+	return ok;
+}
+
+static bool
+add(TableWriter *writer, Change change, const Value *row, Error *error)
+{
+	bool removes = change == CHANGE_DELETE || change == CHANGE_REMOVE;
+
+	if (!writer->is_careful || change == CHANGE_INSERT)
+		return add_to_batch(writer, change, row, error);
+	if (removes || writer->table->nkey == 0)
+		return (!batch_has_inserts(writer->batch) ||
+				batch_flush(writer->batch, writer->target, error)) &&
+			   add_to_batch(writer, change, row, error);
+	if (!look_for_own_columns(writer, error))
+		return false;
+	return writer->has_own_columns || writer->fires_triggers || !is_complete(writer, row)
+			   ? update_alone(writer, change, row, error)
+			   : add_to_batch(writer, change, row, error);
 }
 
 /* Whether a script, a strategy or a copy can explain a row's being missing. */
@@ -47,15 +113,6 @@ omit(const TableWriter *writer, Value *row, Origin origin)
 	for (int i = 0; i < writer->table->ncolumns; i++)
 		if (writer->table->columns[i].origin == origin)
 			row[i].length = VALUE_ABSENT;
-}
-
-static bool
-is_complete(const TableWriter *writer, const Value *row)
-{
-	for (int i = 0; i < writer->table->ncolumns; i++)
-		if (row[i].length == VALUE_ABSENT && writer->table->columns[i].origin != ORIGIN_FOREIGN)
-			return false;
-	return true;
 }
 
 static bool
@@ -116,29 +173,6 @@ blank_diverged(const TableWriter *writer, Value *row, int32_t length)
 				row[i].length = length;
 		}
 	return any;
-}
-
-static bool
-look_for_own_columns(TableWriter *writer, Error *error)
-{
-	const Driver *driver = writer->target->driver;
-
-	/* A key-value store has no shape to look at: any of its rows may have a field of the user's. */
-	if (driver->capabilities->rollback == ROLLBACK_WRITES)
-		return writer->has_own_columns = true;
-	if (writer->is_inspected)
-		return true;
-
-	void *ctx = memory_context(NULL);
-	TargetTable *real = NULL;
-	bool has_rows;
-
-	writer->is_inspected =
-		driver->inspect(writer->target, ctx, writer->table, &real, &has_rows, error);
-	writer->has_own_columns = mapping_finds_own_column(writer->mapping, writer->table, real,
-													   driver->capabilities->names_ignore_case);
-	talloc_free(ctx);
-	return writer->is_inspected;
 }
 
 /* Deletes the row or, if there is a new one, updates it to that. */

@@ -12,6 +12,7 @@ typedef struct TableWriter
 	const Mapping *mapping;
 	const TargetTable *table;
 	bool guards_key; /* which the target does not keep unique */
+	bool is_careful; /* see writer_take_care */
 	RowMap *map;
 	Batch *batch;
 	Value *spare;	 /* a source row */
@@ -22,6 +23,7 @@ typedef struct TableWriter
 	/* Whether the user has added a column. It is looked up at most once for each batch. */
 	bool is_inspected;
 	bool has_own_columns;
+	bool fires_triggers;
 } TableWriter;
 
 /* Whether an update or delete says which of the table's rows it changed. */

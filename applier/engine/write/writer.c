@@ -45,6 +45,7 @@ struct Writer
 	int nsuspects;
 	int64_t guard_from;
 	const json_t *refused;
+	bool is_careful;
 	int64_t rows;
 	int64_t rows_sent;
 	int64_t rows_written; /* and known to be accepted */
@@ -111,6 +112,14 @@ writer_expect_rejections(Writer *writer, int64_t guard_from, const json_t *refus
 {
 	writer->guard_from = guard_from;
 	writer->refused = refused;
+}
+
+void
+writer_take_care(Writer *writer, bool is_careful)
+{
+	if (writer->is_careful != is_careful)
+		writer_forget(writer);
+	writer->is_careful = is_careful;
 }
 
 Fault
@@ -183,6 +192,7 @@ open_table(Writer *writer, const Mapping *mapping, Error *error)
 		.mapping = mapping,
 		.table = table,
 		.guards_key = driver->lacks_key && driver->lacks_key(writer->target, table),
+		.is_careful = writer->is_careful,
 		.map = row_map_open(cached, writer->scope, mapping, table, writer->check_text, error),
 		.batch = batch_new(cached, table, writer->arena),
 		.spare = NEW_ARRAY(cached, Value, mapping->source->ncolumns),
@@ -192,6 +202,7 @@ open_table(Writer *writer, const Mapping *mapping, Error *error)
 		talloc_free(cached);
 		return NULL;
 	}
+	batch_split_updates(cached->table.batch, writer->is_careful);
 	if (driver->append)
 		cached->log = log_writer_new(cached, writer->target, mapping, table, cached->table.map);
 	HASH_ADD(hh, writer->tables, mapping_id, sizeof(cached->mapping_id), cached);

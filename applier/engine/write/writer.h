@@ -47,6 +47,13 @@ void writer_begin(Writer *writer, const Decision *decision, const RowRange *susp
  */
 void writer_expect_rejections(Writer *writer, int64_t guard_from, const json_t *refused);
 
+/*
+ * After writer_begin. A batch leaves out the steps by which rows came to their values, so a second
+ * unique index may refuse it although the source has the same. With care, which costs more, a
+ * batch is refused only if its result is.
+ */
+void writer_take_care(Writer *writer, bool is_careful);
+
 /* The number is the row's among its table's records in the transaction. */
 MUST_CHECK bool writer_change(Writer *writer, const Mapping *mapping, const Row *row,
 							  int64_t number, Error *error);

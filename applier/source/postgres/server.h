@@ -108,6 +108,9 @@ bool server_find_fork(Source *source, int64_t timeline, Position *fork, Error *e
 bool server_mark(Source *source, Position *position, Error *error);
 bool server_list_unsupported(Source *source, json_t *tables, Error *error);
 
+bool server_fingerprint(Source *source, Digest *digest, Error *error);
+SourceIndexes *server_list_indexes(Source *source, const void *ctx, Error *error);
+
 bool give_up_use_slot(Source *source, int64_t *user, Error *error);
 bool give_up_slot(Source *source, int64_t user, bool *done, Error *error);
 bool give_up_list_strays(Source *source, json_t *problems, Error *error);
@@ -142,6 +145,8 @@ bool snapshot_scan(Snapshot *snapshot, const Description *table, Portion portion
 	.setup.list_stray_slots = give_up_list_strays, \
 	.setup.list_unsupported = server_list_unsupported, \
 	.snapshot.scan = snapshot_scan, \
+	.snapshot.fingerprint = server_fingerprint, \
+	.snapshot.list_indexes = server_list_indexes, \
 	.snapshot.read_chunk = snapshot_read_chunk
 
 #define SERVER_SLOT_ENTRIES \

@@ -19,6 +19,11 @@ struct Guard
 	atomic_bool fired;
 };
 
+/* The backend, and any pg_dump that has been started under its snapshot and named after it. */
+#define GUARDED                                                                                          \
+	"SELECT $1::int UNION SELECT pid FROM pg_stat_activity WHERE application_name = '" GUARD_APPLICATION \
+	"' || $1::int"
+
 /*
  * The first process that waits for the backend, directly or behind others, and is harmed by it. A
  * concurrent index build waits for every older transaction, and holds up only maintenance
@@ -27,13 +32,14 @@ struct Guard
 static const char harmed_query[] =
 	"WITH RECURSIVE waiting AS MATERIALIZED (SELECT *, pg_blocking_pids(pid) AS blockers "
 	"FROM pg_locks WHERE NOT granted), "
-	"behind (pid) AS (SELECT $1::int UNION "
+	"behind (pid) AS (" GUARDED " UNION "
 	"SELECT w.pid FROM waiting w JOIN behind b ON b.pid = ANY (w.blockers)) "
 	"SELECT format('process %s (%s) waits for %s on %s', pid, "
 	"concat_ws(', ', 'role ' || a.usename, 'application ' || nullif(a.application_name, '')), "
 	"w.mode, coalesce(w.relation::regclass::text, w.locktype)) "
 	"FROM waiting w JOIN behind USING (pid) LEFT JOIN pg_stat_activity a USING (pid) "
-	"WHERE pid <> $1 AND w.locktype <> 'virtualxid' AND w.mode <> 'ShareUpdateExclusiveLock' "
+	"WHERE pid NOT IN (" GUARDED
+	") AND w.locktype <> 'virtualxid' AND w.mode <> 'ShareUpdateExclusiveLock' "
 	"ORDER BY w.waitstart LIMIT 1";
 
 static bool
@@ -58,7 +64,9 @@ look(void *argument)
 			log_info("letting go of a snapshot at the source, where %s", pq_text(guard->pq, 0, 0));
 
 		/* A cancel would not reach a backend that is waiting for us to read. */
-		if (pq_query(guard->pq, &error, "SELECT pg_terminate_backend($1)", guard->backend))
+		if (pq_query(guard->pq, &error,
+					 "SELECT pg_terminate_backend(pid) FROM (" GUARDED ") AS guarded (pid)",
+					 guard->backend))
 			return TICKER_MS;
 	}
 

@@ -8,6 +8,9 @@
 
 #include "base/pq/pq.h"
 
+/* Sessions whose application_name is this, and then the backend's process ID, are guarded too. */
+#define GUARD_APPLICATION "driftline_schema_"
+
 typedef struct Guard Guard;
 
 Guard *guard_start(const void *ctx, const char *target, const Pq *guarded, Error *error);

@@ -75,11 +75,18 @@ export function showHeading(name, {state, driver, held}, status) {
 
 export function showProblems({state, error, waiting_for, slot_given_up}, status, statusError, reloadError) {
 	const outlook = {failed: "This target has failed", retrying: "Trying again"}[state] ?? "Not replicating";
+	const refused = status?.left_out.filter((object) => object.state === "different") ?? [];
 	const problems = [
 		error && ["bad", {...error, message: `${outlook}: ${error.message}`}],
 		waiting_for && ["warn", {message: `Waiting at the target for ${waiting_for}.`}],
 		!error && status?.problem && ["bad", {message: status.problem}],
 		!error && statusError && ["bad", statusError],
+		status?.schema_problem && ["warn", {message: `The schema does not follow the source's: ${status.schema_problem}`}],
+		refused.length > 0 && ["warn", {
+			message: `The target has refused ${plural(refused.length, "object")} of the source's schema.`,
+			detail: `${refused[0].object}: ${refused[0].reason}`,
+			hint: '"driftline status" lists them.',
+		}],
 		slot_given_up && ["warn", SLOT_GIVEN_UP],
 		reloadError && ["warn", {...reloadError, message: `The old configuration stays in force: ${reloadError.message}`}],
 	].filter(Boolean);

@@ -150,6 +150,10 @@ def test_day_two(replica):
     assert replica.cluster.admin.query(kept) == [("driftline_shop_analytics",)]
 
 
+def test_moving_a_database(program, make_cluster, tmp_path):
+    Shell(program, make_cluster(), tmp_path).follow("guides/moving.md")
+
+
 def unproven():
     """The URL and the evidence, of each target that has not had the real thing."""
     text = (DOCS / "targets.md").read_text(encoding="utf-8")

@@ -145,7 +145,7 @@ def test_a_mistyped_password_can_be_mended(source, source_cluster, pipeline):
         reload(pipeline, run)
         run.wait_until(lambda: "authentication failed" in run.stderr, "the failure")
         source.execute("INSERT INTO t VALUES (2)")
-        assert pipeline.status()["state"] == "failed"
+        run.wait_until(lambda: pipeline.status()["state"] == "failed", "the failure to be stored")
         pipeline.config["source"]["url"] = source.as_role(role, "second-secret").url
         reload(pipeline, run)
         pipeline.wait_until_mirrored(run)

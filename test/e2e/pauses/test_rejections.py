@@ -81,13 +81,13 @@ def test_a_refused_change_can_be_ignored_for_that_table_alone(source, target, wi
 @postgres
 @pytest.mark.parametrize("words", [[], ["--by-hand"]], ids=["retry", "by_hand"])
 def test_a_refused_remap_fixed_by_hand(source, target, started, words):
-    view = "CREATE VIEW report AS SELECT n FROM t"
-    target.query(view)
+    policy = "CREATE POLICY mine ON t USING (n > 0)"
+    target.query(policy)
     source.execute("ALTER TABLE t ALTER n TYPE bigint USING n * 10; INSERT INTO t VALUES (2, 5e9)")
     rejection = run_to_rejection(started)
-    assert "view" in rejection["detail"]
+    assert "policy" in rejection["detail"]
     assert "is integer, not bigint" in started.resume("--by-hand", expect=FAILED).stderr
-    target.query(f"DROP VIEW report; ALTER TABLE t ALTER n TYPE bigint; {view}")
+    target.query(f"DROP POLICY mine ON t; ALTER TABLE t ALTER n TYPE bigint; {policy}")
     settle(started, *words)
     assert target.rows("t") == [(1, 10), (2, 5000000000)]
     source.execute("ALTER TABLE t ADD v text DEFAULT 'x'")

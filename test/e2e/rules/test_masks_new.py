@@ -79,10 +79,10 @@ def test_a_view_does_not_stand_in_the_way(target, pipeline):
 @pytest.mark.parametrize("engine", ["postgres"])
 @pytest.mark.parametrize("flags", [["--by-hand"], []], ids=["by hand", "plain"])
 def test_a_column_that_is_retyped_by_hand_is_still_cleared(target, pipeline, flags):
-    target.query("CREATE VIEW v AS SELECT pin FROM t")
+    target.query("CREATE POLICY mine ON t USING (pin IS NULL)")
     hide(pipeline, pin=HASH)
     assert any("TYPE text USING NULL" in sql for sql in run_to_rejection(pipeline)["needs"])
-    target.query("DROP VIEW v; ALTER TABLE t ALTER pin TYPE text")
+    target.query("DROP POLICY mine ON t; ALTER TABLE t ALTER pin TYPE text")
     settle(pipeline, *flags)
     assert [pin and len(pin) for _, _, pin in target.rows("t")] == [None, 64]
 

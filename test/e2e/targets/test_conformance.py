@@ -322,6 +322,9 @@ IN_A_PAUSE = ["pause", "resume", "hold", "release"]
 IN_A_MIGRATION = ["step-done", "batch-written", "before-commit", "after-commit", "before-confirm"]
 # Only large tables reach this one, and test_parallel_copy.py has those.
 IN_A_PARALLEL_COPY = ["slice-written"]
+# The tests in schema/ have these.
+IN_THE_SCHEMA = ["index-built", "object-mirrored"]
+CUTOVER_STEPS = ["prepared", "fenced", "drained", "opening", "opened", "released"]
 
 # The points that only some drivers pass, with the schemes of their URLs.
 MYSQL = {"mysql", "mariadb", "tidb", "sequoiadb"}
@@ -338,6 +341,7 @@ IN_SOME_DRIVERS = {
 
 def test_every_failure_point_is_tried():
     tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *IN_A_PARALLEL_COPY, *IN_SOME_DRIVERS}
+    tried |= {*IN_THE_SCHEMA, *(f"cutover-{step}" for step in CUTOVER_STEPS)}
     assert tried == FAILPOINTS
 
 

@@ -18,7 +18,8 @@ CONSTANT = re.compile(r"'(?:[^']|'')*'")
 
 def is_routine(sql):
     """The number and order of these depend on timing."""
-    return STATE.search(sql) or not re.search(r'(?<![\w\'.])"\w+"|driftline_(?:stage|twins)', sql)
+    is_about_a_table = re.search(r'(?<![\w\'.])"\w+"|driftline_(?:stage|twins)', sql)
+    return STATE.search(sql) or sql.startswith("ANALYZE") or not is_about_a_table
 
 
 def tidy(sql):

@@ -40,6 +40,7 @@ def shared(types: str) -> list[Rule]:
         rf"INSERT INTO {TABLE} (?:\({NAMES}\) )?(?:VALUES|SELECT) .+",
         rf"UPDATE {TABLE} SET .+",
         rf"DELETE FROM {TABLE}(?: USING \w+)?(?: WHERE .+)?",
+        rf"ANALYZE {TABLE}",
         rf"(?:CREATE|DROP) SCHEMA {NAME}",
         rf"DROP TABLE (?:{TABLE}|\w+)",
         r"CREATE TEMPORARY TABLE \w+ AS SELECT .+",

@@ -1,0 +1,62 @@
+/* The SQLite driver: secondary indexes, and statistics. */
+#include "target/indexes.h"
+#include "drivers/sqlite/sqlite.h"
+
+static bool
+list(Target *target, const TargetTable *table, json_t *indexes, Error *error)
+{
+	Sqlite *sqlite = (Sqlite *) target;
+	SCOPED void *ctx = memory_context(sqlite);
+	sqlite3_stmt *rows = sqlite_prepare(
+		sqlite, ctx,
+		"SELECT i.name, c.name FROM pragma_index_list(?) i, pragma_index_info(i.name) c",
+		table->name, NULL, error);
+	bool ok = rows != NULL;
+
+	while (sqlite_next(sqlite, rows, &ok, error))
+		document_append(indexes, sqlite_text(rows, 0), document_string(sqlite_text(rows, 1)));
+	return ok;
+}
+
+static bool
+create(Target *target, const Index *index, const char *name, Error *error)
+{
+	SCOPED Sql *sql = sql_new(target, &sqlite_dialect);
+	const TargetTable *table = index->keyed;
+
+	sql_add(sql, "CREATE INDEX %N ON %T (", name, table);
+	for (int i = 0; i < table->nkey; i++)
+		sql_add(sql, "%s%N%s", i ? ", " : "", table_find(table, table->key[i])->name,
+				index->descends[i] ? " DESC" : "");
+	return sqlite_exec((Sqlite *) target, sql_finish(sql, ")")->sql, error);
+}
+
+static bool
+drop(Target *target, const TargetTable *table, const char *name, Error *error)
+{
+	SCOPED Sql *sql = sql_new(target, &sqlite_dialect);
+
+	(void) table;
+	return sqlite_exec((Sqlite *) target, sql_format(sql, "DROP INDEX %N", name), error);
+}
+
+bool
+sqlite_keep_indexes(Target *target, IndexSet *set, Error *error)
+{
+	return indexes_keep(target, &(IndexStatements){list, create, drop}, set, error);
+}
+
+/* The limit makes it sample each index, and not read it all. */
+bool
+sqlite_analyze(Target *target, const TargetTable *table, Error *error)
+{
+	SCOPED Sql *sql = sql_new(target, &sqlite_dialect);
+
+	return target->driver->begin(target, false, error) &&
+		   indexes_conclude(
+			   target,
+			   sqlite_exec((Sqlite *) target,
+						   sql_format(sql, "PRAGMA analysis_limit = 1000; ANALYZE main.%T", table),
+						   error),
+			   error);
+}
