@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/apply/collision.h"
 #include "engine/apply/execute.h"
 #include "engine/apply/journal_run.h"
 #include "engine/pause/approval.h"
@@ -372,6 +373,28 @@ seek_cure(Session *session, Attempts *attempts, bool *is_cured, Error *error)
 	return true;
 }
 
+/* Fails with a transient error if it has made the copy start again. Otherwise the error stays. */
+static bool
+rule_out_collision(Session *session, const Fault *fault, Error *error)
+{
+	const Error cause = *error;
+	const Mapping *mapping = fault->label && !session->state->journal
+								 ? catalog_get(session->state->catalog, fault->mapping_id)
+								 : NULL;
+	int64_t id = fault->mapping_id;
+	bool is_collision = false;
+
+	if (mapping && !collision_recognize(session, mapping, &cause, &is_collision, error))
+		return false;
+	*error = cause;
+	return !is_collision ||
+		   (work_store(session, collision_restart_copy, &id, error) &&
+			error_set(
+				error, ERROR_TRANSIENT,
+				"a unique index keeps table \"%s\" from being copied over its old rows, so it is emptied first",
+				catalog_get(session->state->catalog, id)->source->qualified));
+}
+
 /* Applies the work. After a rejection it applies it again, until it knows what is at fault. */
 static Outcome
 apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *error)
@@ -388,7 +411,8 @@ apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *er
 
 		/* The record of skipped rows has been rolled back too. */
 		if (!seek_cure(session, &attempts, &is_cured, error) ||
-			(!is_cured && (error->kind != ERROR_REJECTED || work->subject == NULL)) ||
+			(!is_cured && (error->kind != ERROR_REJECTED || work->subject == NULL ||
+						   !rule_out_collision(session, fault, error))) ||
 			(may_skip && !reload_decisions(session->state, error)))
 			outcome = OUTCOME_FAILED;
 		else if (is_cured || (may_skip && expect_rejection(ctx, session, &attempts)))

@@ -117,6 +117,7 @@ def test_the_application_moves(source, shop):
     for command in (["run"], ["resync", "--all"]):
         assert "has been moved" in shop.command(*command, expect=FAILED).stderr
     assert "is done" in shop.command("cutover", "--abort", expect=FAILED).stderr
+    shop.command("drop", "--yes")
     assert order_ids(shop.copy) == {1, 2}
 
 
@@ -159,16 +160,26 @@ def test_no_acknowledged_write_is_lost(source, make_mirror, is_running, read_mod
 
 
 def test_a_transaction_that_stays_open_is_ended(source, shop):
-    kill_at(shop, "prepared")
+    kill_at(shop, "fenced")
     with source.session() as session:
-        kill_at(shop, "fenced")
         source.execute("SELECT setval('driftline_fence.state', 0)")
+        session.execute(f"BEGIN; {ORDER}")
         source.execute("SELECT setval('driftline_fence.state', 1)")
-        session.execute(f"BEGIN; SET LOCAL session_replication_role = replica; {ORDER}")
         assert "ended 1 session" in shop.command("cutover", "--yes").stderr
         with pytest.raises(psycopg2.OperationalError):
             session.execute("COMMIT")
     assert order_ids(source) == order_ids(shop.copy) == {1}
+
+
+def test_a_transaction_that_was_open_before_is_waited_for(source, shop):
+    with source.session() as session:
+        session.execute(f"BEGIN; {ORDER}")
+        cutover = shop.start("cutover", "--yes")
+        cutover.wait_until(lambda: "comparing" in cutover.stderr, "the cut-over to begin")
+        assert takes_writes(source)
+        session.execute("COMMIT")
+    cutover.wait()
+    assert order_ids(shop.copy) == {1, 2, 3}
 
 
 def test_a_dry_run_and_no_answer_change_nothing(source, shop):

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from harness.copies import chunks_of
 from harness.pauses import run_to_rejection
 from harness.pipeline import USAGE
 
@@ -234,7 +235,8 @@ def test_one_statement_shifts_a_deferrable_constraints_values(source, target, pi
 
 @ENGINES
 @pytest.mark.parametrize("maker", ["driftline", "user"])
-def test_a_copy_meets_values_that_have_moved(source, target, pipeline, maker):
+@pytest.mark.parametrize("rows", [10, 1000], ids=["in chunks", "at once"])
+def test_a_copy_meets_values_that_have_moved(source, target, pipeline, maker, rows):
     source.execute(TABLE)
     if maker == "user":
         del pipeline.config["targets"]["main"]["schema"]
@@ -244,7 +246,7 @@ def test_a_copy_meets_values_that_have_moved(source, target, pipeline, maker):
     target.query("UPDATE t SET c = 'spare' WHERE id = 1")
     target.query("UPDATE t SET c = 'c1' WHERE id = 100")
     target.query("UPDATE t SET c = 'c100' WHERE id = 1")
-    pipeline.command("resync", "public.t")
+    pipeline.command("resync", "public.t", env=chunks_of(rows))
     pipeline.sync()
 
 

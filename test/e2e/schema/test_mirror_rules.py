@@ -190,3 +190,38 @@ def test_reading_the_schema_gives_way_to_a_migration(source, mirror):
         run.wait_until(lambda: source.query(waiting), "pg_dump to hold one table and want another")
         migration.execute("ALTER TABLE customers ADD z int; COMMIT")
         run.wait_until(lambda: not schema_differences(source, mirror.copy), "the schema")
+
+
+def test_a_target_role_that_is_no_superuser(source, target_cluster, mirror):
+    role = target_cluster.create_role("IN ROLE app")
+    source.execute(f"GRANT CREATE ON SCHEMA public TO app; SET ROLE app; {SHOP}")
+    mirror.copy.execute(f"ALTER DATABASE {mirror.copy.name} OWNER TO {role}")
+    mirror.config["targets"]["main"]["url"] = mirror.copy.as_role(role).url
+    assert "session_replication_role" in mirror.command("check", expect=FAILED).stdout
+    if target_cluster.installation.major >= 15:
+        mirror.copy.execute(f"GRANT SET ON PARAMETER session_replication_role TO {role}")
+        mirror.sync_all()
+
+
+def test_a_source_role_that_can_only_read(source, source_cluster, mirror):
+    role = source_cluster.create_role("REPLICATION")
+    source.execute(f"{SHOP}; GRANT pg_read_all_data TO {role}")
+    mirror.config["source"]["url"] = source.as_role(role).url
+    mirror.sync_all()
+    assert "superuser" in mirror.command("cutover", "--dry-run", expect=FAILED).output
+
+
+def test_a_held_table_waits_while_the_rest_follows(source, make_mirror):
+    source.execute(SHOP)
+    mirror = make_mirror(source, strategy="safe")
+    mirror.config["targets"]["main"]["pause_scope"] = "table"
+    mirror.sync_all()
+    source.script(
+        """ALTER TABLE customers DROP n; ALTER TABLE customers ADD CHECK (email <> '');
+           INSERT INTO customers VALUES (2, 'c@d'); INSERT INTO orders VALUES (2, 2, 1);
+           CREATE INDEX by_total ON orders (total)"""
+    )
+    assert run_to_pause(mirror) == ["drop_column"]
+    assert "by_total" in dump(mirror.copy)
+    mirror.resume(drop_column="drop")
+    mirror.sync_all()

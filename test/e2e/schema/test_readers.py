@@ -102,3 +102,29 @@ def test_one_long_reader_does_not_queue_the_others(source, target, pipeline):
                 target.query("SET lock_timeout = '5s'; TABLE t")
             assert "z" not in target.columns("t")
         pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("engine", ["mariadb"])
+def test_nor_does_it_on_mariadb(source, target, pipeline):
+    source.execute(TABLE)
+    pipeline.sync()
+    waiting = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'ALTER TABLE%'"
+    with pipeline.start() as run:
+        with target.connect() as link, link.cursor() as reader:
+            reader.execute("BEGIN")
+            reader.execute("SELECT * FROM t")
+            source.execute("ALTER TABLE t ADD z int")
+            run.wait_until(lambda: target.query(waiting), "the applier to wait")
+            assert target.query("SET STATEMENT lock_wait_timeout = 10 FOR SELECT 1 FROM t")
+            assert "z" not in target.columns("t")
+        pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "mariadb"])
+def test_a_view_outlives_a_retype_elsewhere(source, target, pipeline):
+    source.execute(TABLE)
+    pipeline.sync()
+    target.query("CREATE VIEW v AS SELECT id, n FROM t")
+    source.execute("ALTER TABLE t ALTER n TYPE text USING 'n' || n")
+    pipeline.catch_up()
+    assert target.query("SELECT n FROM v WHERE id = 1") == [("n1",)]
