@@ -9,6 +9,7 @@ from bench.mariadb import mariadb
 from bench.overhead import overhead
 from bench.postgres import copy, growth, postgres
 from bench.rig import open_rig
+from bench.schema import cutover, swaps
 from bench.stores import redis, sqlite
 from bench.stream import stream
 from harness import build
@@ -19,6 +20,8 @@ MEASURES = [
     copy,
     chunks,
     kills,
+    cutover,
+    swaps,
     latency,
     growth,
     overhead,
