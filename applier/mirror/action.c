@@ -288,15 +288,22 @@ restore_key(Action *action, Error *error)
 	return true;
 }
 
+/* What was on a partition that is gone for good goes with it. */
+static bool
+has_lost_its_table(const Object *found)
+{
+	const Relation *relation = found->relation;
+
+	return relation && relation->is_replaced && relation->object && !relation->object->twin;
+}
+
 static bool
 restore(Action *action, Object *found, Error *error)
 {
 	Object *wanted = found->twin;
-	const Relation *relation = found->relation;
 	bool is_done;
 
-	/* What was on a partition that is gone for good goes with it. */
-	if (relation && relation->is_replaced && relation->object && !relation->object->twin)
+	if (has_lost_its_table(found))
 		return true;
 
 	/* The user's grants vanish with their object, and the mirror may have made that again. */

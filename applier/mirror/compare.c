@@ -196,7 +196,7 @@ is_ours(const Mirror *mirror, const Object *object)
 	if (is_streamed && (relation->parent || object->is_key || object->kind == OBJECT_TABLE ||
 						object->kind == OBJECT_LINK))
 		return true;
-	if (object->kind == OBJECT_DEFAULT || object->kind == OBJECT_COLUMN)
+	if (relation && (object->kind == OBJECT_DEFAULT || object->kind == OBJECT_COLUMN))
 		return object->twin || schema_find_relation(mirror->source, relation->quoted);
 	return (is_listed(object) && is_recorded) || is_followed(object->twin);
 }

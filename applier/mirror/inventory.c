@@ -242,7 +242,7 @@ Schema *
 inventory_read(const void *ctx, const char *pg_dump, Pq *pq, const char *target, Error *error)
 {
 	Schema *schema = schema_new(ctx);
-	SCOPED Guard *guard = NULL;
+	SCOPED void *guarded = memory_context(ctx);
 	const Archive *archive;
 	bool ok =
 		pq_run(pq,
@@ -250,7 +250,7 @@ inventory_read(const void *ctx, const char *pg_dump, Pq *pq, const char *target,
 			   "SELECT set_config('application_name', '" GUARD_APPLICATION
 			   "' || pg_backend_pid(), true)",
 			   error) &&
-		(!target || (guard = guard_start(ctx, target, pq, error))) &&
+		(!target || guard_start(guarded, target, pq, error)) &&
 		(archive = dump_schema(schema, pg_dump, pq, error)) &&
 		read_objects(schema, pq, archive, target != NULL, error) && pq_run(pq, "COMMIT", error);
 

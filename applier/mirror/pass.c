@@ -62,7 +62,7 @@ rename_object(Mirror *mirror, Object *found, Object *wanted, Error *error)
 	if (!action_run(mirror, wanted, run_sql, (void *) renaming(mirror->target, found, wanted, NULL),
 					error))
 		return false;
-	return mirror->changes > changes || !found->twin ||
+	return mirror->changes > changes || strstr(found->key, MADE_STALE) ||
 		   action_run(mirror, wanted, run_sql,
 					  (void *) renaming(mirror->target, found, wanted, stale), error);
 }

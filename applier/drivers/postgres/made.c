@@ -145,6 +145,15 @@ made_clear_step(Postgres *postgres, const Step *step, bool *any, Error *error)
 		return drop_dependents(
 			postgres, sql, text_format(sql, "SELECT 'pg_class', oid, 0 FROM %s AS t (oid)", tree),
 			step->before, any, error);
+
+	/* A typed table's columns cannot be altered. The mirror gives it its type again. */
+	if (is_mirror(postgres) &&
+		!(pq_query(postgres->pq, error,
+				   "SELECT format('ALTER TABLE %s NOT OF', oid::regclass) FROM pg_class "
+				   "WHERE oid = to_regclass($1) AND reloftype <> 0",
+				   name) &&
+		  run_listed(postgres, sql, NULL, any, error)))
+		return false;
 	sql_add(sql,
 			"SELECT 'pg_class', attrelid, attnum FROM pg_attribute WHERE attrelid IN %s "
 			"AND attname IN (NULL",

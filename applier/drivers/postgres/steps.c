@@ -457,7 +457,7 @@ postgres_run(Target *target, const Step *step, Error *error)
 	Postgres *postgres = (Postgres *) target;
 	SCOPED void *ctx = memory_context(postgres);
 
-	if (step->before)
+	if (step->kind != STEP_TYPES && step->kind != STEP_CREATE)
 	{
 		talloc_free(postgres->last_written);
 		postgres->last_written = text_copy(postgres, postgres_name(ctx, step->before));

@@ -13,6 +13,14 @@ def roles(source_cluster, target_cluster):
             cluster.admin.execute(f"CREATE ROLE {role} LOGIN")
 
 
+def copy_roles(source, target):
+    """Those that a migration case has named after its database."""
+    named = "SELECT rolname FROM pg_roles WHERE starts_with(rolname, %s)"
+    prefix = f"{source.name}_"
+    for (role,) in set(source.query(named, prefix)) - set(target.query(named, prefix)):
+        target.execute(f"CREATE ROLE {role}")
+
+
 @pytest.fixture
 def make_mirror(make_pipeline, make_target):
     """make_mirror(source): a pipeline with `schema: full`, whose target is `.copy`."""
@@ -26,6 +34,7 @@ def make_mirror(make_pipeline, make_target):
             pipeline.config["source"]["read_mode"] = read_mode
 
         def sync_all():
+            copy_roles(source, pipeline.copy)
             pipeline.sync()
             assert pipeline.status()["left_out"] == []
             assert_same_schema(source, pipeline.copy)

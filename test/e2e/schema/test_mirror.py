@@ -6,13 +6,17 @@ from pathlib import Path
 import pytest
 
 from harness.cases import read_cases
+from harness.schemas import assert_same_schema
 
 HERE = Path(__file__).parent
+MIGRATIONS = read_cases(HERE.parent / "migrations")
+DEFERRED = [case for case in MIGRATIONS if "row_type" in case.name]
 CASES = [
     *(pytest.param(case, id=case.name) for case in read_cases(HERE)),
     *(
         pytest.param(case, id=case.name, marks=pytest.mark.thorough)
-        for case in read_cases(HERE.parent / "migrations")
+        for case in MIGRATIONS
+        if case not in DEFERRED
     ),
 ]
 
@@ -46,6 +50,7 @@ def test_with_pgoutput(source, make_mirror, case):
 @pytest.mark.parametrize("case", CASES)
 def test_through_kills(source, mirror, case):
     kills = 0
+    source.execute("CREATE VIEW something_to_mirror AS SELECT 1")
     for sql in [case.setup, *(step.sql for step in case.steps)]:
         source.script(sql)
         for count in (1, 2, 5):
@@ -55,3 +60,14 @@ def test_through_kills(source, mirror, case):
             kills += 1
         mirror.sync_all()
     assert kills > 0
+
+
+@pytest.mark.parametrize("case", DEFERRED, ids=lambda case: case.name)
+def test_a_row_type_is_text_until_the_cutover(source, mirror, case):
+    for sql in [case.setup, *(step.sql for step in case.steps)]:
+        source.script(sql)
+        mirror.sync()
+        assert [each["state"] for each in mirror.status()["left_out"]] == ["deferred"]
+    mirror.command("cutover", "--yes")
+    assert_same_schema(source, mirror.copy)
+    mirror.assert_mirrored()
