@@ -45,8 +45,9 @@ def _conversion(schema: Schema, column: Column) -> str:
         f"integer USING length({name}::text)",
         f"{kind} USING {value(schema, kind, constant=True)}",
         f"{kind} USING {name}::text::{kind}",
-        f"{column.type}[] USING ARRAY[{name}]",
     ]
+    if not column.type.endswith("[]") or schema.can_hold(column.type, "{{0}}"):
+        choices += [f"{column.type}[] USING ARRAY[{name}]"]
     if related:
         choices += [schema.pick(related)] * 5
     if column.type.startswith(NUMBERS):
