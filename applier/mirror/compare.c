@@ -197,7 +197,8 @@ is_ours(const Mirror *mirror, const Object *object)
 						object->kind == OBJECT_LINK))
 		return true;
 	if (relation && (object->kind == OBJECT_DEFAULT || object->kind == OBJECT_COLUMN))
-		return object->twin || schema_find_relation(mirror->source, relation->quoted);
+		return object->twin || schema_find_relation(mirror->source, relation->quoted) ||
+			   (relation->node->nobjects > 0 && is_ours(mirror, relation->node->objects[0]));
 	return (is_listed(object) && is_recorded) || is_followed(object->twin);
 }
 

@@ -5,6 +5,8 @@
 
 #include "base/buffer.h"
 
+#define PUBLIC_SCHEMA "SCHEMA\n\npublic"
+
 struct Entries
 {
 	Schema *schema;
@@ -105,7 +107,7 @@ static void
 add_owner(Schema *schema, const ArchiveEntry *entry, const Object *owned)
 {
 	const char *drop =
-		text_equal(owned->key, "SCHEMA\n\npublic") ? "DROP SCHEMA public;" : owned->unmake;
+		text_equal(owned->key, PUBLIC_SCHEMA) ? "DROP SCHEMA public;" : owned->unmake;
 	Buffer role = buffer_make(schema);
 
 	if (!entry->owner[0] || is_among(ownerless, entry) || !drop || !text_starts_with(drop, "DROP "))
@@ -147,6 +149,10 @@ add_object(const Entries *entries, const ArchiveEntry *entry)
 		relation_of(schema, entry) ? relation_of(schema, entry) : find_holder(entries, entry);
 	if (is_among(fired, entry))
 		object.definition = object.make = statements_reword(schema, entry->creation, ";\n", "");
+
+	/* pg_dump has only a comment for this one, and only if its owner is not the usual one. */
+	if (text_equal(object.key, PUBLIC_SCHEMA))
+		object.make = "CREATE SCHEMA IF NOT EXISTS public";
 	if (is_among(replaced, entry))
 		object.kind = OBJECT_REPLACED;
 	else if (text_equal(entry->kind, "TYPE"))

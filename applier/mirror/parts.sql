@@ -108,10 +108,9 @@ WITH relations AS (
   WHERE contype = 'c' AND NOT conislocal AND NOT relispartition
   UNION ALL
   SELECT 700, 'name', 'name of NOT NULL of ' || c.name, conrelid, attname, c.address, NULL, concat(conname, ' ', conislocal),
-    format('DO %L', format('DECLARE old name; BEGIN UPDATE pg_constraint SET conislocal = %L OR coninhcount = 0 '
-      'FROM pg_attribute WHERE conrelid = %L::regclass AND contype = ''n'' AND (attrelid, attnum) = (conrelid, conkey[1]) '
-      'AND attname = %L RETURNING conname INTO old; IF old <> %L THEN EXECUTE %L || quote_ident(old) || %L; END IF; END',
-      conislocal, table_name, attname, conname, k.alter_all || ' RENAME CONSTRAINT ', ' TO ' || quote_ident(conname))),
+    format('UPDATE pg_constraint SET conname = %L, conislocal = %L OR coninhcount = 0 FROM pg_attribute '
+      'WHERE conrelid = %L::regclass AND contype = ''n'' AND (attrelid, attnum) = (conrelid, conkey[1]) AND attname = %L',
+      conname, conislocal, table_name, attname),
     NULL, NULL, NULL, NULL, false, false, 0
   FROM constraints k JOIN columns c ON (attrelid, attnum) = (conrelid, conkey[1]) WHERE contype = 'n'
 

@@ -9,6 +9,9 @@ from harness.database import Database
 
 HEADING = re.compile(r"^--\n-- (Name: .*)\n--\n", re.M)
 NOISE = re.compile(r"^(\\(un)?restrict|SET default_table|--$|-- PostgreSQL database dump).*", re.M)
+# From PostgreSQL 18, a NOT NULL has a name, and a child can have one of its own.
+NOT_NULL_NAME = re.compile(r'CONSTRAINT (\w+|"(?:[^"]|"")*") (?=NOT NULL)')
+OWN_NOT_NULL = re.compile(r"^ +NOT NULL .*\n", re.M)
 
 
 def dump(database: Database) -> str:
@@ -41,11 +44,22 @@ def restored_entries(source: Database, target: Database) -> dict[str, str]:
         target.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
+def as_before_18(listed: dict[str, str]) -> dict[str, str]:
+    def plain(sql: str) -> str:
+        sql = OWN_NOT_NULL.sub("", NOT_NULL_NAME.sub("", sql)).replace(",\n)", "\n)")
+        return sql.replace(" NOT NULL", "") if "\nINHERITS (" in sql else sql
+
+    return {heading: plain(sql) for heading, sql in listed.items()}
+
+
 def schema_differences(source: Database, target: Database) -> list[str]:
     wanted, found = entries(replace(source, bin=target.bin)), entries(target)
     if wanted == found:
         return []
     restored = restored_entries(source, target)
+    is_18 = "SELECT current_setting('server_version_num')::int >= 180000"
+    if target.value(is_18) and not source.value(is_18):
+        wanted, found, restored = map(as_before_18, (wanted, found, restored))
     return [
         "\n".join([heading, *difflib.ndiff(sql.splitlines(), found.get(heading, "").splitlines())])
         for heading in sorted(wanted.keys() | found.keys())

@@ -210,3 +210,12 @@ def test_a_page_of_another_site_cannot_answer(shop, source, serve, page, tmp_pat
         page.click("a")
         site.shutdown()
     page.wait_for("#pause h2", "1 change")
+
+
+def test_an_object_that_the_target_refuses_is_shown(shop, source, serve, page):
+    role = f"only_at_{source.name}"
+    source.execute(f"CREATE ROLE {role}; GRANT SELECT ON orders TO {role}")
+    shop.config["targets"]["reports"]["schema"] = "full"
+    serve(shop)
+    page.wait_for("#problems", "refused 1 object")
+    assert role in page.texts("#problems")[0]

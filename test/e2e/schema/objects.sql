@@ -171,6 +171,16 @@ COMMENT ON SCHEMA shop IS NULL;
 -- step
 ALTER SCHEMA shop RENAME TO store;
 
+-- case: the public schema is made anew
+DROP SCHEMA public CASCADE;
+CREATE SCHEMA public;
+CREATE EXTENSION IF NOT EXISTS driftline;
+CREATE TABLE t (id int PRIMARY KEY);
+-- step
+ALTER SCHEMA public OWNER TO app;
+GRANT ALL ON SCHEMA public TO reader;
+INSERT INTO t VALUES (1);
+
 -- case: domains, collations and types
 CREATE COLLATION bytes (locale = 'C');
 CREATE DOMAIN amount AS numeric(8, 2) NOT NULL DEFAULT 0 CHECK (VALUE >= 0);
