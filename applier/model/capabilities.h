@@ -24,20 +24,24 @@ typedef struct Capabilities
 {
 	const char *name;
 	const char *evidence; /* what the tests run it on, unless that is the real server */
+	bool is_unproven;	  /* it has never met that server, so a first run begins with a trial */
 	const char *cannot[STRATEGY_EVENTS]; /* why the event cannot be carried out; NULL if it can */
 
 	Rollback rollback;
+	bool commits_in_parts; /* a step that changes many rows, so no rollback undoes that either */
 	bool is_log;		  /* it can add changes, but not find or revise the rows that it was sent */
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */
 	bool defers_commits;  /* a commit with may_defer may become durable later */
 	bool notes_losses;	  /* it may leave the notes of model/loss.h */
+	bool orders_dates;	  /* in a bound of a step, although it stores them as text */
 	bool has_indexes;
 	bool builds_online; /* another connection can index or analyze a table while it is written */
 	bool has_schemas;
 	const char *public_schema; /* where the tables of that schema go, if it has no such name */
 	bool names_ignore_case;
-	bool folds_names;  /* the target does not preserve the case of names */
-	size_t name_bytes; /* the longest name; 0 for no limit */
+	bool folds_names;					 /* the target does not preserve the case of names */
+	size_t name_bytes;					 /* the longest name; 0 for no limit */
+	const char *const *reserved_columns; /* names that no column may have; ends with NULL */
 
 	/* It has PostgreSQL's types, casts and default expressions. */
 	bool native_types;

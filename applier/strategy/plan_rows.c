@@ -1,6 +1,7 @@
 /* Changes to rows that the stream does not spell out: truncates, partitions, keyless updates. */
 #include "base/buffer.h"
 #include "strategy/plan.h"
+#include "strategy/plan_bounds.h"
 #include "strategy/planner_internal.h"
 
 void
@@ -98,52 +99,6 @@ scope_of(const Planner *planner, const Mapping *mapping)
 	return selection_of(planner->private->scratch, planner->scope, mapping->source).scope;
 }
 
-/* Text orders by collation, and text that stands for a date orders wrongly before the year 1. */
-static bool
-compares_exactly(const Capabilities *can, const TargetColumn *column, bool is_list)
-{
-	Type type = can->parse_type(column->type);
-	Semantic holds = column->holds;
-
-	if (column->diverged || can->is_log)
-		return false;
-	if (semantic_is_integer(holds))
-		return semantic_is_integer(type_semantic(&type)) ||
-			   type_semantic(&type) == SEMANTIC_DECIMAL;
-	if (is_list && (holds == SEMANTIC_TEXT || holds == SEMANTIC_ENUM || holds == SEMANTIC_UUID ||
-					holds == SEMANTIC_DATE))
-		return column->native || type_semantic(&type) == SEMANTIC_TEXT;
-	return column->native && (semantic_is_number(holds) || holds == SEMANTIC_BOOLEAN ||
-							  (holds >= SEMANTIC_DATE && holds <= SEMANTIC_UUID));
-}
-
-static bool
-read_bounds(Planner *planner, const Mapping *mapping, const json_t *partition, Step *step)
-{
-	void *ctx = planner->private->scratch;
-
-	DOCUMENT_EACH(level, partition, "bounds")
-	{
-		int index = description_find_name(mapping->source, document_text(level, "column"));
-		const Binding *binding = index < 0 ? NULL : &mapping->bindings[index];
-		const TargetColumn *column = binding ? table_find(mapping->table, binding->id) : NULL;
-		bool is_list = document_is(level, "kind", "list");
-
-		if (!column || binding->mask != MASK_NONE ||
-			!(is_list || document_is(level, "kind", "range")) ||
-			!compares_exactly(planner->scope.target->capabilities, column, is_list))
-			return false;
-		*APPEND(ctx, step->bounds, step->nbounds) = (Bound){
-			.column_id = column->id,
-			.is_list = is_list,
-			.values = document_texts(ctx, level, "values"),
-			.from = text_copy(ctx, document_text(level, "from")),
-			.to = text_copy(ctx, document_text(level, "to")),
-		};
-	}
-	return step->nbounds > 0 && !mapping->transform_digest;
-}
-
 static void
 forget_partition(Mapping *mapping, const json_t *partition)
 {
@@ -183,7 +138,7 @@ plan_truncate(Planner *planner, Mapping *mapping, const json_t *partition, const
 			mapping_end_copy(mapping);
 		planner_empty(planner, mapping);
 	}
-	else if (read_bounds(planner, mapping, partition, &bounded))
+	else if (plan_bounds(ctx, planner->scope.target->capabilities, mapping, partition, &bounded))
 	{
 		Step *step = planner_step(planner, STEP_DELETE, mapping->id, mapping->table, NULL);
 

@@ -36,6 +36,9 @@ typedef struct Dialect
 	const char *move_table; /* to $schema; NULL if the server cannot */
 	const char *truncate;	/* only one that a rollback undoes; with NULL the rows are deleted */
 
+	/* For a server that stores dates as text: the $column, as text that is in their order. */
+	const char *date_in_order;
+
 	const char *placeholder_type; /* of SQL_PLACEHOLDER; NULL if a table needs no column */
 	bool refuses_new_case;		  /* it finds a table's new name taken if only its case differs */
 	bool compares_rows;			  /* and uses an index for (a, b) > (1, 2) */
@@ -62,6 +65,10 @@ typedef struct Statement
 	const char *retypes;		/* the name of the column whose type it changes, or NULL */
 	bool renames;				/* a column */
 	const TargetColumn *guards; /* it is a query for values that the column would not hold */
+
+	/* If it changes any number of rows, these two let it be run in parts. */
+	const char *action;	   /* all that comes before its WHERE */
+	const char *remaining; /* a condition for the rows that it has yet to change */
 } Statement;
 
 /* A list of statements, and the one that is being written. */

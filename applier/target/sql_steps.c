@@ -77,11 +77,17 @@ add_bound(Sql *sql, const TargetColumn *column, const Bound *bound)
 		add_one_of(sql, column, &bound->values);
 		return;
 	}
-	sql_add(sql, "%N IS NOT NULL", column->name);
+
+	const char *name = sql_name(sql, column->name);
+	const char *value = sql->dialect->date_in_order && semantic_is_moment(column->holds)
+							? sql_expand(sql, sql->dialect->date_in_order, "column", name)
+							: name;
+
+	sql_add(sql, "%s IS NOT NULL", name);
 	if (bound->from)
-		sql_add(sql, " AND %N >= %V", column->name, column, bound->from);
+		sql_add(sql, " AND %s >= %V", value, column, bound->from);
 	if (bound->to)
-		sql_add(sql, " AND %N < %V", column->name, column, bound->to);
+		sql_add(sql, " AND %s < %V", value, column, bound->to);
 }
 
 const char *
@@ -100,32 +106,45 @@ sql_same_key(const Sql *sql, const TargetTable *table, const char *other)
 	return text_list_join(sql, &conditions, " AND ");
 }
 
+/* Ends a statement that has been written as far as its WHERE. Without one it is about all rows. */
+static void
+end_action(Sql *sql, const char *remaining, bool has_where)
+{
+	const char *action = text_copy(sql, buffer_text(&sql->text));
+	Statement *statement = sql_finish(sql, has_where ? " WHERE %s" : "", remaining);
+
+	statement->action = action;
+	statement->remaining = remaining;
+}
+
 void
 sql_delete(Sql *sql, const Step *step)
 {
 	const TargetTable *table = step->before;
+	Sql *condition = sql_new(sql, sql->dialect);
 
-	sql_add(sql, "DELETE FROM %s%T", sql->only, table);
 	for (int i = 0; i < step->nbounds; i++)
 	{
-		sql_add(sql, i ? " AND " : " WHERE ");
-		add_bound(sql, table_find(table, step->bounds[i].column_id), &step->bounds[i]);
+		sql_add(condition, i ? " AND " : "");
+		add_bound(condition, table_find(table, step->bounds[i].column_id), &step->bounds[i]);
 	}
-	sql_end(sql);
+	sql_add(sql, "DELETE FROM %s%T", sql->only, table);
+	end_action(sql, step_empties(step) ? "1 = 1" : sql_end(condition)->sql, !step_empties(step));
 }
 
 static void
 relabel(Sql *sql, const Step *step)
 {
 	const TargetColumn *column = table_find(step->before, step->column_id);
+	Sql *condition = sql_new(sql, sql->dialect);
 
 	sql_add(sql, "UPDATE %s%T SET %N = CASE", sql->only, step->before, column->name);
 	for (int i = 0; i < step->from.count; i++)
 		sql_add(sql, " WHEN %s THEN %V", equals_value(sql, column, step->from.items[i]), column,
 				step->to.items[i]);
-	sql_add(sql, " END WHERE ");
-	add_one_of(sql, column, &step->from);
-	sql_end(sql);
+	sql_add(sql, " END");
+	add_one_of(condition, column, &step->from);
+	end_action(sql, sql_end(condition)->sql, true);
 }
 
 static const char *
@@ -251,6 +270,10 @@ sql_rename_columns(Sql *sql, const TargetTable *before, const TargetTable *after
 void
 sql_fill(Sql *sql, const TargetTable *table, const TargetColumn *column)
 {
-	sql_finish(sql, "UPDATE %s%T SET %N = %V", sql->only, table, column->name, column,
-			   column->fill);
+	sql_add(sql, "UPDATE %s%T SET %N = %V", sql->only, table, column->name, column, column->fill);
+	end_action(sql,
+			   column->fill ? sql_format(sql, "(%N IS NULL OR NOT (%s))", column->name,
+										 equals_value(sql, column, column->fill))
+							: sql_format(sql, "%N IS NOT NULL", column->name),
+			   false);
 }

@@ -36,6 +36,8 @@ typedef struct Target
 	Currency currency; /* of its type money, if it has PostgreSQL's */
 	int64_t culprit;   /* the mapping for whose sake the commit was rejected, if that is known */
 
+	const char *claim_token; /* for target/claim_token.h */
+
 	/* The engine sets these, after open. */
 	SourceLock *source_lock;
 	SchemaLevel schema;
@@ -70,6 +72,7 @@ typedef struct Write
 	const Value *const *old_rows; /* what an update matches, if that is not in rows */
 	size_t nrows;
 	bool must_find;		 /* each of them; for a write that is not waited for */
+	bool is_load;		 /* for an insert: a copy knows that none of the keys is there */
 	bool is_mostly_same; /* for an upsert: most rows are probably there, with these values */
 } Write;
 

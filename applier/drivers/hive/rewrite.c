@@ -102,7 +102,7 @@ is_deleted(const Rewrite *rewrite, const HiveLine *row)
 	{
 		const Conversion *c = &rewrite->conversions[rewrite->bounded[i]];
 
-		if (!step_bound_includes(&step->bounds[i],
+		if (!step_bound_includes(step, &step->bounds[i],
 								 hive_decode(rewrite->ctx, &c->from, row->fields[c->now->id - 1])))
 			return false;
 	}

@@ -266,6 +266,8 @@ mydb_build(Sql *sql, const Step *step, const Facts *facts)
 		create_table(sql, facts, step->after);
 	else if (step->kind == STEP_ALTER)
 		alter_table(sql, facts, step->before, step->after);
+	else if (step_empties(step) && facts->flavor->transaction_bytes)
+		sql_finish(sql, "TRUNCATE TABLE %T", step->before);
 	else
 		sql_step(sql, step);
 }

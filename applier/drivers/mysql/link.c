@@ -59,17 +59,25 @@ static const unsigned transient_errors[] = {
 	/* Killed, on MariaDB; idle too long, on MySQL. */
 	1927,
 	4031,
-	/* TiDB: write conflicts, a concurrent schema change, and its storage being busy or away. */
+	/* TiDB: write conflicts, a concurrent schema change, a shortage, and a transaction too old. */
 	8002,
+	8005,
 	8022,
 	8027,
 	8028,
+	8176,
+	8229,
+	8252,
+	/* Its storage is busy or away. */
 	9001,
 	9002,
 	9003,
 	9004,
 	9005,
+	9006,
 	9007,
+	9008,
+	9010,
 	/* SequoiaDB: timeouts, the network, no primary node, a lock. */
 	40013,
 	40015,
@@ -164,6 +172,14 @@ is_data_exception(unsigned number)
 		   number == ER_INVALID_CHARACTER_STRING || number == ER_WRONG_VALUE;
 }
 
+/* The numbers are TiDB's, for its limits on a transaction and on a session's memory. */
+bool
+mydb_is_too_large(const Mydb *mydb)
+{
+	return mydb->last_error == ER_TRANS_CACHE_FULL || mydb->last_error == 8004 ||
+		   mydb->last_error == 8175 || mydb->last_error == 9500;
+}
+
 bool
 mydb_classify(Mydb *mydb, unsigned number, const char *sqlstate, const char *message, Error *error)
 {
@@ -180,6 +196,8 @@ mydb_classify(Mydb *mydb, unsigned number, const char *sqlstate, const char *mes
 	snprintf(error->code, sizeof(error->code), "%s",
 			 is_data_exception(number) ? MYDB_DATA_EXCEPTION : sqlstate);
 	mydb->last_error = number;
+	if (mydb_is_too_large(mydb))
+		return error_hint(error, "No row is at fault. Raise that limit at the target, and resume.");
 	if (number == ER_TABLEACCESS_DENIED_ERROR || number == ER_DBACCESS_DENIED_ERROR)
 		return error_hint(
 			error,

@@ -1,10 +1,11 @@
-/* The MySQL family's driver: the servers, the session, the claim, transactions and state. */
+/* The MySQL family's driver: the servers, transactions and state. */
 #include "drivers/mysql/mysql.h"
 
 #include <mysqld_error.h>
 
 #include "drivers/drivers.h"
 #include "drivers/mysql/default_types.h"
+#include "target/claim_token.h"
 #include "target/state_table.h"
 
 #define COMMON_CAPABILITIES                                                              \
@@ -17,7 +18,10 @@ static const Capabilities mysql_capabilities = {
 static const Capabilities tidb_capabilities = {
 	.name = "TiDB",
 	.evidence = "run on MySQL as a stand-in; never run on TiDB",
+	.is_unproven = true,
 	COMMON_CAPABILITIES,
+	.commits_in_parts = true,
+	.reserved_columns = (const char *const[]){"_tidb_rowid", NULL},
 	.types = {COMMON_TYPES, [SEMANTIC_BINARY] = "LONGBLOB"},
 };
 
@@ -25,6 +29,7 @@ static const Capabilities tidb_capabilities = {
 static const Capabilities sequoiadb_capabilities = {
 	.name = "SequoiaDB",
 	.evidence = "run on MySQL as a stand-in; never run on SequoiaDB",
+	.is_unproven = true,
 	COMMON_CAPABILITIES,
 	.types = {COMMON_TYPES},
 };
@@ -38,6 +43,7 @@ static const Flavor tidb_flavor = {
 	.one_change = true,
 	.lacks_text_defaults = true,
 	.lacks_triggers = true,
+	.lacks_lasting_locks = true,
 	.transaction_bytes = (size_t) 16 * 1024 * 1024,
 };
 
@@ -49,6 +55,8 @@ static const Flavor sequoiadb_flavor = {
 	.lacks_rename_column = true,
 	.lacks_text_defaults = true,
 	.lacks_exact_collation = true,
+	.lacks_lasting_locks = true,
+	.may_lack_rollback = true,
 };
 
 static Target *
@@ -100,75 +108,6 @@ static const StateTable state_table = {
 	.run = run_state_query,
 };
 
-/* Leaves as the result a row for the claim's holder, if that is in the middle of a statement. */
-static bool
-find_busy_holder(Mydb *mydb, const char *condition, Error *error)
-{
-	return mydb_query(mydb, error,
-					  "SELECT state FROM information_schema.processlist "
-					  "WHERE id = IS_USED_LOCK(%V) AND command = 'Query' AND (%s)",
-					  NULL, mydb->claim_name, condition);
-}
-
-static bool
-mydb_claim(Target *target, bool *claimed, Error *error)
-{
-	Mydb *mydb = (Mydb *) target;
-
-	if (!mydb_check_primary(mydb, "", error) || !mydb_check_sees_triggers(mydb, error) ||
-		!mydb_query(mydb, error, "SELECT 1 FROM DUAL WHERE GET_LOCK(%V, 0)", NULL,
-					mydb->claim_name))
-		return false;
-	*claimed = mydb_next(mydb) != NULL;
-
-	/* The server finishes a long statement even for an applier that has been killed. */
-	if (!*claimed)
-		return find_busy_holder(mydb, "time > 3", error) &&
-			   (!mydb_next(mydb) ||
-				error_set(error, ERROR_TRANSIENT,
-						  "the target is still running another applier's statement"));
-	if (mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 0", error))
-		return mydb_check_table(mydb, table_own(mydb, false, TABLE_STATE), error) &&
-			   mydb_run(mydb, "COMMIT", error);
-	return (mydb->last_error == ER_NO_SUCH_TABLE &&
-			mydb_query(mydb, error, "%s CHARSET=utf8mb4 COLLATE=utf8mb4_bin%s",
-					   state_table_creation(mydb, &state_table), mydb->flavor->table_options)) ||
-		   error_wrap(error, "could not create driftline's state at the target");
-}
-
-static bool
-mydb_activity(Target *target, const void *ctx, Activity *activity, Error *error)
-{
-	Mydb *mydb = (Mydb *) target;
-
-	if (!mydb_query(mydb, error, "SELECT 1 FROM DUAL WHERE IS_USED_LOCK(%V) IS NOT NULL", NULL,
-					mydb->claim_name))
-		return false;
-	*activity = (Activity){.claimed = mydb_next(mydb) != NULL};
-
-	/* A wait for a row's lock looks like any slow statement. */
-	if (!find_busy_holder(mydb, "state LIKE 'Waiting for%lock' OR time > 1", error))
-		return false;
-
-	MYSQL_ROW row = mydb_next(mydb);
-
-	if (row)
-		activity->waiting =
-			text_format(ctx, "a lock or a long statement (%s)", row[0] ? row[0] : "");
-	return true;
-}
-
-static bool
-mydb_leave(Target *target, Error *error)
-{
-	Mydb *mydb = (Mydb *) target;
-
-	if (!mydb_run(mydb, "SELECT 1 FROM driftline_state LIMIT 1", error))
-		return mydb->last_error == ER_NO_SUCH_TABLE;
-	return mydb_next(mydb) || mydb_run(mydb, "DROP TABLE driftline_state", error) ||
-		   mydb->last_error == ER_TABLEACCESS_DENIED_ERROR;
-}
-
 static bool
 mydb_begin(Target *target, bool read_only, Error *error)
 {
@@ -188,7 +127,8 @@ mydb_commit(Target *target, Error *error)
 	Mydb *mydb = (Mydb *) target;
 
 	/* The server may have been demoted during a long transaction. */
-	return (!mydb->is_writing || mydb_check_primary(mydb, "", error)) &&
+	return (!mydb->is_writing ||
+			(mydb_check_primary(mydb, "", error) && claim_token_check(target, error))) &&
 		   mydb_run(mydb, "COMMIT", error);
 }
 

@@ -16,6 +16,8 @@ typedef struct Flavor
 	bool lacks_text_defaults;
 	bool lacks_exact_collation;
 	bool lacks_triggers;
+	bool lacks_lasting_locks; /* GET_LOCK expires, or holds on one server of the cluster alone */
+	bool may_lack_rollback;	  /* the cluster can be set up without transactions */
 	size_t transaction_bytes; /* after which to commit; 0 for no limit */
 } Flavor;
 
@@ -61,6 +63,18 @@ MUST_CHECK bool mydb_set_up_session(Mydb *mydb, Error *error);
 
 /* Fails on a server that is read-only. The statements in "first" share the round trip. */
 MUST_CHECK bool mydb_check_primary(Mydb *mydb, const char *first, Error *error);
+
+/* claim.c */
+bool mydb_claim(Target *target, bool *claimed, Error *error);
+bool mydb_activity(Target *target, const void *ctx, Activity *activity, Error *error);
+bool mydb_leave(Target *target, Error *error);
+
+/* sweep.c: runs a statement that has an action, in as many transactions as it takes. */
+MUST_CHECK bool mydb_sweep(Mydb *mydb, const TargetTable *table, const Statement *statement,
+						   Error *error);
+
+/* Whether the last statement has failed for the size of its transaction. */
+bool mydb_is_too_large(const Mydb *mydb);
 
 /* Fails if the server would hide the tables' triggers from the user. */
 MUST_CHECK bool mydb_check_sees_triggers(Mydb *mydb, Error *error);

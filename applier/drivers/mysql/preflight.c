@@ -28,23 +28,26 @@ holds(const Grants *grants, const char *privilege)
 		   text_list_has(&grants->held, "ALL PRIVILEGES");
 }
 
-/* Reads a line of SHOW GRANTS, which unlike the catalog covers the user's roles. */
+/*
+ * Reads a line of SHOW GRANTS, which unlike the catalog covers the user's roles. TiDB before 7.4
+ * does not quote the names.
+ */
 static void
 read_grant(const void *ctx, const char *line, const char *database, Grants *grants)
 {
 	const char *on = strstr(line, " ON ");
-	const char *dot = on ? strstr(on, "`.") : NULL;
 
 	if (on == NULL || !text_starts_with(line, "GRANT "))
 		return;
 	if (!text_starts_with(on, " ON *.* "))
 	{
-		const char *start = on + strlen(" ON `");
+		const char *start = on + strlen(" ON ");
+		bool is_quoted = *start == '`';
+		const char *end = strstr(start += is_quoted, is_quoted ? "`." : ".");
 
-		if (dot == NULL || dot < start ||
-			!is_like(text_slice(ctx, start, (size_t) (dot - start)), database))
+		if (end == NULL || !is_like(text_slice(ctx, start, (size_t) (end - start)), database))
 			return;
-		if (!text_starts_with(dot, "`.* "))
+		if (!text_starts_with(end + is_quoted, ".* "))
 		{
 			grants->on_single_tables = true;
 			return;
@@ -98,6 +101,11 @@ preflight_privileges(const Preflight *preflight, const Grants *grants, const cha
 {
 	Sql *sql = sql_new(preflight, &mydb_dialect);
 	Needs all = preflight_gravest_needs(preflight->uses);
+
+	/* TRUNCATE takes that privilege, and any table may have to be emptied. */
+	if (((const Mydb *) preflight->target)->flavor->transaction_bytes)
+		all.drop = SEVERITY_WARNING;
+
 	const struct
 	{
 		const char *name;

@@ -283,8 +283,8 @@ mydb_write(Target *target, const Write *write, size_t *found, Error *error)
 	Mydb *mydb = (Mydb *) target;
 	SCOPED Sql *sql = sql_new(mydb, &mydb_dialect);
 	Writing writing = start_writing(sql, mydb, write);
-	bool is_checked =
-		write->kind == WRITE_INSERT && mydb_key_is_loose(write->table, mydb->collation != NULL);
+	bool is_checked = write->kind == WRITE_INSERT && !write->is_load &&
+					  mydb_key_is_loose(write->table, mydb->collation != NULL);
 	size_t first = 0;
 	size_t total = 0;
 	size_t count = 0;

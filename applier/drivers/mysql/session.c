@@ -30,11 +30,19 @@ static const struct
 	{"idle_write_transaction_timeout", "0"},
 	{"max_execution_time", "0"},
 	{"max_statement_time", "0.000000"},
+	{"sequoiadb_alter_table_overhead_threshold", "9223372036854775807"},
+	{"sequoiadb_execute_only_in_mysql", "OFF"},
+	{"sequoiadb_execution_mode", "0"},
+	{"sequoiadb_use_rollback_segments", "ON"},
 	{"sequoiadb_use_transaction", "ON"},
 	{"sql_auto_is_null", "OFF"},
 	{"sql_if_exists", "OFF"},
 	{"sql_quote_show_create", "ON"},
+	{"sql_select_result_limit", "18446744073709551615"},
 	{"system_versioning_asof", "DEFAULT"},
+	{"tidb_constraint_check_in_place_pessimistic", "ON"},
+	{"tidb_read_staleness", "0"},
+	{"tidb_txn_mode", "pessimistic"},
 	{"unique_checks", "ON"},
 };
 
@@ -91,14 +99,22 @@ mydb_set_up_session(Mydb *mydb, Error *error)
 bool
 mydb_run_ddl(Mydb *mydb, const char *sql, Error *error)
 {
+	/* The lock keeps the next applier waiting, should this one be killed meanwhile. */
+	bool locks = mydb->target.claim_token != NULL;
 	Error later;
-	bool ok = mydb_run(mydb, "SET lock_wait_timeout = 1", error);
+	bool ok = mydb_query(mydb, error,
+						 locks ? "SET lock_wait_timeout = 1; SELECT GET_LOCK(%V, 0)"
+							   : "SET lock_wait_timeout = 1",
+						 NULL, mydb->claim_name);
 
 	while (ok && !(ok = mydb_run(mydb, sql, error)) && mydb->last_error == ER_LOCK_WAIT_TIMEOUT &&
 		   error->kind == ERROR_TRANSIENT)
 		ok = clock_sleep(READERS_TURN_MS, error);
 	if ((ok || error->kind == ERROR_REJECTED) &&
-		!mydb_run(mydb, "SET lock_wait_timeout = DEFAULT", &later))
+		!mydb_query(mydb, &later,
+					locks ? "SET lock_wait_timeout = DEFAULT; SELECT RELEASE_LOCK(%V)"
+						  : "SET lock_wait_timeout = DEFAULT",
+					NULL, mydb->claim_name))
 	{
 		*error = later;
 		return false;

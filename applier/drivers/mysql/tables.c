@@ -224,6 +224,15 @@ check_column(Mydb *mydb, const Step *step, const TargetColumn *now, Error *error
 		   (!mydb_next(mydb) || fit_reject(now, "it would be rounded", error));
 }
 
+static bool
+run_statement(Mydb *mydb, const Step *step, const Statement *statement, Error *error)
+{
+	if (statement->action && mydb->target.driver->capabilities->commits_in_parts)
+		return mydb_sweep(mydb, step->before, statement, error);
+	return (statement->action && step->kind != STEP_ALTER ? mydb_run : mydb_run_ddl)(
+		mydb, statement->sql, error);
+}
+
 bool
 mydb_run_step(Target *target, const Step *step, Error *error)
 {
@@ -241,8 +250,7 @@ mydb_run_step(Target *target, const Step *step, Error *error)
 	ok = ok && mydb_make_way(mydb, step, error);
 	for (int i = 0; ok && i < sql->count; i++)
 	{
-		ok = (step->kind == STEP_DELETE || step->kind == STEP_RELABEL ? mydb_run : mydb_run_ddl)(
-			mydb, sql->statements[i].sql, error);
+		ok = run_statement(mydb, step, &sql->statements[i], error);
 		if (i + 1 < sql->count)
 			failpoint("mid-step");
 	}

@@ -8,6 +8,7 @@ static const Capabilities capabilities = {
 	.rollback = ROLLBACK_WRITES,
 	.lacks_snapshots = true,
 	.notes_losses = true,
+	.orders_dates = true,
 	.types =
 		{
 			[SEMANTIC_SMALLINT] = "bigint",

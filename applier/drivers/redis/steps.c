@@ -67,8 +67,8 @@ unlink_chosen(RedisWalk *walk, const void *ctx, const TextList *keys, Error *err
 		bool goes = true;
 
 		for (const Bound *bound = step->bounds; bound < step->bounds + step->nbounds; bound++)
-			goes &=
-				step_bound_includes(bound, rows[i].values[table_index(table, bound->column_id)]);
+			goes &= step_bound_includes(step, bound,
+										rows[i].values[table_index(table, bound->column_id)]);
 		if (goes)
 			text_list_add(ctx, &chosen, keys->items[i]);
 	}

@@ -98,6 +98,9 @@ collation(const void *ctx, const TargetColumn *column)
 
 const Dialect sqlite_dialect = {.quote = '"',
 								.placeholder_type = "",
+								.date_in_order =
+									"CASE WHEN $column GLOB '*BC' OR $column = '-infinity' THEN '' "
+									"WHEN $column GLOB '????-*' THEN $column ELSE '~' END",
 								.refuses_new_case = true,
 								.compares_rows = true,
 								.literal = add_literal,

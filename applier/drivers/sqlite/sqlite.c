@@ -19,6 +19,7 @@ static const Capabilities capabilities = {
 	.name = "SQLite",
 	.names_ignore_case = true,
 	.notes_losses = true,
+	.orders_dates = true,
 	.has_indexes = true,
 	.types =
 		{

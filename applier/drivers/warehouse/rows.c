@@ -133,7 +133,8 @@ write_rows(Writing *writing, size_t *found, Error *error)
 	bool is_whole = false;
 
 	if (write->kind == WRITE_INSERT &&
-		(!is_keyed || !warehouse_lacks_key(&writing->warehouse->target, write->table)))
+		(!is_keyed || write->is_load ||
+		 !warehouse_lacks_key(&writing->warehouse->target, write->table)))
 		return apply(writing, WRITE_INSERT, found, error);
 	writing->is_staged = !vendor->protocol->run_arrays && is_keyed && write->nrows > UNSTAGED_ROWS;
 	if (writing->is_staged && !warehouse_stage(writing->warehouse, write, error))

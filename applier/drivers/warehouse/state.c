@@ -6,6 +6,7 @@
 
 #include "base/format/digest.h"
 #include "drivers/warehouse/warehouse.h"
+#include "target/claim_token.h"
 
 #define PART_BYTES 1000
 
@@ -149,9 +150,8 @@ warehouse_leave(Target *target, Error *error)
 		return false;
 	if (!warehouse->has_state)
 		return true;
-	warehouse->token = NULL;
-	sql_finish(sql, "DELETE FROM %T WHERE %s", state,
-			   with_key(warehouse, sql, WAREHOUSE_TOKEN_KEY));
+	target->claim_token = NULL;
+	sql_finish(sql, "DELETE FROM %T WHERE %s", state, with_key(warehouse, sql, CLAIM_TOKEN_KEY));
 	if (!try_to_run(warehouse, sql, error) ||
 		!warehouse_finds(
 			warehouse,
@@ -171,8 +171,7 @@ add_part(void *argument, Value *values, Error *error)
 	Parts *parts = argument;
 
 	(void) error;
-	if (text_starts_with(values[0].data, parts->prefix) &&
-		!value_is(values[0], WAREHOUSE_TOKEN_KEY))
+	if (text_starts_with(values[0].data, parts->prefix) && !value_is(values[0], CLAIM_TOKEN_KEY))
 		*APPEND(parts, parts->items, parts->count) =
 			(Part){text_copy(parts, values[3].data), text_copy(parts, values[0].data),
 				   strtol(values[1].data, NULL, 10), text_copy(parts, values[2].data)};
@@ -241,7 +240,7 @@ warehouse_read_neighbors(Target *target, const char *prefix, StateVisitor visit,
 	SCOPED Sql *sql = warehouse_sql(warehouse);
 	bool ok = !warehouse->in_transaction || !warehouse->has_state ||
 			  warehouse_run(warehouse, error, "UPDATE %T SET %N = %N WHERE %N = %V",
-							state_table(sql), "value", "value", "key", NULL, WAREHOUSE_TOKEN_KEY);
+							state_table(sql), "value", "value", "key", NULL, CLAIM_TOKEN_KEY);
 
 	return ok && read_documents(warehouse, true, prefix, visit, argument, error);
 }

@@ -1,5 +1,7 @@
-/* The warehouse family: the session, statements and transactions. */
+/* The warehouse family: the session, the claim, statements and transactions. */
 #include "drivers/warehouse/warehouse.h"
+
+#include "target/claim_token.h"
 
 Sql *
 warehouse_sql(const Warehouse *warehouse)
@@ -102,6 +104,19 @@ warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, cons
 }
 
 bool
+warehouse_claim(Target *target, bool *claimed, Error *error)
+{
+	Warehouse *warehouse = (Warehouse *) target;
+
+	if (!target->source_lock->take(target->source_lock, claimed, error))
+		return false;
+	return !*claimed ||
+		   (warehouse_begin(target, false, error) && warehouse_make_state(warehouse, error) &&
+			claim_token_store(target, error) && warehouse_commit(target, error) &&
+			warehouse_drop_scratch(warehouse, error));
+}
+
+bool
 warehouse_begin(Target *target, bool read_only, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
@@ -127,7 +142,7 @@ warehouse_commit(Target *target, Error *error)
 {
 	Warehouse *warehouse = (Warehouse *) target;
 
-	return (!warehouse->in_transaction || warehouse_check_claim(warehouse, error)) &&
+	return (!warehouse->in_transaction || claim_token_check(target, error)) &&
 		   end_transaction(warehouse, warehouse->vendor->commit, error);
 }
 

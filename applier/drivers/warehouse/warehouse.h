@@ -11,7 +11,6 @@
 #define WAREHOUSE_SHORT_BYTES 2000
 
 #define WAREHOUSE_REBUILT "driftline_rebuilt_"
-#define WAREHOUSE_TOKEN_KEY "~claim"
 
 /* A connection; the first member of the protocol's own struct. Freeing it closes it. */
 typedef struct Link
@@ -45,7 +44,6 @@ typedef struct Warehouse
 	Target target;
 	const Vendor *vendor;
 	Link *link;
-	const char *token; /* of our claim */
 	bool has_state;
 	bool in_transaction;
 
@@ -79,6 +77,7 @@ warehouse_is_empty(const Form *form, Value value)
 /* warehouse.c */
 Target *warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, const char *url,
 					   const char *pipeline, Error *error);
+bool warehouse_claim(Target *target, bool *claimed, Error *error);
 bool warehouse_begin(Target *target, bool read_only, Error *error);
 bool warehouse_commit(Target *target, Error *error);
 bool warehouse_rollback(Target *target, Error *error);
@@ -92,10 +91,6 @@ MUST_CHECK bool warehouse_finds(Warehouse *warehouse, const char *sql, bool *fou
 
 /* Goes by the vendor's symptoms. Returns false. */
 bool warehouse_diagnose(const Vendor *vendor, Error *error);
-
-/* claim.c */
-bool warehouse_claim(Target *target, bool *claimed, Error *error);
-MUST_CHECK bool warehouse_check_claim(Warehouse *warehouse, Error *error);
 
 /* state.c */
 MUST_CHECK bool warehouse_make_state(Warehouse *warehouse, Error *error);

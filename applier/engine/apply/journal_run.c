@@ -15,7 +15,7 @@ journal_needs(const Capabilities *can, const Step *step)
 
 	if (can->rollback == ROLLBACK_ALL || step->kind == STEP_PROBE)
 		return false;
-	return can->rollback == ROLLBACK_WRITES || !is_row_step;
+	return can->rollback == ROLLBACK_WRITES || can->commits_in_parts || !is_row_step;
 }
 
 static const TargetColumn *

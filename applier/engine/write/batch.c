@@ -40,6 +40,7 @@ struct Batch
 	size_t count;
 	bool has_deletes;
 	bool has_inserts;
+	bool has_unsure_keys; /* of inserts, which the target must refuse if it has them */
 	bool expects_same;
 	bool splits_updates;
 	bool inserts_first; /* with no key, a delete may be of a row that the batch inserts */
@@ -52,7 +53,8 @@ clear(Batch *batch)
 	batch->nslots = 0;
 	batch->first = batch->last = NULL;
 	batch->count = 0;
-	batch->has_deletes = batch->has_inserts = batch->inserts_first = batch->expects_same = false;
+	batch->has_deletes = batch->has_inserts = batch->inserts_first = false;
+	batch->has_unsure_keys = batch->expects_same = false;
 }
 
 Batch *
@@ -177,6 +179,9 @@ bool
 batch_add(Batch *batch, Change change, const Value *row)
 {
 	batch->has_deletes |= change == CHANGE_DELETE || change == CHANGE_REMOVE;
+	batch->has_unsure_keys |= change == CHANGE_INSERT;
+	if (change == CHANGE_LOAD)
+		change = CHANGE_INSERT;
 	if (batch->table->nkey == 0)
 	{
 		const Entry *entry = add_entry(batch, change == CHANGE_PUT ? CHANGE_INSERT : change, row);
@@ -325,6 +330,7 @@ write_group(Batch *batch, Target *target, Entry *leader, Error *error)
 	batch->count -= write.nrows;
 	sort_rows(batch, rows, write.nrows);
 	write.rows = rows;
+	write.is_load = write.kind == WRITE_INSERT && !batch->has_unsure_keys;
 	write.is_mostly_same = batch->expects_same && write.kind == WRITE_UPSERT;
 	write.must_find = leader->before == BEFORE_PRESENT;
 

@@ -8,6 +8,7 @@
 typedef enum Change
 {
 	CHANGE_INSERT,
+	CHANGE_LOAD,   /* an insert by a copy, whose key cannot be there */
 	CHANGE_UPDATE, /* these two must find their row */
 	CHANGE_DELETE,
 	CHANGE_PUT, /* these two do not care whether it is there */

@@ -86,7 +86,7 @@ add(TableWriter *writer, Change change, const Value *row, Error *error)
 {
 	bool removes = change == CHANGE_DELETE || change == CHANGE_REMOVE;
 
-	if (!writer->is_careful || change == CHANGE_INSERT)
+	if (!writer->is_careful || change == CHANGE_INSERT || change == CHANGE_LOAD)
 		return add_to_batch(writer, change, row, error);
 	if (removes || writer->table->nkey == 0)
 		return (!batch_has_inserts(writer->batch) ||
@@ -345,7 +345,8 @@ table_writer_refill(TableWriter *writer, Refill refill, const Value *source, Err
 		return refill != REFILL_MIRROR || (row_map_key(writer->map, source, &row, error) &&
 										   add(writer, CHANGE_REMOVE, row, error));
 	if (refill == REFILL_INSERT)
-		return insert_new(writer, row, error);
+		return row_map_may_share_key(writer->map, row) ? insert_new(writer, row, error)
+													   : add(writer, CHANGE_LOAD, row, error);
 	omit(writer, row, ORIGIN_KEPT);
 	if (refill != REFILL_UPDATE)
 		batch_expect_same(writer->batch);

@@ -1,6 +1,7 @@
 #include "model/step/step.h"
 
-#include <stdlib.h>
+#include "model/value/moment.h"
+#include "model/value/number.h"
 
 static bool
 is_timestamp(Semantic semantic)
@@ -14,19 +15,41 @@ step_table(const Step *step)
 	return step->before ? step->before : step->after;
 }
 
-bool
-step_bound_includes(const Bound *bound, Value value)
+/* What is not finite comes after all else, but for its minus sign. */
+static int
+compare(Semantic holds, const char *value, const char *bound)
 {
+	Number numbers[2];
+	Moment moments[2];
+
+	if (semantic_is_number(holds) && number_parse(value_of_text(bound), &numbers[1]))
+		return number_parse(value_of_text(value), &numbers[0])
+				   ? number_compare(&numbers[0], &numbers[1])
+			   : value[0] == '-' ? -1
+								 : 1;
+	if (!semantic_is_moment(holds) || !moment_parse(bound, &moments[1]))
+		return strcmp(value, bound);
+	if (!moment_parse(value, &moments[0]))
+		return value[0] == '-' ? -1 : 1;
+
+	int64_t days = moment_days(&moments[0]) - moment_days(&moments[1]);
+	int64_t later = days != 0 ? days : moments[0].time - moments[1].time;
+
+	return (later > 0) - (later < 0);
+}
+
+bool
+step_bound_includes(const Step *step, const Bound *bound, Value value)
+{
+	Semantic holds = table_find(step->before, bound->column_id)->holds;
+
+	if (value.length < 0)
+		return text_list_has(&bound->values, NULL);
 	for (int i = 0; i < bound->values.count; i++)
-		if (value_is(value, bound->values.items[i]))
+		if (bound->values.items[i] && compare(holds, value.data, bound->values.items[i]) == 0)
 			return true;
-	if (bound->is_list || value.length < 0)
-		return false;
-
-	long long number = strtoll(value.data, NULL, 10);
-
-	return (!bound->from || number >= strtoll(bound->from, NULL, 10)) &&
-		   (!bound->to || number < strtoll(bound->to, NULL, 10));
+	return !bound->is_list && (!bound->from || compare(holds, value.data, bound->from) >= 0) &&
+		   (!bound->to || compare(holds, value.data, bound->to) < 0);
 }
 
 bool

@@ -51,11 +51,8 @@ step_empties(const Step *step)
 /* The table that a step is about, as it first names it. Not for STEP_TYPES. */
 const TargetTable *step_table(const Step *step) __attribute__((returns_nonnull));
 
-/*
- * For a value that ends in a NUL. Where types are not native, the planner gives ranges only of
- * integers, and lists only of what compares as text.
- */
-bool step_bound_includes(const Bound *bound, Value value);
+/* For a driver that has no SQL. The value is of the bound's column, and ends in a NUL. */
+bool step_bound_includes(const Step *step, const Bound *bound, Value value);
 
 /* Whether an ALTER changes the column's type or stored values. */
 bool step_converts(const TargetColumn *before, const TargetColumn *after);

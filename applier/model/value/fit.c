@@ -78,7 +78,7 @@ fit_float(Value value, Semantic holds, Semantic size)
 	if (number.digits <= DOUBLE_DIGITS)
 	{
 		snprintf(text, sizeof(text), "%.*e", (int) number.digits - 1, to_double(value, size));
-		if (number_parse(value_of_text(text), &stored) && number_equal(&number, &stored))
+		if (number_parse(value_of_text(text), &stored) && number_compare(&number, &stored) == 0)
 			return NULL;
 	}
 	return "it would be rounded";

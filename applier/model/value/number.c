@@ -63,17 +63,27 @@ number_print(Buffer *out, const Number *number)
 	buffer_format(out, "e%ld", number->magnitude);
 }
 
-bool
-number_equal(const Number *a, const Number *b)
+static int
+sign_of(const Number *number)
 {
-	if (a->digits != b->digits || a->magnitude != b->magnitude)
-		return false;
-	for (const char *x = a->first, *y = b->first; x && y && x <= a->last; x++, y++)
+	return number->digits == 0 ? 0 : number->negative ? -1 : 1;
+}
+
+int
+number_compare(const Number *a, const Number *b)
+{
+	int sign = sign_of(a);
+
+	if (sign == 0 || sign != sign_of(b))
+		return sign - sign_of(b);
+	if (a->magnitude != b->magnitude)
+		return a->magnitude < b->magnitude ? -sign : sign;
+	for (const char *x = a->first, *y = b->first; x <= a->last && y <= b->last; x++, y++)
 	{
 		x += *x == '.';
 		y += *y == '.';
 		if (*x != *y)
-			return false;
+			return *x < *y ? -sign : sign;
 	}
-	return true;
+	return sign * ((a->digits > b->digits) - (a->digits < b->digits));
 }

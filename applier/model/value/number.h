@@ -21,7 +21,7 @@ bool number_parse(Value value, Number *number);
 /* Appends a form that is the same for all spellings of the number. */
 void number_print(Buffer *out, const Number *number);
 
-/* Takes no notice of the sign. */
-bool number_equal(const Number *a, const Number *b);
+/* As strcmp does. */
+int number_compare(const Number *a, const Number *b);
 
 #endif

@@ -245,3 +245,10 @@ semantic_is_number(Semantic semantic)
 {
 	return semantic >= SEMANTIC_SMALLINT && semantic <= SEMANTIC_DOUBLE;
 }
+
+bool
+semantic_is_moment(Semantic semantic)
+{
+	return semantic == SEMANTIC_DATE || semantic == SEMANTIC_TIMESTAMP ||
+		   semantic == SEMANTIC_TIMESTAMPTZ;
+}

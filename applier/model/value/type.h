@@ -77,5 +77,6 @@ Semantic semantic_parse(const char *name);
 bool semantic_is_integer(Semantic semantic);
 bool semantic_is_float(Semantic semantic);
 bool semantic_is_number(Semantic semantic);
+bool semantic_is_moment(Semantic semantic); /* a date, or a timestamp of either kind */
 
 #endif

@@ -116,6 +116,38 @@ plan_move(Revision *revision)
 }
 
 static void
+add_relabel(Revision *revision, int column_id, TextList from, TextList to)
+{
+	Mapping *mapping = revision->mapping;
+	Step *step = planner_step(revision->planner, STEP_RELABEL, mapping->id, mapping->table, NULL);
+
+	step->column_id = column_id;
+	step->from = from;
+	step->to = to;
+}
+
+/*
+ * A step that commits in parts knows its remaining rows by their old labels. So labels that take
+ * one another's names go by way of spare ones.
+ */
+static void
+plan_relabel(Revision *revision, const Step *relabel)
+{
+	TextList spare = {0};
+	bool overlaps = false;
+
+	for (int i = 0; i < relabel->to.count; i++)
+	{
+		overlaps |= text_list_has(&relabel->from, relabel->to.items[i]);
+		text_list_add(revision->ctx, &spare, text_format(revision->ctx, "driftline_label_%d", i));
+	}
+	overlaps &= revision->selection->scope.target->capabilities->commits_in_parts;
+	if (overlaps)
+		add_relabel(revision, relabel->column_id, relabel->from, spare);
+	add_relabel(revision, relabel->column_id, overlaps ? spare : relabel->from, relabel->to);
+}
+
+static void
 plan_alteration(Revision *revision)
 {
 	Planner *planner = revision->planner;
@@ -129,14 +161,7 @@ plan_alteration(Revision *revision)
 	if (mapping_needs_copy(mapping) && !mapping_preserves(mapping))
 		revision->relabels.count = 0;
 	for (int i = 0; i < revision->relabels.count; i++)
-	{
-		const Step *relabel = &revision->relabels.items[i];
-		Step *step = planner_step(planner, STEP_RELABEL, mapping->id, mapping->table, NULL);
-
-		step->column_id = relabel->column_id;
-		step->from = relabel->from;
-		step->to = relabel->to;
-	}
+		plan_relabel(revision, &revision->relabels.items[i]);
 	if (step_alters(mapping->table, revision->after))
 		planner_step(planner, STEP_ALTER, mapping->id, mapping->table, revision->after);
 }

@@ -1,4 +1,6 @@
 /* What concerns the target columns together: their names must differ, and some form the key. */
+#include <strings.h>
+
 #include "strategy/diff/revision.h"
 #include "strategy/rules/mask.h"
 
@@ -64,6 +66,15 @@ make_way(Revision *revision, TargetColumn *leftover)
 		binding->name = text_copy(revision->bindings, aside);
 }
 
+static bool
+is_reserved(const Capabilities *can, const char *name)
+{
+	for (const char *const *reserved = can->reserved_columns; reserved && *reserved; reserved++)
+		if ((can->names_ignore_case ? strcasecmp : strcmp)(name, *reserved) == 0)
+			return true;
+	return false;
+}
+
 void
 revision_names(Revision *revision)
 {
@@ -79,6 +90,10 @@ revision_names(Revision *revision)
 		if (can->name_bytes && strlen(column->name) > can->name_bytes)
 			problem = text_format(revision->ctx, "Column name \"%s\" is longer than %zu bytes.",
 								  column->name, can->name_bytes);
+		if (is_reserved(can, column->name))
+			problem =
+				text_format(revision->ctx, "Column name \"%s\" is one that %s keeps for itself.",
+							column->name, can->name);
 		if (first == column)
 			continue;
 		if (is_leftover(revision, first) || is_leftover(revision, column))
