@@ -15,6 +15,7 @@ optional_drivers += kafka:WITH_KAFKA:rdkafka
 optional_drivers += mysql:WITH_MYSQL:libmariadb
 optional_drivers += odbc:WITH_ODBC:odbc
 optional_drivers += redis:WITH_REDIS:hiredis,libssl
+optional_drivers += s3:WITH_S3:libcurl,zlib
 optional_drivers += sqlite:WITH_SQLITE:sqlite3
 
 field = $(word $(1),$(subst :, ,$(2)))
@@ -22,6 +23,7 @@ fields = $(foreach driver,$(2),$(call field,$(1),$(driver)))
 available = $(shell $(PKG_CONFIG) --exists $(call field,3,$(1)) && echo $(1))
 drivers := $(foreach driver,$(filter-out $(WITHOUT:=:%),$(optional_drivers)),$(call available,$(driver)))
 left_out := $(foreach name,$(call fields,1,$(filter-out $(drivers),$(optional_drivers))),drivers/$(name)/%)
+left_out += $(if $(findstring libcurl,$(drivers)),,drivers/http/%)
 
 modules := libpq libpcre2-8 yaml-0.1 jansson talloc libcrypto lua5.4 libmicrohttpd \
 	$(call fields,3,$(drivers))

@@ -7,7 +7,9 @@ WAREHOUSE_DRIVER(greenplum);
 static const Capabilities capabilities = {
 	.name = "Greenplum",
 	.evidence = "run on PostgreSQL as a stand-in; never run on Greenplum",
+	.is_unproven = true,
 	PQ_92_CAPABILITIES,
+	.reserved_columns = (const char *const[]){PQ_SYSTEM_COLUMNS, "gp_segment_id", NULL},
 };
 
 static const Spelling spelling = {
@@ -18,10 +20,8 @@ static const Vendor vendor = {
 	PQ_92_VENDOR,
 	.can = &capabilities,
 	.settings = (const char *const[]){PQ_92_SETTINGS, NULL},
-	.probes = (const Probe[]){PQ_TEMPORARY_PROBE, {0}},
-
-	/* A segment has been lost, or has run out of memory. */
-	.symptoms = (const Symptom[]){{"58M01"}, {"53200"}, {0}},
+	.probes = (const Probe[]){PQ_92_PROBES, {0}},
+	.symptoms = (const Symptom[]){PQ_SYMPTOMS, {0}},
 
 	/* It has no delete_one, since rows on two segments can have one ctid. */
 	.spelling = &spelling,

@@ -23,7 +23,7 @@ static const Probe probes[] = {
 	 SEVERITY_ERROR,
 	 "the target database is not compatible with PostgreSQL, and would change empty strings and dates",
 	 "Use a database that was created with DBCOMPATIBILITY 'PG'."},
-	PQ_TEMPORARY_PROBE,
+	PQ_92_PROBES,
 	{0},
 };
 
@@ -32,15 +32,18 @@ static const Symptom symptoms[] = {
 	{NULL, "SASL", USE_MD5},
 	{NULL, "invalid authentication request", USE_MD5},
 	{NULL, "authentication method 1", USE_MD5},
-	{"YY003"}, /* a lock wait has timed out */
-	{"YY006"}, /* memory is short for now */
+	PQ_SYMPTOMS,
+	{"YY"}, /* its own class, of timeouts, lost links and memory that is short for now */
 	{0},
 };
 
 static const Capabilities capabilities = {
 	.name = "openGauss",
 	.evidence = "run on PostgreSQL as a stand-in; never run on openGauss",
+	.is_unproven = true,
 	PQ_92_CAPABILITIES,
+	.reserved_columns = (const char *const[]){PQ_SYSTEM_COLUMNS, "gs_tuple_uid", "tablebucketid",
+											  "xc_node_id", NULL},
 };
 
 static const Spelling spelling = {

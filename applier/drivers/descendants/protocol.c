@@ -105,6 +105,10 @@ const SizedType pq_92_sized[ALL_SEMANTICS] = {
 
 const Dictionary pq_92_dictionary = {
 	PQ_DICTIONARY,
+	.columns = PQ_COLUMNS("format_type(a.atttypid, a.atttypmod)"),
+	.key = "SELECT k.conname, 1, a.attname " PQ_TABLE "JOIN pg_constraint k ON k.conrelid = c.oid "
+		   "JOIN pg_attribute a ON a.attrelid = c.oid " PQ_NAMED
+		   " AND k.contype = 'p' AND a.attnum = ANY (k.conkey) ORDER BY a.attnum",
 	.indexes =
 		"SELECT x.relname, a.attname " PQ_TABLE "JOIN pg_index i ON i.indrelid = c.oid "
 		"JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_attribute a ON a.attrelid = c.oid " PQ_NAMED

@@ -12,22 +12,29 @@ extern const Protocol warehouse_pq;
 	"SELECT '" privilege "' " PQ_TABLE PQ_NAMED " AND NOT has_table_privilege(c.oid, '" privilege \
 	"')"
 
+#define PQ_ATTRIBUTES PQ_TABLE "JOIN pg_attribute a ON a.attrelid = c.oid "
+#define PQ_COLUMNS(type)                                                     \
+	"SELECT a.attname, " type ", CASE WHEN a.attnotnull THEN 1 ELSE 0 END, " \
+	"CASE WHEN a.atthasdef THEN 'default' END " PQ_ATTRIBUTES                \
+	"JOIN pg_type t ON t.oid = a.atttypid " PQ_NAMED                         \
+	" AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum"
+
+#define PQ_SYSTEM_COLUMNS "cmax", "cmin", "ctid", "tableoid", "xmax", "xmin"
+
+/* Too few resources, and a fault of the system, which on a cluster may be one machine's. */
+#define PQ_SYMPTOMS \
+	{"53"},         \
+	{               \
+		"58"        \
+	}
+
 /* These work on every server from PostgreSQL 8.0 on. */
-#define PQ_DICTIONARY                                                                                  \
-	.schema = "SELECT 1 FROM pg_namespace WHERE nspname = $schema",                                    \
-	.columns =                                                                                         \
-		"SELECT a.attname, format_type(a.atttypid, a.atttypmod), "                                     \
-		"CASE WHEN a.attnotnull THEN 1 ELSE 0 END, CASE WHEN a.atthasdef THEN 'default' END " PQ_TABLE \
-		"JOIN pg_attribute a ON a.attrelid = c.oid " PQ_NAMED                                          \
-		" AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum",                                  \
-	.key =                                                                                             \
-		"SELECT k.conname, 1, a.attname " PQ_TABLE "JOIN pg_constraint k ON k.conrelid = c.oid "       \
-		"JOIN pg_attribute a ON a.attrelid = c.oid " PQ_NAMED                                          \
-		" AND k.contype = 'p' AND a.attnum = ANY (k.conkey) ORDER BY a.attnum",                        \
-	.account = "SELECT version(), current_user",                                                       \
-	.to_create_schema =                                                                                \
-		"SELECT 'CREATE' WHERE NOT has_database_privilege(current_database(), 'CREATE')",              \
-	.to_create_table =                                                                                 \
+#define PQ_DICTIONARY                                                                     \
+	.schema = "SELECT 1 FROM pg_namespace WHERE nspname = $schema",                       \
+	.account = "SELECT version(), current_user",                                          \
+	.to_create_schema =                                                                   \
+		"SELECT 'CREATE' WHERE NOT has_database_privilege(current_database(), 'CREATE')", \
+	.to_create_table =                                                                    \
 		"SELECT 'CREATE' FROM pg_namespace n WHERE nspname = $schema AND NOT has_schema_privilege(n.oid, 'CREATE')"
 
 #define PQ_TO_WRITE                                                                           \
@@ -55,6 +62,15 @@ extern const Protocol warehouse_pq;
 	"SET search_path = pg_catalog; SET DateStyle = 'ISO, MDY'; SET TimeZone = 'UTC'; "   \
 	"SET IntervalStyle = postgres; SET bytea_output = hex; SET extra_float_digits = 3; " \
 	"SET array_nulls = on; SET standard_conforming_strings = on; SET statement_timeout = 0; SET synchronous_commit = on"
+
+#define PQ_92_PROBES                                                                                       \
+	{"SELECT 1 WHERE current_setting('server_encoding') = 'SQL_ASCII'", SEVERITY_ERROR,                    \
+	 "the target database's encoding is SQL_ASCII, so it would measure and cut text by bytes",             \
+	 "Use a database that was created with ENCODING 'UTF8'."},                                             \
+		{"SELECT 1 WHERE current_setting('server_encoding') <> 'UTF8'", SEVERITY_WARNING,                  \
+		 "the target database's encoding is not UTF8, so a character that it lacks will pause the target", \
+		 "Use a database that was created with ENCODING 'UTF8'."},                                         \
+		PQ_TEMPORARY_PROBE
 
 #define PQ_92_CAPABILITIES                                                              \
 	WAREHOUSE_CAPABILITIES, .has_indexes = true, .has_schemas = true, .name_bytes = 63, \

@@ -2,6 +2,10 @@
 #include "drivers/descendants/protocol.h"
 #include "drivers/drivers.h"
 
+#ifdef WITH_S3
+#include "drivers/s3/loader.h"
+#endif
+
 WAREHOUSE_DRIVER(redshift);
 
 #define LONGEST_TEXT "VARCHAR(65535)"
@@ -15,24 +19,32 @@ static const char *const settings[] = {
 };
 
 static const Probe probes[] = {
-	{"SELECT 1 WHERE CAST('a' AS VARCHAR(1)) = CAST('A' AS VARCHAR(1))", SEVERITY_ERROR,
-	 "the target database ignores case, and would take two keys for one",
-	 "Use a database that was created with COLLATE CASE_SENSITIVE."},
 	{"SELECT 1 WHERE length('\\\\') <> 1", SEVERITY_ERROR,
 	 "the target does not read backslashes in constants as Redshift does, so text would be changed",
 	 "If the server is PostgreSQL, start its URL with postgresql://."},
+
+	/* To compare two constants would show nothing, since the leader alone would do that. */
+	{"SELECT 1 WHERE db_collation() <> 'case_sensitive'", SEVERITY_ERROR,
+	 "the target database ignores case, and would take two keys for one",
+	 "Use a database that was created with COLLATE CASE_SENSITIVE."},
 	PQ_TEMPORARY_PROBE,
 	{0},
 };
 
-#define FREE_THE_COLUMN \
-	"Redshift may have chosen that key itself. At the target, run ALTER TABLE with ALTER DISTSTYLE EVEN or ALTER SORTKEY NONE, and resume."
-
 static const Symptom symptoms[] = {
+	PQ_SYMPTOMS,
 	{"XX000", "Serializable isolation violation"},
 	{"XX000", "concurrent transaction"},
-	{NULL, "distkey", FREE_THE_COLUMN},
-	{NULL, "sortkey", FREE_THE_COLUMN},
+	{"XX000", "Disk Full"},
+	{"XX000", "Out of Memory"},
+	{0},
+};
+
+static const StorageKey storage_keys[] = {
+	{"SELECT a.attname " PQ_ATTRIBUTES PQ_NAMED " AND a.attisdistkey",
+	 "ALTER TABLE $table ALTER DISTSTYLE EVEN", "ALTER TABLE $table ALTER DISTSTYLE AUTO"},
+	{"SELECT a.attname " PQ_ATTRIBUTES PQ_NAMED " AND a.attsortkeyord <> 0",
+	 "ALTER TABLE $table ALTER SORTKEY NONE", "ALTER TABLE $table ALTER SORTKEY AUTO"},
 	{0},
 };
 
@@ -53,12 +65,14 @@ static const VendorType types[] = {
 static const Capabilities capabilities = {
 	.name = "Redshift",
 	.evidence = "run on PostgreSQL as a stand-in; never run on Redshift",
+	.is_unproven = true,
 	WAREHOUSE_CAPABILITIES,
 	.rollback = ROLLBACK_ROWS, /* one of its ALTERs cannot be in a transaction */
 	.has_schemas = true,
 	.names_ignore_case = true,
 	.folds_names = true,
 	.name_bytes = 127,
+	.reserved_columns = (const char *const[]){PQ_SYSTEM_COLUMNS, "oid", NULL},
 
 	/* It prints too few digits of a REAL to read it back. */
 	.types = {[SEMANTIC_BOOLEAN] = "BOOLEAN",
@@ -84,8 +98,21 @@ static const SizedType sized[ALL_SEMANTICS] = {
 	[SEMANTIC_CHAR] = {"VARCHAR($length)", 16383, 4},
 };
 
+/* Its manual disowns format_type and arrays, although the leader has them. */
 static const Dictionary dictionary = {
 	PQ_DICTIONARY,
+	.columns = PQ_COLUMNS(
+		"t.typname || CASE WHEN a.atttypmod < 0 THEN '' "
+		"WHEN t.typname IN ('varchar', 'bpchar') THEN '(' || CAST(a.atttypmod - 4 AS VARCHAR) || ')' "
+		"WHEN t.typname = 'numeric' THEN '(' || CAST((a.atttypmod - 4) / 65536 AS VARCHAR) || ',' || "
+		"CAST((a.atttypmod - 4) % 65536 AS VARCHAR) || ')' ELSE '' END"),
+	.key = "SELECT k.constraint_name, 1, c.column_name FROM information_schema.table_constraints k "
+		   "JOIN information_schema.key_column_usage c ON c.constraint_name = k.constraint_name "
+		   "AND c.table_schema = k.table_schema AND c.table_name = k.table_name "
+		   "WHERE k.table_schema = $schema AND k.table_name = $name "
+		   "AND k.constraint_type = 'PRIMARY KEY' ORDER BY c.ordinal_position",
+	.obstacles = "SELECT 'collation', column_name FROM svv_columns WHERE table_schema = $schema "
+				 "AND table_name = $name AND collation_name = 'case_insensitive'",
 	.to_write = PQ_TO_WRITE,
 	.to_alter =
 		"SELECT 'ALTER and DROP' FROM pg_user u, pg_tables t WHERE t.schemaname = $schema AND t.tablename = $name "
@@ -100,7 +127,11 @@ static const Vendor vendor = {
 	PQ_PROTOCOL,
 	.dialect = {WAREHOUSE_DIALECT("SMALLINT"), .fold = FOLD_LOWER},
 	.can = &capabilities,
+#ifdef WITH_S3
+	.loader = &s3_loader,
+#endif
 	.settings = settings,
+	.storage_keys = storage_keys,
 	.probes = probes,
 	.symptoms = symptoms,
 	.types = types,

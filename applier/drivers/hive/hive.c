@@ -37,6 +37,7 @@ static const Capabilities inceptor_capabilities = {
 	CAPABILITIES,
 	.name = "Inceptor",
 	.evidence = "run on Apache Hive 4.0 as a stand-in; never run on Inceptor",
+	.is_unproven = true,
 };
 
 static const char *

@@ -76,8 +76,8 @@ read_commit(HiveState *state, const void *ctx, const json_t *sizes, int64_t numb
 	const char *path = path_of(ctx, state, name);
 	Buffer text = buffer_make(ctx);
 
-	if ((size_t) document_integer(sizes, name) > HIVE_REPLY_BYTES)
-		return hive_too_long(path, error);
+	if ((size_t) document_integer(sizes, name) > HTTP_REPLY_BYTES)
+		return http_too_long(path, error);
 	if (!state->store->read(state->store, path, 0, (size_t) document_integer(sizes, name) + 1,
 							&text, error))
 		return false;

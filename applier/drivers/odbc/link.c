@@ -121,13 +121,17 @@ odbc_check(Odbc *odbc, SQLRETURN result, Error *error)
 	return false;
 }
 
-/* Whatever is not known to be lasting may be a server that is down. */
+/*
+ * Whatever is not known to be lasting may be a server that is down. A passing fault, such as a
+ * database that is still recovering, may come with a refusal of the login.
+ */
 static bool
 fail_to_connect(const Odbc *odbc, Error *error)
 {
 	TextList causes = {0};
 	Diagnostic diagnostic;
 	bool is_lasting = false;
+	bool may_pass = false;
 
 	for (SQLSMALLINT i = 1;
 		 read_diagnostic(odbc, odbc, SQL_HANDLE_DBC, odbc->connection, i, &diagnostic); i++)
@@ -137,10 +141,11 @@ fail_to_connect(const Odbc *odbc, Error *error)
 					  strstr(diagnostic.message, "Can't open lib") ||
 					  strstr(diagnostic.message, "certificate") ||
 					  is_among(diagnostic.number, odbc->address->refusals);
+		may_pass |= is_among(diagnostic.number, odbc->address->transient);
 		if (!text_list_has(&causes, diagnostic.message))
 			text_list_add(odbc, &causes, diagnostic.message);
 	}
-	error_format(error, is_lasting ? ERROR_FAILED : ERROR_TRANSIENT, "%s",
+	error_format(error, is_lasting && !may_pass ? ERROR_FAILED : ERROR_TRANSIENT, "%s",
 				 text_list_join(odbc, &causes, "; "));
 	return error_wrap(error, "could not connect to the target");
 }

@@ -11,11 +11,17 @@ static const OdbcAddress address = {
 	.how_to_install =
 		"Install the ODBC package of Oracle Instant Client, and register it in odbcinst.ini.",
 
-	/* Locks, a full tablespace, and a session that has ended. */
-	.transient = (const int[]){54,	  60,	 1555,	4021,  8177,  1653,	 1654,	1691,  22,
-							   28,	  31,	 45,	378,   602,	  603,	 609,	1012,  1033,
-							   1041,  1043,	 1089,	1092,  2396,  3113,	 3114,	3122,  3135,
-							   12153, 12537, 12547, 12570, 12583, 27146, 28511, 56600, 0},
+	.transient =
+		(const int[]){/* Locks and conflicts. */
+					  54, 60, 1555, 4021, 8177, 30006,
+					  /* A shortage of sessions, memory or space. */
+					  18, 20, 257, 1652, 1653, 1654, 1688, 1691, 4030, 4031, 30036,
+					  /* A failover. */
+					  16000, 25402, 25408,
+					  /* A session that has ended. */
+					  22, 28, 31, 45, 378, 602, 603, 609, 1012, 1033, 1041, 1043, 1089, 1092, 2396,
+					  3113, 3114, 3122, 3135, 12153, 12537, 12547, 12570, 12583, 27146, 28511,
+					  56600, 0},
 	.refusals = (const int[]){1017, 1045, 28000, 28001, 0},
 	.commits_by_hand = true,
 };
@@ -109,12 +115,14 @@ static const Capabilities capabilities = {
 	.name = "Oracle",
 	.evidence =
 		"run through PostgreSQL's ODBC driver on PostgreSQL as a stand-in; never run on Oracle",
+	.is_unproven = true,
 	WAREHOUSE_CAPABILITIES,
 	.has_indexes = true,
 	.rollback = ROLLBACK_ROWS,
 	.names_ignore_case = true,
 	.folds_names = true,
 	.name_bytes = 128,
+	.reserved_columns = (const char *const[]){"rowid", NULL},
 	.types = {[SEMANTIC_BOOLEAN] = "NUMBER(1)",
 			  [SEMANTIC_SMALLINT] = "NUMBER(5)",
 			  [SEMANTIC_INTEGER] = "NUMBER(10)",
@@ -178,4 +186,5 @@ static const Vendor vendor = {
 	.infinity = "-INF",
 	.key_bytes = 6200, /* with blocks of 8 kB */
 	.long_values_go_alone = true,
+	.keeps_lobs_last = true,
 };

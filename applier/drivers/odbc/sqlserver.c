@@ -13,10 +13,18 @@ static const OdbcAddress address = {
 									{0}},
 	.how_to_install = "Install Microsoft's, or FreeTDS's, which is Debian's package tdsodbc.",
 
-	/* Locks, lost connections, a full log or disk, and what Azure asks its clients to retry. */
-	.transient = (const int[]){1204,  1205,	 1222,	233,   596,	  997,	 1105,	3906,  4221,
-							   6005,  9002,	 10053, 10054, 10060, 10928, 10929, 40143, 40197,
-							   40501, 40540, 40613, 49918, 49919, 49920, 0},
+	.transient =
+		(const int[]){/* Locks and conflicts. */
+					  1204, 1205, 1222, 3960,
+					  /* A shortage of memory, disk or log. */
+					  701, 802, 1101, 1105, 8645, 8651, 9002,
+					  /* A database that is starting, stopping or failing over. */
+					  921, 922, 976, 978, 983, 3906, 4060, 4221, 6005, 18401,
+					  /* A lost connection. */
+					  233, 596, 997, 10053, 10054, 10060,
+					  /* What Azure asks its clients to retry. */
+					  10928, 10929, 10936, 40143, 40197, 40501, 40540, 40613, 49918, 49919, 49920,
+					  0},
 	.refusals = (const int[]){18456, 18486, 18487, 18488, 0},
 	.has_national_text = true,
 };
@@ -135,6 +143,7 @@ static const Dictionary dictionary = {
 static const Capabilities capabilities = {
 	.name = "SQL Server",
 	.evidence = "run through FreeTDS on PostgreSQL as a stand-in; never run on SQL Server",
+	.is_unproven = true,
 	WAREHOUSE_CAPABILITIES,
 	.has_indexes = true,
 	.has_schemas = true,

@@ -164,7 +164,8 @@ bind_array(Odbc *odbc, const void *ctx, int index, const Parameter *parameter, s
 	 * One size for all that are short lets the server reuse its plan. To Microsoft's driver a long
 	 * type is NTEXT, which some collations refuse, and a short one of size 0 is NVARCHAR(MAX).
 	 */
-	size_t size = !is_long ? WAREHOUSE_SHORT_BYTES : odbc->is_microsofts ? 0 : longest;
+	size_t usual = parameter->is_tiny ? WAREHOUSE_TINY_BYTES : WAREHOUSE_SHORT_BYTES;
+	size_t size = !is_long ? usual : odbc->is_microsofts ? 0 : longest;
 
 	return odbc_check(odbc,
 					  SQLBindParameter(odbc->statement, (SQLUSMALLINT) (index + 1), SQL_PARAM_INPUT,

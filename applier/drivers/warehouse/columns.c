@@ -89,8 +89,25 @@ complete_column(const Altering *altering, const TargetColumn *column)
 }
 
 static void
+alter_alone(const Altering *altering, const char *pattern, const TargetColumn *column)
+{
+	sql_finish(altering->sql, "%s", altering->vendor->commit);
+	alter(altering, pattern, column);
+	sql_finish(altering->sql, "%s", altering->vendor->begin);
+}
+
+static void
 drop_column(const Altering *altering, const TargetColumn *actual)
 {
+	const StorageKey *keys = altering->vendor->storage_keys;
+
+	for (int i = 0; altering->layout->stored_by && keys[i].columns; i++)
+		if (text_list_has(&altering->layout->stored_by[i], actual->name))
+		{
+			alter_alone(altering, keys[i].remove, actual);
+			alter_alone(altering, keys[i].restore, actual);
+			altering->layout->stored_by[i].count = 0;
+		}
 	if (actual->default_sql && altering->vendor->defaults_hold_columns)
 		alter(altering, altering->vendor->spelling->drop_default, actual);
 	alter(altering, "ALTER TABLE $table DROP COLUMN $column", actual);
@@ -185,15 +202,9 @@ retype_in_place(const Altering *altering, const TargetColumn *column)
 	const Vendor *vendor = altering->vendor;
 
 	if (column->cleared && vendor->spelling->retype_cleared)
-	{
 		alter(altering, vendor->spelling->retype_cleared, column);
-		return;
-	}
-	if (vendor->widens_alone)
-		sql_finish(altering->sql, "%s", vendor->commit);
-	alter(altering, vendor->spelling->widen, column);
-	if (vendor->widens_alone)
-		sql_finish(altering->sql, "%s", vendor->begin);
+	else
+		(vendor->widens_alone ? alter_alone : alter)(altering, vendor->spelling->widen, column);
 }
 
 static void

@@ -35,7 +35,8 @@ typedef struct Sending
 	Slot *slots; /* the columns to write, then those to match */
 	int nslots;
 	int nwritten;
-	bool has_triggers; /* whose rows the server would count with the statement's own */
+	bool matches_after_lob; /* on a server that minds */
+	bool has_triggers;		/* whose rows the server would count with the statement's own */
 } Sending;
 
 /* One statement, and the slot of each of its parameters. */
@@ -61,7 +62,9 @@ static Passage
 passage_of(const Sending *sending, Slot slot, Value value)
 {
 	const Form *form = &sending->forms[slot.column];
-	bool is_long = value.length > WAREHOUSE_SHORT_BYTES;
+	bool is_long =
+		value.length >
+		(slot.matches && sending->matches_after_lob ? WAREHOUSE_TINY_BYTES : WAREHOUSE_SHORT_BYTES);
 
 	/* A long parameter can only be stored, as can one whose type has its own empty value. */
 	if (!sending->warehouse->vendor->protocol->run_arrays ||
@@ -266,8 +269,9 @@ send_rows(const Sending *sending, Shape *shape, const size_t *rows, size_t count
 	{
 		const Form *form = &sending->forms[shape->parameters[i].column];
 
-		parameters[i] = (Parameter){NEW_ARRAY(shape->sql, Value, count),
-									form->type.semantic == SEMANTIC_BINARY};
+		parameters[i] =
+			(Parameter){NEW_ARRAY(shape->sql, Value, count), form->type.semantic == SEMANTIC_BINARY,
+						shape->parameters[i].matches && sending->matches_after_lob};
 		for (size_t row = 0; row < count; row++)
 			parameters[i].values[row] =
 				warehouse_spell(vendor, form, value_in(sending, rows[row], shape->parameters[i]));
@@ -325,6 +329,9 @@ list_slots(const void *ctx, Sending *sending)
 			if ((sending->forms[write->columns[i]].own->empty != NULL) == is_large)
 				*APPEND(ctx, sending->slots, sending->nslots) = (Slot){write->columns[i], false};
 	sending->nwritten = sending->nslots;
+	sending->matches_after_lob =
+		sending->warehouse->vendor->keeps_lobs_last && sending->nwritten > 0 &&
+		sending->forms[sending->slots[sending->nwritten - 1].column].own->empty;
 	for (int i = 0; i < write->nmatch && write->kind != WRITE_INSERT; i++)
 		*APPEND(ctx, sending->slots, sending->nslots) = (Slot){write->match[i], true};
 }

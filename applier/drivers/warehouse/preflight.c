@@ -85,6 +85,21 @@ preflight_table(Preflight *preflight, const TableUse *use, Needs needs, Error *e
 		   ask(preflight, dictionary->to_create_table, table, needs.create, in_schema, error);
 }
 
+static void
+preflight_loader(Warehouse *warehouse, json_t *problems)
+{
+	const Loader *loader = warehouse->vendor->loader;
+	Error refusal = {0};
+
+	if (loader && !warehouse->depot)
+		problem_hint(
+			problem_add(problems, SEVERITY_NOTE,
+						"rows will go as INSERT statements, which is slow for large tables"),
+			"Name a bucket in the URL, with s3_bucket=NAME&s3_region=REGION.");
+	else if (loader && !loader->look(warehouse, false, &refusal))
+		problem_add_error(problems, SEVERITY_ERROR, &refusal);
+}
+
 bool
 warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
@@ -104,5 +119,6 @@ warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Error *e
 			problem_hint(problem_add(problems, probe->severity, "%s", probe->message), "%s",
 						 probe->hint);
 	}
+	preflight_loader(warehouse, problems);
 	return preflight_each(&check->preflight, preflight_table, error);
 }

@@ -35,6 +35,10 @@ bool
 warehouse_load(Warehouse *warehouse, const Write *write, Error *error)
 {
 	const Vendor *vendor = warehouse->vendor;
+
+	if (warehouse->depot && vendor->loader->suits(write))
+		return vendor->loader->load(warehouse, write, error);
+
 	SCOPED Sql *sql = warehouse_sql(warehouse);
 	const Form *forms = warehouse_forms(sql, vendor, write->table);
 	const char *head = sql_format(

@@ -45,6 +45,30 @@ warehouse_render(const void *ctx, const Vendor *vendor, const Step *step)
 }
 
 static bool
+note_name(void *names, Value *values, Error *error)
+{
+	(void) error;
+	text_list_add(names, names, values[0].data);
+	return true;
+}
+
+static bool
+read_storage_keys(Warehouse *warehouse, Layout *layout, Error *error)
+{
+	int count = 0;
+
+	for (const StorageKey *key = warehouse->vendor->storage_keys; key && key->columns; key++)
+	{
+		TextList *names = NEW(layout->table, TextList);
+
+		if (!warehouse_look_up(warehouse, key->columns, layout->table, note_name, names, error))
+			return false;
+		*APPEND(layout->table, layout->stored_by, count) = *names;
+	}
+	return true;
+}
+
+static bool
 read_layout(Warehouse *warehouse, const void *ctx, const Step *step, Layout *layout, Error *error)
 {
 	bool makes_name = step->kind == STEP_CREATE || step->kind == STEP_RENAME;
@@ -60,7 +84,7 @@ read_layout(Warehouse *warehouse, const void *ctx, const Step *step, Layout *lay
 	if (makes_name && !warehouse_has_schema(warehouse, step->after, &has_schema, error))
 		return false;
 	layout->lacks_schema = !has_schema;
-	return true;
+	return step->kind != STEP_ALTER || read_storage_keys(warehouse, layout, error);
 }
 
 static bool

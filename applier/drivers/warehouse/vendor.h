@@ -10,6 +10,7 @@
 #include "target/type_map.h"
 
 typedef struct Protocol Protocol;
+typedef struct Loader Loader;
 
 /* A query that returns a row if something is amiss. */
 typedef struct Probe
@@ -23,10 +24,20 @@ typedef struct Probe
 /* What to make of an error. Its words count only where the server has no code of its own for it. */
 typedef struct Symptom
 {
-	const char *code;  /* the SQLSTATE, or NULL for any */
+	const char *code;  /* the SQLSTATE or its class, or NULL for any */
 	const char *words; /* a part of its message, or NULL */
 	const char *hint;  /* NULL for an error that a retry may cure */
 } Symptom;
+
+/* A way of arranging a table that the server may choose, and whose columns cannot be dropped. */
+typedef struct StorageKey
+{
+	const char *columns; /* a query as in a Dictionary */
+
+	/* These run outside a transaction. The second leaves the next choice to the server again. */
+	const char *remove;
+	const char *restore;
+} StorageKey;
 
 /* Queries about $schema and $name, which are constants. */
 typedef struct Dictionary
@@ -74,12 +85,14 @@ typedef struct Vendor
 	Dialect dialect; /* first, so that a Sql leads here */
 	const Capabilities *can;
 	const Protocol *protocol;
-	const void *address; /* what the protocol needs to know to reach this server */
+	const Loader *loader; /* or NULL */
+	const void *address;  /* what the protocol needs to know to reach this server */
 
 	/* Lists end with a zeroed item. */
 	const char *const *settings;
 	const Probe *probes;
 	const Symptom *symptoms;
+	const StorageKey *storage_keys;
 	const VendorType *types;
 	const SizedType *sized; /* for each Semantic */
 	const Dictionary *dictionary;
@@ -103,6 +116,7 @@ typedef struct Vendor
 	bool widens_alone;			/* only text, outside a transaction, with no default or key */
 	bool defaults_hold_columns; /* a column cannot be dropped while it has one */
 	bool long_values_go_alone;	/* and not in an array */
+	bool keeps_lobs_last;		/* no parameter that may exceed 4,000 bytes can follow one */
 	bool distributes;
 	bool pools_threads; /* so a session's process ID may change */
 } Vendor;

@@ -16,7 +16,7 @@ warehouse_diagnose(const Vendor *vendor, Error *error)
 		 symptom++)
 	{
 		if (error->kind == ERROR_STOPPED ||
-			(symptom->code && !text_equal(error->code, symptom->code)) ||
+			(symptom->code && !text_starts_with(error->code, symptom->code)) ||
 			(symptom->words && !strstr(error->message, symptom->words) &&
 			 !strstr(error->detail, symptom->words)))
 			continue;
@@ -85,6 +85,14 @@ set_up_session(Warehouse *warehouse, Error *error)
 	return true;
 }
 
+const char *
+warehouse_identify(const void *ctx, const Vendor *vendor, const char *url, Error *error)
+{
+	if (vendor->loader && !vendor->loader->open(ctx, &url, &(Depot *){NULL}, error))
+		return NULL;
+	return vendor->protocol->identify(ctx, vendor, url, error);
+}
+
 Target *
 warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, const char *url,
 			   const char *pipeline, Error *error)
@@ -94,7 +102,9 @@ warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, cons
 	*warehouse = (Warehouse){{driver, pipeline}, vendor};
 	warehouse->checked = document_object(warehouse);
 	warehouse->own_columns = document_object(warehouse);
-	warehouse->link = vendor->protocol->connect(warehouse, vendor, url, error);
+	if ((warehouse->identity = warehouse_identify(warehouse, vendor, url, error)) &&
+		(!vendor->loader || vendor->loader->open(warehouse, &url, &warehouse->depot, error)))
+		warehouse->link = vendor->protocol->connect(warehouse, vendor, url, error);
 	if (warehouse->link ? set_up_session(warehouse, error) : warehouse_diagnose(vendor, error))
 		return &warehouse->target;
 	if (error->kind == ERROR_REJECTED)
@@ -113,7 +123,8 @@ warehouse_claim(Target *target, bool *claimed, Error *error)
 	return !*claimed ||
 		   (warehouse_begin(target, false, error) && warehouse_make_state(warehouse, error) &&
 			claim_token_store(target, error) && warehouse_commit(target, error) &&
-			warehouse_drop_scratch(warehouse, error));
+			warehouse_drop_scratch(warehouse, error) &&
+			(!warehouse->depot || warehouse->vendor->loader->look(warehouse, true, error)));
 }
 
 bool

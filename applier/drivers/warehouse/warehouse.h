@@ -10,6 +10,9 @@
 /* The most of a string constant, or of a short parameter, that every vendor takes. */
 #define WAREHOUSE_SHORT_BYTES 2000
 
+/* A parameter that is declared this long cannot come to more than 4,000 bytes. */
+#define WAREHOUSE_TINY_BYTES 1000
+
 #define WAREHOUSE_REBUILT "driftline_rebuilt_"
 
 /* A connection; the first member of the protocol's own struct. Freeing it closes it. */
@@ -23,6 +26,7 @@ typedef struct Parameter
 {
 	Value *values; /* one for each row */
 	bool is_binary;
+	bool is_tiny; /* no value exceeds WAREHOUSE_TINY_BYTES, and it must be declared so */
 } Parameter;
 
 struct Protocol
@@ -39,11 +43,16 @@ struct Protocol
 	bool (*copy)(Link *link, const char *sql, const Buffer *lines, Error *error);
 };
 
+/* The place that a URL names for a Loader's files. */
+typedef struct Depot Depot;
+
 typedef struct Warehouse
 {
 	Target target;
 	const Vendor *vendor;
 	Link *link;
+	Depot *depot;		  /* or NULL */
+	const char *identity; /* as "identify" gives it */
 	bool has_state;
 	bool in_transaction;
 
@@ -52,14 +61,27 @@ typedef struct Warehouse
 	json_t *own_columns; /* whether they have columns of the user's */
 } Warehouse;
 
+/* A way to insert rows in bulk from files, for a server that takes none over its connection. */
+struct Loader
+{
+	/* Takes its own parameters out of the URL. With none, *depot is NULL and the rest go unused. */
+	bool (*open)(const void *ctx, const char **url, Depot **depot, Error *error);
+
+	/* Lists the pipeline's files. The claim's holder clears them away, since a crash left them. */
+	bool (*look)(Warehouse *warehouse, bool clears, Error *error);
+	bool (*suits)(const Write *write);
+	bool (*load)(Warehouse *warehouse, const Write *write, Error *error);
+};
+
 /* A table as it is, with driftline's own columns. A column's default_sql is the default's name. */
 typedef struct Layout
 {
 	TargetTable *table; /* NULL if there is none */
 	const char *key_name;
 	bool key_is_primary;
-	bool lacks_schema; /* of the table that is to be */
-	bool must_rebuild; /* the server has refused to retype in place */
+	TextList *stored_by; /* the columns of each of the vendor's storage keys; NULL if not read */
+	bool lacks_schema;	 /* of the table that is to be */
+	bool must_rebuild;	 /* the server has refused to retype in place */
 } Layout;
 
 static inline const Vendor *
@@ -75,6 +97,8 @@ warehouse_is_empty(const Form *form, Value value)
 }
 
 /* warehouse.c */
+const char *warehouse_identify(const void *ctx, const Vendor *vendor, const char *url,
+							   Error *error);
 Target *warehouse_open(const void *ctx, const Driver *driver, const Vendor *vendor, const char *url,
 					   const char *pipeline, Error *error);
 bool warehouse_claim(Target *target, bool *claimed, Error *error);
@@ -193,7 +217,7 @@ bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Err
 	}                                                                                   \
 	static const char *identify(const void *ctx, const char *url, Error *error)         \
 	{                                                                                   \
-		return vendor.protocol->identify(ctx, &vendor, url, error);                     \
+		return warehouse_identify(ctx, &vendor, url, error);                            \
 	}                                                                                   \
 	static Target *open_target(const void *ctx, const char *url, const char *pipeline,  \
 							   Error *error)                                            \

@@ -345,8 +345,9 @@ table_writer_refill(TableWriter *writer, Refill refill, const Value *source, Err
 		return refill != REFILL_MIRROR || (row_map_key(writer->map, source, &row, error) &&
 										   add(writer, CHANGE_REMOVE, row, error));
 	if (refill == REFILL_INSERT)
-		return row_map_may_share_key(writer->map, row) ? insert_new(writer, row, error)
-													   : add(writer, CHANGE_LOAD, row, error);
+		return writer->mapping->source->nkey == 0 || row_map_may_share_key(writer->map, row)
+				   ? insert_new(writer, row, error)
+				   : add(writer, CHANGE_LOAD, row, error);
 	omit(writer, row, ORIGIN_KEPT);
 	if (refill != REFILL_UPDATE)
 		batch_expect_same(writer->batch);

@@ -181,3 +181,16 @@ hive_address_parse(const void *ctx, const char *text, Error *error)
 	talloc_free(address);
 	return NULL;
 }
+
+CURL *
+hive_curl_new(const void *ctx, const HiveAddress *address)
+{
+	CURL *curl = http_client_new(ctx, url_parameter(address->url, "cacert"));
+
+	if (address->kerberos)
+	{
+		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
+		curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
+	}
+	return curl;
+}

@@ -2,13 +2,8 @@
 #ifndef DRIVERS_HIVE_ADDRESS_ADDRESS_H
 #define DRIVERS_HIVE_ADDRESS_ADDRESS_H
 
-#include <curl/curl.h>
-
-#include "base/buffer.h"
 #include "base/format/url.h"
-
-/* The most that is read of one reply, one file of the state, or one line that a command prints. */
-#define HIVE_REPLY_BYTES ((size_t) 512 * 1024 * 1024)
+#include "drivers/http/http.h"
 
 typedef enum HiveTransport
 {
@@ -42,14 +37,7 @@ HiveAddress *hive_address_parse(const void *ctx, const char *text, Error *error)
 /* Letters and digits of ASCII, and those marks. */
 bool hive_is_plain(const char *text, const char *marks);
 
-/* curl.c. The handle ends with ctx. */
+/* The handle ends with ctx. */
 CURL *hive_curl_new(const void *ctx, const HiveAddress *address);
-
-/* For what exceeds HIVE_REPLY_BYTES. Returns false. */
-bool hive_too_long(const char *what, Error *error);
-
-/* Carries out the handle's request to that peer. Any answer is a success, and goes to the reply. */
-MUST_CHECK bool hive_curl_perform(CURL *curl, const char *peer, Buffer *reply, long *status,
-								  Error *error);
 
 #endif

@@ -12,14 +12,14 @@ visit_lines(FILE *file, HiveVisitor visit, void *argument, Error *error)
 
 	for (int byte = 0; ok && byte != EOF; buffer_clear(&line))
 	{
-		while (line.length <= HIVE_REPLY_BYTES && (byte = getc_unlocked(file)) != EOF &&
+		while (line.length <= HTTP_REPLY_BYTES && (byte = getc_unlocked(file)) != EOF &&
 			   byte != '\n')
 			buffer_add_byte(&line, (char) byte);
 
 		char *text = buffer_text(&line);
 
 		text[strcspn(text, "\r")] = '\0';
-		ok = line.length > HIVE_REPLY_BYTES ? hive_too_long("the URL's \"command\"", error)
+		ok = line.length > HTTP_REPLY_BYTES ? http_too_long("the URL's \"command\"", error)
 											: line.length == 0 || visit(argument, text, error);
 	}
 	return ok && (!ferror(file) || scratch_file_fail(error));

@@ -158,7 +158,7 @@ post(HiveLink *link, const Buffer *request, bool may_take_long, Error *error)
 	curl_easy_setopt(link->curl, CURLOPT_TIMEOUT_MS, may_take_long ? 0L : TCP_SILENCE_MS);
 	curl_easy_setopt(link->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t) request->length);
 	curl_easy_setopt(link->curl, CURLOPT_POSTFIELDS, request->data);
-	if (!hive_curl_perform(link->curl, link->peer, &link->input, &status, error))
+	if (!http_perform(link->curl, link->peer, &link->input, &status, error))
 		return false;
 	if (status == HTTP_OK || status == HTTP_UNAUTHORIZED)
 		return status == HTTP_OK || refuse_login(link, "HTTP status 401", error);
@@ -226,7 +226,7 @@ connect_socket(HiveLink *link, Error *error)
 
 	curl_easy_setopt(link->curl, CURLOPT_CONNECT_ONLY, 1L);
 	curl_easy_setopt(link->curl, CURLOPT_SSL_ENABLE_ALPN, 0L);
-	return hive_curl_perform(link->curl, link->peer, &link->input, &status, error) &&
+	return http_perform(link->curl, link->peer, &link->input, &status, error) &&
 		   (link->address->transport == HIVE_NOSASL || log_in(link, error));
 }
 

@@ -109,7 +109,7 @@ make_room(Reader *reader, size_t bytes)
 {
 	reader->bytes += bytes;
 	reader->ok = reader->ok &&
-				 (reader->bytes <= HIVE_REPLY_BYTES || hive_too_long("HiveServer2", reader->error));
+				 (reader->bytes <= HTTP_REPLY_BYTES || http_too_long("HiveServer2", reader->error));
 }
 
 static int64_t

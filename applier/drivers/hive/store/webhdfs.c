@@ -82,7 +82,7 @@ request(WebHdfs *hdfs, const char *method, const char *url, const Buffer *body, 
 	if (!text_equal(method, "PUT"))
 		curl_easy_setopt(hdfs->curl, CURLOPT_HTTPGET, 1L);
 	curl_easy_setopt(hdfs->curl, CURLOPT_CUSTOMREQUEST, method);
-	return hive_curl_perform(hdfs->curl, peer, &hdfs->reply, status, error) &&
+	return http_perform(hdfs->curl, peer, &hdfs->reply, status, error) &&
 		   (*status / 100 == 2 || *status == HTTP_REDIRECT || explain(hdfs, peer, *status, error));
 }
 

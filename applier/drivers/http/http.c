@@ -1,9 +1,9 @@
-/* The Hive driver: what all its uses of libcurl share. */
+#include "drivers/http/http.h"
+
 #include <pthread.h>
 
 #include "base/clock.h"
 #include "base/os/tcp.h"
-#include "drivers/hive/address/address.h"
 
 #define CONNECT_SECONDS 10L
 
@@ -23,7 +23,7 @@ close_handle(CURL **owner)
 static size_t
 keep_reply(char *data, size_t size, size_t count, void *reply)
 {
-	if (((Buffer *) reply)->length + size * count > HIVE_REPLY_BYTES)
+	if (((Buffer *) reply)->length + size * count > HTTP_REPLY_BYTES)
 		return 0;
 	buffer_add(reply, data, size * count);
 	return size * count;
@@ -49,10 +49,9 @@ heed_stop(void *error, curl_off_t to_get, curl_off_t got, curl_off_t to_send, cu
 }
 
 CURL *
-hive_curl_new(const void *ctx, const HiveAddress *address)
+http_client_new(const void *ctx, const char *authority)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	const char *authority = url_parameter(address->url, "cacert");
 	CURL **owner = NEW(ctx, CURL *);
 
 	pthread_once(&once, start_library);
@@ -64,7 +63,7 @@ hive_curl_new(const void *ctx, const HiveAddress *address)
 	curl_easy_setopt(curl, CURLOPT_PROXY, "");
 	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
 	curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, watch_socket);
-	curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t) HIVE_REPLY_BYTES);
+	curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, (curl_off_t) HTTP_REPLY_BYTES);
 	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long) CURL_HTTP_VERSION_1_1);
 	curl_easy_setopt(curl, CURLOPT_COOKIEFILE, ""); /* spares a login with each request */
 	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_reply);
@@ -74,23 +73,18 @@ hive_curl_new(const void *ctx, const HiveAddress *address)
 		curl_easy_setopt(curl, CURLOPT_CAINFO, authority);
 		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
 	}
-	if (address->kerberos)
-	{
-		curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_NEGOTIATE);
-		curl_easy_setopt(curl, CURLOPT_USERPWD, ":");
-	}
 	return curl;
 }
 
 bool
-hive_too_long(const char *what, Error *error)
+http_too_long(const char *what, Error *error)
 {
 	return error_set(error, ERROR_FAILED, "what came from %s is longer than %zu MB", what,
-					 HIVE_REPLY_BYTES / 1024 / 1024);
+					 HTTP_REPLY_BYTES / 1024 / 1024);
 }
 
 bool
-hive_curl_perform(CURL *curl, const char *peer, Buffer *reply, long *status, Error *error)
+http_perform(CURL *curl, const char *peer, Buffer *reply, long *status, Error *error)
 {
 	char reason[CURL_ERROR_SIZE] = "";
 
@@ -107,7 +101,7 @@ hive_curl_perform(CURL *curl, const char *peer, Buffer *reply, long *status, Err
 	if (code == CURLE_OK || code == CURLE_ABORTED_BY_CALLBACK)
 		return code == CURLE_OK;
 	if (code == CURLE_WRITE_ERROR || code == CURLE_FILESIZE_EXCEEDED)
-		return hive_too_long(peer, error);
+		return http_too_long(peer, error);
 	if (code != CURLE_PEER_FAILED_VERIFICATION && code != CURLE_SSL_CACERT_BADFILE)
 		return error_set(error, ERROR_TRANSIENT, "could not reach %s: %s", peer,
 						 reason[0] ? reason : curl_easy_strerror(code));
