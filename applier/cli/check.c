@@ -48,6 +48,24 @@ print_problems(const char *heading, const json_t *problems)
 	putchar('\n');
 }
 
+/* It has no name, value or address of the user's, so that it can be published. */
+static void
+print_trial(const json_t *trial)
+{
+	if (json_array_size(json_object_get(trial, "findings")) == 0)
+		return;
+	command_print("trial of %s by driftline %s", document_text(trial, "driver"),
+				  document_text(trial, "version"));
+	DOCUMENT_EACH(finding, trial, "findings")
+	{
+		command_print("  %-8s%s", document_text(finding, "result"),
+					  document_text(finding, "subject"));
+		if (document_text(finding, "detail"))
+			command_print("          %s", document_text(finding, "detail"));
+	}
+	putchar('\n');
+}
+
 static void
 print_report(const void *ctx, const Config *config, const json_t *report)
 {
@@ -58,7 +76,10 @@ print_report(const void *ctx, const Config *config, const json_t *report)
 
 	print_problems("source", json_object_get(report, "source"));
 	json_object_foreach(json_object_get(report, "targets"), name, problems)
+	{
 		print_problems(text_format(ctx, "target \"%s\"", name), problems);
+		print_trial(json_object_get(json_object_get(report, "trials"), name));
+	}
 	if (errors + warnings > 0)
 		printf("%d error%s, %d warning%s. ", errors, errors == 1 ? "" : "s", warnings,
 			   warnings == 1 ? "" : "s");
@@ -96,10 +117,12 @@ command_check(const void *ctx, const Arguments *arguments)
 	json_t *all = document_array(ctx);
 	Error error;
 
+	if (arguments->thorough)
+		json_object_set_new(report, "trials", json_object());
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
 		Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[i]);
-		const json_t *found = check_run(ctx, &pipeline);
+		const json_t *found = check_run(ctx, &pipeline, arguments->thorough);
 		json_t *at_target = json_array();
 
 		merge(at_source, json_object_get(found, "source"));
@@ -108,6 +131,11 @@ command_check(const void *ctx, const Arguments *arguments)
 		json_array_extend(all, at_target);
 		json_object_set_new(json_object_get(report, "targets"), arguments->targets[i].name,
 							at_target);
+		if (arguments->thorough)
+			json_object_set_new(json_object_get(report, "trials"), arguments->targets[i].name,
+								json_pack("{sssssO}", "version", DRIFTLINE_VERSION, "driver",
+										  pipeline.driver->capabilities->name, "findings",
+										  json_object_get(found, "trial")));
 		if (!clock_check_stop(&error))
 			return command_fail(&error);
 	}

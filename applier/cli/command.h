@@ -35,6 +35,7 @@ typedef struct Arguments
 	bool json;
 	bool show_values;
 	bool sql;
+	bool thorough;
 	bool dry_run;
 	bool by_hand;
 	bool skip_row;

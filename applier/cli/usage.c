@@ -20,6 +20,7 @@ const Flag usage_flags[] = {
 	{'v', "show-values", NULL, "show the values of a row that the target rejected",
 	 MEMBER(show_values)},
 	{'q', "sql", NULL, "print the SQL that the read mode installs at the source", MEMBER(sql)},
+	{'o', "thorough", NULL, "also try the target's server, in a scratch table", MEMBER(thorough)},
 	{'w', "with", "EVENT=OPTION", "answer the changes of that kind; may be repeated"},
 	{'T', "table", "SCHEMA.TABLE", "answer only for this table", MEMBER(table)},
 	{'C', "column", "NAME", "answer only for this column", MEMBER(column)},
@@ -59,10 +60,10 @@ const Command usage_commands[] = {
 	 .writes_config = true},
 	{"check",
 	 command_check,
-	 "jq",
+	 "jqo",
 	 "list every problem, with its cure",
-	 "It changes nothing. It looks at server settings, privileges at both ends, replica identities,\n"
-	 "types and names, and exits 1 if it finds an error. Warnings do not count.",
+	 "It looks at server settings, privileges at both ends, replica identities, types and names, and\n"
+	 "exits 1 if it finds an error. Warnings do not count. Without --thorough it writes nothing.",
 	 {"driftline check -c shop.yaml", "driftline check -c shop.yaml --target reports --json"}},
 	{"run",
 	 command_run,

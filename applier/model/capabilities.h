@@ -24,7 +24,7 @@ typedef struct Capabilities
 {
 	const char *name;
 	const char *evidence; /* what the tests run it on, unless that is the real server */
-	bool is_unproven;	  /* it has never met that server, so a first run begins with a trial */
+	bool is_unproven;	  /* the tests lack that server, so a first run begins with a trial */
 	const char *cannot[STRATEGY_EVENTS]; /* why the event cannot be carried out; NULL if it can */
 
 	Rollback rollback;
@@ -34,6 +34,7 @@ typedef struct Capabilities
 	bool defers_commits;  /* a commit with may_defer may become durable later */
 	bool notes_losses;	  /* it may leave the notes of model/loss.h */
 	bool orders_dates;	  /* in a bound of a step, although it stores them as text */
+	size_t bulk_rows;	  /* an insert of this many goes another way; 0 if a few dozen do */
 	bool has_indexes;
 	bool builds_online; /* another connection can index or analyze a table while it is written */
 	bool has_schemas;

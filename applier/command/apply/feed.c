@@ -8,7 +8,7 @@
 #include "engine/reconcile/loss.h"
 #include "engine/reconcile/review.h"
 #include "engine/reconcile/scan.h"
-#include "engine/worker/attach.h"
+#include "engine/trial/trial.h"
 #include "engine/worker/paused.h"
 #include "strategy/rules/selection.h"
 
@@ -26,9 +26,10 @@ attach(Feed *feed, Session *session, Error *error)
 	if (!(session->target = pipeline_open_target(session, pipeline, error)))
 		return false;
 	session->writer = writer_new(session, pipeline->scope, session->target, false);
-	if (!attach_claim(session->target, worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED,
-					  error) ||
+	if (!pipeline_claim_target(session->target,
+							   worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED, error) ||
 		!(session->state = state_fetch(session, session->target, true, error)) ||
+		(!session->state->head.exists && !trial_admit(pipeline, error)) ||
 		!loss_attend(worker->session, error))
 		return false;
 

@@ -5,6 +5,7 @@
 #include "engine/pipeline/location.h"
 #include "engine/state/continuity.h"
 #include "engine/state/cutover.h"
+#include "engine/trial/trial.h"
 #include "mirror/mirror.h"
 #include "model/problem.h"
 
@@ -101,7 +102,8 @@ note_limit(const Checking *checking, Limit limit, const char *values)
 					 "A type rule's \"replace\" says what to write instead.");
 }
 
-static void
+/* Returns whether it could connect, to a database that is not the source. */
+static bool
 check_target(Checking *checking, Error *error)
 {
 	const Pipeline *pipeline = checking->pipeline;
@@ -112,10 +114,11 @@ check_target(Checking *checking, Error *error)
 					passes(pipeline->mode->setup.inspect_slot(checking->source, &slot, error),
 						   checking->at_source, error);
 	Target *target = pipeline_open_target(checking, pipeline, error);
+	bool is_reached =
+		passes(target != NULL, problems, error) &&
+		passes(place_require_own(pipeline, checking->source, target, error), problems, error);
 
-	if (passes(target != NULL, problems, error) &&
-		passes(place_require_own(pipeline, checking->source, target, error), problems, error) &&
-		passes(dry_run_attach(dry_run, target, error), problems, error))
+	if (is_reached && passes(dry_run_attach(dry_run, target, error), problems, error))
 		passes(check_continuity(checking, has_slot ? &slot : NULL, error), problems, error);
 	if (checking->source)
 		passes(check_tables(checking, error), checking->at_source, error);
@@ -128,6 +131,7 @@ check_target(Checking *checking, Error *error)
 			   error);
 	if (target && checking->source && pipeline->scope.target->schema == SCHEMA_FULL)
 		passes(mirror_preflight(checking, pipeline->scope, problems, error), problems, error);
+	return is_reached;
 }
 
 static void
@@ -137,14 +141,41 @@ note_evidence(json_t *problems, const Capabilities *can)
 		problem_hint(
 			problem_add(problems, SEVERITY_NOTE, "driftline's driver for %s was %s", can->name,
 						can->evidence),
-			"Before you rely on it, run the conformance suite on a scratch database of yours: make conformance URL=...");
+			"Before you rely on it, try it on your server with \"driftline check --thorough\".");
+}
+
+/* What the target changes is an error, and what it refuses a warning. */
+static void
+check_by_trial(const Pipeline *pipeline, json_t *report, Error *error)
+{
+	const Capabilities *can = pipeline->driver->capabilities;
+	json_t *problems = json_object_get(report, "target");
+
+	if (can->is_log)
+		problem_add(problems, SEVERITY_NOTE,
+					"%s cannot be read back as a table, so it has no trial", can->name);
+	passes(trial_run(pipeline, json_object_get(report, "trial"), error), problems, error);
+	DOCUMENT_EACH(finding, report, "trial")
+	{
+		bool is_changed = document_is(finding, "result", "changed");
+
+		if (!document_is(finding, "result", "ok"))
+			problem_hint(
+				problem_add(problems, is_changed ? SEVERITY_ERROR : SEVERITY_WARNING,
+							is_changed ? "the target failed its trial of %s"
+									   : "in its trial, the target refused %s",
+							document_text(finding, "subject")),
+				"%s A type rule may avoid it. If no setting or privilege explains it, please "
+				"send the trial's report to driftline's maintainers.",
+				is_changed ? "It would not hold what the source has." : "That would pause it.");
+	}
 }
 
 json_t *
-check_run(const void *ctx, const Pipeline *pipeline)
+check_run(const void *ctx, const Pipeline *pipeline, bool is_thorough)
 {
 	Checking *checking = NEW(ctx, Checking);
-	json_t *report = document_own(ctx, json_pack("{s[]s[]}", "source", "target"));
+	json_t *report = document_own(ctx, json_pack("{s[]s[]s[]}", "source", "target", "trial"));
 	Error error = {0};
 
 	checking->pipeline = pipeline;
@@ -153,7 +184,12 @@ check_run(const void *ctx, const Pipeline *pipeline)
 	checking->at_target = json_object_get(report, "target");
 	note_evidence(checking->at_target, pipeline->driver->capabilities);
 	check_source(checking, &error);
-	check_target(checking, &error);
+
+	bool is_reached = check_target(checking, &error);
+
+	/* That ends its connections, whose locks would be in the trial's way. */
 	talloc_free(checking);
+	if (is_thorough && is_reached)
+		check_by_trial(pipeline, report, &error);
 	return report;
 }

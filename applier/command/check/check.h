@@ -1,11 +1,14 @@
-/* Finds what would keep a pipeline from running, and changes nothing. */
+/* Finds what would keep a pipeline from running. Only its trial changes anything. */
 #ifndef COMMAND_CHECK_CHECK_H
 #define COMMAND_CHECK_CHECK_H
 
 #include "command/dry_run/dry_run.h"
 
-/* Returns {"source", "target"}, each a list of problems as in model/problem.h. */
-json_t *check_run(const void *ctx, const Pipeline *pipeline);
+/*
+ * Returns {"source", "target"}, each a list of problems as in model/problem.h. Its "trial" has
+ * the findings of engine/trial/trial.h, or none unless it is thorough.
+ */
+json_t *check_run(const void *ctx, const Pipeline *pipeline, bool is_thorough);
 
 /* What check.c and tables.c share. */
 typedef struct Checking

@@ -59,7 +59,7 @@ stand_by(const Pipeline *pipeline, Error *error)
 {
 	SCOPED Target *target = pipeline_open_target(NULL, pipeline, error);
 
-	return target && attach_claim(target, ERROR_FAILED, error) &&
+	return target && pipeline_claim_target(target, ERROR_FAILED, error) &&
 		   cutover_state_store(target, &(CutoverState){CUTOVER_STANDBY}, error);
 }
 

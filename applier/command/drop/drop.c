@@ -2,8 +2,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/state/erase.h"
 #include "engine/state/state.h"
-#include "engine/worker/attach.h"
+#include "engine/trial/trial.h"
 
 /* The source notices a killed applier a moment after the target does. */
 #define SLOT_WAIT_MS 5000
@@ -44,40 +45,6 @@ drop_slot(Source *source, const Pipeline *pipeline, bool *dropped, Error *error)
 	return !mode->setup.tear_down || mode->setup.tear_down(source, error);
 }
 
-/* No key is parsed, so that damaged state can be dropped too. */
-static bool
-list_key(void *keys, const char *key, const char *value, Error *error)
-{
-	(void) value;
-	(void) error;
-	text_list_add(keys, keys, key);
-	return true;
-}
-
-static bool
-list_keys(Target *target, TextList *keys, Error *error)
-{
-	const Driver *driver = target->driver;
-
-	*keys = (TextList){0};
-	return driver->begin(target, true, error) &&
-		   driver->read_state(target, "", list_key, keys, error) && driver->commit(target, error);
-}
-
-static bool
-erase_state(Target *target, TextList *keys, Error *error)
-{
-	const Driver *driver = target->driver;
-
-	/* List the keys again, since an applier may have written more before we claimed the target. */
-	if (!list_keys(target, keys, error) || !driver->begin(target, false, error))
-		return false;
-	for (int i = 0; i < keys->count; i++)
-		if (!driver->write_state(target, keys->items[i], NULL, error))
-			return false;
-	return driver->commit(target, error);
-}
-
 static bool
 is_fed(Target *target)
 {
@@ -91,10 +58,10 @@ static bool
 drop(const void *ctx, const Pipeline *pipeline, Dropped *dropped, Error *error)
 {
 	Target *target = pipeline_open_target(ctx, pipeline, error);
-	TextList *keys = NEW(ctx, TextList);
+	bool has_state;
 
 	/* A target that is gone for good is the usual reason to drop its slot. */
-	if (target == NULL || !list_keys(target, keys, error))
+	if (target == NULL || !erase_find_state(target, &has_state, error))
 	{
 		Error at_source;
 
@@ -106,14 +73,14 @@ drop(const void *ctx, const Pipeline *pipeline, Dropped *dropped, Error *error)
 	}
 
 	/* Claiming a target creates its state store, so skip that if there is no state. */
-	if (keys->count > 0 && !attach_claim(target, ERROR_FAILED, error))
+	if (has_state && !pipeline_claim_target(target, ERROR_FAILED, error))
 		return false;
 	if (!is_fed(target) &&
 		!drop_slot(pipeline_open_source(ctx, pipeline, error), pipeline, &dropped->slot, error))
 		return false;
-	if (keys->count > 0 && !erase_state(target, keys, error))
+	if (has_state && !erase_state(target, error))
 		return false;
-	dropped->state = keys->count > 0;
+	dropped->state = has_state;
 	return !target->driver->leave || target->driver->leave(target, error);
 }
 
@@ -126,6 +93,7 @@ drop_run(const Pipeline *pipeline, Dropped *dropped, Error *error)
 
 	bool ok = drop(ctx, pipeline, dropped, error);
 
+	/* That ends the connection, whose locks would be in the way. */
 	talloc_free(ctx);
-	return ok;
+	return ok && trial_remove_remains(pipeline, error);
 }

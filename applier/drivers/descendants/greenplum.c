@@ -6,7 +6,8 @@ WAREHOUSE_DRIVER(greenplum);
 
 static const Capabilities capabilities = {
 	.name = "Greenplum",
-	.evidence = "run on PostgreSQL as a stand-in; never run on Greenplum",
+	.evidence =
+		"run once on Greenplum 6.24, built from source without ORCA, and otherwise on PostgreSQL as a stand-in",
 	.is_unproven = true,
 	PQ_92_CAPABILITIES,
 	.reserved_columns = (const char *const[]){PQ_SYSTEM_COLUMNS, "gp_segment_id", NULL},

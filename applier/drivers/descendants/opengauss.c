@@ -39,7 +39,8 @@ static const Symptom symptoms[] = {
 
 static const Capabilities capabilities = {
 	.name = "openGauss",
-	.evidence = "run on PostgreSQL as a stand-in; never run on openGauss",
+	.evidence =
+		"run once on openGauss 3.0, built from source in its lite form, and otherwise on PostgreSQL as a stand-in",
 	.is_unproven = true,
 	PQ_92_CAPABILITIES,
 	.reserved_columns = (const char *const[]){PQ_SYSTEM_COLUMNS, "gs_tuple_uid", "tablebucketid",

@@ -64,10 +64,11 @@ static const VendorType types[] = {
 
 static const Capabilities capabilities = {
 	.name = "Redshift",
-	.evidence = "run on PostgreSQL as a stand-in; never run on Redshift",
+	.evidence = "run on PostgreSQL and MinIO as stand-ins; never run on Redshift or S3",
 	.is_unproven = true,
 	WAREHOUSE_CAPABILITIES,
 	.rollback = ROLLBACK_ROWS, /* one of its ALTERs cannot be in a transaction */
+	.bulk_rows = 1000,
 	.has_schemas = true,
 	.names_ignore_case = true,
 	.folds_names = true,
@@ -102,7 +103,8 @@ static const SizedType sized[ALL_SEMANTICS] = {
 static const Dictionary dictionary = {
 	PQ_DICTIONARY,
 	.columns = PQ_COLUMNS(
-		"t.typname || CASE WHEN a.atttypmod < 0 THEN '' "
+		"CASE t.typname WHEN 'bpchar' THEN 'char' ELSE CAST(t.typname AS VARCHAR) END || "
+		"CASE WHEN a.atttypmod < 0 THEN '' "
 		"WHEN t.typname IN ('varchar', 'bpchar') THEN '(' || CAST(a.atttypmod - 4 AS VARCHAR) || ')' "
 		"WHEN t.typname = 'numeric' THEN '(' || CAST((a.atttypmod - 4) / 65536 AS VARCHAR) || ',' || "
 		"CAST((a.atttypmod - 4) % 65536 AS VARCHAR) || ')' ELSE '' END"),
@@ -112,7 +114,7 @@ static const Dictionary dictionary = {
 		   "WHERE k.table_schema = $schema AND k.table_name = $name "
 		   "AND k.constraint_type = 'PRIMARY KEY' ORDER BY c.ordinal_position",
 	.obstacles = "SELECT 'collation', column_name FROM svv_columns WHERE table_schema = $schema "
-				 "AND table_name = $name AND collation_name = 'case_insensitive'",
+				 "AND table_name = $name AND collation_name IN ('case_insensitive', 'ci')",
 	.to_write = PQ_TO_WRITE,
 	.to_alter =
 		"SELECT 'ALTER and DROP' FROM pg_user u, pg_tables t WHERE t.schemaname = $schema AND t.tablename = $name "

@@ -13,6 +13,7 @@ typedef struct OdbcDriver
 {
 	const char *name;	 /* part of the name under which it is installed */
 	const char *options; /* that it needs; the URL's own override them */
+	const char *place;	 /* in place of the address's, or NULL */
 } OdbcDriver;
 
 /* A Vendor's address. */

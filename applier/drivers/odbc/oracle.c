@@ -114,7 +114,7 @@ static const Dictionary dictionary = {
 static const Capabilities capabilities = {
 	.name = "Oracle",
 	.evidence =
-		"run through PostgreSQL's ODBC driver on PostgreSQL as a stand-in; never run on Oracle",
+		"run through PostgreSQL's ODBC driver on PostgreSQL and on an adapted IvorySQL 5.4 as stand-ins; never run on Oracle",
 	.is_unproven = true,
 	WAREHOUSE_CAPABILITIES,
 	.has_indexes = true,

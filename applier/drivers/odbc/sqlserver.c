@@ -7,10 +7,13 @@ WAREHOUSE_DRIVER(sqlserver);
 static const OdbcAddress address = {
 	.place = "Server=$host,$port;Database=$database",
 	.port = 1433,
-	.drivers = (const OdbcDriver[]){{"ODBC Driver 18 for SQL Server"},
-									{"for SQL Server"},
-									{"TDS", "TDS_Version=7.4;ClientCharset=UTF-8"},
-									{0}},
+	.drivers =
+		(const OdbcDriver[]){{"ODBC Driver 18 for SQL Server"},
+							 {"for SQL Server"},
+							 /* Given "host,port", it would log in to a name with a NUL in it. */
+							 {"TDS", "TDS_Version=7.4;ClientCharset=UTF-8",
+							  "Server=$host;Port=$port;Database=$database"},
+							 {0}},
 	.how_to_install = "Install Microsoft's, or FreeTDS's, which is Debian's package tdsodbc.",
 
 	.transient =
@@ -63,7 +66,7 @@ static const Probe probes[] = {
 	.suffix = EXACT, .ignores_padding = true
 
 #define AS_ISO(value) "CONVERT(NVARCHAR(30), " value ", 121)"
-#define ALL_DIGITS "CONVERT(NVARCHAR(30), CAST($value AS FLOAT), 3)"
+#define ALL_DIGITS "LTRIM(RTRIM(CONVERT(NVARCHAR(30), CAST($value AS FLOAT), 3)))"
 
 static const VendorType types[] = {
 	{"nvarchar", "varchar(1)", LIMIT_UTF16, TEXT_FORM},
@@ -85,7 +88,7 @@ static const VendorType types[] = {
 	{"datetime2", "timestamp(7)", LIMIT_FINITE, .output = AS_ISO("$value")},
 	{"datetime", "timestamp(2)", LIMIT_FINITE, .output = AS_ISO("$value")},
 	{"smalldatetime", "date", LIMIT_FINITE, .output = AS_ISO("$value")},
-	{"datetimeoffset", "timestamptz(7)", LIMIT_FINITE,
+	{"datetimeoffset", "timestamptz(7)", LIMIT_FINITE, .input = "CAST($value AS DATETIMEOFFSET)",
 	 .output = AS_ISO("CAST(SWITCHOFFSET($value, '+00:00') AS DATETIME2)")},
 	{"uniqueidentifier", "uuid", .output = "LOWER(CONVERT(NVARCHAR(36), $value))"},
 	{0},
@@ -142,7 +145,8 @@ static const Dictionary dictionary = {
 
 static const Capabilities capabilities = {
 	.name = "SQL Server",
-	.evidence = "run through FreeTDS on PostgreSQL as a stand-in; never run on SQL Server",
+	.evidence =
+		"run through FreeTDS on PostgreSQL as a stand-in, and in part on Babelfish 4.2; never run on SQL Server",
 	.is_unproven = true,
 	WAREHOUSE_CAPABILITIES,
 	.has_indexes = true,
@@ -195,7 +199,7 @@ static const Spelling spelling = {
 
 static const Vendor vendor = {
 	.dialect = {WAREHOUSE_DIALECT("SMALLINT"), .lacks_limit = true,
-				.rename_table = "EXEC sp_rename $path, $bare",
+				.rename_table = "EXEC sp_rename $path, $bare, N'OBJECT'",
 				.rename_column = "EXEC sp_rename $path, $bare, N'COLUMN'",
 				.move_table = "ALTER SCHEMA $schema TRANSFER $table",
 				.add_column = "ALTER TABLE $table ADD $definition"},

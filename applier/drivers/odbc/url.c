@@ -125,18 +125,23 @@ odbc_connection_string(const void *ctx, const Odbc *odbc, const char *text, Erro
 
 	if (url == NULL || (url->host && !driver && !(driver = find_driver(ctx, odbc, error))))
 		return NULL;
+
+	const OdbcDriver *known = address->drivers;
+
+	while (known->name && !(driver && strcasestr(driver, known->name)))
+		known++;
 	add_option(&out, "DSN", parameter(url, "dsn"));
 	add_option(&out, "Driver", driver);
 	if (url->host)
 		add_defaults(&out, url,
-					 sql_expand(ctx, address->place, "host", url->host, "port",
+					 sql_expand(ctx, known->place ? known->place : address->place, "host",
+								url->host, "port",
 								text_format(ctx, "%d", url->port ? url->port : address->port),
 								"database", url->path));
 	add_option(&out, "UID", url->user);
 	add_option(&out, "PWD", url->password);
-	for (const OdbcDriver *known = address->drivers; driver && known->name; known++)
-		if (known->options && strcasestr(driver, known->name))
-			add_defaults(&out, url, known->options);
+	if (known->options)
+		add_defaults(&out, url, known->options);
 	for (int i = 0; i < url->names.count; i++)
 		if (strcasecmp(url->names.items[i], "driver") != 0 &&
 			strcasecmp(url->names.items[i], "dsn") != 0)

@@ -11,8 +11,7 @@
 #include "base/format/digest.h"
 #include "drivers/s3/bucket.h"
 
-/* With less than either, an INSERT is done before a COPY has started. */
-#define FEWEST_ROWS 1000
+/* With less than this, and fewer than bulk_rows, an INSERT is done before a COPY has started. */
 #define FEWEST_BYTES ((size_t) 1024 * 1024)
 
 /* Each file goes to one slice of the cluster, and should have a megabyte once it is compressed. */
@@ -104,7 +103,7 @@ look(Warehouse *warehouse, bool clears, Error *error)
 }
 
 static bool
-suits(const Write *write)
+suits(const Warehouse *warehouse, const Write *write)
 {
 	size_t total = 0;
 
@@ -116,7 +115,8 @@ suits(const Write *write)
 			return false;
 		total += bytes;
 	}
-	return write->nrows >= FEWEST_ROWS || (write->nrows > 1 && total >= FEWEST_BYTES);
+	return write->nrows >= warehouse->vendor->can->bulk_rows ||
+		   (write->nrows > 1 && total >= FEWEST_BYTES);
 }
 
 static bool

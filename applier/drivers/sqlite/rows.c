@@ -96,16 +96,16 @@ collation(const void *ctx, const TargetColumn *column)
 	return name ? sql_name(sql_new(ctx, &sqlite_dialect), name) : NULL;
 }
 
-const Dialect sqlite_dialect = {.quote = '"',
-								.placeholder_type = "",
-								.date_in_order =
-									"CASE WHEN $column GLOB '*BC' OR $column = '-infinity' THEN '' "
-									"WHEN $column GLOB '????-*' THEN $column ELSE '~' END",
-								.refuses_new_case = true,
-								.compares_rows = true,
-								.literal = add_literal,
-								.equal = equal,
-								.collation = collation};
+const Dialect sqlite_dialect = {
+	.quote = '"',
+	.placeholder_type = "",
+	.date_in_order = "CASE WHEN $column GLOB '*BC' OR $column = '-infinity' THEN '' "
+					 "WHEN $column GLOB '[0-9][0-9][0-9][0-9]-*' THEN $column ELSE '~' END",
+	.refuses_new_case = true,
+	.compares_rows = true,
+	.literal = add_literal,
+	.equal = equal,
+	.collation = collation};
 
 const char *
 sqlite_or_abort(const void *ctx, const char *statement)

@@ -36,7 +36,7 @@ warehouse_load(Warehouse *warehouse, const Write *write, Error *error)
 {
 	const Vendor *vendor = warehouse->vendor;
 
-	if (warehouse->depot && vendor->loader->suits(write))
+	if (warehouse->depot && vendor->loader->suits(warehouse, write))
 		return vendor->loader->load(warehouse, write, error);
 
 	SCOPED Sql *sql = warehouse_sql(warehouse);

@@ -145,6 +145,7 @@ warehouse_leave(Target *target, Error *error)
 	SCOPED Sql *sql = warehouse_sql(warehouse);
 	const TargetTable *state = state_table(sql);
 	bool is_shared;
+	bool keeps_schema = true;
 
 	if (!find_state(warehouse, sql, error))
 		return false;
@@ -160,7 +161,12 @@ warehouse_leave(Target *target, Error *error)
 		return false;
 	sql->count = 0;
 	sql_drop_table(sql, state);
-	if (state->schema)
+
+	/* An administrator may have made the schema for a user who could not make it again. */
+	if (state->schema && !warehouse_has(warehouse, warehouse->vendor->dictionary->to_create_schema,
+										state, &keeps_schema, error))
+		return false;
+	if (!keeps_schema)
 		sql_finish(sql, "DROP SCHEMA %N", state->schema);
 	return is_shared || try_to_run(warehouse, sql, error);
 }

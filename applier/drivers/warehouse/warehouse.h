@@ -69,7 +69,7 @@ struct Loader
 
 	/* Lists the pipeline's files. The claim's holder clears them away, since a crash left them. */
 	bool (*look)(Warehouse *warehouse, bool clears, Error *error);
-	bool (*suits)(const Write *write);
+	bool (*suits)(const Warehouse *warehouse, const Write *write);
 	bool (*load)(Warehouse *warehouse, const Write *write, Error *error);
 };
 

@@ -1,10 +1,14 @@
 #include "engine/pipeline/pipeline.h"
 
+#include "base/clock.h"
 #include "base/os/shell.h"
 #include "base/pq/pq.h"
 #include "engine/pipeline/source_lock.h"
 
 #define HOOK_TIMEOUT_MS 60000
+
+/* A killed applier's connection lingers for a moment. */
+#define CLAIM_WAIT_MS 6000
 
 static void
 mark_no_connection(Error *error)
@@ -37,6 +41,27 @@ pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error)
 	opened->source_lock = source_lock_new(opened, pipeline->scope);
 	opened->schema = target->schema;
 	return opened;
+}
+
+bool
+pipeline_claim_target(Target *target, ErrorKind if_taken, Error *error)
+{
+	int64_t deadline = clock_ms() + CLAIM_WAIT_MS;
+	bool claimed = false;
+
+	while (target->driver->claim(target, &claimed, error))
+	{
+		if (claimed)
+			return true;
+		if (clock_ms() > deadline)
+		{
+			error_format(error, if_taken, "another applier is running on this target");
+			return error_hint(error, "Stop the other \"driftline run\" first.");
+		}
+		if (!clock_sleep(CLOCK_TICK_MS, error))
+			break;
+	}
+	return false;
 }
 
 json_t *

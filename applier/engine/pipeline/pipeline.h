@@ -55,6 +55,9 @@ typedef enum Outcome
 Source *pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error);
 Target *pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error);
 
+/* Waits a little for the claim. If another still has it, the error is of that kind. */
+MUST_CHECK bool pipeline_claim_target(Target *target, ErrorKind if_taken, Error *error);
+
 /* A report for the hook, with its "pipeline", "target" and "state". */
 json_t *pipeline_start_report(const void *ctx, const Pipeline *pipeline, const char *state);
 

@@ -12,12 +12,10 @@
 #include "engine/reconcile/catalog_diff.h"
 #include "engine/reconcile/scan.h"
 #include "engine/state/continuity.h"
+#include "engine/trial/trial.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/limiter.h"
 #include "strategy/rules/selection.h"
-
-/* A killed applier's connection lingers for a moment. */
-#define CLAIM_WAIT_MS 6000
 
 /* Preparing the source again may take at most a hundredth of the worker's time. */
 #define ATTACH_MS 1000
@@ -26,33 +24,12 @@
 /* {"from"}: where the stream broke off, kept until the new slot shows where it goes on. */
 #define KEY_GAP "gap"
 
-bool
-attach_claim(Target *target, ErrorKind if_taken, Error *error)
-{
-	int64_t deadline = clock_ms() + CLAIM_WAIT_MS;
-	bool claimed = false;
-
-	while (target->driver->claim(target, &claimed, error))
-	{
-		if (claimed)
-			return true;
-		if (clock_ms() > deadline)
-		{
-			error_format(error, if_taken, "another applier is running on this target");
-			return error_hint(error, "Stop the other \"driftline run\" first.");
-		}
-		if (!clock_sleep(CLOCK_TICK_MS, error))
-			break;
-	}
-	return false;
-}
-
 static bool
 claim(Worker *worker, Error *error)
 {
 	/* After a cut connection, the holder may be our own, until the target notices. */
-	if (!attach_claim(worker->session->target, worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED,
-					  error))
+	if (!pipeline_claim_target(worker->session->target,
+							   worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED, error))
 		return false;
 	worker->has_claimed = true;
 	return limiter_note_claim(worker->pipeline->limiter, worker->session->source, error);
@@ -334,7 +311,8 @@ attach_session(Worker *worker, Error *error)
 	session->writer =
 		writer_new(session, pipeline->scope, session->target, session->source->unchecked_text);
 	if (!claim(worker, error) ||
-		!(session->state = state_fetch(session, session->target, true, error)))
+		!(session->state = state_fetch(session, session->target, true, error)) ||
+		(!session->state->head.exists && !trial_admit(pipeline, error)))
 		return false;
 
 	/* Our clock is read first, so that estimates of the source's time are never too early. */

@@ -10,9 +10,6 @@ MUST_CHECK bool attach_session(Worker *worker, Error *error);
 /* Lets the read mode prepare the source, unless it has done so lately. */
 MUST_CHECK bool attach_source(Worker *worker, Error *error);
 
-/* Waits a few seconds for the claim, and then fails with that kind of error. */
-MUST_CHECK bool attach_claim(Target *target, ErrorKind if_taken, Error *error);
-
 /* Checks that the slot and the triggers are usable, and warns as the WAL headroom runs out. */
 MUST_CHECK bool attach_watch_headroom(Worker *worker, const SlotState *slot, Error *error);
 

@@ -99,18 +99,11 @@ TypeChoice
 mask_type(const void *ctx, Scope scope, const ColumnRule *rule, const Description *description,
 		  int column)
 {
-	const Capabilities *can = scope.target->capabilities;
 	TypeChoice choice = choose_type(ctx, scope, rule, description, column);
 
-	if (choice.by_rule || !description_in_key(description, column))
-		return choice;
-
-	Type type = can->parse_type(choice.sql);
-	bool is_bounded = type.semantic == SEMANTIC_TEXT && type.precision != TYPE_UNLIMITED;
-
-	if (!is_bounded && can->key_types[type.semantic])
-		choice.sql = can->key_types[type.semantic];
-	return choice;
+	return description_in_key(description, column)
+			   ? type_rules_for_key(scope.target->capabilities, choice)
+			   : choice;
 }
 
 /* A read mode's notes have the bounds of partitions, which are values of their keys. */

@@ -108,6 +108,17 @@ type_rules_choose(const void *ctx, Scope scope, const json_t *types, TypeReferen
 	return choice;
 }
 
+TypeChoice
+type_rules_for_key(const Capabilities *can, TypeChoice choice)
+{
+	Type type = can->parse_type(choice.sql);
+	bool is_bounded = type.semantic == SEMANTIC_TEXT && type.precision != TYPE_UNLIMITED;
+
+	if (!choice.by_rule && !is_bounded && can->key_types[type.semantic])
+		choice.sql = can->key_types[type.semantic];
+	return choice;
+}
+
 Value
 type_rules_replace(const TypeRule *rule, Value value)
 {

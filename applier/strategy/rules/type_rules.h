@@ -18,6 +18,9 @@ typedef struct TypeChoice
 /* The list of types is the description's. */
 TypeChoice type_rules_choose(const void *ctx, Scope scope, const json_t *types, TypeReference type);
 
+/* That choice, for a column of the key. */
+TypeChoice type_rules_for_key(const Capabilities *can, TypeChoice choice);
+
 /* Both take NULL for the rule. */
 Value type_rules_replace(const TypeRule *rule, Value value);
 bool type_rules_write_null(const TypeRule *rule);
