@@ -102,10 +102,11 @@ test-mysql: packages-test $(PG_ROOT)/mysql/bin/mysqld
 test-kafka: packages-test packages-kafka
 	@DRIFTLINE_ENGINES=kafka $(PYTHON) -m pytest --quiet test/e2e -k kafka
 
-test-warehouses: export DRIFTLINE_ENGINES ?= greenplum opengauss redshift sqlserver oracle
+test-warehouses: export DRIFTLINE_ENGINES ?= greenplum opengauss redshift redshift_s3 sqlserver oracle
+test-warehouses: export MINIO = $(PG_ROOT)/minio/bin/minio
 test-warehouses: export SQLFLUFF = $(abspath $(BUILD))/grammars-venv/bin/sqlfluff
-test-warehouses: packages-test packages-grammars $(BUILD)/grammars-venv/installed
-	@$(PYTHON) -m pytest --quiet --numprocesses=3 test/e2e -k 'every_engine or grammars'
+test-warehouses: packages-test packages-warehouses $(BUILD)/grammars-venv/installed $(PG_ROOT)/minio/bin/minio
+	@$(PYTHON) -m pytest --quiet --numprocesses=3 test/e2e -k 'every_engine or grammars or test_s3'
 
 # The Inceptor dialect runs on Hive too.
 test-hive: export DRIFTLINE_ENGINES ?= hive inceptor
@@ -159,3 +160,6 @@ $(PG_ROOT)/pg%/bin/pg_config:
 
 $(PG_ROOT)/mysql/bin/mysqld:
 	$(call from_conda,mysql,mysql-server=9)
+
+$(PG_ROOT)/minio/bin/minio:
+	$(call from_conda,minio,minio-server)

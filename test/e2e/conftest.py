@@ -22,8 +22,9 @@ from harness.stream import Stream
 
 # These need Java and a broker; `make test-kafka` runs them.
 collect_ignore_glob = [] if "kafka" in engines.selected() else ["targets/test_kafka*.py"]
-# The same goes for Hive, and `make test-hive`.
+# The same goes for Hive and `make test-hive`, and for MinIO and `make test-warehouses`.
 collect_ignore_glob += [] if "hive" in engines.selected() else ["targets/test_hive*.py"]
+collect_ignore_glob += [] if "redshift_s3" in engines.selected() else ["targets/test_s3.py"]
 # And these need parsers that `make test-warehouses` fetches.
 collect_ignore = [] if "SQLFLUFF" in os.environ else ["targets/test_warehouse_grammars.py"]
 

@@ -37,6 +37,7 @@ ENGINES = {
         name: Engine(f"harness.warehouses.servers:{name.title()}StandIn", (name,), by_default=False)
         for name in WAREHOUSES
     },
+    "redshift_s3": Engine("harness.warehouses.redshift_s3:RedshiftWithBucket", by_default=False),
 }
 
 # For the tests that are not marked `every_engine`.
@@ -57,10 +58,10 @@ def selected() -> list[str]:
 
 
 def scheme_of(name: str) -> str:
-    """Each engine is named after a scheme of its driver's URLs."""
+    """Each engine is named after a scheme of its driver's URLs, and perhaps a variant."""
     if name == BORROWED:
         return os.environ["DRIFTLINE_TARGET_URL"].partition("://")[0].lower()
-    return name
+    return name.partition("_")[0]
 
 
 def server(name: str, installation: Installation) -> Server:

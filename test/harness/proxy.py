@@ -1,5 +1,6 @@
 """Links to a test's own server, such as one that the test can cut or hold up."""
 
+import re
 import socket
 import threading
 from abc import ABC, abstractmethod
@@ -9,6 +10,13 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from harness.cluster import HOST
+
+
+def plant(faults: list[tuple[str, str]], sql: str) -> str:
+    """The statement, with each of those patterns replaced in turn."""
+    for pattern, template in faults:
+        sql = re.sub(pattern, template, sql)
+    return sql
 
 
 class Listener(ABC):

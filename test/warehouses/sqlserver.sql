@@ -1,6 +1,6 @@
 -- Transaction 1
 CREATE SCHEMA "driftline";
-CREATE TABLE "dbo"."kinds" ("id" INT NOT NULL, "flag" BIT DEFAULT N'1', "small" SMALLINT, "big" BIGINT, "price" DECIMAL(12,2) DEFAULT 1.50, "any_number" DECIMAL(38,10), "single" FLOAT, "double" FLOAT, "code" NVARCHAR(20) COLLATE Latin1_General_100_BIN2 DEFAULT N'it''s' NOT NULL, "padded" NVARCHAR(6) COLLATE Latin1_General_100_BIN2, "note" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2, "bytes" VARBINARY(MAX) DEFAULT 0x00ff, "day" DATE DEFAULT N'2024-02-29', "clock" TIME(6), "moment" DATETIME2(6), "instant" DATETIMEOFFSET(6) DEFAULT N'2024-02-29 12:00:00', "span" NVARCHAR(100) COLLATE Latin1_General_100_BIN2, "token" UNIQUEIDENTIFIER, "document" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2, "list" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2, "mood" NVARCHAR(63) COLLATE Latin1_General_100_BIN2, PRIMARY KEY ("id"));
+CREATE TABLE "dbo"."kinds" ("id" INT NOT NULL, "flag" BIT DEFAULT N'1', "small" SMALLINT, "big" BIGINT, "price" DECIMAL(12,2) DEFAULT 1.50, "any_number" DECIMAL(38,10), "single" FLOAT, "double" FLOAT, "code" NVARCHAR(20) COLLATE Latin1_General_100_BIN2 DEFAULT N'it''s' NOT NULL, "padded" NVARCHAR(6) COLLATE Latin1_General_100_BIN2, "note" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2, "bytes" VARBINARY(MAX) DEFAULT 0x00ff, "day" DATE DEFAULT N'2024-02-29', "clock" TIME(6), "moment" DATETIME2(6), "instant" DATETIMEOFFSET(6) DEFAULT CAST(N'2024-02-29 12:00:00' AS DATETIMEOFFSET), "span" NVARCHAR(100) COLLATE Latin1_General_100_BIN2, "token" UNIQUEIDENTIFIER, "document" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2, "list" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2, "mood" NVARCHAR(63) COLLATE Latin1_General_100_BIN2, PRIMARY KEY ("id"));
 CREATE TABLE "dbo"."tags" ("tag" NVARCHAR(400) COLLATE Latin1_General_100_BIN2 NOT NULL, "uses" INT, "long" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2);
 CREATE INDEX "driftline_key_1" ON "dbo"."tags" ("tag");
 CREATE TABLE "dbo"."lines" ("line" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2, "n" INT);
@@ -8,7 +8,7 @@ CREATE TABLE "dbo"."parts" ("region" NVARCHAR(400) COLLATE Latin1_General_100_BI
 CREATE INDEX "driftline_key_1" ON "dbo"."parts" ("region", "id");
 SELECT TOP (1) 1 FROM "dbo"."kinds" WHERE 1 = 1;
 DELETE FROM "dbo"."kinds";
-INSERT INTO "dbo"."kinds" ("id", "flag", "small", "big", "price", "any_number", "single", "double", "code", "padded", "note", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO "dbo"."kinds" ("id", "flag", "small", "big", "price", "any_number", "single", "double", "code", "padded", "note", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS DATETIMEOFFSET), ?, ?, ?, ?, ?);
 SELECT TOP (1) 1 FROM "dbo"."tags" WHERE 1 = 1;
 DELETE FROM "dbo"."tags";
 SELECT TOP (1) 1 FROM "dbo"."lines" WHERE 1 = 1;
@@ -22,7 +22,7 @@ INSERT INTO "dbo"."tags" ("tag", "uses", "long") VALUES (?, ?, ?);
 INSERT INTO "dbo"."lines" ("line", "n") VALUES (?, ?);
 
 -- verify
-SELECT "id", "flag", "small", "big", "price", "any_number", CONVERT(NVARCHAR(30), CAST("single" AS FLOAT), 3), CONVERT(NVARCHAR(30), CAST("double" AS FLOAT), 3), "code", "padded", "note", "bytes", CONVERT(NVARCHAR(30), "day", 121), CONVERT(NVARCHAR(30), "clock", 121), CONVERT(NVARCHAR(30), "moment", 121), CONVERT(NVARCHAR(30), CAST(SWITCHOFFSET("instant", '+00:00') AS DATETIME2), 121), "span", LOWER(CONVERT(NVARCHAR(36), "token")), "document", "list", "mood" FROM "dbo"."kinds";
+SELECT "id", "flag", "small", "big", "price", "any_number", LTRIM(RTRIM(CONVERT(NVARCHAR(30), CAST("single" AS FLOAT), 3))), LTRIM(RTRIM(CONVERT(NVARCHAR(30), CAST("double" AS FLOAT), 3))), "code", "padded", "note", "bytes", CONVERT(NVARCHAR(30), "day", 121), CONVERT(NVARCHAR(30), "clock", 121), CONVERT(NVARCHAR(30), "moment", 121), CONVERT(NVARCHAR(30), CAST(SWITCHOFFSET("instant", '+00:00') AS DATETIME2), 121), "span", LOWER(CONVERT(NVARCHAR(36), "token")), "document", "list", "mood" FROM "dbo"."kinds";
 SELECT "line", "n" FROM "dbo"."lines";
 SELECT "region", "id" FROM "dbo"."parts";
 SELECT "tag", "uses", "long" FROM "dbo"."tags";
@@ -41,7 +41,7 @@ UPDATE "dbo"."tags" SET "uses" = ?, "long" = ? WHERE "tag" = ? COLLATE Latin1_Ge
 -- Transaction 5
 SELECT TOP (1) 1 FROM "dbo"."kinds" WHERE 1 = 1;
 DELETE FROM "dbo"."kinds" WHERE "id" = ?;
-INSERT INTO "dbo"."kinds" ("id", "flag", "small", "big", "price", "any_number", "single", "double", "code", "padded", "note", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO "dbo"."kinds" ("id", "flag", "small", "big", "price", "any_number", "single", "double", "code", "padded", "note", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS DATETIMEOFFSET), ?, ?, ?, ?, ?);
 DELETE TOP (1) FROM "dbo"."lines" WHERE "line" = ? COLLATE Latin1_General_100_BIN2 AND DATALENGTH(CAST("line" AS NVARCHAR(MAX))) = DATALENGTH(CAST(? AS NVARCHAR(MAX))) AND "n" = ?;
 DELETE TOP (1) FROM "dbo"."lines" WHERE "line" IS NULL AND "n" = ?;
 
@@ -61,7 +61,7 @@ SELECT TOP (1) 1 FROM "dbo"."kinds" WHERE 1 = 1;
 DELETE FROM "dbo"."kinds";
 ALTER TABLE "dbo"."kinds" ALTER COLUMN "padded" NVARCHAR(10) COLLATE Latin1_General_100_BIN2 NULL;
 UPDATE "dbo"."kinds" SET "padded" = NULL;
-INSERT INTO "dbo"."kinds" ("id", "flag", "small", "big", "any_number", "single", "double", "code", "padded", "remark", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood", "added", "plain") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+INSERT INTO "dbo"."kinds" ("id", "flag", "small", "big", "any_number", "single", "double", "code", "padded", "remark", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood", "added", "plain") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS DATETIMEOFFSET), ?, ?, ?, ?, ?, ?, ?);
 ALTER TABLE "dbo"."kinds" ALTER COLUMN "padded" NVARCHAR(40) COLLATE Latin1_General_100_BIN2 NULL;
 ALTER TABLE "dbo"."kinds" DROP CONSTRAINT "DF__1";
 ALTER TABLE "dbo"."kinds" ALTER COLUMN "code" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2 NULL;
@@ -74,7 +74,7 @@ ALTER TABLE "dbo"."kinds" ADD PRIMARY KEY ("id");
 SELECT TOP (1) 1 FROM "dbo"."tags" WHERE 1 = 1;
 DROP INDEX "driftline_key_1" ON "dbo"."tags";
 ALTER TABLE "dbo"."tags" ALTER COLUMN "tag" NVARCHAR(MAX) COLLATE Latin1_General_100_BIN2 NOT NULL;
-UPDATE "dbo"."kinds" SET "flag" = ?, "small" = ?, "big" = ?, "any_number" = ?, "single" = ?, "double" = ?, "code" = ?, "padded" = ?, "remark" = ?, "bytes" = ?, "day" = ?, "clock" = ?, "moment" = ?, "instant" = ?, "span" = ?, "token" = ?, "document" = ?, "list" = ?, "mood" = ?, "added" = ?, "plain" = ? WHERE "id" = ?;
+UPDATE "dbo"."kinds" SET "flag" = ?, "small" = ?, "big" = ?, "any_number" = ?, "single" = ?, "double" = ?, "code" = ?, "padded" = ?, "remark" = ?, "bytes" = ?, "day" = ?, "clock" = ?, "moment" = ?, "instant" = CAST(? AS DATETIMEOFFSET), "span" = ?, "token" = ?, "document" = ?, "list" = ?, "mood" = ?, "added" = ?, "plain" = ? WHERE "id" = ?;
 
 -- Transaction 9
 SELECT TOP (1) 1 FROM "dbo"."tags" WHERE 1 = 1;
@@ -109,7 +109,7 @@ CREATE TABLE "driftline"."state" ("pipeline" NVARCHAR(128) COLLATE Latin1_Genera
 DELETE FROM "driftline"."state" WHERE "pipeline" = N'x' AND "key" = N'x';
 DROP TABLE "driftline"."state";
 EXEC sp_rename N'"dbo"."kinds"."note"', N'remark', N'COLUMN';
-EXEC sp_rename N'"dbo"."tags"', N'labels';
+EXEC sp_rename N'"dbo"."tags"', N'labels', N'OBJECT';
 EXEC sp_rename N'"dbo"."tags"."driftline_rebuilt_1"', N'tag', N'COLUMN';
 IF @@TRANCOUNT > 0 COMMIT TRANSACTION;
 IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION; SET NOCOUNT OFF;
@@ -121,6 +121,7 @@ SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND is_read_committed_snapsho
 SELECT 1 FROM sys.schemas WHERE name = N'x';
 SELECT @@VERSION, USER_NAME();
 SELECT N'ALTER' WHERE HAS_PERMS_BY_NAME(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'OBJECT', N'ALTER') = 0;
+SELECT N'CREATE SCHEMA' WHERE HAS_PERMS_BY_NAME(DB_NAME(), N'DATABASE', N'CREATE SCHEMA') = 0 UNION ALL SELECT N'CREATE TABLE' WHERE HAS_PERMS_BY_NAME(DB_NAME(), N'DATABASE', N'CREATE TABLE') = 0;
 SELECT N'CREATE TABLE' WHERE HAS_PERMS_BY_NAME(DB_NAME(), N'DATABASE', N'CREATE TABLE') = 0 UNION ALL SELECT N'ALTER' WHERE HAS_PERMS_BY_NAME(QUOTENAME(N'x'), N'SCHEMA', N'ALTER') = 0;
 SELECT N'SELECT' WHERE HAS_PERMS_BY_NAME(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'OBJECT', N'SELECT') = 0 UNION ALL SELECT N'INSERT' WHERE HAS_PERMS_BY_NAME(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'OBJECT', N'INSERT') = 0 UNION ALL SELECT N'UPDATE' WHERE HAS_PERMS_BY_NAME(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'OBJECT', N'UPDATE') = 0 UNION ALL SELECT N'DELETE' WHERE HAS_PERMS_BY_NAME(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'OBJECT', N'DELETE') = 0;
 SELECT N'cascade', name FROM sys.foreign_keys WHERE is_disabled = 0 AND (delete_referential_action > 0 OR update_referential_action > 0) AND referenced_object_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U') UNION ALL SELECT N'ignore', name FROM sys.indexes WHERE ignore_dup_key = 1 AND object_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U') UNION ALL SELECT N'computed', name FROM sys.columns WHERE is_computed = 1 AND object_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U');

@@ -1,6 +1,7 @@
 """What every driver must do. Nothing here uses SQL at the target, or more than one target."""
 
 import hmac
+import itertools
 import json
 import re
 import signal
@@ -189,6 +190,40 @@ def test_a_migration(pipeline):
     )
 
 
+# For each type of key: the bounds of three partitions, and values at and around them.
+RETAINED = {
+    "date": (
+        ["MINVALUE", "'2024-01-01'", "'2024-02-01'", "MAXVALUE"],
+        "0001-01-01,2023-12-31,2024-01-01,2024-01-31,2024-02-01,2024-01-15 BC,20240-01-15,infinity",
+    ),
+    "timestamp": (
+        ["'-infinity'", "'2024-01-01 10:00'", "'2024-01-01 10:00:00.5'", "'2025-01-01'"],
+        "-infinity,2024-01-01 09:59:59.999999,2024-01-01 10:00,2024-01-01 10:00:00.49,"
+        "2024-01-01 10:00:00.5,2024-01-01 10:00:00.500001",
+    ),
+    "timestamptz": (
+        ["'2023-01-01+00'", "'2024-01-01 00:00+09'", "'2024-02-01 00:00-03:30'", "MAXVALUE"],
+        "2023-12-31 14:59:59.999999+00,2023-12-31 15:00+00,2023-12-31 15:00:00.000001+00,"
+        "2024-02-01 03:29:59.5+00,2024-02-01 03:30+00,9999-12-31+00",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RETAINED)
+def test_old_partitions_go_without_a_copy(source, target, pipeline, name):
+    bounds, values = RETAINED[name]
+    source.execute(
+        f"CREATE TABLE t (id serial, at {name}, PRIMARY KEY (id, at)) PARTITION BY RANGE (at)"
+    )
+    for n, (start, end) in enumerate(itertools.pairwise(bounds)):
+        source.execute(f"CREATE TABLE t{n} PARTITION OF t FOR VALUES FROM ({start}) TO ({end})")
+    held = [text for text in values.split(",") if target.can_hold(name, text)]
+    source.execute(f"INSERT INTO t (at) SELECT unnest(%s::{name}[])", held)
+    pipeline.sync()
+    follow(pipeline, "DROP TABLE t1", "TRUNCATE t2", "DROP TABLE t0")
+    assert target.is_log or pipeline.status()["copies"] == 1
+
+
 def table(name="t", rows="(1, 'a'), (2, 'b')", columns="v varchar(5)"):
     create = f"CREATE TABLE {name} (id int PRIMARY KEY, {columns});"
     return f"{create} INSERT INTO {name} VALUES {rows};"
@@ -301,6 +336,16 @@ def test_verify_and_resync(source, target, pipeline):
         pipeline.command("verify")
 
 
+def test_a_thorough_check_passes_and_leaves_nothing(source, target, pipeline):
+    source.execute(table())
+    before = target.contents()
+    report = json.loads(pipeline.command("check", "--thorough", "--json").stdout)
+    findings = report["trials"]["main"]["findings"]
+    assert [each for each in findings if each["result"] != "ok"] == []
+    assert len(findings) == (0 if target.is_log else 45)
+    assert target.contents() == before
+
+
 def test_a_second_applier_is_kept_out(source, pipeline):
     follow(pipeline, table())
     first = pipeline.start()
@@ -324,6 +369,8 @@ IN_A_MIGRATION = ["step-done", "batch-written", "before-commit", "after-commit",
 IN_A_PARALLEL_COPY = ["slice-written"]
 # The tests in schema/ have these.
 IN_THE_SCHEMA = ["index-built", "object-mirrored"]
+# test_trial.py, test_tidb_and_sequoiadb.py and test_s3.py have these.
+ELSEWHERE = ["trial-part-done", "part-committed", "files-uploaded"]
 CUTOVER_STEPS = ["prepared", "fenced", "drained", "opening", "opened", "released"]
 
 # The points that only some drivers pass, with the schemes of their URLs.
@@ -341,7 +388,7 @@ IN_SOME_DRIVERS = {
 
 def test_every_failure_point_is_tried():
     tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *IN_A_PARALLEL_COPY, *IN_SOME_DRIVERS}
-    tried |= {*IN_THE_SCHEMA, *(f"cutover-{step}" for step in CUTOVER_STEPS)}
+    tried |= {*IN_THE_SCHEMA, *ELSEWHERE, *(f"cutover-{step}" for step in CUTOVER_STEPS)}
     assert tried == FAILPOINTS
 
 

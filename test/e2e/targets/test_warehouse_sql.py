@@ -22,6 +22,11 @@ def is_routine(sql):
     return STATE.search(sql) or sql.startswith("ANALYZE") or not is_about_a_table
 
 
+def forget_trial(statements):
+    if places := [n for n, sql in enumerate(statements) if "trial_" in sql.lower()]:
+        del statements[places[0] : places[-1] + 1]
+
+
 def tidy(sql):
     if STATE.search(sql):
         sql = re.sub(r"(\([^()]*\))(?:, \([^()]*\))+", r"\1", CONSTANT.sub("'x'", sql))
@@ -39,6 +44,7 @@ def test_the_statements_are_as_expected(source, target, pipeline, engine):
         start = len(target.front.statements)
         source.execute(transaction)
         pipeline.sync()
+        forget_trial(target.front.statements)
         sent = [tidy(sql) for sql in target.front.statements[start:] if not is_routine(sql)]
         changes = [sql for n, sql in enumerate(sent) if sql not in sent[max(n - 1, 0) : n]]
         sections.append(f"-- Transaction {number}\n{''.join(changes)}")
@@ -49,6 +55,7 @@ def test_the_statements_are_as_expected(source, target, pipeline, engine):
             sections.append(f"-- verify\n{''.join(sorted(scans))}")
     pipeline.command("check")
     pipeline.command("drop", "--yes")
+    forget_trial(target.front.statements)
     routine = {tidy(sql) for sql in target.front.statements if is_routine(sql)}
     sections.append(f"-- The session, the catalog and the state\n{''.join(sorted(routine))}")
 

@@ -371,7 +371,7 @@ def test_check_names_missing_privileges(source, target, pipeline, server_of, eng
     output = pipeline.command("check", expect=FAILED).stdout
     assert f'user "{role}" lacks the CREATE' in output
     assert "never run on" in output
-    assert "make conformance URL=" in output
+    assert "check --thorough" in output
 
 
 @on("greenplum", "sqlserver")

@@ -18,7 +18,7 @@ from harness.warehouses.grammar import (
 
 ALTER = rf"ALTER TABLE ({TABLE})"
 VALUE = rf"(?:{TEXT}|-?[\d.]+)"
-CATALOG = "format_type has_database_privilege has_schema_privilege has_table_privilege version"
+CATALOG = "has_database_privilege has_schema_privilege has_table_privilege version"
 FUNCTIONS = f"{CATALOG} current_database cast count length pg_backend_pid row_number"
 NEWER = r"ON CONFLICT|MERGE|IF NOT EXISTS|GENERATED|\bPROCEDURE\b"
 
@@ -68,7 +68,10 @@ FORMS_92 = shared(TYPES_92) + same(
     rf"{ALTER} ALTER COLUMN {NAME} TYPE {TYPES_92}(?: USING NULL)?",
     rf"{ALTER} ALTER COLUMN {NAME} (?:(?:SET|DROP) NOT NULL|DROP DEFAULT|SET DEFAULT {VALUE})",
 )
-FUNCTIONS_92 = f"{FUNCTIONS} pg_has_role set_config numeric varchar char character varying"
+FUNCTIONS_92 = (
+    f"{FUNCTIONS} current_setting format_type pg_has_role set_config "
+    "numeric varchar char character varying"
+)
 
 DISTRIBUTE = (
     r"CREATE OR REPLACE TRIGGER distribution BEFORE UPDATE OF \2 ON \1 EXECUTE FUNCTION nothing()"
@@ -133,7 +136,23 @@ def _lower_ascii(name: str) -> str:
 REDSHIFT = Grammar(
     forms=[
         *shared(REDSHIFT_TYPES),
-        DROP_COLUMN,
+        (
+            rf"{ALTER} DROP COLUMN ({NAME})",
+            refuse_if(f"stores_by({THE_COLUMN})", "cannot drop distkey or sortkey column")
+            + DROP_COLUMN[1],
+        ),
+        (
+            rf"(?#alone){ALTER} ALTER (DISTSTYLE|SORTKEY) (?:EVEN|NONE)",
+            rf"DELETE FROM storage_keys WHERE rel = {THE_TABLE}::regclass AND kind = $k$\2$k$",
+        ),
+        (rf"(?#alone){ALTER} ALTER (?:DISTSTYLE|SORTKEY) AUTO", "SET jit = off"),
+        # The front has fetched the files, and left their rows under that name.
+        (
+            rf"COPY ({TABLE}) \(({NAMES})\) FROM ({TEXT}) IAM_ROLE (?:default|{TEXT}) "
+            rf"REGION {TEXT} FORMAT CSV GZIP NULL AS ({TEXT}) TIMEFORMAT {TEXT} "
+            "COMPUPDATE OFF STATUPDATE OFF",
+            rf"CALL load({THE_COLUMN}, \3, \4)",
+        ),
         *same(
             create_table(REDSHIFT_TYPES),
             rf"SET (?:(?:datestyle|timezone) TO {TEXT}|extra_float_digits TO [012])",
@@ -157,8 +176,14 @@ REDSHIFT = Grammar(
             + r"\g<0>",
         ),
     ],
-    functions=f"{FUNCTIONS} octet_length varchar varying decimal numeric",
-    lacks=rf"{NEWER}|\bctid\b|\bE'|RETURNING|SAVEPOINT|\bARRAY\b|\$\d"
+    words=[
+        (r"a\.attisdistkey", "(a.attrelid, a.attname, $$DISTSTYLE$$) IN (TABLE storage_keys)"),
+        (r"a\.attsortkeyord <> 0", "(a.attrelid, a.attname, $$SORTKEY$$) IN (TABLE storage_keys)"),
+    ],
+    functions=(
+        f"{FUNCTIONS} db_collation octet_length pg_last_copy_count varchar varying decimal numeric"
+    ),
+    lacks=rf"{NEWER}|\bctid\b|\bE'|RETURNING|SAVEPOINT|\b(?:ARRAY|ANY)\b|\$\d"
     rf"|DELETE FROM {TABLE} (?!USING|WHERE)\w",
     constant=_unescape,
     name=_lower_ascii,

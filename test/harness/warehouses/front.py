@@ -1,7 +1,7 @@
 """What the fronts share: each statement is checked and recorded."""
 
-from harness.proxy import Listener
-from harness.warehouses.grammar import READER, Grammar, LackedError
+from harness.proxy import Listener, plant
+from harness.warehouses.grammar import READER, Grammar, LackedError, Rule
 
 
 class Front(Listener):
@@ -9,6 +9,7 @@ class Front(Listener):
         self.grammar = grammar
         self.statements: list[str] = []
         self.lacked: list[str] = []
+        self.faults: list[Rule] = []  # planted by a test; each is replaced in the translation
         super().__init__(url)
 
     def translate(self, sql: str, in_transaction: bool) -> str:
@@ -16,7 +17,7 @@ class Front(Listener):
         if not sql.startswith(READER):
             self.statements.append(sql)
         try:
-            return self.grammar.translate(sql, in_transaction)
+            return plant(self.faults, self.grammar.translate(sql, in_transaction))
         except LackedError as error:
             self.lacked.append(str(error))
             return "CALL refuse(true, 'syntax error')"

@@ -32,6 +32,9 @@ class StandIn(Server):
         scripts = [Path(__file__).with_name(f"{name}.sql") for name in ("common", self.scheme)]
         template.script("".join(script.read_text() for script in scripts))
 
+    def open_front(self, url: str) -> Front:
+        return self.front(url, self.grammar)
+
     def url(self, front: Front) -> str:
         return front.url.replace("postgresql", self.scheme, 1)
 
@@ -39,7 +42,7 @@ class StandIn(Server):
     def target(self) -> Iterator[Target]:
         with (
             checked_database(self.cluster, template="vendor") as database,
-            self.front(database.url, self.grammar) as front,
+            self.open_front(database.url) as front,
         ):
             target = self.reader(self.scheme, self.url(front))
             target.front, target.behind = front, database

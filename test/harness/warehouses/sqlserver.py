@@ -24,7 +24,8 @@ TYPE = (
     r"|NVARCHAR\((?:[1-3]?\d{1,3}|4000|MAX)\) COLLATE Latin1_General_100_BIN2)"
 )
 VALUE = (
-    rf"(?:(?:CAST\(N{TEXT} AS NVARCHAR\(MAX\)\) \+ )?N{TEXT}(?: \+ N{TEXT})*|-?[\d.]+|0x[0-9a-f]*)"
+    rf"(?:(?:CAST\(N{TEXT} AS NVARCHAR\(MAX\)\) \+ )?N{TEXT}(?: \+ N{TEXT})*|-?[\d.]+|0x[0-9a-f]*"
+    rf"|CAST\(N{TEXT} AS DATETIMEOFFSET\))"
 )
 COLUMN = rf"{NAME} {TYPE}(?: DEFAULT {VALUE})?(?: NOT NULL)?"
 OPTION = (
@@ -124,8 +125,8 @@ SQLSERVER = Grammar(
         ("(?i)UNIQUEIDENTIFIER", "uuid"),
     ],
     functions=(
-        "cast concat convert datalength db_name has_perms_by_name lower object_id quotename "
-        "switchoffset user_name datetime2 datetimeoffset decimal nvarchar time varbinary"
+        "cast concat convert datalength db_name has_perms_by_name lower ltrim object_id quotename "
+        "rtrim switchoffset user_name datetime2 datetimeoffset decimal nvarchar time varbinary"
     ),
     lacks=r"\bLIMIT\b|::|\|\||\b(?:TRUE|FALSE|USING|RETURNING)\b|ON CONFLICT|"
     # A constant without its N would lose what the database's code page lacks.

@@ -184,9 +184,8 @@ class LibpqTarget(WarehouseTarget):
     digits = 2
 
     def connect(self) -> Any:
-        link = psycopg2.connect(
-            "postgresql://" + self.url.partition("://")[2], client_encoding="UTF8"
-        )
+        url = re.sub(r"(?<=[?&])(?:s3_\w+|iam_role)=[^&]*&?", "", self.url.partition("://")[2])
+        link = psycopg2.connect(f"postgresql://{url.rstrip('?&')}", client_encoding="UTF8")
         link.autocommit = True
         known = tuple(psycopg2.extensions.string_types)
         psycopg2.extensions.register_type(
@@ -230,7 +229,10 @@ class OdbcTarget(WarehouseTarget):
             "PWD": unquote(url.password or ""),
             **dict(parse_qsl(url.query)),
         }
-        place = self.place.format(url.hostname, url.port or self.port, unquote(url.path[1:]))
+        place = self.place
+        if "tds" in options["driver"].lower():
+            place = place.replace(",", ";Port=")
+        place = place.format(url.hostname, url.port or self.port, unquote(url.path[1:]))
         pyodbc.pooling = False
         return pyodbc.connect(
             ";".join([*(f"{key}={value}" for key, value in options.items()), place]),

@@ -28,7 +28,7 @@ UNLIMITED = 0xFFFF
 COLLATION = bytes([0x09, 0x04, 0xD0, 0x00, 0x34])
 PACKET_BYTES = 4096
 BYTEA = 17
-NUMBERS = {"40P01": 1205, "57P01": 596, "23505": 2627}
+NUMBERS = {"40P01": 1205, "57P01": 596, "23505": 2627, "53200": 701}
 
 # Hides the counts of a statement's triggers, and gives 1 or 0 for its own.
 QUIET = re.compile(
@@ -211,6 +211,7 @@ class TdsFront(Front):
     def __init__(self, url: str, grammar: Grammar) -> None:
         self._database = url
         self.logins: list[tuple[str, str]] = []
+        self.is_recovering = False
         super().__init__(url, grammar)
 
     def _serve(self, client: socket.socket) -> None:
@@ -222,16 +223,17 @@ class TdsFront(Front):
             # Version 13, with no encryption.
             self._send(client, struct.pack(">BHHBHHB6sB", 0, 11, 6, 1, 17, 1, 0xFF, b"\x0d", 2))
             user = self._log_in(self._receive(client)[1])
+            refusal = _error(18456, f"Login failed for user '{user}'.") + _done(DONE, FAILED)
+            if self.is_recovering:
+                self._send(client, _error(4060, "Cannot open database.") + refusal)
+                return
             link = psycopg2.connect(self._database, user=user, options=SESSION, async_=True)
             with closing(link):
                 try:
                     while link.poll() != psycopg2.extensions.POLL_OK:
                         select.select([link], [], [], 0.001)
                 except psycopg2.OperationalError:
-                    self._send(
-                        client,
-                        _error(18456, f"Login failed for user '{user}'.") + _done(DONE, FAILED),
-                    )
+                    self._send(client, refusal)
                     return
                 welcome = _token(
                     0xAD, b"\x01\x74\0\0\x04" + _wide("Microsoft SQL Server") + b"\x0d\0\0\0"
@@ -248,6 +250,9 @@ class TdsFront(Front):
             packet[at : at + 2 * length] for at, length in struct.iter_unpack("<HH", packet[40:48])
         )
         password = bytes((byte ^ 0xA5) >> 4 | (byte ^ 0xA5) << 4 & 0xFF for byte in hidden)
+        at, length = struct.unpack_from("<HH", packet, 52)
+        if "\0" in packet[at : at + 2 * length].decode("utf-16-le"):
+            self.lacked.append("the login names a server with a NUL in it")
         self.logins.append((user.decode("utf-16-le"), password.decode("utf-16-le")))
         return self.logins[-1][0]
 
