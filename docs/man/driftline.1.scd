@@ -53,13 +53,18 @@ variable in place of each password.
 
 ## check
 
-List every problem with its cure, and change nothing: server settings,
+List every problem with its cure: server settings,
 privileges at both ends, tables with no replica identity, lossy types, name
 collisions and unlimited WAL retention. Problems with one cause count as one.
 Exit 1 if there is an error; warnings do not count.
 
 *--sql*
 	Print the SQL that the read mode installs at the source, and check nothing.
+
+*--thorough*
+	Also try each target's server in a scratch table: every type at its limits,
+	keys that look alike, each ALTER and a rollback. Print a report of what it
+	changed or refused, and drop the table. Without this, nothing is written.
 
 *--json*
 	Print JSON.
