@@ -18,7 +18,7 @@ void obstacle_note_trigger(TargetTable *actual, const char *name);
 static inline bool
 obstacle_concerns(const Step *step)
 {
-	return step->kind == STEP_ALTER || step->kind == STEP_DELETE || step->kind == STEP_RELABEL;
+	return step->kind == STEP_ALTER || step_changes_rows(step);
 }
 
 /* Rejects a write to the table, if the actual one has an obstacle. That may be NULL. */

@@ -117,19 +117,52 @@ end_action(Sql *sql, const char *remaining, bool has_where)
 	statement->remaining = remaining;
 }
 
+static const char *
+in_bounds(const Sql *sql, const TargetTable *table, const Bound *bounds, int nbounds)
+{
+	Sql *condition = sql_new(sql, sql->dialect);
+
+	for (int i = 0; i < nbounds; i++)
+	{
+		sql_add(condition, i ? " AND " : "");
+		add_bound(condition, table_find(table, bounds[i].column_id), &bounds[i]);
+	}
+	return nbounds > 0 ? sql_end(condition)->sql : "1 = 1";
+}
+
 void
 sql_delete(Sql *sql, const Step *step)
 {
-	const TargetTable *table = step->before;
-	Sql *condition = sql_new(sql, sql->dialect);
+	sql_add(sql, "DELETE FROM %s%T", sql->only, step->before);
+	end_action(sql, in_bounds(sql, step->before, step->bounds, step->nbounds), !step_empties(step));
+}
 
-	for (int i = 0; i < step->nbounds; i++)
+static const char *
+lacks_fill(const Sql *sql, const TargetColumn *column)
+{
+	return column->fill ? sql_format(sql, "(%N IS NULL OR NOT (%s))", column->name,
+									 equals_value(sql, column, column->fill))
+						: sql_format(sql, "%N IS NOT NULL", column->name);
+}
+
+static void
+update(Sql *sql, const Step *step)
+{
+	TextList lacks = {0};
+
+	sql_add(sql, "UPDATE %s%T SET ", sql->only, step->before);
+	for (int i = 0; i < step->after->ncolumns; i++)
 	{
-		sql_add(condition, i ? " AND " : "");
-		add_bound(condition, table_find(table, step->bounds[i].column_id), &step->bounds[i]);
+		const TargetColumn *column = &step->after->columns[i];
+
+		sql_add(sql, "%s%N = %V", i ? ", " : "", column->name, column, column->fill);
+		text_list_add(sql, &lacks, lacks_fill(sql, column));
 	}
-	sql_add(sql, "DELETE FROM %s%T", sql->only, table);
-	end_action(sql, step_empties(step) ? "1 = 1" : sql_end(condition)->sql, !step_empties(step));
+	end_action(sql,
+			   sql_format(sql, "%s AND (%s)",
+						  in_bounds(sql, step->before, step->bounds, step->nbounds),
+						  text_list_join(sql, &lacks, " OR ")),
+			   true);
 }
 
 static void
@@ -202,6 +235,8 @@ sql_step(Sql *sql, const Step *step)
 		sql_rename_table(sql, step->before, step->after);
 	else if (step->kind == STEP_RELABEL)
 		relabel(sql, step);
+	else if (step->kind == STEP_UPDATE)
+		update(sql, step);
 	else if (step_empties(step) && !step->spares_readers && sql->dialect->truncate)
 		sql_finish_about(sql, step->before, sql->dialect->truncate, "only", sql->only);
 	else if (step->kind == STEP_DELETE)
@@ -271,9 +306,5 @@ void
 sql_fill(Sql *sql, const TargetTable *table, const TargetColumn *column)
 {
 	sql_add(sql, "UPDATE %s%T SET %N = %V", sql->only, table, column->name, column, column->fill);
-	end_action(sql,
-			   column->fill ? sql_format(sql, "(%N IS NULL OR NOT (%s))", column->name,
-										 equals_value(sql, column, column->fill))
-							: sql_format(sql, "%N IS NOT NULL", column->name),
-			   false);
+	end_action(sql, lacks_fill(sql, column), false);
 }

@@ -94,6 +94,18 @@ write_reject_duplicate(Error *error)
 	return error_set(error, ERROR_REJECTED, "the target already has a row with that key");
 }
 
+/* Asks for the rows of a table that are like any of these in the match columns, and in bounds. */
+typedef struct Lookup
+{
+	const TargetTable *table;
+	const int *match; /* indexes of the first columns of the key, or of all */
+	int nmatch;
+	const Value *const *rows;
+	size_t nrows;
+	const Bound *bounds;
+	int nbounds;
+} Lookup;
+
 typedef enum EntryKind
 {
 	ENTRY_COPY,
@@ -295,6 +307,13 @@ struct Driver
 	/* Reads every row, in bounded memory, with values in the form in which they were written. */
 	bool (*scan)(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				 Error *error);
+
+	/*
+	 * Optional: visits those rows as scan does, with what this transaction has written. The visitor
+	 * may not use the target.
+	 */
+	bool (*look_up)(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
+					Error *error);
 
 	/*
 	 * Visits about limit more rows of a table with a key, with every other column absent, and moves

@@ -379,7 +379,7 @@ run_table_step(Postgres *postgres, const void *ctx, const Step *step, Error *err
 		((kind == STEP_CREATE || kind == STEP_RENAME) && !make_room(postgres, ctx, step, error)) ||
 		((kind == STEP_CREATE || kind == STEP_ALTER) &&
 		 !postgres_ensure_collations(postgres, step->after, error)) ||
-		((kind == STEP_ALTER || kind == STEP_DELETE || kind == STEP_RELABEL) &&
+		((kind == STEP_ALTER || step_changes_rows(step)) &&
 		 !read_facts(postgres, ctx, step->before, &facts, error)))
 		return false;
 
@@ -434,7 +434,7 @@ name_privilege(const Postgres *postgres, const void *ctx, const Step *step, Erro
 	const char *privilege = "CREATE";
 	const char *cure = text_format(ctx, "GRANT CREATE on the database and the schema TO %s", role);
 
-	if (step->kind == STEP_DELETE || step->kind == STEP_RELABEL)
+	if (step_changes_rows(step))
 	{
 		privilege = step->kind == STEP_DELETE ? "DELETE" : "UPDATE";
 		cure = text_format(ctx, "GRANT %s ON %s TO %s;", privilege,

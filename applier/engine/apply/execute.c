@@ -73,7 +73,7 @@ describe_step(const void *ctx, const Step *step)
 		[STEP_CREATE] = "create",	   [STEP_DROP] = "drop",
 		[STEP_RENAME] = "rename",	   [STEP_ALTER] = "alter",
 		[STEP_DELETE] = "delete from", [STEP_RELABEL] = "rename labels in",
-		[STEP_PROBE] = "read",
+		[STEP_UPDATE] = "update",	   [STEP_PROBE] = "read",
 	};
 
 	if (step->kind == STEP_TYPES)
@@ -96,7 +96,8 @@ execute_step(Pass *pass, const Step *step, Error *error)
 	tracker_make_way(pass->session->tracker, pass->state->catalog, step);
 	if (step->kind == STEP_ALTER || step->kind == STEP_RENAME || step->kind == STEP_DROP)
 		side_make_way(pass->session->side, step->mapping_id);
-	pass->session->upkeep_due |= step->kind != STEP_DELETE && step->kind != STEP_PROBE;
+	pass->session->upkeep_due |=
+		step->kind != STEP_DELETE && step->kind != STEP_UPDATE && step->kind != STEP_PROBE;
 	if (step->kind == STEP_PROBE)
 		ok = probe(pass, ctx, step, error);
 	else

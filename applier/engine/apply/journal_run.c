@@ -11,7 +11,7 @@
 bool
 journal_needs(const Capabilities *can, const Step *step)
 {
-	bool is_row_step = step->kind == STEP_DELETE || step->kind == STEP_RELABEL;
+	bool is_row_step = step_changes_rows(step);
 
 	if (can->rollback == ROLLBACK_ALL || step->kind == STEP_PROBE)
 		return false;

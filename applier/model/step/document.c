@@ -4,7 +4,7 @@
 static const char *const kind_names[] = {
 	[STEP_TYPES] = "types",		[STEP_CREATE] = "create", [STEP_DROP] = "drop",
 	[STEP_RENAME] = "rename",	[STEP_ALTER] = "alter",	  [STEP_DELETE] = "delete",
-	[STEP_RELABEL] = "relabel", [STEP_PROBE] = "probe",
+	[STEP_RELABEL] = "relabel", [STEP_UPDATE] = "update", [STEP_PROBE] = "probe",
 };
 
 static void
@@ -91,7 +91,8 @@ step_load(const void *ctx, const json_t *saved, Step *step)
 			.to = text_copy(ctx, document_text(item, "to")),
 		};
 
-	bool needs_after = kind == STEP_CREATE || kind == STEP_RENAME || kind == STEP_ALTER;
+	bool needs_after =
+		kind == STEP_CREATE || kind == STEP_RENAME || kind == STEP_ALTER || kind == STEP_UPDATE;
 
 	return kind < LENGTH_OF(kind_names) &&
 		   (step->before || kind == STEP_TYPES || kind == STEP_CREATE) &&

@@ -14,6 +14,7 @@ typedef enum StepKind
 	STEP_ALTER,	  /* change the columns and key of "before" to those of "after" */
 	STEP_DELETE,  /* delete from "before": all rows, or those in bounds */
 	STEP_RELABEL, /* replace values in one column of "before" */
+	STEP_UPDATE,  /* give each column of "after" its fill, in the rows of "before" in bounds */
 	STEP_PROBE,	  /* for the engine: if "before" has rows, the mapping needs a copy */
 } StepKind;
 
@@ -46,6 +47,13 @@ static inline bool
 step_empties(const Step *step)
 {
 	return step->kind == STEP_DELETE && step->nbounds == 0;
+}
+
+/* Whether it changes rows, and not the table's shape. */
+static inline bool
+step_changes_rows(const Step *step)
+{
+	return step->kind == STEP_DELETE || step->kind == STEP_RELABEL || step->kind == STEP_UPDATE;
 }
 
 /* The table that a step is about, as it first names it. Not for STEP_TYPES. */
