@@ -137,7 +137,7 @@ open_feeds(const void *ctx, const Arguments *arguments, Applying *applying)
 		Error error;
 
 		log_set_target(arguments->targets[i].name);
-		consumer->pipeline = registry_pipeline(arguments->config, &arguments->targets[i]);
+		consumer->pipeline = registry_pipeline(&arguments->targets[i]);
 		consumer->feed = feed_open(ctx, &consumer->pipeline, &error);
 		if (consumer->feed == NULL)
 		{

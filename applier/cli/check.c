@@ -92,7 +92,7 @@ print_report(const void *ctx, const Config *config, const json_t *report)
 static ExitStatus
 print_script(const void *ctx, const Arguments *arguments)
 {
-	Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[0]);
+	Pipeline pipeline = registry_pipeline(&arguments->targets[0]);
 	Error error;
 	Source *source =
 		pipeline.mode->setup.script ? pipeline_open_source(ctx, &pipeline, &error) : NULL;
@@ -121,7 +121,7 @@ command_check(const void *ctx, const Arguments *arguments)
 		json_object_set_new(report, "trials", json_object());
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
-		Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[i]);
+		Pipeline pipeline = registry_pipeline(&arguments->targets[i]);
 		const json_t *found = check_run(ctx, &pipeline, arguments->thorough);
 		json_t *at_target = json_array();
 

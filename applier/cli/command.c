@@ -48,7 +48,7 @@ command_pipelines(const void *ctx, const Arguments *arguments)
 	Pipeline *pipelines = NEW_ARRAY(ctx, Pipeline, arguments->ntargets);
 
 	for (int i = 0; i < arguments->ntargets; i++)
-		pipelines[i] = registry_pipeline(arguments->config, &arguments->targets[i]);
+		pipelines[i] = registry_pipeline(&arguments->targets[i]);
 	return pipelines;
 }
 

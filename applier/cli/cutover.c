@@ -86,7 +86,7 @@ read_way_back(const void *ctx, const Pipeline *there, const char *path, Error *e
 		{
 			Pipeline *back = NEW(ctx, Pipeline);
 
-			*back = registry_pipeline(config, &config->targets[i]);
+			*back = registry_pipeline(&config->targets[i]);
 			return back;
 		}
 	if (config == NULL)

@@ -27,7 +27,7 @@ command_drop(const void *ctx, const Arguments *arguments)
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
 		const TargetConfig *target = &arguments->targets[i];
-		Pipeline pipeline = registry_pipeline(arguments->config, target);
+		Pipeline pipeline = registry_pipeline(target);
 		Dropped dropped;
 
 		log_set_target(target->name);

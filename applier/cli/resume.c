@@ -45,7 +45,7 @@ static void
 attempt(const void *ctx, const Arguments *arguments, int target, const Resumption *resumption,
 		Attempt *out)
 {
-	Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[target]);
+	Pipeline pipeline = registry_pipeline(&arguments->targets[target]);
 
 	log_set_target(arguments->targets[target].name);
 	out->result = resume_run(ctx, &pipeline, resumption, &out->error);

@@ -167,7 +167,7 @@ command_status(const void *ctx, const Arguments *arguments)
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
 		const char *name = arguments->targets[i].name;
-		Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[i]);
+		Pipeline pipeline = registry_pipeline(&arguments->targets[i]);
 		Error error;
 		json_t *report = status_read(ctx, &pipeline,
 									 arguments->show_values ? STATUS_VALUES : STATUS_PLAIN, &error);

@@ -71,8 +71,9 @@ describe_events(const void *ctx, Scope scope, const json_t *above)
 }
 
 static json_t *
-describe_target(const void *ctx, const Config *config, const TargetConfig *target)
+describe_target(const void *ctx, const TargetConfig *target)
 {
+	const Config *config = target->config;
 	json_t *description = document_object(ctx);
 	json_t *events = describe_events(ctx, (Scope){config, target, NULL}, NULL);
 
@@ -181,7 +182,7 @@ strategies_describe(const void *ctx, const Arguments *arguments)
 
 	for (int i = 0; i < arguments->ntargets; i++)
 		json_object_set(targets, arguments->targets[i].name,
-						describe_target(ctx, arguments->config, &arguments->targets[i]));
+						describe_target(ctx, &arguments->targets[i]));
 	document_set_text(report, "read_mode", arguments->config->read_mode->name);
 	json_object_set(report, "targets", targets);
 	return report;

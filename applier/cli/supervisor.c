@@ -38,7 +38,7 @@ typedef struct Supervisor
 static bool
 report_stray_slots(const Arguments *arguments)
 {
-	const Pipeline pipeline = registry_pipeline(arguments->config, arguments->targets);
+	const Pipeline pipeline = registry_pipeline(arguments->targets);
 	const Stop deadline = {.deadline_ms = clock_ms() + SURVEY_MS};
 	json_t *problems = json_array();
 	json_t *problem;
@@ -204,7 +204,7 @@ hand_over(const Roster *old, Roster *new)
 		int at = find_target(new, name);
 		TargetRun *run = old->runs[i];
 
-		if (at >= 0 && target_run_follows(run, arguments->config, &arguments->targets[at]))
+		if (at >= 0 && target_run_follows(run, &arguments->targets[at]))
 		{
 			new->runs[at] = memory_check(talloc_reference(new, run));
 			continue;

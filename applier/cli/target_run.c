@@ -15,7 +15,7 @@ target_run_new(const void *ctx, const Arguments *arguments, const Config *config
 	TargetRun *run = NEW(ctx, TargetRun);
 
 	memory_check((void *) talloc_reference(run, config));
-	run->pipeline = registry_pipeline(config, target);
+	run->pipeline = registry_pipeline(target);
 	run->pipeline.stats = stats_new(run);
 	run->arguments = arguments;
 	if (earlier)
@@ -119,8 +119,9 @@ target_run_join(TargetRun *run)
 
 /* The digest covers only what shapes the target's tables. */
 bool
-target_run_follows(const TargetRun *run, const Config *config, const TargetConfig *target)
+target_run_follows(const TargetRun *run, const TargetConfig *target)
 {
+	const Config *config = target->config;
 	const Config *old = run->pipeline.scope.config;
 	const TargetConfig *old_target = run->pipeline.scope.target;
 	bool same = text_equal(old_target->digest.hex, target->digest.hex) &&

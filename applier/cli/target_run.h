@@ -41,7 +41,7 @@ void target_run_start(TargetRun *run, sem_t *on_end);
 void target_run_join(TargetRun *run);
 
 /* Whether it would do just the same under that configuration. */
-bool target_run_follows(const TargetRun *run, const Config *config, const TargetConfig *target);
+bool target_run_follows(const TargetRun *run, const TargetConfig *target);
 
 /* Whether it has failed and waits to try again; and tells it not to. */
 bool target_run_has_failed(const TargetRun *run);

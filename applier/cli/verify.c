@@ -112,7 +112,7 @@ command_verify(const void *ctx, const Arguments *arguments)
 
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
-		Pipeline pipeline = registry_pipeline(arguments->config, &arguments->targets[i]);
+		Pipeline pipeline = registry_pipeline(&arguments->targets[i]);
 		Error error;
 
 		log_set_target(arguments->targets[i].name);

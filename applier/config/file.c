@@ -203,11 +203,19 @@ read_target(Reader *reader, const Node *node, Config *config, Places *places)
 	const Node *rate;
 	const Node *scope;
 	const Node *schema;
+	const Node *mode;
+	const Node *mode_names;
 	const Field fields[] = {
-		{"url", &url, true},		 {"strategy", &strategy, false},
-		{"types", &types, false},	 {"parallel_copies", &parallel, false},
-		{"copy_rate", &rate, false}, {"pause_scope", &scope, false},
-		{"schema", &schema, false},	 {0},
+		{"url", &url, true},
+		{"strategy", &strategy, false},
+		{"types", &types, false},
+		{"parallel_copies", &parallel, false},
+		{"copy_rate", &rate, false},
+		{"pause_scope", &scope, false},
+		{"schema", &schema, false},
+		{"mode", &mode, false},
+		{"mode_columns", &mode_names, false},
+		{0},
 	};
 	const char *what =
 		text_format(reader->scratch, "target \"%s\"", reader_show(reader, node->key));
@@ -221,6 +229,8 @@ read_target(Reader *reader, const Node *node, Config *config, Places *places)
 		   node_count(reader, parallel, 64, &target->parallel_copies) &&
 		   node_count(reader, rate, 1000000000, &target->copy_rate) &&
 		   read_pause_scope(reader, scope, target) && read_schema_level(reader, schema, target) &&
+		   config_mode_read(reader, mode, mode_names, &target->mode) &&
+		   (target->mode.mode <= MODE_MIRROR || config_mode_check(reader, mode, config, target)) &&
 		   config_strategy_read(reader, strategy, config, target, NULL, &target->strategy) &&
 		   config_types_read(reader, types, &target->types);
 }
@@ -327,6 +337,20 @@ read_pipeline(Reader *reader, Node *root, Config *config)
 		   approvals_read_places(reader, approvals, config);
 }
 
+static const Config *
+narrow_to_target(const Config *config, const TargetConfig *target)
+{
+	Config *narrow = NEW(config, Config);
+
+	*narrow = *config;
+	narrow->rules = NULL;
+	narrow->nrules = 0;
+	for (int i = 0; i < config->nrules; i++)
+		if (rule_is_for(&config->rules[i], target))
+			*APPEND(narrow, narrow->rules, narrow->nrules) = config->rules[i];
+	return narrow;
+}
+
 Config *
 config_file_read(const void *ctx, const char *path, Error *error)
 {
@@ -343,8 +367,12 @@ config_file_read(const void *ctx, const char *path, Error *error)
 		talloc_free(config);
 		return NULL;
 	}
-	for (int i = 0; i < config->ntargets; i++)
-		config->targets[i].digest = config_identity_digest(config, &config->targets[i]);
+	for (TargetConfig *target = config->targets; target < config->targets + config->ntargets;
+		 target++)
+	{
+		target->config = narrow_to_target(config, target);
+		target->digest = config_identity_digest(target->config, target);
+	}
 	talloc_free(scratch);
 	return config;
 }

@@ -116,26 +116,48 @@ describe_transform(const Transform *transform)
 	return json_pack("[so]", transform->code, columns);
 }
 
+/* What is unset stays out, so that a digest does not change when the file gains a key. */
+static void
+add_mode(json_t *description, const ModeSettings *settings)
+{
+	document_set_text(description, "mode", mode_name(settings->mode));
+	for (int i = 0; i < MODE_COLUMNS; i++)
+		if (settings->names[i])
+			document_append(description, "mode_columns",
+							json_pack("[ss]", mode_columns[i].name, settings->names[i]));
+}
+
 static json_t *
 describe_mapping(const Rule *rule)
 {
-	return memory_check(json_pack("{ss ss? ss? so so}", "match", rule->match, "target_schema",
-								  rule->target_schema, "target_table", rule->target_table,
-								  "columns", describe_columns(rule), "transform",
-								  describe_transform(rule->transform)));
+	json_t *description = memory_check(
+		json_pack("{ss ss? ss? so so}", "match", rule->match, "target_schema", rule->target_schema,
+				  "target_table", rule->target_table, "columns", describe_columns(rule),
+				  "transform", describe_transform(rule->transform)));
+
+	document_set_flag(description, "exclude", rule->excludes);
+	document_set_text(description, "merge_by", rule->merge_by);
+	add_mode(description, &rule->mode);
+	return description;
 }
 
 const char *
 config_identity_difference(const Rule *a, const Rule *b)
 {
-	static const char *const keys[] = {"target_schema", "target_table", "columns", "transform"};
+	static const char *const keys[] = {"target_schema", "target_table", "columns", "transform",
+									   "mode",			"mode_columns", "merge_by"};
 	json_t *first = describe_mapping(a);
 	json_t *second = describe_mapping(b);
 	const char *difference = NULL;
 
 	for (size_t i = 0; i < LENGTH_OF(keys) && difference == NULL; i++)
-		if (!json_equal(json_object_get(first, keys[i]), json_object_get(second, keys[i])))
+	{
+		const json_t *ours = json_object_get(first, keys[i]);
+		const json_t *theirs = json_object_get(second, keys[i]);
+
+		if ((ours || theirs) && !json_equal(ours, theirs))
 			difference = keys[i];
+	}
 	json_decref(first);
 	json_decref(second);
 	return difference;
@@ -150,6 +172,7 @@ config_identity_digest(const Config *config, const TargetConfig *target)
 	json_object_set_new(description, "strategy", describe_strategy(&target->strategy));
 	json_object_set_new(description, "types", describe_types(&config->types));
 	json_object_set_new(description, "target_types", describe_types(&target->types));
+	add_mode(description, &target->mode);
 	for (int i = 0; i < config->nrules; i++)
 	{
 		json_t *rule = document_append(description, "rules", describe_mapping(&config->rules[i]));

@@ -24,6 +24,13 @@ MUST_CHECK bool config_strategy_read(Reader *reader, const Node *node, const Con
 									 const TargetConfig *target, const Rule *rule,
 									 Strategy *strategy);
 
+MUST_CHECK bool config_mode_read(Reader *reader, const Node *mode, const Node *names,
+								 ModeSettings *settings);
+
+/* Refuses the node, which asks for a row mode or a merged table, if the target can have neither. */
+MUST_CHECK bool config_mode_check(Reader *reader, const Node *node, const Config *config,
+								  const TargetConfig *target);
+
 /* Needs the targets. */
 MUST_CHECK bool config_rules_read(Reader *reader, const Node *node, Config *config);
 MUST_CHECK bool config_transform_read(Reader *reader, const Node *node, Rule *rule);

@@ -60,11 +60,11 @@ registry_find_read_mode(const char *name)
 }
 
 Pipeline
-registry_pipeline(const Config *config, const TargetConfig *target)
+registry_pipeline(const TargetConfig *target)
 {
 	return (Pipeline){
-		.scope = {config, target, NULL},
-		.mode = registry_find_read_mode(config->read_mode->name),
+		.scope = {target->config, target, NULL},
+		.mode = registry_find_read_mode(target->config->read_mode->name),
 		.driver = registry_find_driver(target->url),
 		.read_approvals = approvals_read,
 	};

@@ -12,6 +12,6 @@ extern const ReadMode *const registry_read_modes[];
 const Driver *registry_find_driver(const char *url);
 const ReadMode *registry_find_read_mode(const char *name);
 
-Pipeline registry_pipeline(const Config *config, const TargetConfig *target);
+Pipeline registry_pipeline(const TargetConfig *target);
 
 #endif

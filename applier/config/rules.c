@@ -59,6 +59,66 @@ read_cursor(Reader *reader, const Node *cursor, const Node *overlap, const Confi
 }
 
 static bool
+read_rule_targets(Reader *reader, const Node *node, const Config *config, Rule *rule)
+{
+	TextList names = {0};
+
+	if (node == NULL)
+		return true;
+
+	bool is_list = node->kind == NODE_LIST;
+
+	if (is_list && node->count == 0)
+		return reader_fail(reader, node->line, "the rule lists no targets") ||
+			   error_hint(reader->error, "Leave \"targets\" out for a rule that is for all.");
+	for (int i = 0; i < config->ntargets; i++)
+		text_list_add(reader->scratch, &names, config->targets[i].name);
+	for (int i = 0; i < (is_list ? node->count : 1); i++)
+	{
+		Node item = is_list ? node->children[i] : *node;
+		const char *name;
+
+		item.key = node->key;
+		if (!node_text(reader, &item, &name))
+			return false;
+		if (!text_list_has(&names, name))
+			return reader_unknown(reader, item.line, "target", item.written, &names);
+		text_list_add(reader->ctx, &rule->targets, name);
+	}
+	text_list_sort(&rule->targets);
+	return true;
+}
+
+static bool
+read_exclusion(Reader *reader, const Node *node, const Node *exclude, Rule *rule)
+{
+	if (exclude && !node_flag(reader, exclude, &rule->excludes))
+		return false;
+	return !rule->excludes || node->count == 2 + (rule->targets.count > 0) ||
+		   reader_fail(reader, exclude->line, "a rule that excludes tables has other settings") ||
+		   error_hint(reader->error,
+					  "Give it only \"match\" and \"targets\". To leave out a column, "
+					  "write \"exclude: true\" under that column.");
+}
+
+static bool
+check_for_targets(Reader *reader, const Node *node, const Config *config, const Rule *rule)
+{
+	for (int i = 0; node && i < config->ntargets; i++)
+		if (rule_is_for(rule, &config->targets[i]) &&
+			!config_mode_check(reader, node, config, &config->targets[i]))
+			return false;
+	return true;
+}
+
+static bool
+read_merge_by(Reader *reader, const Node *node, const Config *config, Rule *rule)
+{
+	return node_text(reader, node, &rule->merge_by) &&
+		   check_for_targets(reader, node, config, rule);
+}
+
+static bool
 read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 {
 	const Node *match;
@@ -69,6 +129,11 @@ read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 	const Node *transform;
 	const Node *cursor;
 	const Node *overlap;
+	const Node *targets;
+	const Node *exclude;
+	const Node *mode;
+	const Node *mode_names;
+	const Node *merge_by;
 	const Field fields[] = {
 		{"match", &match, true},
 		{"strategy", &strategy, false},
@@ -78,11 +143,21 @@ read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 		{"transform", &transform, false},
 		{"cursor", &cursor, false},
 		{"overlap", &overlap, false},
+		{"targets", &targets, false},
+		{"exclude", &exclude, false},
+		{"mode", &mode, false},
+		{"mode_columns", &mode_names, false},
+		{"merge_by", &merge_by, false},
 		{0},
 	};
 
 	rule->line = node->line;
 	return node_fields(reader, node, "the rule", fields) && read_pattern(reader, match, rule) &&
+		   read_rule_targets(reader, targets, config, rule) &&
+		   read_exclusion(reader, node, exclude, rule) &&
+		   config_mode_read(reader, mode, mode_names, &rule->mode) &&
+		   (rule->mode.mode <= MODE_MIRROR || check_for_targets(reader, mode, config, rule)) &&
+		   read_merge_by(reader, merge_by, config, rule) &&
 		   read_template(reader, schema, rule, &rule->target_schema) &&
 		   read_template(reader, table, rule, &rule->target_table) &&
 		   read_cursor(reader, cursor, overlap, config, rule) &&
@@ -92,12 +167,24 @@ read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 }
 
 static bool
+has_same_reach(const Rule *a, const Rule *b)
+{
+	if (!text_equal(a->match, b->match) || a->excludes != b->excludes ||
+		a->targets.count != b->targets.count)
+		return false;
+	for (int i = 0; i < a->targets.count; i++)
+		if (!text_equal(a->targets.items[i], b->targets.items[i]))
+			return false;
+	return true;
+}
+
+static bool
 check_against_earlier(Reader *reader, const Config *config, const Rule *rule)
 {
 	const Rule *earlier = config->rules;
 
 	/* The first with this pattern stands for all the others, which are known to agree with it. */
-	while (!text_equal(earlier->match, rule->match))
+	while (!has_same_reach(earlier, rule))
 		earlier++;
 
 	const char *difference = earlier == rule ? NULL : config_identity_difference(earlier, rule);
@@ -107,6 +194,19 @@ check_against_earlier(Reader *reader, const Config *config, const Rule *rule)
 					   "the rule on line %d has the same pattern, but differs in \"%s\"",
 					   earlier->line, difference) ||
 		   error_hint(reader->error, "Make them one rule: a table has one mapping.");
+}
+
+/* Exclusions alone do not stand for "every other table", since a rule may be commented out. */
+static bool
+check_selects(Reader *reader, const Node *node, const Config *config, const TargetConfig *target)
+{
+	for (int i = 0; i < config->nrules; i++)
+		if (!config->rules[i].excludes && rule_is_for(&config->rules[i], target))
+			return true;
+	return reader_fail(reader, node->line, "no rule selects tables for target \"%s\"",
+					   target->name) ||
+		   error_hint(reader->error, "To give it every table that is not excluded, add the rule "
+									 "\"- match: '" EVERY_TABLE "'\".");
 }
 
 bool
@@ -134,5 +234,8 @@ config_rules_read(Reader *reader, const Node *node, Config *config)
 			!check_against_earlier(reader, config, rule))
 			return false;
 	}
+	for (int i = 0; i < config->ntargets; i++)
+		if (!check_selects(reader, node, config, &config->targets[i]))
+			return false;
 	return true;
 }

@@ -82,7 +82,8 @@ config_strategy_read(Reader *reader, const Node *node, const Config *config,
 		if (!read_option(reader, options[event], event, &strategy->options[event]))
 			return false;
 		for (int i = 0; i < ntargets; i++)
-			if (!check_offered(reader, options[event], (Scope){config, &targets[i], rule}, event,
+			if ((!rule || rule_is_for(rule, &targets[i])) &&
+				!check_offered(reader, options[event], (Scope){config, &targets[i], rule}, event,
 							   strategy->options[event]))
 				return false;
 	}

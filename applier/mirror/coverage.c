@@ -72,8 +72,8 @@ await_rows(const Covering *covering, SchemaNode *node)
 static void
 cover_unstreamed(const Covering *covering, const Relation *root)
 {
-	if (!selection_matches(covering->mirror->scope.config,
-						   text_format(covering, "%s.%s", root->schema, root->name)))
+	if (!config_selects(covering->mirror->scope.config,
+						text_format(covering, "%s.%s", root->schema, root->name)))
 		spread(covering, root, FATE_LEFT_OUT, "is not replicated");
 	else if (find_holder(covering, root))
 		spread(covering, root, FATE_LEFT_OUT, "has the name of another table at the target");
@@ -87,8 +87,8 @@ cover_table(const Covering *covering, Relation *root)
 
 	root->is_covered = false;
 	if (mapping ? mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD
-				: !selection_matches(covering->mirror->scope.config,
-									 text_format(covering, "%s.%s", root->schema, root->name)))
+				: !config_selects(covering->mirror->scope.config,
+								  text_format(covering, "%s.%s", root->schema, root->name)))
 		spread(covering, root, FATE_LEFT_OUT, "is not replicated");
 	else if (!mapping || !is_level(covering, root, mapping))
 		spread(covering, root, FATE_WAITING, "is not yet as it is at the source");

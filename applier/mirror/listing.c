@@ -20,7 +20,7 @@ is_shown(Scope scope, const Object *object)
 
 	if (object->node->fate == FATE_UNSEEN ||
 		(is_table &&
-		 !selection_matches(scope.config, text_format(ctx, "%s.%s", root->schema, root->name))))
+		 !config_selects(scope.config, text_format(ctx, "%s.%s", root->schema, root->name))))
 		return false;
 	if (scope.target->schema == SCHEMA_INDEXES)
 		return is_table && object->kind == OBJECT_INDEX && !object->relation->parent;

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "model/capabilities.h"
+#include "model/mode.h"
 
 typedef enum Preset
 {
@@ -71,6 +72,10 @@ typedef struct Rule
 	const Transform *transform; /* NULL if there is none */
 	const char *cursor;			/* the column to poll by, or NULL */
 	int overlap;
+	TextList targets; /* the names of those that it is for; with none, all */
+	bool excludes;
+	ModeSettings mode;
+	const char *merge_by; /* the column for the source table's name, or NULL */
 } Rule;
 
 typedef struct Replacement
@@ -116,6 +121,8 @@ typedef struct TargetConfig
 	int copy_rate;	   /* rows a second; 0 for no limit */
 	bool holds_tables; /* pause_scope is "table" */
 	SchemaLevel schema;
+	ModeSettings mode;
+	const struct Config *config; /* the pipeline's, with only the rules that are for this target */
 } TargetConfig;
 
 typedef struct Listen
@@ -154,6 +161,15 @@ typedef struct Config
 	TargetConfig *targets;
 	int ntargets;
 } Config;
+
+/* Whether a rule selects "schema.table", or may do so, and none excludes it. */
+bool config_selects(const Config *config, const char *table);
+
+static inline bool
+rule_is_for(const Rule *rule, const TargetConfig *target)
+{
+	return rule->targets.count == 0 || text_list_has(&rule->targets, target->name);
+}
 
 /* Where a choice applies. */
 typedef struct Scope

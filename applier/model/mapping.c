@@ -79,7 +79,9 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->own_columns = document_flag(saved, "own_columns");
 	mapping->former_oid = (uint32_t) document_integer(saved, "former_oid");
 	mapping->missed_updates = document_flag(saved, "missed_updates");
+	mapping->lacks_past = document_flag(saved, "lacks_past");
 	mapping->inherited_key = document_flag(saved, "inherited_key");
+	mapping->tenant = text_copy(mapping, document_text(saved, "tenant"));
 	mapping->cursor = text_copy(mapping, document_text(saved, "cursor"));
 	mapping->cursor_place = text_copy(mapping, document_text(saved, "cursor_place"));
 	mapping->copy = load_copy_state(saved);
@@ -157,7 +159,9 @@ mapping_save(const Mapping *mapping)
 	document_set_flag(saved, "preserved_rows", mapping->preserved_rows);
 	document_set_flag(saved, "own_columns", mapping->own_columns);
 	document_set_flag(saved, "missed_updates", mapping->missed_updates);
+	document_set_flag(saved, "lacks_past", mapping->lacks_past);
 	document_set_flag(saved, "inherited_key", mapping->inherited_key);
+	document_set_text(saved, "tenant", mapping->tenant);
 	document_set_text(saved, "cursor", mapping->cursor);
 	document_set_text(saved, "cursor_place", mapping->cursor_place);
 	document_set_flag(saved, "needs_copy", mapping_needs_copy(mapping));
@@ -260,7 +264,9 @@ void
 mapping_end_copy(Mapping *mapping)
 {
 	mapping->copy = COPY_NONE;
-	mapping->copy_unsure = mapping->keys_moved = false;
+	mapping->copy_unsure = mapping->keys_moved = mapping->lacks_past = false;
+	for (int i = 0; mapping->table && i < mapping->table->ncolumns; i++)
+		mapping->table->columns[i].unfilled = false;
 	mapping->npartitions = 0;
 	TALLOC_FREE(mapping->progress);
 }
@@ -285,16 +291,44 @@ mapping_row_lacks(const Mapping *mapping, const Row *row, int32_t length)
 }
 
 bool
+mapping_keeps_past(const Mapping *mapping)
+{
+	return mapping->table && mode_of(mapping->table) != MODE_MIRROR && !mapping->lacks_past;
+}
+
+bool
+mapping_has_old_rows(const Mapping *mapping)
+{
+	return mapping->preserved_rows || mapping_keeps_past(mapping);
+}
+
+bool
+mapping_is_merged(const Mapping *mapping)
+{
+	return mapping->table && table_has_origin(mapping->table, ORIGIN_TENANT);
+}
+
+void
+mapping_add_bound(const void *ctx, const Mapping *mapping, Bound **bounds, int *count)
+{
+	const TargetColumn *tenant = table_find_origin(mapping->table, ORIGIN_TENANT);
+
+	if (tenant)
+		*APPEND(ctx, *bounds, *count) = step_bound_of(ctx, tenant, mapping->tenant);
+}
+
+bool
 mapping_preserves(const Mapping *mapping)
 {
-	return mapping->preserved_rows || mapping->own_columns ||
+	return mapping_has_old_rows(mapping) || mapping->own_columns ||
 		   table_has_origin(mapping->table, ORIGIN_KEPT);
 }
 
 bool
 mapping_has_same_rows(const Mapping *mapping)
 {
-	return !mapping->preserved_rows && !mapping->missed_updates && !mapping->transform_digest;
+	return !mapping->preserved_rows && !mapping->missed_updates && !mapping->transform_digest &&
+		   mode_of(mapping->table) == MODE_MIRROR && !mapping_is_merged(mapping);
 }
 
 const TargetColumn *

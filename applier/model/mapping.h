@@ -5,7 +5,7 @@
 #include "model/config.h"
 #include "model/copy/progress.h"
 #include "model/record.h"
-#include "model/table.h"
+#include "model/step/step.h"
 
 typedef enum MappingState
 {
@@ -74,6 +74,7 @@ typedef struct Mapping
 	Binding *kept;		 /* those that the kept columns had, under their last names at the source */
 	int nkept;
 	TargetTable *table;
+	const char *tenant; /* what its rows have in the column of merge_by, or NULL */
 	uint32_t former_oid;
 	int last_column_id;
 	const char *transform_digest;
@@ -82,6 +83,7 @@ typedef struct Mapping
 	bool preserved_rows; /* the target may hold rows that the source lacks */
 	bool own_columns;	 /* when last looked at, it had rows and a column that someone else added */
 	bool missed_updates; /* keyless updates were ignored */
+	bool lacks_past;	 /* its first copy has not ended, so a row mode has nothing to keep yet */
 	bool inherited_key;	 /* the key is that of a watched predecessor */
 
 	CopyState copy;
@@ -163,6 +165,18 @@ const TargetColumn *mapping_find_twin(const Mapping *mapping, int index, const c
 
 /* The same, if it also has the source's name, and the source's type or text for want of that. */
 const TargetColumn *mapping_find_verbatim(const Mapping *mapping, int index, const char **why);
+
+/* Whether it has a row mode, under which it may hold old versions and deleted rows. */
+bool mapping_keeps_past(const Mapping *mapping);
+
+/* Whether it may hold rows that no copy would overwrite, for that reason or by a strategy. */
+bool mapping_has_old_rows(const Mapping *mapping);
+
+/* Whether its target table is one that several may share, under merge_by. */
+bool mapping_is_merged(const Mapping *mapping);
+
+/* Adds the bound that takes in only its own rows, if it is merged. */
+void mapping_add_bound(const void *ctx, const Mapping *mapping, Bound **bounds, int *count);
 
 /* Whether replacing all rows would lose something that a strategy preserved, or a user added. */
 bool mapping_preserves(const Mapping *mapping);

@@ -3,11 +3,16 @@
 #include <strings.h>
 
 static const char *const origin_names[] = {
-	[ORIGIN_SOURCE] = "source",
-	[ORIGIN_KEPT] = "kept",
-	[ORIGIN_COMPUTED] = "computed",
-	[ORIGIN_FOREIGN] = "foreign",
+	[ORIGIN_SOURCE] = "source",	  [ORIGIN_KEPT] = "kept",	  [ORIGIN_COMPUTED] = "computed",
+	[ORIGIN_FOREIGN] = "foreign", [ORIGIN_BEGAN] = "began",	  [ORIGIN_ENDED] = "ended",
+	[ORIGIN_LSN] = "lsn",		  [ORIGIN_TENANT] = "tenant", [ORIGIN_SIBLING] = "sibling",
 };
+
+const char *
+table_origin_name(Origin origin)
+{
+	return origin_names[origin];
+}
 
 TargetTable *
 table_new(const void *ctx, const char *schema, const char *name)
@@ -75,6 +80,7 @@ load_column(const json_t *item)
 		.native = document_flag(item, "native"),
 		.pinned = document_flag(item, "pinned"),
 		.diverged = document_flag(item, "diverged"),
+		.unfilled = document_flag(item, "unfilled"),
 	};
 
 	for (size_t i = 0; i < LENGTH_OF(origin_names); i++)
@@ -136,6 +142,7 @@ table_save(const TargetTable *table)
 		document_set_flag(item, "native", column->native);
 		document_set_flag(item, "pinned", column->pinned);
 		document_set_flag(item, "diverged", column->diverged);
+		document_set_flag(item, "unfilled", column->unfilled);
 	}
 	for (int i = 0; i < table->nkey; i++)
 		document_append(saved, "key", json_integer(table->key[i]));
@@ -216,13 +223,19 @@ table_same_name(const TargetTable *a, const TargetTable *b, bool ignore_case)
 		   names_equal(a->schema, b->schema, ignore_case);
 }
 
-bool
-table_has_origin(const TargetTable *table, Origin origin)
+TargetColumn *
+table_find_origin(const TargetTable *table, Origin origin)
 {
 	for (int i = 0; i < table->ncolumns; i++)
 		if (table->columns[i].origin == origin)
-			return true;
-	return false;
+			return &table->columns[i];
+	return NULL;
+}
+
+bool
+table_has_origin(const TargetTable *table, Origin origin)
+{
+	return table_find_origin(table, origin) != NULL;
 }
 
 char *

@@ -11,6 +11,11 @@ typedef enum Origin
 	ORIGIN_KEPT,	 /* dropped at the source; writes set it to NULL */
 	ORIGIN_COMPUTED, /* by the transform script */
 	ORIGIN_FOREIGN,	 /* someone else's: never written */
+	ORIGIN_BEGAN,	 /* these three are those of model/mode.h */
+	ORIGIN_ENDED,
+	ORIGIN_LSN,
+	ORIGIN_TENANT,	/* the source table's name, in a table that several share */
+	ORIGIN_SIBLING, /* only others of those have it; writes set it to NULL */
 } Origin;
 
 typedef struct TargetColumn
@@ -28,9 +33,11 @@ typedef struct TargetColumn
 	bool native;	   /* it has the source's own type, so every value fits */
 	bool pinned;	   /* the type does not follow the type rules */
 	bool diverged;	   /* a strategy left values that differ from the source's */
+	bool unfilled;	   /* a new rule left it NULL, so what the copy brings is no change to a row */
 
 	/* For the step that alters the table; not stored. */
 	const char *fill; /* what existing rows get in a new column */
+	int fill_from;	  /* in a STEP_UPDATE, the column whose values replace its NULLs; or 0 */
 	bool retyped;	  /* the type is another, even if its name is the same */
 	bool stale;		  /* a rewrite or a copy will bring its values */
 	bool left_domain; /* the source's column no longer has the domain that it had */
@@ -76,8 +83,18 @@ TargetTable *table_own(const void *ctx, bool has_schemas, const char *name);
 /* These return NULL, or -1, if there is no such column. */
 TargetColumn *table_find(const TargetTable *table, int id);
 TargetColumn *table_find_name(const TargetTable *table, const char *name, bool ignore_case);
+TargetColumn *table_find_origin(const TargetTable *table, Origin origin);
 int table_index(const TargetTable *table, int id);
 int *table_key_indexes(const void *ctx, const TargetTable *table);
+
+/* Whether a row that is mapped in full has a value for the column. */
+static inline bool
+table_is_mapped(const TargetColumn *column)
+{
+	return column->origin < ORIGIN_FOREIGN || column->origin > ORIGIN_LSN;
+}
+
+const char *table_origin_name(Origin origin);
 
 bool table_in_key(const TargetTable *table, int id);
 bool table_same_key(const TargetTable *a, const TargetTable *b);

@@ -27,10 +27,58 @@ planner_note_missed_removal(Planner *planner, Mapping *mapping, bool moves_key)
 	mapping->keys_moved |= moves_key;
 }
 
+Step *
+planner_row_step(Planner *planner, StepKind kind, const Mapping *mapping, const TargetTable *table)
+{
+	void *ctx = planner->private->scratch;
+	Step *step = planner_step(planner, kind, mapping->id, table, NULL);
+
+	if (kind == STEP_UPDATE)
+		step->after = table_new(ctx, table->schema, table->name);
+	mapping_add_bound(ctx, mapping, &step->bounds, &step->nbounds);
+	return step;
+}
+
+static Step *
+bounded_step(Planner *planner, StepKind kind, const Mapping *mapping, const Bound *bounds,
+			 int nbounds)
+{
+	Step *step = planner_row_step(planner, kind, mapping, mapping->table);
+
+	for (int i = 0; i < nbounds; i++)
+		*APPEND(planner->private->scratch, step->bounds, step->nbounds) = bounds[i];
+	return step;
+}
+
+/* A version that this very transaction began was never visible, and is deleted. */
+void
+planner_remove_rows(Planner *planner, Mapping *mapping, const Bound *bounds, int nbounds)
+{
+	void *ctx = planner->private->scratch;
+	const TargetColumn *ended = table_find_origin(mapping->table, ORIGIN_ENDED);
+	const TargetColumn *lsn = table_find_origin(mapping->table, ORIGIN_LSN);
+	Step *step =
+		!ended || lsn ? bounded_step(planner, STEP_DELETE, mapping, bounds, nbounds) : NULL;
+
+	if (step && lsn)
+		*APPEND(ctx, step->bounds, step->nbounds) =
+			step_bound_of(ctx, lsn, mode_print_stamp(ctx, planner->stamp, ORIGIN_LSN));
+	if (ended == NULL)
+		return;
+
+	const char *time = mode_print_stamp(ctx, planner->stamp, ORIGIN_ENDED);
+
+	step = bounded_step(planner, STEP_UPDATE, mapping, bounds, nbounds);
+	*APPEND(ctx, step->bounds, step->nbounds) = step_bound_of(ctx, ended, NULL);
+	if (lsn == NULL)
+		table_add(step->after, table_find_origin(mapping->table, ORIGIN_BEGAN))->fill = time;
+	table_add(step->after, ended)->fill = time;
+}
+
 void
 planner_empty(Planner *planner, Mapping *mapping)
 {
-	planner_step(planner, STEP_DELETE, mapping->id, mapping->table, NULL);
+	planner_row_step(planner, STEP_DELETE, mapping, mapping->table);
 	planner_note_empty(planner, mapping);
 }
 
@@ -40,6 +88,7 @@ planner_note_empty(Planner *planner, Mapping *mapping)
 	if (mapping->progress)
 		planner_want_copy(planner, mapping, false);
 	catalog_edit(planner->catalog, mapping);
+	mapping->lacks_past = mapping_needs_copy(mapping);
 	mapping->preserved_rows = mapping->missed_updates = mapping->copy_unsure = false;
 	mapping->own_columns = mapping->keys_moved = false;
 	for (int i = 0; i < mapping->table->ncolumns; i++)
@@ -53,7 +102,7 @@ preserved_question(const Planner *planner, const Mapping *mapping, const char *w
 
 	/* With no key, keeping rows that the source still has would only double them. */
 	bool only_doubles =
-		mapping->table->nkey == 0 && mapping->own_columns && !mapping->preserved_rows;
+		mapping->table->nkey == 0 && mapping->own_columns && !mapping_has_old_rows(mapping);
 
 	return (Question){
 		.event = EVENT_PRESERVED_DATA,
@@ -124,6 +173,7 @@ plan_truncate(Planner *planner, Mapping *mapping, const json_t *partition, const
 											: cause						  ? cause
 																		  : "truncated")
 							  : text_format(ctx, "Table \"%s\" was truncated.", table);
+	question.keeps_rows = mode_of(mapping->table) != MODE_MIRROR;
 	question.is_unchecked = document_flag(partition, "unchecked");
 	if (text_equal(cause, "detached"))
 		planner->private->detached_from = mapping->id;
@@ -136,15 +186,14 @@ plan_truncate(Planner *planner, Mapping *mapping, const json_t *partition, const
 		/* That leaves nothing for a running copy to bring. */
 		if (mapping->copy == COPY_RUNNING)
 			mapping_end_copy(mapping);
-		planner_empty(planner, mapping);
+		planner_remove_rows(planner, mapping, NULL, 0);
+		if (mapping_keeps_past(mapping))
+			mapping->preserved_rows = mapping->missed_updates = false;
+		else
+			planner_note_empty(planner, mapping);
 	}
 	else if (plan_bounds(ctx, planner->scope.target->capabilities, mapping, partition, &bounded))
-	{
-		Step *step = planner_step(planner, STEP_DELETE, mapping->id, mapping->table, NULL);
-
-		step->bounds = bounded.bounds;
-		step->nbounds = bounded.nbounds;
-	}
+		planner_remove_rows(planner, mapping, bounded.bounds, bounded.nbounds);
 	else
 		planner_want_copy(planner, mapping, true);
 }
@@ -190,6 +239,10 @@ plan_keyless(Planner *planner, Mapping *mapping)
 							"any): ALTER TABLE %s REPLICA IDENTITY FULL;",
 							source->nkey ? "" : "give it a primary key, or ", buffer_text(&name)),
 		.mapping_id = mapping->id,
+
+		/* With no key to compare by, each copy would add all rows once more. */
+		.unsound =
+			mapping_keeps_past(mapping) && mapping->table->nkey == 0 ? OPTION_RECOPY : OPTION_UNSET,
 	};
 
 	catalog_edit(planner->catalog, mapping);
@@ -211,6 +264,20 @@ plan_keyless(Planner *planner, Mapping *mapping)
 		planner_want_copy(planner, mapping, true);
 		mapping->copy = COPY_THROTTLED;
 	}
+}
+
+bool
+planner_supersedes_rows(Planner *planner, Scope scope, Mapping *mapping, const char *why)
+{
+	Question question = preserved_question(planner, mapping, why);
+
+	question.hint =
+		"With \"keep\", every row is marked as deleted, and the source's rows are added anew.";
+	if (why && planner_ask(planner, scope, question) != OPTION_KEEP)
+		return false;
+	planner_remove_rows(planner, mapping, NULL, 0);
+	mapping->preserved_rows = false;
+	return true;
 }
 
 static Refill
@@ -244,10 +311,17 @@ plan_load(Planner *planner, Mapping *mapping, bool may_empty)
 	catalog_edit(planner->catalog, mapping);
 	planner_inspect(planner, mapping);
 
+	bool replaces_past =
+		mapping_needs_copy(mapping) && mapping_keeps_past(mapping) && mapping->table->nkey == 0;
+
+	if (replaces_past && planner_supersedes_rows(planner, scope_of(planner, mapping), mapping,
+												 "it has no key to merge a copy by"))
+		return REFILL_INSERT;
+
 	/* The values of the user's own columns are in the row with the old key. */
 	mapping->preserved_rows |= mapping->keys_moved && mapping->own_columns;
 
-	Refill refill = choose_refill(planner, mapping, may_empty);
+	Refill refill = replaces_past ? REFILL_INSERT : choose_refill(planner, mapping, may_empty);
 	bool whole = mapping_needs_copy(mapping);
 	bool spares_readers = mapping->copy != COPY_HALF_DONE;
 
@@ -261,6 +335,7 @@ plan_load(Planner *planner, Mapping *mapping, bool may_empty)
 		plan_sighting(planner, &(Sighting){.table = description_copy(ctx, mapping->source),
 										   .mapping_id = mapping->id});
 		mapping->copy = COPY_HALF_DONE;
+		mapping->lacks_past = true;
 	}
 	for (int i = 0; i < mapping->table->ncolumns && refill == REFILL_MIRROR; i++)
 		mapping->table->columns[i].diverged = false;

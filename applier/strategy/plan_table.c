@@ -115,9 +115,9 @@ is_older(const Planner *planner, const Sighting *sighting)
 	const json_t *old = json_object_get(record_find_change(record, "rename_table", 0), "old");
 
 	return !old ||
-		   selection_matches(planner->scope.config, text_format(planner->private->scratch, "%s.%s",
-																document_text(old, "schema"),
-																document_text(old, "table")));
+		   config_selects(planner->scope.config,
+						  text_format(planner->private->scratch, "%s.%s",
+									  document_text(old, "schema"), document_text(old, "table")));
 }
 
 static void
@@ -161,6 +161,8 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	revision.mapping->state = MAPPING_ACTIVE;
 	revision.mapping->copy = has_rows ? COPY_DUE : COPY_NONE;
 	revision_plan(&revision);
+	revision.mapping->lacks_past =
+		revision.creating && has_rows && !revision.mapping->preserved_rows;
 }
 
 /* Under as_drop a rename pauses as a drop, which "rename" is the obvious answer to. */

@@ -79,6 +79,7 @@ typedef struct Planner
 	bool lacks_source;		  /* there is only a stream, so nothing can be copied */
 	bool accepts_older;		  /* then tables that are older than the stream need no decision */
 	bool previews;			  /* give pending choices their steps */
+	Stamp stamp;			  /* of the changes, for tables with a row mode */
 	Currency source_currency; /* these two, where the servers are at hand */
 	Currency target_currency;
 

@@ -88,7 +88,7 @@ discards(Planner *planner, const Question *question, Option option)
 		case OPTION_REPLACE:
 			return thing;
 		case OPTION_TRUNCATE:
-			return "those rows of the target table";
+			return question->keeps_rows ? NULL : "those rows of the target table";
 		case OPTION_DISCARD:
 			return "the rows and values that only the target has";
 		case OPTION_AS_DROP:

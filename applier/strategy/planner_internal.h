@@ -38,6 +38,7 @@ typedef struct Question
 	int column_id;
 	unsigned unavailable; /* a bit for each option that does not suit the case */
 	Option unsound;		  /* an option that, this once, only an answer may take */
+	bool keeps_rows;	  /* a row mode does, whatever the answer */
 	bool is_unchecked;	  /* the rows of a partition that has left may have wrong NULLs */
 	bool may_reveal;	  /* the change could carry hidden values out, so "safe" pauses */
 	bool leads_to_pause;  /* the option in force raises a pause that an answer to this settles */
@@ -135,8 +136,24 @@ Mapping *plan_masks_recall(const Planner *planner, const Sighting *sighting);
 /* Empties the target table, after which it preserves no rows. */
 void planner_empty(Planner *planner, Mapping *mapping);
 
+/*
+ * Removes the table's rows, or those in the bounds, as the source has lost them. Under a row mode
+ * they are marked, and stay.
+ */
+void planner_remove_rows(Planner *planner, Mapping *mapping, const Bound *bounds, int nbounds);
+
+/* A step that deletes or updates rows, and is bounded to the mapping's own. */
+Step *planner_row_step(Planner *planner, StepKind kind, const Mapping *mapping,
+					   const TargetTable *table);
+
 /* Asks whether to keep every row, where a merge is unsound for this reason. */
 bool planner_keeps_rows(Planner *planner, Scope scope, const Mapping *mapping, const char *why);
+
+/*
+ * Under a row mode, ends all rows so that they can be inserted again. Given a reason, it asks
+ * first, and returns false if they are to be discarded instead.
+ */
+bool planner_supersedes_rows(Planner *planner, Scope scope, Mapping *mapping, const char *why);
 
 /* Asks for leave to discard them, where keeping them is not possible. */
 void planner_discards_rows(Planner *planner, Scope scope, const Mapping *mapping, const char *why);

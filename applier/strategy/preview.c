@@ -53,6 +53,7 @@ preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting
 
 	forced.event = event;
 	forced.option = choice->option;
+	copy->stamp = planner->stamp;
 	copy->decision = planner->decision;
 	copy->source_currency = planner->source_currency;
 	copy->target_currency = planner->target_currency;

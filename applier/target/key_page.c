@@ -117,6 +117,10 @@ key_page_read(KeyPage *page, Target *target, const Dialect *dialect, int ordered
 	const char *start = page->scan->place;
 	const char *after = compare(sql, page, ordered, start, true);
 
+	if (page->scan->nbounds > 0)
+		after =
+			text_format(sql, "%s AND %s", after,
+						sql_in_bounds(sql, page->table, page->scan->bounds, page->scan->nbounds));
 	sql_add(sql, " WHERE %s", after);
 	for (int i = 0; i < ordered; i++)
 		sql_add(sql, "%s%N", i ? ", " : " ORDER BY ", page->keys->columns[i].name);

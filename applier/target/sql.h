@@ -134,6 +134,10 @@ const char *sql_select(const Sql *sql, const TargetTable *table);
 /* The condition that a row of the table has the key of a row of the other, whose name is SQL. */
 const char *sql_same_key(const Sql *sql, const TargetTable *table, const char *other);
 
+/* The condition that a row is within all of the bounds. */
+const char *sql_in_bounds(const Sql *sql, const TargetTable *table, const Bound *bounds,
+						  int nbounds);
+
 /* CREATE TABLE, which is left open for options. The constraints are SQL, or NULL. */
 void sql_add_create(Sql *sql, const TargetTable *table, bool with_key, const char *constraints);
 

@@ -52,6 +52,11 @@ add_one_of(Sql *sql, const TargetColumn *column, const TextList *values)
 {
 	bool is_exact = !sql->dialect->equal || !sql->dialect->equal(sql, column, "", "");
 
+	if (values->count == 1 && values->items[0] == NULL)
+	{
+		sql_add(sql, "%N IS NULL", column->name);
+		return;
+	}
 	sql_add(sql, is_exact ? "(%N IN (" : "(", column->name);
 	for (int i = 0; i < values->count; i++)
 	{
@@ -117,8 +122,8 @@ end_action(Sql *sql, const char *remaining, bool has_where)
 	statement->remaining = remaining;
 }
 
-static const char *
-in_bounds(const Sql *sql, const TargetTable *table, const Bound *bounds, int nbounds)
+const char *
+sql_in_bounds(const Sql *sql, const TargetTable *table, const Bound *bounds, int nbounds)
 {
 	Sql *condition = sql_new(sql, sql->dialect);
 
@@ -134,7 +139,8 @@ void
 sql_delete(Sql *sql, const Step *step)
 {
 	sql_add(sql, "DELETE FROM %s%T", sql->only, step->before);
-	end_action(sql, in_bounds(sql, step->before, step->bounds, step->nbounds), !step_empties(step));
+	end_action(sql, sql_in_bounds(sql, step->before, step->bounds, step->nbounds),
+			   !step_empties(step));
 }
 
 static const char *
@@ -154,13 +160,18 @@ update(Sql *sql, const Step *step)
 	for (int i = 0; i < step->after->ncolumns; i++)
 	{
 		const TargetColumn *column = &step->after->columns[i];
+		const TargetColumn *from = table_find(step->before, column->fill_from);
 
-		sql_add(sql, "%s%N = %V", i ? ", " : "", column->name, column, column->fill);
-		text_list_add(sql, &lacks, lacks_fill(sql, column));
+		sql_add(sql, "%s%N = %s", i ? ", " : "", column->name,
+				from ? sql_name(sql, from->name) : sql_format(sql, "%V", column, column->fill));
+		text_list_add(
+			sql, &lacks,
+			from ? sql_format(sql, "(%N IS NULL AND %N IS NOT NULL)", column->name, from->name)
+				 : lacks_fill(sql, column));
 	}
 	end_action(sql,
 			   sql_format(sql, "%s AND (%s)",
-						  in_bounds(sql, step->before, step->bounds, step->nbounds),
+						  sql_in_bounds(sql, step->before, step->bounds, step->nbounds),
 						  text_list_join(sql, &lacks, " OR ")),
 			   true);
 }

@@ -98,7 +98,7 @@ write_reject_duplicate(Error *error)
 typedef struct Lookup
 {
 	const TargetTable *table;
-	const int *match; /* indexes of the first columns of the key, or of all */
+	const int *match; /* indexes of the first columns of the key; with none, there is one row */
 	int nmatch;
 	const Value *const *rows;
 	size_t nrows;
@@ -165,6 +165,8 @@ typedef struct KeyScan
 	const void *ctx;
 	char *place; /* the driver's own text, in ctx; NULL before the first call, and after the last */
 	int limit;
+	const Bound *bounds; /* the other rows need not be visited */
+	int nbounds;
 } KeyScan;
 
 typedef bool (*StateVisitor)(void *argument, const char *key, const char *value, Error *error);

@@ -16,6 +16,7 @@ typedef struct MappedColumn
 {
 	const TargetColumn *column;
 	int input; /* index into the source's columns, then the computed ones; -1 if there is none */
+	Value constant; /* with no input */
 	const ColumnRule *mask;
 	const TypeRule *replacing;
 	const Type *type; /* NULL if every value fits */
@@ -90,6 +91,9 @@ map_column(RowMap *map, const Selection *selection, int index)
 
 	mapped->column = column;
 	mapped->input = find_input(map->mapping, transform, column);
+	mapped->constant = value_of_text(column->origin == ORIGIN_TENANT ? map->mapping->tenant : NULL);
+	if (column->origin != ORIGIN_KEPT && column->origin < ORIGIN_TENANT)
+		mapped->constant.length = VALUE_ABSENT;
 	mapped->is_key = table_in_key(map->table, column->id);
 	if (column->origin == ORIGIN_SOURCE && mapped->input >= 0 &&
 		map->mapping->bindings[mapped->input].mask != MASK_NONE)
@@ -149,7 +153,7 @@ map_values(const RowMap *map, const Value *input, bool key_only, const Output *o
 	for (int i = 0; i < map->table->ncolumns; i++)
 	{
 		const MappedColumn *mapped = &map->columns[i];
-		Value value = {NULL, mapped->column->origin == ORIGIN_KEPT ? VALUE_NULL : VALUE_ABSENT};
+		Value value = mapped->constant;
 		const char *why = NULL;
 
 		if (key_only && !mapped->is_key)

@@ -132,7 +132,7 @@ recall(void *argument, uint32_t oid, const char *name, const Description **table
 	const Mapping *mapping = catalog_find(feed->worker->session->state->catalog, oid);
 
 	*table = mapping && mapping->state == MAPPING_ACTIVE ? mapping->source : NULL;
-	return mapping || !selection_matches(config, name);
+	return mapping || !config_selects(config, name);
 }
 
 Feed *

@@ -79,7 +79,7 @@ check_exact(const Feed *feed, Error *error)
 {
 	const Description *table = feed->jsonl->inexact;
 
-	if (!table || !selection_matches(feed->worker->pipeline->scope.config, table->qualified))
+	if (!table || !config_selects(feed->worker->pipeline->scope.config, table->qualified))
 		return true;
 	error_format(error, ERROR_FAILED, "a row of \"%s\" has a character that Unicode lacks",
 				 table->qualified);

@@ -58,7 +58,7 @@ check_rules(const Checking *checking, Error *error)
 			checking->source, json_object_get(left_out, "tables"), error))
 		return false;
 	DOCUMENT_EACH(item, left_out, "tables")
-		if (selection_matches(config, document_text(item, "table")))
+		if (config_selects(config, document_text(item, "table")))
 			problem_add(checking->at_source, SEVERITY_NOTE, "\"%s\" is not replicated: %s",
 						document_text(item, "table"), document_text(item, "reason"));
 	return true;

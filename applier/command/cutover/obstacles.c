@@ -68,6 +68,10 @@ check_mapping(const Pipeline *pipeline, const Mapping *mapping, json_t *problems
 	if (mapping->state != MAPPING_ACTIVE)
 		return;
 	check_columns(mapping, problems);
+	if (mode_of(mapping->table) != MODE_MIRROR || mapping_is_merged(mapping))
+		problem_hint(problem_add(problems, SEVERITY_ERROR,
+								 "table \"%s\" has a row mode or is merged", table->qualified),
+					 ANOTHER_TARGET);
 	if (mapping->transform_digest)
 		problem_hint(
 			problem_add(problems, SEVERITY_ERROR, "table \"%s\" has a transform", table->qualified),
@@ -176,7 +180,7 @@ check_tables(const Config *config, const Catalog *catalog, Pq *source, json_t *p
 		const Mapping *mapping = catalog_find(catalog, (uint32_t) pq_integer(source, i, 0));
 
 		if (mapping ? mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD
-					: !selection_matches(config, pq_text(source, i, 1)))
+					: !config_selects(config, pq_text(source, i, 1)))
 			problem_hint(problem_add(problems, SEVERITY_ERROR, "table \"%s\" is not replicated",
 									 pq_text(source, i, 1)),
 						 "Give it a rule and, if it was ignored, name it to \"driftline resync\".");

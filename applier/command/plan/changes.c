@@ -142,7 +142,9 @@ causes(const Ruling *ruling, const Step *step)
 		[OPTION_DISCARD] = STEP_DELETE,
 	};
 
-	return !ruling->column_id && step->kind != STEP_TYPES && step->kind == kinds[ruling->option] &&
+	StepKind kind = step->kind == STEP_UPDATE ? STEP_DELETE : step->kind;
+
+	return !ruling->column_id && kind != STEP_TYPES && kind == kinds[ruling->option] &&
 		   step->mapping_id == (ruling->event == EVENT_IN_THE_WAY ? 0 : ruling->mapping_id);
 }
 

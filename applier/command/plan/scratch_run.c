@@ -17,7 +17,7 @@ static bool
 check_missing(const Scratch *scratch, const Config *config, Error *error)
 {
 	for (int i = 0; i < scratch->missing.count; i++)
-		if (selection_matches(config, scratch->missing.items[i]))
+		if (config_selects(config, scratch->missing.items[i]))
 		{
 			error_format(error, ERROR_FAILED, "table \"%s\" could not be made in the scratch copy",
 						 scratch->missing.items[i]);

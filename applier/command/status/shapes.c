@@ -4,10 +4,6 @@
 static json_t *
 describe_target_column(const TargetTable *table, const TargetColumn *column)
 {
-	static const char *const origins[] = {[ORIGIN_SOURCE] = NULL,
-										  [ORIGIN_KEPT] = "kept",
-										  [ORIGIN_COMPUTED] = "computed",
-										  [ORIGIN_FOREIGN] = "foreign"};
 	json_t *item = json_object();
 
 	document_set_integer(item, "id", column->id);
@@ -16,7 +12,8 @@ describe_target_column(const TargetTable *table, const TargetColumn *column)
 	document_set_flag(item, "key", table_in_key(table, column->id));
 	document_set_flag(item, "not_null", column->not_null);
 	document_set_flag(item, "diverged", column->diverged);
-	document_set_text(item, "origin", origins[column->origin]);
+	if (column->origin != ORIGIN_SOURCE)
+		document_set_text(item, "origin", table_origin_name(column->origin));
 	return item;
 }
 

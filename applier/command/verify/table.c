@@ -33,7 +33,7 @@ verify_table_close(VerifiedTable *table)
 static bool
 is_compared(const TargetColumn *column)
 {
-	return column->origin != ORIGIN_KEPT && !column->diverged;
+	return column->origin <= ORIGIN_COMPUTED && column->origin != ORIGIN_KEPT && !column->diverged;
 }
 
 static void
@@ -145,6 +145,23 @@ visit_target(void *table, Value *values, Error *error)
 	return add_row(table, SIDE_TARGET, values, error);
 }
 
+/* Reads the table's own rows in a merged table, and the live ones under a row mode. */
+static bool
+read_target(VerifiedTable *table, Target *target, Error *error)
+{
+	const TargetTable *shape = table->mapping->table;
+	const TargetColumn *ended = table_find_origin(shape, ORIGIN_ENDED);
+	Bound *bounds = NULL;
+	Lookup lookup = {shape, .rows = &(const Value *){NULL}, .nrows = 1};
+
+	mapping_add_bound(table->map, table->mapping, &bounds, &lookup.nbounds);
+	if (ended)
+		*APPEND(table->map, bounds, lookup.nbounds) = step_bound_of(table->map, ended, NULL);
+	lookup.bounds = bounds;
+	return bounds ? target->driver->look_up(target, &lookup, visit_target, table, error)
+				  : target->driver->scan(target, shape, visit_target, table, error);
+}
+
 /* Returns whether every column is there to be read. */
 static bool
 compare_columns(const VerifiedTable *table, const Capabilities *can, const TargetTable *actual)
@@ -167,7 +184,7 @@ compare_columns(const VerifiedTable *table, const Capabilities *can, const Targe
 			document_append(table->result, "columns",
 							json_sprintf("column \"%s\" is %s, not %s", column->name, found->type,
 										 column->type));
-		if (!is_compared(column))
+		if (!is_compared(column) && column->origin <= ORIGIN_COMPUTED)
 			document_append(table->result, "uncompared_columns", document_string(column->name));
 	}
 	for (int i = 0; i < actual->ncolumns && shape->ncolumns > 0; i++)
@@ -198,7 +215,7 @@ verify_table_read(VerifiedTable *table, const Pipeline *pipeline, Snapshot *snap
 	if (!pipeline->mode->snapshot.scan(snapshot, mapping->source, (Portion){0}, visit_source, table,
 									   moved, error))
 		return false;
-	return *moved || target->driver->scan(target, mapping->table, visit_target, table, error);
+	return *moved || read_target(table, target, error);
 }
 
 void

@@ -10,7 +10,7 @@
 
 #define COMMON_CAPABILITIES                                                              \
 	.rollback = ROLLBACK_ROWS, .names_ignore_case = true, .parse_type = mydb_parse_type, \
-	.map_type = mydb_map_type, .has_indexes = true, .builds_online = true
+	.map_type = mydb_map_type, .has_indexes = true, .updates_rows = true, .builds_online = true
 
 static const Capabilities mysql_capabilities = {
 	.name = "MySQL", COMMON_CAPABILITIES, .types = {COMMON_TYPES, [SEMANTIC_BINARY] = "LONGBLOB"}};
@@ -189,6 +189,7 @@ mydb_savepoint(Target *target, Savepoint action, Error *error)
 		.write = mydb_write,                                                           \
 		.await = mydb_await,                                                           \
 		.scan = mydb_scan,                                                             \
+		.look_up = mydb_look_up,                                                       \
 		.scan_keys = mydb_scan_keys,                                                   \
 	}
 

@@ -169,6 +169,8 @@ bool mydb_write(Target *target, const Write *write, size_t *found, Error *error)
 bool mydb_await(Target *target, bool *missed, Error *error);
 bool mydb_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 			   Error *error);
+bool mydb_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
+				  Error *error);
 bool mydb_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
 					void *argument, Error *error);
 

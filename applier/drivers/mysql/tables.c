@@ -7,7 +7,7 @@
 #include "drivers/mysql/mysql.h"
 #include "drivers/obstacle.h"
 #include "model/value/fit.h"
-#include "target/key_page.h"
+#include "target/lookup.h"
 
 /* Columns of SHOW FULL COLUMNS. */
 enum
@@ -313,4 +313,10 @@ mydb_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisit
 	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
 
 	return key_page_read(page, target, &mydb_dialect, table->nkey, scan_where, error);
+}
+
+bool
+mydb_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *argument, Error *error)
+{
+	return lookup_read(target, lookup, &mydb_dialect, scan_where, visit, argument, error);
 }

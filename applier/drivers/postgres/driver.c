@@ -15,6 +15,7 @@ static const Capabilities capabilities = {
 	.name = "PostgreSQL",
 	.defers_commits = true,
 	.has_indexes = true,
+	.updates_rows = true,
 	.builds_online = true,
 	.has_schemas = true,
 	.name_bytes = 63,
@@ -345,5 +346,6 @@ const Driver postgres_driver = {
 	.write = postgres_write,
 	.await = postgres_await,
 	.scan = postgres_scan,
+	.look_up = postgres_look_up,
 	.scan_keys = postgres_scan_keys,
 };

@@ -37,6 +37,8 @@ bool postgres_write(Target *target, const Write *write, size_t *found, Error *er
 bool postgres_await(Target *target, bool *missed, Error *error);
 bool postgres_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				   Error *error);
+bool postgres_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
+					  Error *error);
 bool postgres_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
 						void *argument, Error *error);
 

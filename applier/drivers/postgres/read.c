@@ -352,9 +352,60 @@ postgres_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowV
 
 	const char *order = text_list_join(sql, &names, ", ");
 
+	sql_add(sql, " WHERE %s", sql_in_bounds(sql, table, scan->bounds, scan->nbounds));
 	if (scan->place)
-		sql_add(sql, " WHERE (%s) %s (%s)", order, relation, text_list_join(sql, &values, ", "));
+		sql_add(sql, " AND (%s) %s (%s)", order, relation, text_list_join(sql, &values, ", "));
 	sql_add(sql, " ORDER BY %s FETCH FIRST %d ROWS WITH TIES", order, scan->limit);
 	return scan_where(target, page->keys, sql_end(sql)->sql, visit_key, page, error) &&
 		   key_page_turn(page);
+}
+
+static const char *
+list_values(const void *ctx, const Lookup *lookup, int column)
+{
+	Buffer array = buffer_make(ctx);
+
+	buffer_add_byte(&array, '{');
+	for (size_t i = 0; i < lookup->nrows; i++)
+	{
+		Value value = lookup->rows[i][column];
+
+		buffer_add_text(&array, i ? ",\"" : "\"");
+		for (int32_t at = 0; at < value.length; at++)
+		{
+			if (value.data[at] == '"' || value.data[at] == '\\')
+				buffer_add_byte(&array, '\\');
+			buffer_add_byte(&array, value.data[at]);
+		}
+		buffer_add_byte(&array, '"');
+	}
+	buffer_add_byte(&array, '}');
+	return buffer_text(&array);
+}
+
+/* The inner SELECTs hide the number of keys, so that the planner looks each one up. */
+bool
+postgres_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
+				 Error *error)
+{
+	SCOPED Sql *sql = sql_new(target, &postgres_dialect);
+	const TargetTable *table = lookup->table;
+	const Layout *layout = layout_read(sql, (Postgres *) target, table, error);
+
+	if (layout == NULL)
+		return false;
+	for (int i = 0; i < lookup->nmatch; i++)
+		sql_add(sql, "%s unnest((SELECT %V::text[])) AS driftline_key_%d", i ? "," : ", (SELECT",
+				NULL, list_values(sql, lookup, lookup->match[i]), i);
+	sql_add(sql, "%s WHERE %s", lookup->nmatch > 0 ? ") AS driftline_keys" : "",
+			sql_in_bounds(sql, table, lookup->bounds, lookup->nbounds));
+	for (int i = 0; i < lookup->nmatch; i++)
+	{
+		const char *name = table->columns[lookup->match[i]].name;
+		const LayoutColumn *column = layout_column(layout, name);
+
+		sql_add(sql, " AND %N %s driftline_key_%d::%s", name, column ? column->equals : "=", i,
+				column ? column->type : "text");
+	}
+	return scan_where(target, table, sql_end(sql)->sql, visit, argument, error);
 }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "drivers/sqlite/sqlite.h"
-#include "target/key_page.h"
+#include "target/lookup.h"
 
 /* How a column's values are bound. Otherwise they are text, which its affinity may convert. */
 typedef enum Storage
@@ -320,4 +320,10 @@ sqlite_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVis
 	SCOPED KeyPage *page = key_page_new(target, table, scan, visit, argument);
 
 	return key_page_read(page, target, &sqlite_dialect, table->nkey, scan_where, error);
+}
+
+bool
+sqlite_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *argument, Error *error)
+{
+	return lookup_read(target, lookup, &sqlite_dialect, scan_where, visit, argument, error);
 }

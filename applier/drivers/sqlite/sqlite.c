@@ -21,6 +21,7 @@ static const Capabilities capabilities = {
 	.notes_losses = true,
 	.orders_dates = true,
 	.has_indexes = true,
+	.updates_rows = true,
 	.types =
 		{
 			[SEMANTIC_BOOLEAN] = "BOOLEAN",
@@ -263,5 +264,6 @@ const Driver sqlite_driver = {
 	.analyze = sqlite_analyze,
 	.write = sqlite_write,
 	.scan = sqlite_scan,
+	.look_up = sqlite_look_up,
 	.scan_keys = sqlite_scan_keys,
 };

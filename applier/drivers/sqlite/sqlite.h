@@ -98,6 +98,8 @@ const char *sqlite_or_abort(const void *ctx, const char *statement);
 bool sqlite_write(Target *target, const Write *write, size_t *found, Error *error);
 bool sqlite_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 				 Error *error);
+bool sqlite_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
+					Error *error);
 bool sqlite_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
 					  void *argument, Error *error);
 

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "drivers/warehouse/warehouse.h"
-#include "target/key_page.h"
+#include "target/lookup.h"
 
 typedef struct Reading
 {
@@ -202,4 +202,12 @@ warehouse_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, Row
 
 	return key_page_read(page, target, &vendor->dialect, warehouse_indexable(vendor, table),
 						 scan_where, error);
+}
+
+bool
+warehouse_find_rows(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
+					Error *error)
+{
+	return lookup_read(target, lookup, &((Warehouse *) target)->vendor->dialect, scan_where, visit,
+					   argument, error);
 }

@@ -134,6 +134,6 @@ const char *warehouse_map_type(const void *ctx, const Vendor *vendor, Semantic s
 
 /* Each read is a statement by itself, and so holds no lock that the applier could wait for. */
 #define WAREHOUSE_CAPABILITIES \
-	.lacks_snapshots = true, .parse_type = parse_type, .map_type = map_type
+	.updates_rows = true, .lacks_snapshots = true, .parse_type = parse_type, .map_type = map_type
 
 #endif

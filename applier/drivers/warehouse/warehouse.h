@@ -161,6 +161,8 @@ bool warehouse_inspect(Target *target, const void *ctx, const TargetTable *name,
 					   TargetTable **found, bool *has_rows, Error *error);
 bool warehouse_scan(Target *target, const TargetTable *table, RowVisitor visit, void *argument,
 					Error *error);
+bool warehouse_find_rows(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
+						 Error *error);
 bool warehouse_scan_keys(Target *target, const TargetTable *table, KeyScan *scan, RowVisitor visit,
 						 void *argument, Error *error);
 
@@ -252,6 +254,7 @@ bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Err
 		.lacks_key = warehouse_lacks_key,                                               \
 		.write = warehouse_write,                                                       \
 		.scan = warehouse_scan,                                                         \
+		.look_up = warehouse_find_rows,                                                 \
 		.scan_keys = warehouse_scan_keys,                                               \
 	}
 

@@ -101,7 +101,8 @@ execute_step(Pass *pass, const Step *step, Error *error)
 	if (step->kind == STEP_PROBE)
 		ok = probe(pass, ctx, step, error);
 	else
-		ok = (step->kind != STEP_ALTER || fit_fills(step->after, can, step->after, error)) &&
+		ok = ((step->kind != STEP_ALTER && step->kind != STEP_UPDATE) ||
+			  fit_fills(step->after, can, step->after, error)) &&
 			 (step->kind != STEP_RELABEL || fit_labels(can, step, error)) &&
 			 target->driver->run(target, step, error);
 	failpoint("step-done");

@@ -167,12 +167,15 @@ give_up_rows(Pass *pass, const Step *step, Error *error)
 	Planner *planner = pass->planner;
 	Mapping *mapping = catalog_get(pass->state->catalog, step->mapping_id);
 
-	if (step->kind != STEP_ALTER || !mapping || !mapping->table || !mapping->preserved_rows ||
+	if (step->kind != STEP_ALTER || !mapping || !mapping->table || !mapping_has_old_rows(mapping) ||
 		!planner_gives_up_rows(planner, planner->scope, mapping))
 		return true;
+
+	Step deletion = {STEP_DELETE, step->mapping_id, step->before};
+
+	mapping_add_bound(pass, mapping, &deletion.bounds, &deletion.nbounds);
 	planner_want_copy(planner, mapping, false);
-	if (!pass_checkpoint(pass, error) ||
-		!execute_step(pass, &(Step){STEP_DELETE, step->mapping_id, step->before}, error))
+	if (!pass_checkpoint(pass, error) || !execute_step(pass, &deletion, error))
 		return false;
 	planner_note_empty(planner, mapping);
 	return pass_checkpoint(pass, error);

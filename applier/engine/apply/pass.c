@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
+#include "engine/monitor/progress.h"
 
 /* Commits that follow a durable one by less than this do not wait for the target's disk. */
 #define DEFER_MS 200
@@ -41,7 +42,6 @@ pass_new(Session *session, const Work *work, bool planning)
 	pass->work = work;
 	pass->planning = planning;
 	pass->committed_head = state->head;
-	state->target->cause = (Begin){.position = state->head.position};
 	state->target->catalog = state->catalog;
 	state->target->may_defer = may_defer(session, work);
 	pass->counter = counter_new(pass);
@@ -56,7 +56,25 @@ pass_new(Session *session, const Work *work, bool planning)
 	pass->planner->target_currency = state->target->currency;
 	if (session->source)
 		pass->planner->source_currency = session->source->currency;
+	pass_set_cause(pass, NULL);
 	return pass;
+}
+
+/*
+ * Outside the stream, a change counts as made just before the next transaction. So does one that a
+ * copy has held back, since the copy's own rows come before it.
+ */
+void
+pass_set_cause(Pass *pass, const Begin *begin)
+{
+	const Head *head = &pass->state->head;
+	Stamp stamp = {head->position - (head->position > 0), progress_complete_at(head)};
+
+	if (begin && begin->position >= head->position)
+		stamp = (Stamp){begin->position, begin->time};
+	pass->state->target->cause = begin ? *begin : (Begin){.position = head->position};
+	pass->planner->stamp = stamp;
+	writer_stamp(pass->session->writer, stamp);
 }
 
 bool

@@ -49,6 +49,9 @@ typedef struct Work
 /* The pass belongs to the session. It does not begin a transaction at the target. */
 Pass *pass_new(Session *session, const Work *work, bool planning);
 
+/* Says which transaction the rows and steps that follow are of; NULL for none. */
+void pass_set_cause(Pass *pass, const Begin *begin);
+
 /* Writes the rows so far. Call it before any call of the planner that may alter a table. */
 MUST_CHECK bool pass_prepare(Pass *pass, Error *error);
 

@@ -76,7 +76,7 @@ run_transaction(Pass *pass, Group *group, const Transaction *transaction, Error 
 {
 	State *state = pass->state;
 
-	state->target->cause = transaction->begin;
+	pass_set_cause(pass, &transaction->begin);
 	counter_begin(pass->counter, transaction->begin.position, state->bookmark, state->catalog);
 	for (uint64_t offset = transaction->from; offset < transaction->to;)
 	{

@@ -63,6 +63,7 @@ aside_is_ready(Aside *aside, const Mapping *mapping)
 	{
 		aside->deletion = (Step){STEP_DELETE, mapping->id, table_copy(aside, mapping->table),
 								 .spares_readers = true};
+		mapping_add_bound(aside, mapping, &aside->deletion.bounds, &aside->deletion.nbounds);
 		aside->is_deleting = thread_start(&aside->thread, delete_rows, aside, &aside->error);
 	}
 	if (aside->is_deleting && pthread_tryjoin_np(aside->thread, NULL) == 0)

@@ -47,7 +47,6 @@ static bool
 replay(Load *load, Error *error)
 {
 	Pass *pass = load->pass;
-	Target *target = pass->state->target;
 	Spool *log = load->attempt->track->log;
 	uint64_t end = load->replayed + REPLAY_BYTES;
 	Value space[2 * RECORD_MAX_COLUMNS];
@@ -56,20 +55,24 @@ replay(Load *load, Error *error)
 	{
 		Record record;
 		Row row;
+		Begin cause;
 
 		if (!spool_read(log, &load->replayed, &record, error) ||
 			!(record_is_row(record) ? record_row(record, &row, space, error)
-									: record_begin(record, &target->cause, error)))
+									: record_begin(record, &cause, error)))
 			return false;
 		if (!record_is_row(record))
+		{
+			pass_set_cause(pass, &cause);
 			continue;
+		}
 
 		/* Removals were not held back from a table with preserved rows. */
 		row.use = load->mapping->progress->merges ? ROW_MERGE : ROW_APPLY;
 		if (!row_apply(pass, load->mapping, &row, 0, error))
 			return false;
 	}
-	target->cause = (Begin){.position = pass->state->head.position};
+	pass_set_cause(pass, NULL);
 	return true;
 }
 
@@ -92,7 +95,7 @@ choose_refill(Load *load, Refill *refill, Error *error)
 		return false;
 	TALLOC_FREE(track->aside);
 	if (has_rows && !polls && mapping->source->nkey == 0 && mapping->table->nkey == 0 &&
-		!load->job->avoids_aside && !pass->planning)
+		mode_of(mapping->table) == MODE_MIRROR && !load->job->avoids_aside && !pass->planning)
 		track->aside = aside_open(track, pass->session);
 	*refill =
 		plan_load(pass->planner, mapping, !has_rows || (load->attempt->is_single && !track->aside));
@@ -105,7 +108,8 @@ choose_refill(Load *load, Refill *refill, Error *error)
 	 * With no stream, nothing waits while the old rows are replaced at once. With no key, rows that
 	 * are added to preserved ones could not be taken out again after a crash.
 	 */
-	load->is_atomic = (polls && has_rows) || (*refill == REFILL_MERGE && mapping->table->nkey == 0);
+	load->is_atomic =
+		(polls && has_rows) || (mapping_has_old_rows(mapping) && mapping->table->nkey == 0);
 	return work_run_steps(pass, error);
 }
 
@@ -130,8 +134,8 @@ begin(Load *load, Error *error)
 		.figures.estimate = chunk->estimate,
 		.place = read_place_copy(progress, chunk->request.from ? *chunk->request.from : chunk->all),
 		.horizon = load->attempt->is_single ? 0 : chunk->horizon,
-		.is_fresh =
-			load->attempt->is_whole && refill == REFILL_INSERT && !load->attempt->goes_aside,
+		.is_fresh = load->attempt->is_whole && refill == REFILL_INSERT &&
+					!mapping_keeps_past(mapping) && !load->attempt->goes_aside,
 		.merges = refill != REFILL_INSERT,
 	};
 	if (progress->figures.estimate == 0)
@@ -200,8 +204,8 @@ static bool
 write_rows(Load *load, const Chunk *chunk, Error *error)
 {
 	CopyShared *shared = load->job->shared;
-	Slice slice = {load->mapping,	 load->task->overlay, refill_of(load), &chunk->rows, 0,
-				   chunk->rows.count};
+	Slice slice = {load->mapping,	  load->task->overlay,		 refill_of(load), &chunk->rows, 0,
+				   chunk->rows.count, load->pass->planner->stamp};
 
 	if (load->is_written)
 		return true;

@@ -10,6 +10,8 @@ typedef struct Paging
 	RowLines *keys;
 	const int *columns;
 	int ncolumns;
+	const TargetColumn *tenant; /* or NULL */
+	size_t last;				/* where the last of the keys begins */
 	Buffer space;
 } Paging;
 
@@ -55,14 +57,35 @@ prune_list_keys(Job *job, Error *error)
 	return track->present != NULL;
 }
 
+/* The places of the columns that the target's key has from the source's. */
+static int *
+list_key(const void *ctx, const TargetTable *table, int *count)
+{
+	int *places = table_key_indexes(ctx, table);
+
+	*count = 0;
+	for (int i = 0; i < table->nkey; i++)
+		if (table->columns[places[i]].origin == ORIGIN_SOURCE)
+			places[(*count)++] = places[i];
+	return places;
+}
+
+/* A row's versions come one after another, and its key is listed once. */
 static bool
 add_target_key(void *argument, Value *row, Error *error)
 {
 	Paging *paging = argument;
+	const Mapping *mapping = job_mapping(paging->task->job);
+	Value line = row_line_of(&paging->space, row, paging->columns, paging->ncolumns);
 
 	(void) error;
-	row_lines_add(paging->keys,
-				  (RowLine){row_line_of(&paging->space, row, paging->columns, paging->ncolumns)});
+	if ((paging->tenant &&
+		 !value_is(row[paging->tenant - mapping->table->columns], mapping->tenant)) ||
+		(paging->keys->count > 0 &&
+		 value_equal(line, row_lines_next(paging->keys, &(size_t){paging->last}).text)))
+		return true;
+	paging->last = paging->keys->data.length;
+	row_lines_add(paging->keys, (RowLine){line});
 	return true;
 }
 
@@ -74,12 +97,15 @@ read_target_keys(Pass *pass, void *argument, Error *error)
 	Target *target = pass->state->target;
 	const TargetTable *table = job_mapping(task->job)->table;
 	KeyScan scan = {task, text_copy(task, paging->from), task->job->chunk_rows};
+	Bound *bounds = NULL;
 
 	if (pass->planning)
 		return true;
+	mapping_add_bound(pass, job_mapping(task->job), &bounds, &scan.nbounds);
+	scan.bounds = bounds;
 	*paging->keys = (RowLines){buffer_make(task)};
-	paging->columns = table_key_indexes(pass, table);
-	paging->ncolumns = table->nkey;
+	paging->columns = list_key(pass, table, &paging->ncolumns);
+	paging->tenant = table_find_origin(table, ORIGIN_TENANT);
 	paging->space = buffer_make(pass);
 
 	bool ok = target->driver->scan_keys(target, table, &scan, add_target_key, paging, error);
@@ -185,7 +211,9 @@ remove_lost(Pass *pass, Task *task, Error *error)
 	Present present = present_of(pass, task);
 	const TargetTable *table = present.mapping->table;
 	const RowLines *keys = &task->target_keys;
-	const int *columns = table_key_indexes(pass, table);
+	const TargetColumn *tenant = table_find_origin(table, ORIGIN_TENANT);
+	int ncolumns;
+	const int *columns = list_key(pass, table, &ncolumns);
 	Value *row = NEW_ARRAY(pass, Value, table->ncolumns);
 	Buffer space = buffer_make(pass);
 
@@ -198,8 +226,11 @@ remove_lost(Pass *pass, Task *task, Error *error)
 		Value key;
 		bool is_listed = false;
 
-		if (!row_line_spread(line, &space, columns, table->nkey, row, table->ncolumns, error) ||
-			!writer_target_key(present.writer, present.mapping, row, &key, error) ||
+		if (!row_line_spread(line, &space, columns, ncolumns, row, table->ncolumns, error))
+			return false;
+		if (tenant)
+			row[tenant - table->columns] = value_of_text(present.mapping->tenant);
+		if (!writer_target_key(present.writer, present.mapping, row, &key, error) ||
 			(present.listed && !key_set_has(present.listed, key, &is_listed, error)))
 			return false;
 		if (!is_listed && !key_map_find(present.found, key) &&

@@ -10,6 +10,7 @@ slice_write(const Slice *slice, Writer *writer, Error *error)
 	size_t offset = slice->offset;
 	bool ok = true;
 
+	writer_stamp(writer, slice->stamp);
 	for (int i = 0; ok && i < slice->count; i++)
 	{
 		RowLine line = row_lines_next(slice->rows, &offset);

@@ -14,6 +14,7 @@ typedef struct Slice
 	const RowLines *rows;
 	size_t offset;
 	int count;
+	Stamp stamp;
 } Slice;
 
 /* Gives the rows to the writer, and does not flush it. */

@@ -114,7 +114,7 @@ add_refused(Rejection *rejection, const Driver *driver, const Planner *planner)
 	for (int i = 0; i < catalog_count_changes(catalog); i++)
 		if (catalog_change(catalog, i).id == rejection->mapping_id)
 			add_by_hand_sql(rejection, &rejection->needs, driver, catalog_change(catalog, i));
-	rejection->has_preserved_rows = after && after->preserved_rows;
+	rejection->has_preserved_rows = after && mapping_has_old_rows(after);
 }
 
 static ErrorText

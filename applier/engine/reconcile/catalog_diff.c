@@ -133,7 +133,7 @@ plan_table(CatalogDiff *diff, const Description *table, bool if_mapped, Error *e
 
 	/* What new rules select is for the scan that follows. */
 	if (!mapping && (state->head.scan != SCAN_NONE ||
-					 !selection_matches(diff->session->pipeline->scope.config, table->qualified)))
+					 !config_selects(diff->session->pipeline->scope.config, table->qualified)))
 		return true;
 	return plan_difference(diff, mapping ? mapping->source : NULL, table, NULL, error);
 }

@@ -8,7 +8,7 @@
 #include "model/record.h"
 #include "target/target.h"
 
-/* Version 2 has held tables, which version 1 would misread. It reads version 1 as it is. */
+/* Version 1 would misread held tables, row modes and merged tables. This one reads it as it is. */
 #define STATE_VERSION 2
 
 #define KEY_HEAD "head"

@@ -74,10 +74,12 @@ fit_index(const void *ctx, const Mapping *mapping, const SourceIndex *index)
 static bool
 repeats_key(const TargetTable *table, const TargetTable *keyed, bool in_any_order)
 {
-	for (int i = 0; i < keyed->nkey && keyed->nkey == table->nkey; i++)
+	int count = table->nkey - (table->nkey > 0 && mode_of(table) == MODE_HISTORY);
+
+	for (int i = 0; i < keyed->nkey && keyed->nkey == count; i++)
 		if (in_any_order ? !table_in_key(table, keyed->key[i]) : table->key[i] != keyed->key[i])
 			return false;
-	return keyed->nkey == table->nkey;
+	return keyed->nkey == count;
 }
 
 static void

@@ -12,6 +12,16 @@ typedef enum Before
 	BEFORE_EITHER,
 } Before;
 
+/* The order in which a batch is written. */
+typedef enum Turn
+{
+	TURN_DELETES,
+	TURN_MARKED_UPDATES,
+	TURN_MARKED,
+	TURN_REST,
+	TURN_LATE_DELETES,
+} Turn;
+
 typedef struct Entry
 {
 	struct Entry *next;
@@ -43,6 +53,7 @@ struct Batch
 	bool has_unsure_keys; /* of inserts, which the target must refuse if it has them */
 	bool expects_same;
 	bool splits_updates;
+	int marker;			/* as batch_put_first takes it, or -1 */
 	bool inserts_first; /* with no key, a delete may be of a row that the batch inserts */
 };
 
@@ -64,31 +75,9 @@ batch_new(const void *ctx, const TargetTable *table, Arena *arena)
 
 	batch->table = table;
 	batch->arena = arena;
+	batch->marker = -1;
 	batch->key = table_key_indexes(batch, table);
 	return batch;
-}
-
-/* Absent values are taken from the earlier row, if there is one. */
-static Value *
-copy_row(const Batch *batch, const Value *row, const Value *earlier)
-{
-	int count = batch->table->ncolumns;
-	size_t size = (size_t) count * sizeof(Value);
-
-	for (int i = 0; i < count; i++)
-		size += row[i].length > 0 ? (size_t) row[i].length : 0;
-
-	Value *copy = arena_alloc(batch->arena, size);
-	char *data = (char *) (copy + count);
-
-	for (int i = 0; i < count; i++)
-	{
-		copy[i] =
-			earlier && row[i].length == VALUE_ABSENT ? earlier[i] : (Value){data, row[i].length};
-		if (row[i].length > 0)
-			data = mempcpy(data, row[i].data, (size_t) row[i].length);
-	}
-	return copy;
 }
 
 static Entry *
@@ -97,7 +86,7 @@ add_entry(Batch *batch, Change change, const Value *row)
 	Entry *entry = arena_alloc(batch->arena, sizeof(Entry));
 
 	*entry = (Entry){
-		.row = copy_row(batch, row, NULL),
+		.row = value_copy_row(batch->arena, row, batch->table->ncolumns, NULL),
 		.before = change == CHANGE_INSERT ? BEFORE_ABSENT
 				  : change < CHANGE_PUT	  ? BEFORE_PRESENT
 										  : BEFORE_EITHER,
@@ -116,7 +105,8 @@ combine(const Batch *batch, Entry *entry, Change change, const Value *row)
 					  : change == CHANGE_UPDATE || change == CHANGE_DELETE)
 		return false;
 	if (change != CHANGE_DELETE && change != CHANGE_REMOVE)
-		entry->row = copy_row(batch, row, entry->exists ? entry->row : NULL);
+		entry->row = value_copy_row(batch->arena, row, batch->table->ncolumns,
+									entry->exists ? entry->row : NULL);
 	entry->exists = change != CHANGE_DELETE && change != CHANGE_REMOVE;
 	return true;
 }
@@ -214,6 +204,12 @@ batch_split_updates(Batch *batch, bool splits)
 	batch->splits_updates = splits;
 }
 
+void
+batch_put_first(Batch *batch, int marker)
+{
+	batch->marker = marker;
+}
+
 bool
 batch_has_inserts(const Batch *batch)
 {
@@ -265,10 +261,21 @@ describe_write(const void *ctx, const Batch *batch, WriteKind kind, const Value 
 	return write;
 }
 
+/* Deletes go first, since two spellings of a key may be one key to the target. */
+static Turn
+turn_of(const Batch *batch, const Entry *entry)
+{
+	if (!entry->exists)
+		return batch->inserts_first ? TURN_LATE_DELETES : TURN_DELETES;
+	if (batch->marker < 0 || entry->row[batch->marker].length < 0)
+		return TURN_REST;
+	return entry->before == BEFORE_PRESENT ? TURN_MARKED_UPDATES : TURN_MARKED;
+}
+
 static bool
 is_alike(const Batch *batch, const Entry *a, const Entry *b)
 {
-	if (a->before != b->before || a->exists != b->exists)
+	if (a->before != b->before || turn_of(batch, a) != turn_of(batch, b))
 		return false;
 	for (int i = 0; i < batch->table->ncolumns && (a->exists || batch->table->nkey == 0); i++)
 		if ((a->row[i].length == VALUE_ABSENT) != (b->row[i].length == VALUE_ABSENT))
@@ -357,6 +364,14 @@ split_updates(Batch *batch)
 	}
 }
 
+static bool
+has_turn(const Batch *batch, Turn turn)
+{
+	if (turn == TURN_DELETES || turn == TURN_LATE_DELETES)
+		return batch->has_deletes;
+	return turn == TURN_REST || batch->marker >= 0;
+}
+
 bool
 batch_flush(Batch *batch, Target *target, Error *error)
 {
@@ -365,10 +380,10 @@ batch_flush(Batch *batch, Target *target, Error *error)
 	if (batch->splits_updates)
 		split_updates(batch);
 
-	/* Deletes go first, since two spellings of a key may be one key to the target. */
-	for (int round = batch->has_deletes ? 0 : 1; round < 2; round++)
-		for (Entry *entry = batch->first; entry && ok && batch->count > 0; entry = entry->next)
-			if (!entry->written && entry->exists == (round != batch->inserts_first) &&
+	for (Turn turn = TURN_DELETES; turn <= TURN_LATE_DELETES; turn++)
+		for (Entry *entry = has_turn(batch, turn) ? batch->first : NULL;
+			 entry && ok && batch->count > 0; entry = entry->next)
+			if (!entry->written && turn_of(batch, entry) == turn &&
 				(entry->exists || entry->before != BEFORE_ABSENT))
 				ok = write_group(batch, target, entry, error);
 	clear(batch);

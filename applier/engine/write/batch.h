@@ -32,6 +32,9 @@ void batch_expect_same(Batch *batch);
  */
 void batch_split_updates(Batch *batch, bool splits);
 
+/* Has rows with a value in that column written before other inserts and updates, as deletes are. */
+void batch_put_first(Batch *batch, int marker);
+
 /* Whether it inserts any row into a table that has no key. */
 bool batch_has_inserts(const Batch *batch);
 

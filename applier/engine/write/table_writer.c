@@ -1,7 +1,5 @@
 #include "engine/write/table_writer.h"
 
-#include "model/value/fit.h"
-
 bool
 table_writer_identifies(const Mapping *mapping, const Row *row)
 {
@@ -21,14 +19,23 @@ bool
 table_writer_flush(TableWriter *writer, Error *error)
 {
 	writer->is_inspected = false;
-	return batch_flush(writer->batch, writer->target, error);
+	return writer->versions ? versions_flush(writer->versions, error)
+							: batch_flush(writer->batch, writer->target, error);
+}
+
+static bool
+write_now(TableWriter *writer, const Value *old, const Value *row, bool *found, Error *error)
+{
+	return writer->versions
+			   ? versions_write_now(writer->versions, old, row, found, error)
+			   : batch_write_now(writer->batch, writer->target, old, row, found, error);
 }
 
 static bool
 is_complete(const TableWriter *writer, const Value *row)
 {
 	for (int i = 0; i < writer->table->ncolumns; i++)
-		if (row[i].length == VALUE_ABSENT && writer->table->columns[i].origin != ORIGIN_FOREIGN)
+		if (row[i].length == VALUE_ABSENT && table_is_mapped(&writer->table->columns[i]))
 			return false;
 	return true;
 }
@@ -86,6 +93,8 @@ add(TableWriter *writer, Change change, const Value *row, Error *error)
 {
 	bool removes = change == CHANGE_DELETE || change == CHANGE_REMOVE;
 
+	if (writer->versions)
+		return versions_add(writer->versions, change, row, false, error);
 	if (!writer->is_careful || change == CHANGE_INSERT || change == CHANGE_LOAD)
 		return add_to_batch(writer, change, row, error);
 	if (removes || writer->table->nkey == 0)
@@ -132,8 +141,7 @@ check_key_is_free(TableWriter *writer, const Value *row, Error *error)
 
 	if (!writer->guards_key || !row_map_may_share_key(writer->map, row))
 		return true;
-	return batch_write_now(writer->batch, writer->target, row, NULL, &found, error) &&
-		   (!found || write_reject_duplicate(error));
+	return write_now(writer, row, NULL, &found, error) && (!found || write_reject_duplicate(error));
 }
 
 static bool
@@ -193,7 +201,7 @@ change_keyless(TableWriter *writer, const Value *source, const Value *new, Error
 	/* The row has the source's values if it has been written since; else NULLs, or old values. */
 	for (int32_t blank = VALUE_NULL; !found && blank >= VALUE_ABSENT - 1; blank--)
 	{
-		if (!batch_write_now(writer->batch, writer->target, old, new, &found, error))
+		if (!write_now(writer, old, new, &found, error))
 			return false;
 		blank_diverged(writer, old, blank < VALUE_ABSENT ? VALUE_ABSENT : blank);
 	}
@@ -239,7 +247,7 @@ update_in_place(TableWriter *writer, const Value *key, const Value *row, bool mo
 	if (!moves && !is_lenient(writer))
 		return add(writer, CHANGE_UPDATE, row, error);
 	if ((moves && !make_room(writer, key, row, error)) ||
-		!batch_write_now(writer->batch, writer->target, key, row, &found, error))
+		!write_now(writer, key, row, &found, error))
 		return false;
 	if (found || !is_lenient(writer))
 		return found || batch_missed(error);
@@ -307,7 +315,7 @@ table_writer_change(TableWriter *writer, const Row *source, Error *error)
 		return change_keyed(writer, source, error);
 	if (source->old && source->new && !look_for_own_columns(writer, error))
 		return false;
-	if (source->old && source->new && writer->has_own_columns)
+	if (source->old && source->new && (writer->has_own_columns || writer->versions))
 		return update_keyless(writer, source, error);
 	if (source->old && !change_keyless(writer, source->old, NULL, error))
 		return false;
@@ -349,34 +357,18 @@ table_writer_refill(TableWriter *writer, Refill refill, const Value *source, Err
 				   ? insert_new(writer, row, error)
 				   : add(writer, CHANGE_LOAD, row, error);
 	omit(writer, row, ORIGIN_KEPT);
+
+	Change change = refill == REFILL_UPDATE ? CHANGE_UPDATE : CHANGE_PUT;
+
+	if (writer->versions)
+		return versions_add(writer->versions, change, row, true, error);
 	if (refill != REFILL_UPDATE)
 		batch_expect_same(writer->batch);
-	return add(writer, refill == REFILL_UPDATE ? CHANGE_UPDATE : CHANGE_PUT, row, error);
+	return add(writer, change, row, error);
 }
 
-Value
-table_writer_key(TableWriter *writer, const Value *row)
+bool
+table_writer_remove(TableWriter *writer, const Value *key, Error *error)
 {
-	const TargetTable *table = writer->table;
-
-	if (writer->key_types == NULL)
-	{
-		writer->key_types = NEW_ARRAY(writer->map, Type, table->nkey);
-		writer->key_text = buffer_make(writer->map);
-		for (int i = 0; i < table->nkey; i++)
-			writer->key_types[i] = writer->target->driver->capabilities->parse_type(
-				table_find(table, table->key[i])->type);
-	}
-	buffer_clear(&writer->key_text);
-	for (int i = 0; i < table->nkey; i++)
-	{
-		int index = table_index(table, table->key[i]);
-
-		if (row[index].length >= 0 && table->columns[index].native)
-			buffer_add(&writer->key_text, row[index].data, (size_t) row[index].length);
-		else if (row[index].length >= 0)
-			fit_canonical(&writer->key_text, row[index], &writer->key_types[i]);
-		buffer_add_byte(&writer->key_text, '\0');
-	}
-	return (Value){writer->key_text.data, (int32_t) writer->key_text.length};
+	return add(writer, CHANGE_REMOVE, key, error);
 }

@@ -2,7 +2,7 @@
 #ifndef ENGINE_WRITE_TABLE_WRITER_H
 #define ENGINE_WRITE_TABLE_WRITER_H
 
-#include "engine/write/batch.h"
+#include "engine/write/versions.h"
 #include "model/record.h"
 #include "transform/row_map.h"
 
@@ -14,11 +14,11 @@ typedef struct TableWriter
 	bool guards_key; /* which the target does not keep unique */
 	bool is_careful; /* see writer_take_care */
 	RowMap *map;
+	RowForms *forms;
 	Batch *batch;
-	Value *spare;	 /* a source row */
-	bool merges;	 /* the row at hand is one of ROW_MERGE */
-	Type *key_types; /* these two are for table_writer_key, which makes them */
-	Buffer key_text;
+	Versions *versions; /* takes the rows in its place, under a row mode */
+	Value *spare;		/* a source row */
+	bool merges;		/* the row at hand is one of ROW_MERGE */
 
 	/* Whether the user has added a column. It is looked up at most once for each batch. */
 	bool is_inspected;
@@ -35,9 +35,8 @@ MUST_CHECK bool table_writer_change(TableWriter *writer, const Row *row, Error *
 MUST_CHECK bool table_writer_refill(TableWriter *writer, Refill refill, const Value *source,
 									Error *error);
 
-/* A text that is the same for two target rows exactly if their keys are. It lasts until the next.
- */
-Value table_writer_key(TableWriter *writer, const Value *row);
+/* Removes the row with that key, if there is one. */
+MUST_CHECK bool table_writer_remove(TableWriter *writer, const Value *key, Error *error);
 
 MUST_CHECK bool table_writer_flush(TableWriter *writer, Error *error);
 

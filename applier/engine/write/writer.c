@@ -39,6 +39,7 @@ struct Writer
 	size_t batch_bytes;
 	Cached *tables;
 	Cached *dirty;
+	VersionsShared versions;
 
 	const Decision *decision;
 	const RowRange *suspects;
@@ -67,6 +68,7 @@ writer_new(const void *ctx, Scope scope, Target *target, bool check_text)
 
 	*writer = (Writer){scope, target, check_text, arena_new(writer), BATCH_BYTES};
 	writer->fault_context = memory_context(writer);
+	writer->versions = (VersionsShared){target, writer->arena};
 	target->is_applier = true;
 	talloc_set_destructor(writer, writer_free);
 	return writer;
@@ -76,6 +78,12 @@ void
 writer_limit(Writer *writer, size_t bytes)
 {
 	writer->batch_bytes = bytes;
+}
+
+void
+writer_stamp(Writer *writer, Stamp stamp)
+{
+	writer->versions.stamp = stamp;
 }
 
 void
@@ -184,6 +192,7 @@ open_table(Writer *writer, const Mapping *mapping, Error *error)
 	const ByHand *done = decision_by_hand(writer->decision, mapping->id);
 	const TargetTable *table =
 		done ? by_hand_project(cached, done, mapping->table) : mapping->table;
+	bool has_mode = mode_of(table) != MODE_MIRROR;
 
 	cached->mapping_id = mapping->id;
 	cached->discards = by_hand_dropped(done);
@@ -191,9 +200,10 @@ open_table(Writer *writer, const Mapping *mapping, Error *error)
 		.target = writer->target,
 		.mapping = mapping,
 		.table = table,
-		.guards_key = driver->lacks_key && driver->lacks_key(writer->target, table),
+		.guards_key = has_mode || (driver->lacks_key && driver->lacks_key(writer->target, table)),
 		.is_careful = writer->is_careful,
 		.map = row_map_open(cached, writer->scope, mapping, table, writer->check_text, error),
+		.forms = row_forms_new(cached, table, driver->capabilities->parse_type),
 		.batch = batch_new(cached, table, writer->arena),
 		.spare = NEW_ARRAY(cached, Value, mapping->source->ncolumns),
 	};
@@ -203,6 +213,9 @@ open_table(Writer *writer, const Mapping *mapping, Error *error)
 		return NULL;
 	}
 	batch_split_updates(cached->table.batch, writer->is_careful);
+	if (has_mode)
+		cached->table.versions =
+			versions_new(cached, &writer->versions, mapping, table, cached->table.forms);
 	if (driver->append)
 		cached->log = log_writer_new(cached, writer->target, mapping, table, cached->table.map);
 	HASH_ADD(hh, writer->tables, mapping_id, sizeof(cached->mapping_id), cached);
@@ -487,7 +500,7 @@ writer_remove(Writer *writer, const Mapping *mapping, const Value *row, Error *e
 	if (cached == NULL)
 		return false;
 	make_dirty(writer, cached);
-	return batch_add(cached->table.batch, CHANGE_REMOVE, row) &&
+	return table_writer_remove(&cached->table, row, error) &&
 		   (arena_bytes(writer->arena) < writer->batch_bytes || writer_send(writer, error));
 }
 
@@ -500,7 +513,7 @@ writer_source_key(Writer *writer, const Mapping *mapping, const Value *row, Valu
 	Error misfit;
 
 	*key = cached && row_map_key(cached->table.map, row, &mapped, &misfit)
-			   ? table_writer_key(&cached->table, mapped)
+			   ? row_forms_key(cached->table.forms, mapped)
 			   : value_of_text(NULL);
 	return cached != NULL;
 }
@@ -511,6 +524,6 @@ writer_target_key(Writer *writer, const Mapping *mapping, const Value *row, Valu
 {
 	Cached *cached = find_table(writer, mapping, error);
 
-	*key = cached ? table_writer_key(&cached->table, row) : value_of_text(NULL);
+	*key = cached ? row_forms_key(cached->table.forms, row) : value_of_text(NULL);
 	return cached != NULL;
 }

@@ -36,6 +36,9 @@ Writer *writer_new(const void *ctx, Scope scope, Target *target, bool check_text
 /* Lowers the size at which a batch is written. */
 void writer_limit(Writer *writer, size_t bytes);
 
+/* Says when the changes that follow were made, for tables with a row mode. */
+void writer_stamp(Writer *writer, Stamp stamp);
+
 /* Starts a piece of work. The arguments are borrowed until the next call. */
 void writer_begin(Writer *writer, const Decision *decision, const RowRange *suspects,
 				  int nsuspects);

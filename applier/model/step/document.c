@@ -16,6 +16,8 @@ save_table(json_t *saved, const char *key, const TargetTable *table)
 	DOCUMENT_EACH(item, json_object_get(saved, key), "columns")
 	{
 		document_set_text(item, "fill", table->columns[item_at].fill);
+		if (table->columns[item_at].fill_from)
+			document_set_integer(item, "fill_from", table->columns[item_at].fill_from);
 		document_set_flag(item, "retyped", table->columns[item_at].retyped);
 		document_set_flag(item, "cleared", table->columns[item_at].cleared);
 	}
@@ -58,6 +60,7 @@ load_table(const void *ctx, const json_t *saved)
 	DOCUMENT_EACH(item, table ? saved : NULL, "columns")
 	{
 		table->columns[item_at].fill = text_copy(table, document_text(item, "fill"));
+		table->columns[item_at].fill_from = (int) document_integer(item, "fill_from");
 		table->columns[item_at].retyped = document_flag(item, "retyped");
 		table->columns[item_at].cleared = document_flag(item, "cleared");
 	}

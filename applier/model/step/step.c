@@ -15,6 +15,15 @@ step_table(const Step *step)
 	return step->before ? step->before : step->after;
 }
 
+Bound
+step_bound_of(const void *ctx, const TargetColumn *column, const char *value)
+{
+	Bound bound = {column->id, .is_list = true};
+
+	*APPEND(ctx, bound.values.items, bound.values.count) = text_copy(ctx, value);
+	return bound;
+}
+
 /* What is not finite comes after all else, but for its minus sign. */
 static int
 compare(Semantic holds, const char *value, const char *bound)

@@ -59,6 +59,9 @@ step_changes_rows(const Step *step)
 /* The table that a step is about, as it first names it. Not for STEP_TYPES. */
 const TargetTable *step_table(const Step *step) __attribute__((returns_nonnull));
 
+/* The bound that takes in just that value, which may be NULL. */
+Bound step_bound_of(const void *ctx, const TargetColumn *column, const char *value);
+
 /* For a driver that has no SQL. The value is of the bound's column, and ends in a NUL. */
 bool step_bound_includes(const Step *step, const Bound *bound, Value value);
 

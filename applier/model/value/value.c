@@ -51,3 +51,24 @@ value_of_bytes(Buffer *space, const void *data, size_t length)
 	buffer_add_hex(space, data, length);
 	return (Value){buffer_text(space), (int32_t) space->length};
 }
+
+Value *
+value_copy_row(Arena *arena, const Value *row, int count, const Value *earlier)
+{
+	size_t size = (size_t) count * sizeof(Value);
+
+	for (int i = 0; i < count; i++)
+		size += row[i].length > 0 ? (size_t) row[i].length : 0;
+
+	Value *copy = arena_alloc(arena, size);
+	char *data = (char *) (copy + count);
+
+	for (int i = 0; i < count; i++)
+	{
+		copy[i] =
+			earlier && row[i].length == VALUE_ABSENT ? earlier[i] : (Value){data, row[i].length};
+		if (row[i].length > 0)
+			data = mempcpy(data, row[i].data, (size_t) row[i].length);
+	}
+	return copy;
+}

@@ -2,6 +2,7 @@
 #ifndef MODEL_VALUE_VALUE_H
 #define MODEL_VALUE_VALUE_H
 
+#include "base/arena.h"
 #include "base/buffer.h"
 
 /* In place of a length. */
@@ -59,5 +60,8 @@ value_count_bytes(Value value)
 
 /* The bytea of that data, in place of what the buffer held. */
 Value value_of_bytes(Buffer *space, const void *data, size_t length);
+
+/* A copy of a row in the arena. Values that are absent are shared with the earlier row, if any. */
+Value *value_copy_row(Arena *arena, const Value *row, int count, const Value *earlier);
 
 #endif

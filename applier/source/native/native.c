@@ -32,7 +32,7 @@ driftline_open(const void *ctx, const Config *config, const char *slot, Error *e
 	buffer_add_text(&options, "(" FORMAT_OPTIONS);
 	for (int i = 0; i < config->nrules; i++)
 	{
-		buffer_add_text(&options, ", include ");
+		buffer_add_text(&options, config->rules[i].excludes ? ", exclude " : ", include ");
 		buffer_add_quoted(&options, config->rules[i].match, '\'');
 	}
 	buffer_add_byte(&options, ')');

@@ -279,8 +279,9 @@ list_patterns(const void *ctx, const Config *config)
 	json_t *patterns = document_array(ctx);
 
 	for (const Rule *rule = config->rules; rule < config->rules + config->nrules; rule++)
-		json_array_append_new(patterns,
-							  document_string(is_portable(rule->match) ? rule->match : ".*"));
+		if (!rule->excludes)
+			json_array_append_new(patterns,
+								  document_string(is_portable(rule->match) ? rule->match : ".*"));
 	return document_print(ctx, patterns);
 }
 

@@ -88,12 +88,7 @@ translator_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 bool
 translator_selects(const Translator *translator, const char *qualified)
 {
-	const Config *config = translator->server->config;
-
-	for (const Rule *rule = config->rules; rule < config->rules + config->nrules; rule++)
-		if (pattern_matches(rule->pattern, qualified))
-			return true;
-	return false;
+	return config_selects(translator->server->config, qualified);
 }
 
 TranslatedTable *

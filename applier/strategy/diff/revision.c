@@ -174,8 +174,13 @@ store(Revision *revision)
 
 	for (int i = 0; i < after->ncolumns; i++)
 	{
-		after->columns[i].fill = NULL;
-		after->columns[i].retyped = after->columns[i].cleared = false;
+		TargetColumn *column = &after->columns[i];
+
+		column->unfilled |= revision->sighting->reconfiguring && mapping_needs_copy(mapping) &&
+							mapping_keeps_past(mapping) &&
+							(column->cleared || !table_find(mapping->table, column->id));
+		column->fill = NULL;
+		column->retyped = column->cleared = false;
 	}
 	talloc_free(mapping->table);
 	mapping->table = table_copy(mapping, after);
@@ -210,6 +215,7 @@ revision_plan(Revision *revision)
 	revision_columns(revision);
 	revision_replacements(revision);
 	revision_transform(revision);
+	revision_mode(revision);
 	revision_names(revision);
 	revision_key(revision);
 	if (revision->creating)

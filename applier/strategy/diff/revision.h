@@ -34,6 +34,7 @@ typedef struct Revision
 	bool key_changed_values;
 	bool key_newly_masked;
 	bool script_input_changed;
+	bool discards_past;
 } Revision;
 
 /* The caller fills the first group of fields. */
@@ -59,6 +60,7 @@ void revision_masks(Revision *revision);
 void revision_columns(Revision *revision);
 void revision_replacements(Revision *revision);
 void revision_transform(Revision *revision);
+void revision_mode(Revision *revision);
 void revision_names(Revision *revision);
 void revision_key(Revision *revision);
 void revision_rows(Revision *revision);

@@ -40,7 +40,7 @@ admit_rows(Revision *revision)
 {
 	const Mapping *mapping = revision->mapping;
 	TargetTable *after = revision->after;
-	bool strays = mapping->preserved_rows || mapping_awaits_copy(mapping);
+	bool strays = mapping_has_old_rows(mapping) || mapping_awaits_copy(mapping);
 
 	for (int i = 0; i < after->ncolumns; i++)
 	{
@@ -53,8 +53,8 @@ admit_rows(Revision *revision)
 			continue;
 		}
 
-		/* Only preserved rows will not be overwritten, so only they need converting. */
-		column->cleared |= column->stale && column->retyped && !mapping->preserved_rows;
+		/* Only old rows will not be overwritten, so only they need converting. */
+		column->cleared |= column->stale && column->retyped && !mapping_has_old_rows(mapping);
 		if (column->cleared || (is_new && !column->fill && (column->stale || strays)))
 			column->not_null = false;
 	}
@@ -79,8 +79,21 @@ replace_rows(Revision *revision)
 static bool
 revision_preserves(const Revision *revision)
 {
-	return revision->mapping->preserved_rows || revision->mapping->own_columns ||
+	return mapping_has_old_rows(revision->mapping) || revision->mapping->own_columns ||
 		   table_has_origin(revision->after, ORIGIN_KEPT) || has_diverged(revision->after, true);
+}
+
+/* Under a row mode, a row with a new key is a new row, as after an update of the key. */
+static bool
+supersede_rows(Revision *revision)
+{
+	if (!revision->rewrite_needed)
+		return true;
+	revision->mapping->refill = REFILL_INSERT;
+	return planner_supersedes_rows(revision->planner, revision->selection->scope, revision->mapping,
+								   revision->mapping->table->nkey == 0
+									   ? "it has no key to merge its rewritten rows by"
+									   : NULL);
 }
 
 /* Returns whether the rows that are there stay. */
@@ -92,7 +105,9 @@ rows_stay(Revision *revision, bool refilled)
 	bool preserves = revision_preserves(revision);
 	bool rekeyed = revision->key_changed_values || has_new_key_values(after, mapping->table);
 
-	if (mapping->preserved_rows && step_alters(mapping->table, after) &&
+	if (revision->discards_past)
+		return false;
+	if (mapping_has_old_rows(mapping) && step_alters(mapping->table, after) &&
 		planner_gives_up_rows(revision->planner, revision->selection->scope, mapping))
 	{
 		if (!revision->rewrite_needed)
@@ -115,6 +130,8 @@ rows_stay(Revision *revision, bool refilled)
 		return !revision->rewrite_needed && !rekeyed && !tests_rows(after, mapping->table);
 	if (!rekeyed && !revision->rewrite_needed)
 		return true; /* the copy will ask */
+	if (mapping_keeps_past(mapping) && !mapping->preserved_rows)
+		return supersede_rows(revision);
 	if (!planner_keeps_rows(revision->planner, revision->selection->scope, mapping,
 							rekeyed ? "its key values may have changed"
 									: "it has no key to merge its rewritten rows by"))

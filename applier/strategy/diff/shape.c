@@ -123,7 +123,8 @@ inherits_key(const Revision *revision)
 	{
 		const TargetColumn *column = table_find(revision->after, mapping->table->key[i]);
 
-		if (column == NULL || column->origin != ORIGIN_SOURCE)
+		if (table_find(mapping->table, mapping->table->key[i])->origin == ORIGIN_SOURCE &&
+			(column == NULL || column->origin != ORIGIN_SOURCE))
 			return false;
 	}
 	return mapping->table->nkey > 0;
@@ -132,12 +133,19 @@ inherits_key(const Revision *revision)
 void
 revision_key(Revision *revision)
 {
+	const TargetTable *before = revision->mapping->table;
 	TargetTable *after = revision->after;
-	bool usable = true;
+	const TargetColumn *tenant = table_find_origin(after, ORIGIN_TENANT);
+	const TargetColumn *lsn = table_find_origin(after, ORIGIN_LSN);
+	bool usable =
+		(revision->mapping->inherited_key = inherits_key(revision)) || revision->new->nkey > 0;
 
-	revision->mapping->inherited_key = inherits_key(revision);
-	if (!revision->mapping->inherited_key)
-		after->nkey = 0;
+	after->nkey = 0;
+	if (tenant)
+		*APPEND(after, after->key, after->nkey) = tenant->id;
+	for (int i = 0; i < before->nkey && revision->mapping->inherited_key; i++)
+		if (table_find(before, before->key[i])->origin == ORIGIN_SOURCE)
+			*APPEND(after, after->key, after->nkey) = before->key[i];
 	for (int i = 0; i < revision->new->nkey; i++)
 	{
 		int index = revision->new->key[i];
@@ -156,6 +164,8 @@ revision_key(Revision *revision)
 		usable &= column && (!column->diverged || column->stale);
 		*APPEND(after, after->key, after->nkey) = binding->id;
 	}
+	if (lsn)
+		*APPEND(after, after->key, after->nkey) = lsn->id;
 	if (!usable)
 		after->nkey = 0;
 	for (int i = 0; i < after->nkey; i++)

@@ -2,15 +2,6 @@
 
 #include <strings.h>
 
-bool
-selection_matches(const Config *config, const char *table)
-{
-	for (int i = 0; i < config->nrules; i++)
-		if (pattern_matches(config->rules[i].pattern, table))
-			return true;
-	return false;
-}
-
 const ColumnRule *
 selection_column(const Selection *selection, const char *name)
 {
@@ -58,13 +49,30 @@ same_transform(const Transform *a, const Transform *b)
 }
 
 static bool
+merge_text(const char **merged, const char *text)
+{
+	bool agrees = !text || !*merged || text_equal(text, *merged);
+
+	*merged = *merged ? *merged : text;
+	return agrees;
+}
+
+static bool
 merge_name(const char **merged, const Rule *rule, const char *template, const char *qualified,
 		   const void *ctx)
 {
-	const char *name = template ? pattern_expand(ctx, rule->pattern, qualified, template) : NULL;
-	bool agrees = !name || !*merged || text_equal(name, *merged);
+	return !template || merge_text(merged, pattern_expand(ctx, rule->pattern, qualified, template));
+}
 
-	*merged = *merged ? *merged : name;
+/* Fills in what is unset, and returns whether the rest agrees. */
+static bool
+merge_mode(ModeSettings *merged, const ModeSettings *settings)
+{
+	bool agrees = !settings->mode || !merged->mode || settings->mode == merged->mode;
+
+	merged->mode = merged->mode ? merged->mode : settings->mode;
+	for (int i = 0; i < MODE_COLUMNS; i++)
+		agrees &= merge_text(&merged->names[i], settings->names[i]);
 	return agrees;
 }
 
@@ -96,6 +104,10 @@ merge_rule(Rule *merged, const Rule *rule, const char *qualified)
 	if (!merge_name(&merged->target_schema, rule, rule->target_schema, qualified, merged) ||
 		!merge_name(&merged->target_table, rule, rule->target_table, qualified, merged))
 		matter = "its target name";
+	if (!merge_mode(&merged->mode, &rule->mode))
+		matter = "its mode";
+	if (!merge_text(&merged->merge_by, rule->merge_by))
+		matter = "merge_by";
 	if (merged->ncolumns == 0)
 	{
 		merged->columns = rule->columns;
@@ -149,6 +161,8 @@ selection_of(const void *ctx, Scope scope, const Description *table)
 	Selection selection = {.scope = {scope.config, scope.target, NULL}};
 	Rule *merged = NULL;
 
+	if (!config_selects(scope.config, table->qualified))
+		return selection;
 	for (int i = 0; i < scope.config->nrules; i++)
 	{
 		const Rule *rule = &scope.config->rules[i];
@@ -182,6 +196,8 @@ selection_of(const void *ctx, Scope scope, const Description *table)
 	}
 	if (merged == NULL)
 		return selection;
+	merge_mode(&merged->mode, &scope.target->mode);
+	merge_mode(&merged->mode, &(ModeSettings){MODE_MIRROR});
 	selection.scope.rule = merged;
 	selection.name = target_name(ctx, selection.scope, table);
 	if (!selection.conflict)

@@ -15,9 +15,6 @@ typedef struct Selection
 
 Selection selection_of(const void *ctx, Scope scope, const Description *table);
 
-/* Whether any rule matches "schema.table", or may do so. */
-bool selection_matches(const Config *config, const char *table);
-
 /* The column rule of that name, or NULL. */
 const ColumnRule *selection_column(const Selection *selection, const char *name);
 
