@@ -2,6 +2,7 @@ import argparse
 import os
 from pathlib import Path
 
+from bench.analytics import modes, tenants
 from bench.chunks import chunks, kills
 from bench.kafka import kafka
 from bench.latency import latency
@@ -22,6 +23,8 @@ MEASURES = [
     kills,
     cutover,
     swaps,
+    modes,
+    tenants,
     latency,
     growth,
     overhead,

@@ -302,12 +302,6 @@ mapping_has_old_rows(const Mapping *mapping)
 	return mapping->preserved_rows || mapping_keeps_past(mapping);
 }
 
-bool
-mapping_is_merged(const Mapping *mapping)
-{
-	return mapping->table && table_has_origin(mapping->table, ORIGIN_TENANT);
-}
-
 void
 mapping_add_bound(const void *ctx, const Mapping *mapping, Bound **bounds, int *count)
 {
@@ -328,7 +322,7 @@ bool
 mapping_has_same_rows(const Mapping *mapping)
 {
 	return !mapping->preserved_rows && !mapping->missed_updates && !mapping->transform_digest &&
-		   mode_of(mapping->table) == MODE_MIRROR && !mapping_is_merged(mapping);
+		   mode_of(mapping->table) == MODE_MIRROR && !mapping->tenant;
 }
 
 const TargetColumn *

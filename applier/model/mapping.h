@@ -172,9 +172,6 @@ bool mapping_keeps_past(const Mapping *mapping);
 /* Whether it may hold rows that no copy would overwrite, for that reason or by a strategy. */
 bool mapping_has_old_rows(const Mapping *mapping);
 
-/* Whether its target table is one that several may share, under merge_by. */
-bool mapping_is_merged(const Mapping *mapping);
-
 /* Adds the bound that takes in only its own rows, if it is merged. */
 void mapping_add_bound(const void *ctx, const Mapping *mapping, Bound **bounds, int *count);
 

@@ -52,6 +52,20 @@ table_remove(TargetTable *table, int id)
 				(size_t) (--table->ncolumns - index) * sizeof(TargetColumn));
 }
 
+TargetColumn
+table_as_sibling(const TargetColumn *column, int id)
+{
+	return (TargetColumn){
+		.id = id,
+		.name = column->name,
+		.type = column->type,
+		.origin = table_is_data(column) ? ORIGIN_SIBLING : column->origin,
+		.holds = column->holds,
+		.not_null = column->not_null,
+		.native = column->native,
+	};
+}
+
 TargetTable *
 table_copy(const void *ctx, const TargetTable *table)
 {

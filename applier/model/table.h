@@ -87,12 +87,23 @@ TargetColumn *table_find_origin(const TargetTable *table, Origin origin);
 int table_index(const TargetTable *table, int id);
 int *table_key_indexes(const void *ctx, const TargetTable *table);
 
+/* Whether it has, or had, the values of this table's rows. */
+static inline bool
+table_is_data(const TargetColumn *column)
+{
+	return column->origin < ORIGIN_FOREIGN;
+}
+
 /* Whether a row that is mapped in full has a value for the column. */
 static inline bool
 table_is_mapped(const TargetColumn *column)
 {
-	return column->origin < ORIGIN_FOREIGN || column->origin > ORIGIN_LSN;
+	return table_is_data(column) || column->origin == ORIGIN_TENANT ||
+		   column->origin == ORIGIN_SIBLING;
 }
+
+/* The column as another source table has it, which is merged into the same table but lacks it. */
+TargetColumn table_as_sibling(const TargetColumn *column, int id);
 
 const char *table_origin_name(Origin origin);
 

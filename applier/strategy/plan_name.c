@@ -202,6 +202,15 @@ plan_name(Planner *planner, Scope scope, Mapping *mapping, const TargetTable *na
 
 	if (holder == mapping)
 		return NULL;
+	if (holder && holder->tenant)
+	{
+		planner_conflict(
+			planner, mapping->source->qualified,
+			text_format(
+				ctx, "Its target name is that of \"%s\", which is merged, and it has no merge_by.",
+				holder->source->qualified));
+		return NULL;
+	}
 	if (holder && holder->state == MAPPING_ACTIVE)
 	{
 		displace(planner, holder, mapping);
@@ -221,6 +230,10 @@ plan_name(Planner *planner, Scope scope, Mapping *mapping, const TargetTable *na
 
 	const char *obstacle =
 		wanted ? find_obstacle(ctx, scope.target->capabilities, occupant.table, wanted) : NULL;
+
+	if (wanted && !obstacle && occupant.has_rows && table_has_origin(wanted, ORIGIN_TENANT))
+		obstacle = "tables are merged only into an empty one";
+
 	bool adoptable = wanted && !obstacle;
 	Question question = {
 		.event = EVENT_IN_THE_WAY,

@@ -1,6 +1,6 @@
 #include "strategy/plan_review.h"
 
-#include "strategy/planner_internal.h"
+#include "strategy/merge/siblings.h"
 
 static bool
 is_numbered(const char *name, const char *prefix)
@@ -23,7 +23,7 @@ void
 plan_drop_stray(Planner *planner, Mapping *mapping)
 {
 	planner_begin(planner);
-	planner_step(planner, STEP_DROP, mapping->id, mapping->table, NULL);
+	siblings_drop(planner, mapping);
 	catalog_remove(planner->catalog, mapping);
 }
 

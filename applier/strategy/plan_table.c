@@ -71,7 +71,8 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 		option = planner_ask(planner, selection.scope, question);
 	}
 
-	if (option == OPTION_WATCH)
+	/* Rows that stay in a merged table need a mapping, or its last drop would take them along. */
+	if (option == OPTION_WATCH || (option == OPTION_KEEP && mapping->tenant))
 	{
 		planner_forget_oid(planner, mapping);
 		mapping->state = MAPPING_WATCHED;
@@ -80,7 +81,7 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 		return;
 	}
 	if (option == OPTION_DROP)
-		planner_step(planner, STEP_DROP, mapping->id, mapping->table, NULL);
+		siblings_drop(planner, mapping);
 	else
 		planner_note_name(planner, mapping->table, mapping->table);
 	catalog_remove(planner->catalog, mapping);
@@ -163,6 +164,10 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	revision_plan(&revision);
 	revision.mapping->lacks_past =
 		revision.creating && has_rows && !revision.mapping->preserved_rows;
+
+	/* Whatever rows a merged table has, none are this one's. */
+	if (revision.mapping->lacks_past && revision.mapping->tenant)
+		revision.mapping->copy = COPY_HALF_DONE;
 }
 
 /* Under as_drop a rename pauses as a drop, which "rename" is the obvious answer to. */
@@ -224,6 +229,25 @@ plan_partition_changes(Planner *planner, Mapping *mapping, const TableRecord *re
 			plan_attach(planner, mapping, change);
 }
 
+/* Rows cannot move from one table to another, so they are copied. */
+static void
+start_anew(Planner *planner, Mapping *mapping, const Sighting *sighting, const Selection *selection)
+{
+	const Mapping *predecessor = mapping_copy(planner->private->scratch, mapping);
+
+	if (mapping_preserves(mapping))
+		planner_discards_rows(planner, selection->scope, mapping,
+							  text_format(planner->private->scratch,
+										  "its rows now belong in table \"%s\"",
+										  table_label(planner->private->scratch, selection->name)));
+	siblings_drop(planner, mapping);
+	catalog_remove(planner->catalog, mapping);
+	arrive(planner,
+		   &(Sighting){sighting->oid, sighting->table, .held = sighting->held,
+					   .latest = sighting->latest},
+		   selection, predecessor);
+}
+
 static void
 plan_mapped(Planner *planner, Mapping *mapping, const Sighting *sighting,
 			const Selection *selection)
@@ -237,6 +261,11 @@ plan_mapped(Planner *planner, Mapping *mapping, const Sighting *sighting,
 		if (mapping->state == MAPPING_ACTIVE && !follow_name(planner, mapping, sighting, selection))
 			return;
 		plan_masks_follow(planner, mapping, table, NULL);
+	}
+	if (siblings_change(planner, mapping, selection))
+	{
+		start_anew(planner, mapping, sighting, selection);
+		return;
 	}
 	catalog_edit(planner->catalog, mapping);
 	if (mapping->state == MAPPING_DESELECTED)

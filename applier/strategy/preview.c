@@ -61,6 +61,7 @@ preview(Planner *planner, Catalog *catalog, int nnames, const Sighting *sighting
 	copy->accepts_older = planner->accepts_older;
 	copy->look = look_through;
 	copy->look_argument = planner;
+	copy->private->whole = planner->catalog;
 	copy->private->forced = &forced;
 	for (int i = 0; i < nnames; i++)
 		*APPEND(copy, copy->private->names, copy->private->nnames) = planner->private->names[i];

@@ -36,6 +36,7 @@ struct RowMap
 	MappedColumn *columns;
 	MoneyMap *money; /* NULL if no amount is respelled */
 	Script *script;
+	ScriptChange change;
 	Value *fields; /* what the script works on */
 	int nfields;
 	bool check_text;
@@ -92,7 +93,8 @@ map_column(RowMap *map, const Selection *selection, int index)
 	mapped->column = column;
 	mapped->input = find_input(map->mapping, transform, column);
 	mapped->constant = value_of_text(column->origin == ORIGIN_TENANT ? map->mapping->tenant : NULL);
-	if (column->origin != ORIGIN_KEPT && column->origin < ORIGIN_TENANT)
+	if (column->origin != ORIGIN_KEPT && column->origin != ORIGIN_TENANT &&
+		column->origin != ORIGIN_SIBLING)
 		mapped->constant.length = VALUE_ABSENT;
 	mapped->is_key = table_in_key(map->table, column->id);
 	if (column->origin == ORIGIN_SOURCE && mapped->input >= 0 &&
@@ -134,6 +136,7 @@ row_map_open(const void *ctx, Scope scope, const Mapping *mapping, const TargetT
 	map->mapping = mapping;
 	map->table = table;
 	map->check_text = check_text;
+	map->change.operation = "copy";
 	map->money = money_map_open(map, scope.target->capabilities, mapping);
 	map->forms[0] = map->forms[1] = buffer_make(map);
 	map->columns = NEW_ARRAY(map, MappedColumn, table->ncolumns);
@@ -196,6 +199,22 @@ hide_masked(const RowMap *map, const Value *source, Error *error)
 		}
 }
 
+void
+row_map_tell(RowMap *map, const Row *row, Stamp stamp)
+{
+	map->change.operation = !row || row->rewrite		 ? "copy"
+							: row->type == RECORD_INSERT ? "insert"
+							: row->type == RECORD_UPDATE ? "update"
+														 : "delete";
+	map->change.stamp = stamp;
+}
+
+bool
+row_map_repeats(const RowMap *map, const TargetColumn *column)
+{
+	return column->origin != ORIGIN_COMPUTED || !map->script || !script_takes_change(map->script);
+}
+
 bool
 row_map_row(RowMap *map, const Value *source, Value **row, Error *error)
 {
@@ -206,7 +225,8 @@ row_map_row(RowMap *map, const Value *source, Value **row, Error *error)
 	{
 		for (int i = 0; i < map->nfields; i++)
 			map->fields[i] = i < map->mapping->source->ncolumns ? input[i] : value_of_text(NULL);
-		if (!script_run(map->script, map->fields, &keep, error))
+		map->change.table = map->mapping->source->qualified;
+		if (!script_run(map->script, &map->change, map->fields, &keep, error))
 		{
 			if (script_may_have_told(map->script))
 				hide_masked(map, source, error);

@@ -12,6 +12,12 @@ typedef struct RowMap RowMap;
 RowMap *row_map_open(const void *ctx, Scope scope, const Mapping *mapping, const TargetTable *table,
 					 bool check_text, Error *error);
 
+/* Says, for the script, where the rows that follow come from: that change, or for NULL a copy. */
+void row_map_tell(RowMap *map, const Row *row, Stamp stamp);
+
+/* Whether a row is sure to give the column the same value whenever it is mapped. */
+bool row_map_repeats(const RowMap *map, const TargetColumn *column);
+
 /*
  * Sets *row to a value for each target column, or to NULL if the script drops the row. It lasts
  * until the next call. Kept columns are NULL. Failures are ERROR_REJECTED.

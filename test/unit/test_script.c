@@ -70,7 +70,7 @@ run_sample(Script *script)
 	bool keep;
 
 	memcpy(values, sample, sizeof(values));
-	if (!script_run(script, values, &keep, &error))
+	if (!script_run(script, NULL, values, &keep, &error))
 		return NULL;
 	for (int i = 0; i < NFIELDS; i++)
 		if (values[i].data != sample[i].data || values[i].length != sample[i].length)
@@ -276,7 +276,8 @@ run_rows_meanwhile(void *script)
 	while (!search_ended)
 	{
 		memcpy(values, sample, sizeof(values));
-		if (!script_run(script, values, &keep, &failure) || !value_is(values[NFIELDS - 2], "10"))
+		if (!script_run(script, NULL, values, &keep, &failure) ||
+			!value_is(values[NFIELDS - 2], "10"))
 			return NULL;
 	}
 	return script;
@@ -388,7 +389,7 @@ test_a_script_works_after_a_failure(void **state)
 	assert_null(run_sample(script));
 	memcpy(values, sample, sizeof(values));
 	values[NFIELDS - 1] = value_of_text("four");
-	assert_true(script_run(script, values, &keep, &error) && keep);
+	assert_true(script_run(script, NULL, values, &keep, &error) && keep);
 	assert_true(value_is(values[NFIELDS - 2], "4"));
 }
 

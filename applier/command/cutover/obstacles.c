@@ -68,7 +68,7 @@ check_mapping(const Pipeline *pipeline, const Mapping *mapping, json_t *problems
 	if (mapping->state != MAPPING_ACTIVE)
 		return;
 	check_columns(mapping, problems);
-	if (mode_of(mapping->table) != MODE_MIRROR || mapping_is_merged(mapping))
+	if (mode_of(mapping->table) != MODE_MIRROR || mapping->tenant)
 		problem_hint(problem_add(problems, SEVERITY_ERROR,
 								 "table \"%s\" has a row mode or is merged", table->qualified),
 					 ANOTHER_TARGET);

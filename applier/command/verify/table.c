@@ -31,9 +31,10 @@ verify_table_close(VerifiedTable *table)
 }
 
 static bool
-is_compared(const TargetColumn *column)
+is_compared(const VerifiedTable *table, const TargetColumn *column)
 {
-	return column->origin <= ORIGIN_COMPUTED && column->origin != ORIGIN_KEPT && !column->diverged;
+	return table_is_data(column) && column->origin != ORIGIN_KEPT && !column->diverged &&
+		   row_map_repeats(table->map, column);
 }
 
 static void
@@ -80,7 +81,7 @@ add_row(VerifiedTable *table, Side side, const Value *row, Error *error)
 		const TargetColumn *column = &shape->columns[i];
 		bool identifies = shape->nkey == 0 || table_in_key(shape, column->id);
 
-		if (!is_compared(column))
+		if (!is_compared(table, column))
 			continue;
 		add_value(identifies ? &table->key : &table->content, table, i, row[i]);
 		if (identifies && (shape->nkey > 0 || i < LABEL_COLUMNS))
@@ -184,7 +185,7 @@ compare_columns(const VerifiedTable *table, const Capabilities *can, const Targe
 			document_append(table->result, "columns",
 							json_sprintf("column \"%s\" is %s, not %s", column->name, found->type,
 										 column->type));
-		if (!is_compared(column) && column->origin <= ORIGIN_COMPUTED)
+		if (!is_compared(table, column) && table_is_data(column))
 			document_append(table->result, "uncompared_columns", document_string(column->name));
 	}
 	for (int i = 0; i < actual->ncolumns && shape->ncolumns > 0; i++)

@@ -185,6 +185,7 @@ typedef struct NameCheck
 {
 	Scope scope;
 	json_t *holders; /* source tables, by target name */
+	json_t *merged;	 /* those of the names that are shared under merge_by */
 } NameCheck;
 
 static bool
@@ -202,16 +203,21 @@ check_name(void *argument, const Description *table, Error *error)
 
 		for (char *at = key; *at && check->scope.target->capabilities->names_ignore_case; at++)
 			*at = (char) tolower((unsigned char) *at);
-		if (document_text(check->holders, key))
+
+		bool is_merged = selection.scope.rule->merge_by != NULL;
+
+		if (document_text(check->holders, key) && !(is_merged && document_flag(check->merged, key)))
 		{
 			error_format(
 				error, ERROR_USAGE, "%s:%d: tables \"%s\" and \"%s\" have one target name, \"%s\"",
 				check->scope.config->path, selection.scope.rule->line,
 				document_text(check->holders, key), table->qualified, table_label(ctx, name));
-			ok =
-				error_hint(error, "Give one of them a rule with a target_table, or leave one out.");
+			ok = error_hint(
+				error,
+				"Give one of them a rule with a target_table, leave one out, or give both a merge_by.");
 		}
 		document_set_text(check->holders, key, table->qualified);
+		document_set_flag(check->merged, key, is_merged);
 	}
 	talloc_free(ctx);
 	return ok;
@@ -220,10 +226,11 @@ check_name(void *argument, const Description *table, Error *error)
 bool
 scan_check_names(Session *session, Error *error)
 {
-	NameCheck check = {session->pipeline->scope, json_object()};
+	NameCheck check = {session->pipeline->scope, json_object(), json_object()};
 	bool ok = session->pipeline->mode->snapshot.describe(session->source, NULL, check_name, &check,
 														 error);
 
 	json_decref(check.holders);
+	json_decref(check.merged);
 	return ok;
 }

@@ -171,6 +171,17 @@ end_table(UpkeepRound *round)
 	TALLOC_FREE(round->set);
 }
 
+/* A merged table gets the indexes of the first of its source tables. */
+static bool
+leads(const Catalog *catalog, const Mapping *mapping)
+{
+	const Mapping *first = mapping->tenant ? catalog_next(catalog, NULL) : mapping;
+
+	while (first->state != MAPPING_ACTIVE || !table_same_name(first->table, mapping->table, false))
+		first = catalog_next(catalog, first);
+	return first == mapping;
+}
+
 /* Goes on to the next table whose indexes may not be the right ones. */
 static bool
 keep_indexes(UpkeepRound *round, Error *error)
@@ -181,7 +192,8 @@ keep_indexes(UpkeepRound *round, Error *error)
 	{
 		const Mapping *mapping = catalog_get(session->state->catalog, round->ids[round->next_id++]);
 
-		if (!mapping || mapping->state != MAPPING_ACTIVE)
+		if (!mapping || mapping->state != MAPPING_ACTIVE ||
+			!leads(session->state->catalog, mapping))
 			continue;
 
 		NumberText id = text_of_number(mapping->id);

@@ -195,6 +195,9 @@ change_keyless(TableWriter *writer, const Value *source, const Value *new, Error
 	if (old == NULL)
 		return !new || insert(writer, new, error);
 	omit(writer, old, ORIGIN_KEPT);
+	for (int i = 0; i < writer->table->ncolumns; i++)
+		if (!row_map_repeats(writer->map, &writer->table->columns[i]))
+			old[i].length = VALUE_ABSENT;
 	if (!new && !blank_diverged(writer, NULL, 0))
 		return add(writer, is_lenient(writer) ? CHANGE_REMOVE : CHANGE_DELETE, old, error);
 

@@ -266,6 +266,7 @@ typedef struct Arrival
 	const Value *whole;	 /* the new row, of a change or a copy */
 	bool is_whole;		 /* there is one, and all of it is to be written */
 	bool is_guarded;	 /* by a savepoint */
+	const Row *change;	 /* NULL in a copy */
 } Arrival;
 
 /* A transaction's rows keep their numbers, but a copy is read anew, so its rows go by content. */
@@ -384,6 +385,7 @@ admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
 		(cached = arrival->cached = find_table(writer, mapping, error)) == NULL)
 		return false;
 	writer->rows++;
+	row_map_tell(cached->table.map, arrival->change, writer->versions.stamp);
 	if (is_skipped(writer, arrival) ||
 		(is_allowed && is_hopeless(writer, arrival) && use_allowance(writer, arrival)))
 	{
@@ -461,7 +463,8 @@ writer_change(Writer *writer, const Mapping *mapping, const Row *row, int64_t nu
 					   .number = number,
 					   .new = row->new,
 					   .whole = row->new,
-					   .is_whole = is_whole};
+					   .is_whole = is_whole,
+					   .change = row};
 
 	if (!admit(writer, mapping, &arrival, error))
 		return false;

@@ -193,7 +193,8 @@ revision_changes_masks(const Revision *revision)
 		Binding old = find_kept(revision, column);
 		Binding new = rebind_kept(ctx, revision, column, old);
 
-		if (column->origin <= ORIGIN_KEPT && mask_supersedes(&old, &new))
+		if (table_is_data(column) && column->origin != ORIGIN_COMPUTED &&
+			mask_supersedes(&old, &new))
 			return true;
 	}
 	return false;

@@ -24,7 +24,7 @@ plan_column(Revision *revision, const ModeColumnInfo *info, const char *name)
 
 		/* A copy at this very position may bring a version after theirs. */
 		stamp.position -= stamp.position > 0;
-		if (!revision->creating && column->not_null)
+		if (column->not_null && (!revision->creating || revision->siblings.count > 0))
 			column->fill = mode_print_stamp(revision->ctx, stamp, info->origin);
 	}
 	column->name = name;
@@ -36,7 +36,7 @@ lower_mode(Revision *revision, RowMode mode)
 	Mapping *mapping = revision->mapping;
 	TargetTable *after = revision->after;
 
-	if (mapping_keeps_past(mapping))
+	if (mapping_keeps_past(mapping) || revision->siblings.count > 0)
 		planner_discards_rows(revision->planner, revision->selection->scope, mapping,
 							  text_format(revision->ctx,
 										  "mode %s has no place for what mode %s has kept",

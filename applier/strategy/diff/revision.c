@@ -85,6 +85,16 @@ plan_creation(Revision *revision)
 {
 	Planner *planner = revision->planner;
 	Mapping *mapping = revision->mapping;
+
+	revision_loosen(revision);
+	mapping->refill = REFILL_INSERT;
+	if (revision->siblings.count > 0)
+	{
+		plan_types(revision);
+		revision_unite(revision);
+		return;
+	}
+
 	const TargetTable *found =
 		plan_name(planner, revision->selection->scope, mapping, revision->after, revision->after);
 	const TargetTable *actual = found ? plan_adoption(planner, found, revision->after) : NULL;
@@ -94,7 +104,8 @@ plan_creation(Revision *revision)
 		planner_step(planner, STEP_CREATE, mapping->id, NULL, revision->after);
 	else if (step_alters(actual, revision->after))
 		planner_step(planner, STEP_ALTER, mapping->id, actual, revision->after);
-	mapping->refill = mapping->preserved_rows ? REFILL_MERGE : REFILL_INSERT;
+	if (mapping->preserved_rows)
+		mapping->refill = REFILL_MERGE;
 }
 
 static void
@@ -119,6 +130,19 @@ static void
 add_relabel(Revision *revision, int column_id, TextList from, TextList to)
 {
 	Mapping *mapping = revision->mapping;
+
+	for (int i = 0; i < from.count && mapping->tenant; i++)
+	{
+		const TargetColumn *column = table_find(mapping->table, column_id);
+		Step *step = planner_row_step(revision->planner, STEP_UPDATE, mapping, mapping->table);
+
+		*APPEND(revision->ctx, step->bounds, step->nbounds) =
+			step_bound_of(revision->ctx, column, from.items[i]);
+		table_add(step->after, column)->fill = to.items[i];
+	}
+	if (mapping->tenant)
+		return;
+
 	Step *step = planner_step(revision->planner, STEP_RELABEL, mapping->id, mapping->table, NULL);
 
 	step->column_id = column_id;
@@ -141,7 +165,8 @@ plan_relabel(Revision *revision, const Step *relabel)
 		overlaps |= text_list_has(&relabel->from, relabel->to.items[i]);
 		text_list_add(revision->ctx, &spare, text_format(revision->ctx, "driftline_label_%d", i));
 	}
-	overlaps &= revision->selection->scope.target->capabilities->commits_in_parts;
+	overlaps &= revision->mapping->tenant ||
+				revision->selection->scope.target->capabilities->commits_in_parts;
 	if (overlaps)
 		add_relabel(revision, relabel->column_id, relabel->from, spare);
 	add_relabel(revision, relabel->column_id, overlaps ? spare : relabel->from, relabel->to);
@@ -162,7 +187,15 @@ plan_alteration(Revision *revision)
 		revision->relabels.count = 0;
 	for (int i = 0; i < revision->relabels.count; i++)
 		plan_relabel(revision, &revision->relabels.items[i]);
-	if (step_alters(mapping->table, revision->after))
+	for (TargetColumn *column = revision->after->columns;
+		 column < revision->after->columns + revision->after->ncolumns; column++)
+		column->unfilled |= revision->sighting->reconfiguring && mapping_needs_copy(mapping) &&
+							mapping_keeps_past(mapping) && table_is_data(column) &&
+							(column->cleared || !table_find(mapping->table, column->id));
+	revision_loosen(revision);
+	if (revision->siblings.count > 0)
+		revision_unite(revision);
+	else if (step_alters(mapping->table, revision->after))
 		planner_step(planner, STEP_ALTER, mapping->id, mapping->table, revision->after);
 }
 
@@ -174,16 +207,15 @@ store(Revision *revision)
 
 	for (int i = 0; i < after->ncolumns; i++)
 	{
-		TargetColumn *column = &after->columns[i];
-
-		column->unfilled |= revision->sighting->reconfiguring && mapping_needs_copy(mapping) &&
-							mapping_keeps_past(mapping) &&
-							(column->cleared || !table_find(mapping->table, column->id));
-		column->fill = NULL;
-		column->retyped = column->cleared = false;
+		after->columns[i].fill = NULL;
+		after->columns[i].retyped = after->columns[i].cleared = false;
 	}
 	talloc_free(mapping->table);
 	mapping->table = table_copy(mapping, after);
+	talloc_free((char *) mapping->tenant);
+	mapping->tenant = table_has_origin(after, ORIGIN_TENANT)
+						  ? text_copy(mapping, revision->new->qualified)
+						  : NULL;
 	talloc_free(mapping->bindings);
 	mapping->bindings = talloc_steal(mapping, revision->bindings);
 	talloc_free(mapping->kept);
@@ -204,11 +236,16 @@ revision_plan(Revision *revision)
 	revision->new = description_copy(ctx, revision->sighting->table);
 	if (revision->creating)
 		mapping->table = table_new(mapping, NULL, "");
+	revision_join(revision);
 	revision->after = table_copy(ctx, mapping->table);
 	revision->after->schema = name->schema;
 	revision->after->name = name->name;
-	for (int i = 0; i < revision->after->ncolumns; i++)
+	for (int i = revision->after->ncolumns - 1; i >= 0; i--)
+	{
 		revision->after->columns[i].stale = false;
+		if (revision->after->columns[i].origin == ORIGIN_SIBLING)
+			table_remove(revision->after, revision->after->columns[i].id);
+	}
 
 	revision_bind(revision);
 	revision_masks(revision);
@@ -216,6 +253,7 @@ revision_plan(Revision *revision)
 	revision_replacements(revision);
 	revision_transform(revision);
 	revision_mode(revision);
+	revision_tenant(revision);
 	revision_names(revision);
 	revision_key(revision);
 	if (revision->creating)

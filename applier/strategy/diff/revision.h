@@ -2,7 +2,7 @@
 #ifndef STRATEGY_DIFF_REVISION_H
 #define STRATEGY_DIFF_REVISION_H
 
-#include "strategy/planner_internal.h"
+#include "strategy/merge/siblings.h"
 #include "strategy/rules/type_rules.h"
 
 typedef struct Revision
@@ -25,6 +25,7 @@ typedef struct Revision
 	int nkept;
 	TargetTable *after;
 	Steps relabels;
+	Siblings siblings;
 
 	/* Findings that decide what happens to the rows. */
 	bool rewrite_needed;   /* the rewrite that follows has values for the target */
@@ -55,14 +56,18 @@ const json_t *revision_change(const Revision *revision, const char *event, int c
 bool revision_may_reveal(const Revision *revision, int column);
 
 /* The stages, in order. */
+void revision_join(Revision *revision);
 void revision_bind(Revision *revision);
 void revision_masks(Revision *revision);
 void revision_columns(Revision *revision);
 void revision_replacements(Revision *revision);
 void revision_transform(Revision *revision);
 void revision_mode(Revision *revision);
+void revision_tenant(Revision *revision);
 void revision_names(Revision *revision);
 void revision_key(Revision *revision);
 void revision_rows(Revision *revision);
+void revision_loosen(Revision *revision);
+void revision_unite(Revision *revision);
 
 #endif

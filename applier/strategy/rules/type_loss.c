@@ -104,3 +104,41 @@ type_loss_find(const void *ctx, const Capabilities *can, const Mapping *mapping,
 	talloc_free(scratch);
 	return why;
 }
+
+static Type
+as_decimal(Type type)
+{
+	static const int digits[] = {
+		[SEMANTIC_SMALLINT] = 5, [SEMANTIC_INTEGER] = 10, [SEMANTIC_BIGINT] = 19};
+
+	return (Type){SEMANTIC_DECIMAL, .precision = digits[type.semantic]};
+}
+
+Widening
+type_loss_widen(const Capabilities *can, const char *narrow, const char *wide)
+{
+	Type from = can->parse_type(narrow);
+	Type to = can->parse_type(wide);
+	bool is_whole = semantic_is_integer(type_semantic(&from));
+
+	if (type_semantic(&to) == SEMANTIC_TEXT && to.precision == TYPE_UNLIMITED)
+		return is_whole || type_semantic(&from) == SEMANTIC_TEXT ? WIDENING_EXACT
+																 : WIDENING_RESPELLS;
+	if (from.is_array != to.is_array || from.modifiers[0] || to.modifiers[0])
+		return WIDENING_NONE;
+	if (from.semantic == SEMANTIC_REAL && to.semantic == SEMANTIC_DOUBLE)
+		return WIDENING_RESPELLS;
+	if (semantic_is_integer(from.semantic) && semantic_is_integer(to.semantic))
+		return from.semantic <= to.semantic ? WIDENING_EXACT : WIDENING_NONE;
+	if (semantic_is_integer(from.semantic))
+		from = as_decimal(from);
+
+	/* Each length of a padded type has values of its own. */
+	return from.semantic == to.semantic && from.semantic != SEMANTIC_OTHER &&
+				   from.semantic != SEMANTIC_CHAR &&
+				   (from.semantic == SEMANTIC_DECIMAL || from.semantic == SEMANTIC_TEXT ||
+					text_equal(from.name, to.name)) &&
+				   type_has_room(&from, &to)
+			   ? WIDENING_EXACT
+			   : WIDENING_NONE;
+}

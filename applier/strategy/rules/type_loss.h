@@ -9,4 +9,14 @@
 const char *type_loss_find(const void *ctx, const Capabilities *can, const Mapping *mapping,
 						   int index);
 
+typedef enum Widening
+{
+	WIDENING_NONE,
+	WIDENING_RESPELLS, /* the target's conversion may not give what the source would have sent */
+	WIDENING_EXACT,
+} Widening;
+
+/* Whether one of the target's types holds every value of another. */
+Widening type_loss_widen(const Capabilities *can, const char *narrow, const char *wide);
+
 #endif

@@ -71,6 +71,14 @@ has_hidden_labels(const void *ctx, const json_t *types, uint32_t oid)
 	return false;
 }
 
+static bool
+is_own(const json_t *types, uint32_t oid)
+{
+	const json_t *entry = user_type_find(types, oid);
+
+	return entry && !document_text(entry, "extension");
+}
+
 TypeChoice
 type_rules_choose(const void *ctx, Scope scope, const json_t *types, TypeReference type)
 {
@@ -88,7 +96,13 @@ type_rules_choose(const void *ctx, Scope scope, const json_t *types, TypeReferen
 		choice.by_rule = rule->target != NULL;
 		choice.replacing = rule->nreplacements > 0 ? rule : NULL;
 	}
-	if (choice.sql == NULL && can->native_types && !has_hidden_labels(ctx, types, type.oid))
+
+	/* Each of the tables that are merged may have a type of its own under one name. */
+	if (scope.rule && scope.rule->merge_by)
+		type = user_type_base(types, type);
+	if (choice.sql == NULL && can->native_types &&
+		!(scope.rule && scope.rule->merge_by && is_own(types, type.oid)) &&
+		!has_hidden_labels(ctx, types, type.oid))
 	{
 		choice.sql = user_type_portable(ctx, types, type);
 		choice.native = choice.sql != NULL;

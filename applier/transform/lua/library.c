@@ -171,6 +171,7 @@ typedef struct Library
 
 /* clang-format off */
 static const Library libraries[] = {
+	{"json", script_json_open, {{NULL, NULL}}},
 	{"math", luaopen_math, {{"random", NULL}, {"randomseed", NULL}}},
 	{"string", luaopen_string, {
 		{"dump", NULL}, {"find", guard_search}, {"match", guard_search}, {"gmatch", guard_gmatch},

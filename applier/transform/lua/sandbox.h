@@ -6,6 +6,7 @@
 #include <lua.h>
 #include <sys/queue.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "model/config.h"
 #include "transform/lua/watchdog.h"
@@ -20,6 +21,7 @@ typedef struct Sandbox
 	lua_State *thread;		   /* calls run here, because a thread that fails keeps its stack */
 	LIST_HEAD(, Block) blocks; /* all the memory that the state has */
 	size_t memory;
+	Buffer text; /* for the library, which a Lua error may leave at any time */
 
 	/* The current call. */
 	int64_t steps;
@@ -61,6 +63,8 @@ int sandbox_line(lua_State *lua);
 
 /* Pushes a metatable that gives an empty environment the library, which is read-only. */
 void script_library_open(lua_State *lua);
+
+int script_json_open(lua_State *lua);
 
 /* next and pairs, in an order that is the same in every process. They honour "__next". */
 int script_order_next(lua_State *lua);

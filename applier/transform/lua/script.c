@@ -36,10 +36,13 @@ struct Script
 	ScriptField *fields;
 	int nfields;
 	const char *padded_code;
+	bool takes_change;
 
 	/* The current row. */
 	const Value *values;
+	const ScriptChange *change;
 	Cell *cells;
+	char *time;
 	bool keep;
 	Buffer output;
 };
@@ -207,6 +210,12 @@ collect_value(lua_State *lua, int index)
 	Cell *cell = &script->cells[index];
 	Buffer *output = &script->output;
 
+	/* That is json.null. */
+	if (lua_islightuserdata(lua, -1))
+	{
+		lua_pop(lua, 1);
+		lua_pushnil(lua);
+	}
 	cell->changed = !script_value_is(lua, old, field->semantic);
 	cell->offset = output->length;
 	cell->length = VALUE_NULL;
@@ -256,6 +265,34 @@ collect_table(lua_State *lua, int table)
 	}
 }
 
+static void
+push_change(lua_State *lua)
+{
+	Script *script = script_of(lua);
+	const ScriptChange *change = script->change;
+
+	talloc_free(script->time);
+	script->time = mode_print_stamp(script, change->stamp, ORIGIN_BEGAN);
+	lua_createtable(lua, 0, 3);
+	lua_pushstring(lua, change->table);
+	lua_setfield(lua, -2, "table");
+	lua_pushstring(lua, change->operation);
+	lua_setfield(lua, -2, "operation");
+	lua_pushstring(lua, script->time);
+	lua_setfield(lua, -2, "commit_time");
+}
+
+static int
+look_at_function(lua_State *lua)
+{
+	lua_Debug function;
+
+	run_top_level(lua);
+	lua_getinfo(lua, ">u", &function);
+	script_of(lua)->takes_change = function.nparams > 1;
+	return 0;
+}
+
 static int
 run_row(lua_State *lua)
 {
@@ -268,7 +305,9 @@ run_row(lua_State *lua)
 	lua_createtable(lua, script->nfields, 0);
 	lua_rawseti(lua, LUA_REGISTRYINDEX, KEPT_VALUES);
 	lua_rawgeti(lua, LUA_REGISTRYINDEX, KEPT_ROW);
-	lua_call(lua, 1, 1);
+	if (script->takes_change)
+		push_change(lua);
+	lua_call(lua, 1 + script->takes_change, 1);
 
 	script->sandbox.line = function.linedefined > 0 ? function.linedefined : 0;
 	script->keep = lua_toboolean(lua, 1);
@@ -286,8 +325,9 @@ run_row(lua_State *lua)
 }
 
 bool
-script_run(Script *script, Value *values, bool *keep, Error *error)
+script_run(Script *script, const ScriptChange *change, Value *values, bool *keep, Error *error)
 {
+	script->change = change;
 	script->values = values;
 	memset(script->cells, 0, (size_t) script->nfields * sizeof(Cell));
 	buffer_clear(&script->output);
@@ -303,6 +343,12 @@ script_run(Script *script, Value *values, bool *keep, Error *error)
 				(Value){cell->length < 0 ? NULL : script->output.data + cell->offset, cell->length};
 	}
 	return true;
+}
+
+bool
+script_takes_change(const Script *script)
+{
+	return script->takes_change;
 }
 
 bool
@@ -331,7 +377,7 @@ script_open(const void *ctx, const Transform *transform, const ScriptField *fiel
 	buffer_add_text(&code, transform->code);
 	script->padded_code = buffer_text(&code);
 	script->sandbox.transform = transform;
-	script->output = buffer_make(script);
+	script->output = script->sandbox.text = buffer_make(script);
 	script->cells = NEW_ARRAY(script, Cell, nfields);
 	script->fields = NEW_ARRAY(script, ScriptField, nfields);
 	script->nfields = nfields;
@@ -341,7 +387,7 @@ script_open(const void *ctx, const Transform *transform, const ScriptField *fiel
 		script->fields[i].name = text_copy(script, fields[i].name);
 	}
 	talloc_set_destructor(script, script_free);
-	if (sandbox_call(&script->sandbox, run_top_level, error))
+	if (sandbox_call(&script->sandbox, look_at_function, error))
 		return script;
 	talloc_free(script);
 	return NULL;

@@ -14,6 +14,14 @@ typedef struct ScriptField
 	bool is_key; /* the script may not change it */
 } ScriptField;
 
+/* What a script is told of the change that a row comes from. */
+typedef struct ScriptChange
+{
+	const char *table;
+	const char *operation;
+	Stamp stamp;
+} ScriptChange;
+
 typedef struct Script Script;
 
 /* Runs the script's top level. Returns NULL, with ERROR_REJECTED naming the line, if that fails. */
@@ -26,7 +34,11 @@ Script *script_open(const void *ctx, const Transform *transform, const ScriptFie
  * call. Reading an absent value fails, with REPLICA IDENTITY FULL in the hint. All failures are
  * ERROR_REJECTED.
  */
-MUST_CHECK bool script_run(Script *script, Value *values, bool *keep, Error *error);
+MUST_CHECK bool script_run(Script *script, const ScriptChange *change, Value *values, bool *keep,
+						   Error *error);
+
+/* Whether its function has a parameter for the change. */
+bool script_takes_change(const Script *script);
 
 /* Whether the message of the last failure could hold one of the row's values. */
 bool script_may_have_told(const Script *script);

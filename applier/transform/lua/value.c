@@ -179,6 +179,8 @@ script_value_format(lua_State *lua, Semantic semantic, Buffer *out)
 {
 	int type = lua_type(lua, -1);
 
+	if (type == LUA_TUSERDATA)
+		return "a JSON number that Lua would round, but for its tostring()";
 	if (type != LUA_TBOOLEAN && type != LUA_TNUMBER && type != LUA_TSTRING)
 		return type == LUA_TTABLE ? "a table" : "a function";
 	if (semantic == SEMANTIC_BOOLEAN)

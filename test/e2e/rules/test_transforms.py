@@ -1,5 +1,7 @@
 """Transform scripts in the copy and the stream. unit/test_script.c covers the language."""
 
+from datetime import datetime
+
 import pytest
 
 from harness.pauses import run_to_pause, run_to_rejection, settle
@@ -158,3 +160,82 @@ def test_an_endless_script_pauses(source, started):
     source.execute("INSERT INTO t VALUES (3)")
     assert "takes more than" in run_to_rejection(pipeline)["detail"]
     settle(pipeline, "--skip-row")
+
+
+@pytest.mark.parametrize(
+    "identity",
+    ["", "ALTER TABLE t DROP CONSTRAINT t_pkey, REPLICA IDENTITY FULL"],
+    ids=["key", "full"],
+)
+def test_a_script_is_told_of_the_change(source, target, make_pipeline, identity):
+    source.execute(ORDERS + identity)
+    script = """function transform(row, change)
+                  row.what, row.at = change.table .. " " .. change.operation, change.commit_time
+                  return row
+                end"""
+    transform = {"lua": script, "columns": {"what": "text", "at": "text"}}
+    pipeline = make_pipeline(source, target, tables=[{"match": ".*", "transform": transform}])
+    pipeline.catch_up()
+    before = source.value("SELECT clock_timestamp()")
+    source.execute("UPDATE t SET who = 'x' WHERE id = 2; INSERT INTO t VALUES (3)")
+    after = source.value("SELECT clock_timestamp()")
+    pipeline.catch_up()
+    rows = target.query("SELECT what, at FROM t ORDER BY id")
+    assert [what for what, _ in rows] == ["public.t copy", "public.t update", "public.t insert"]
+    copied, updated, inserted = (datetime.fromisoformat(at) for _, at in rows)
+    assert copied < before < updated == inserted < after
+    pipeline.command("verify")
+
+
+def run_on_json(source, target, make_pipeline, document, body):
+    source.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, doc json); INSERT INTO t VALUES (1, %s)", document
+    )
+    script = f"function transform(row) local doc = json.decode(row.doc) {body} return row end"
+    transform = {"lua": script, "columns": {"out": "text"}}
+    return make_pipeline(source, target, tables=[{"match": ".*", "transform": transform}])
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+@pytest.mark.parametrize(
+    ("document", "body", "result"),
+    [
+        (
+            r'{"z": [], "y": {}, "x": [null, true, 1, -0.5], "a": "\u00e9\n\"", "ssn": 1}',
+            "doc.ssn = nil row.out = json.encode(doc)",
+            r'{"a":"é\n\"","x":[null,true,1,-0.5],"y":{},"z":[]}',
+        ),
+        (
+            "[12345678901234567890123, 0.12345678901234567890, 1e999, 9007199254740993]",
+            "row.out = json.encode(doc)",
+            "[12345678901234567890123,0.12345678901234567890,1e999,9007199254740993]",
+        ),
+        ("[12345678901234567890123]", "row.out = tostring(doc[1])", "12345678901234567890123"),
+        ('{"a": {"b": [4, 5]}}', "row.out = doc.a.b[2] + 1", "6"),
+        ('{"a": null}', "assert(doc.a == json.null) row.out = doc.a", None),
+        (None, "row.out = json.encode(doc)", None),
+        ("1", "row.out = json.encode(row)", '{"id":1,"doc":"1"}'),
+    ],
+)
+def test_json(source, target, make_pipeline, document, body, result):
+    run_on_json(source, target, make_pipeline, document, body).catch_up()
+    assert target.query("SELECT out FROM t") == [(result,)]
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("json.decode('{')", "not JSON"),
+        ("doc.a = doc json.encode(doc)", "contains itself"),
+        ("json.encode({1, a = 2})", "the keys 1 to n"),
+        ("json.encode({[1] = 1, [3] = 3})", "the keys 1 to n"),
+        ("json.encode({0/0})", "NaN"),
+        (r"json.encode('\255')", "UTF-8"),
+        ("json.null = 1", "cannot be changed"),
+    ],
+)
+def test_json_that_cannot_be_read_or_written(source, target, make_pipeline, body, cause):
+    assert (
+        cause in run_to_rejection(run_on_json(source, target, make_pipeline, "{}", body))["message"]
+    )
