@@ -353,6 +353,10 @@ conclude(Load *load, Error *error)
 	is_complete &= !progress->needs_sweep;
 	if (is_complete && load->attempt->is_single && !catch_up(load, &is_complete, error))
 		return false;
+
+	/* The last rows are written as the mapping now is. */
+	if (is_complete && !writer_send(load->pass->session->writer, error))
+		return false;
 	if (is_complete)
 		finish(load);
 	return true;

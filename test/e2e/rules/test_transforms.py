@@ -237,5 +237,5 @@ def test_json(source, target, make_pipeline, document, body, result):
 )
 def test_json_that_cannot_be_read_or_written(source, target, make_pipeline, body, cause):
     assert (
-        cause in run_to_rejection(run_on_json(source, target, make_pipeline, "{}", body))["message"]
+        cause in run_to_rejection(run_on_json(source, target, make_pipeline, "{}", body))["detail"]
     )
