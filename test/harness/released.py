@@ -1,5 +1,6 @@
 """The released driftline, for tests of an upgrade on data that it really wrote."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,10 @@ from harness.installation import private_installation
 from harness.pipeline import Pipeline
 
 
+# Until the upgrade. The stand-ins let pass what the release is known to get wrong.
+in_use = threading.Event()
+
+
 @dataclass(frozen=True)
 class Release:
     program: Path
@@ -18,6 +23,7 @@ class Release:
 
     def upgrade(self, *pipelines: Pipeline) -> None:
         """Gives the server the working tree's extension, and the pipelines its program."""
+        in_use.clear()
         self.cluster.stop()
         self.cluster.installation.install_extension()
         self.cluster.start()
@@ -29,4 +35,8 @@ class Release:
 def release() -> Iterator[Release]:
     tree = build.released_tree()
     with private_installation(tree) as installation, Cluster(installation) as cluster:
-        yield Release(tree / "build/driftline", cluster)
+        in_use.set()
+        try:
+            yield Release(tree / "build/driftline", cluster)
+        finally:
+            in_use.clear()

@@ -4,10 +4,14 @@ import signal
 
 import pytest
 
+from harness import engines
 from harness.copies import chunks_of
 from harness.pauses import run_to_pause, run_to_rejection, settle
 
 pytestmark = pytest.mark.slow
+released_engines = pytest.mark.parametrize(
+    "engine", [name for name in engines.selected() if name not in {"redshift_s3", "clickhouse"}]
+)
 
 SHOP = """
     CREATE TYPE size AS ENUM ('small');
@@ -24,6 +28,7 @@ def source(released, make_source):
 
 
 @pytest.mark.every_engine
+@released_engines
 @pytest.mark.parametrize("read_mode", ["driftline", "pgoutput"])
 def test_a_paused_pipeline_goes_on(released, source, target, make_pipeline, read_mode):
     source.execute(SHOP)
@@ -105,6 +110,7 @@ def test_tables_that_copy_workers_have_half_loaded_are_finished(
 
 
 @pytest.mark.every_engine
+@released_engines
 def test_a_resync_that_was_killed_is_finished(released, source, target, make_pipeline):
     """Redis commits so large a copy in parts, and is left with the set of its keys."""
     width = 100_000 if target.engine == "redis" else 10

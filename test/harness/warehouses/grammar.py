@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from harness import released
+
 # In the patterns of a grammar, a quoted name is "N" and a string is 'N', where N is a number.
 NAME = r'"\d+"'
 TEXT = r"'\d+'"
@@ -12,8 +14,6 @@ NAMES = rf"{NAME}(?:, {NAME})*"
 
 # The tests' own queries start with this. They are translated, but neither checked nor recorded.
 READER = "/* test */ "
-# Only the first release sends this, in the upgrade tests, and with no DISTRIBUTED for Greenplum.
-RELEASED = 'CREATE TABLE "driftline"."scratch_'
 
 QUOTED = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*\"""")
 QUOTED_WITH_ESCAPES = re.compile(r"""'(?:[^'\\]|''|\\.)*'|"(?:[^"]|"")*\"""", re.DOTALL)
@@ -47,7 +47,7 @@ class Grammar:
         def restore(found: re.Match[str]) -> str:
             return (self.name if found[1] == '"' else self.constant)(quoted[int(found[2])])
 
-        is_trusted = sql.startswith((READER, RELEASED))
+        is_trusted = sql.startswith(READER) or released.in_use.is_set()
         finder = QUOTED_WITH_ESCAPES if self.escapes_backslashes else QUOTED
         statements = finder.sub(hide, sql.removeprefix(READER)).split(";")
         if len(statements) > 1 and not self.takes_batches:

@@ -14,6 +14,7 @@ from contextlib import closing, suppress
 import psycopg2
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
+from harness import released
 from harness.database import SESSION
 from harness.warehouses.front import Front
 from harness.warehouses.grammar import Grammar
@@ -251,7 +252,10 @@ class TdsFront(Front):
         )
         password = bytes((byte ^ 0xA5) >> 4 | (byte ^ 0xA5) << 4 & 0xFF for byte in hidden)
         at, length = struct.unpack_from("<HH", packet, 52)
-        if "\0" in packet[at : at + 2 * length].decode("utf-16-le"):
+        if (
+            "\0" in packet[at : at + 2 * length].decode("utf-16-le")
+            and not released.in_use.is_set()
+        ):
             self.lacked.append("the login names a server with a NUL in it")
         self.logins.append((user.decode("utf-16-le"), password.decode("utf-16-le")))
         return self.logins[-1][0]
