@@ -95,6 +95,14 @@ to anything.
 	The most rows a second that this target's copies read. By default there is
 	no limit.
 
+*mode*
+	What becomes of deleted and updated rows. With *mirror*, the default, they
+	go. *soft_delete* marks a deleted row, and *history* keeps every version.
+
+*mode_columns*
+	Other names for the columns that the mode adds, as in
+	*{\_changed_at: updated_at}*.
+
 *pause_scope*
 	What a pause holds back: *target*, the default, or only the *table*.
 
@@ -105,6 +113,19 @@ several gets what each sets, and pauses the target if two disagree.
 
 *match* (required)
 	A PCRE2 pattern for the whole of _schema.table_. Put it in single quotes.
+
+*exclude*
+	With *true*, keeps these tables out, whatever other rules match them.
+
+*targets*
+	The names of the targets that the rule is for. By default it is for all.
+
+*mode*, *mode_columns*
+	Override those of every target.
+
+*merge_by*
+	Lets tables share one target name. It names the column that holds each
+	row's _schema.table_.
 
 *strategy*
 	Overrides every target's strategy for these tables.

@@ -25,9 +25,9 @@ row_forms_new(const void *ctx, const TargetTable *table, Type (*parse_type)(cons
 }
 
 static void
-add_value(const RowForms *forms, Buffer *text, int column, Value value)
+add_value(const RowForms *forms, Buffer *text, int column, Value value, bool is_scripted)
 {
-	if (value.length >= 0 && forms->table->columns[column].native)
+	if (value.length >= 0 && forms->table->columns[column].native && !is_scripted)
 		buffer_add(text, value.data, (size_t) value.length);
 	else if (value.length >= 0)
 		fit_canonical(text, value, &forms->types[column]);
@@ -48,21 +48,21 @@ row_forms_key(RowForms *forms, const Value *row)
 	for (const int *column = forms->key; column < forms->key + forms->table->nkey; column++)
 	{
 		if (forms->table->columns[*column].origin != ORIGIN_LSN)
-			add_value(forms, text, *column, row[*column]);
+			add_value(forms, text, *column, row[*column], false);
 		buffer_add_byte(text, '\0');
 	}
 	return value_of(text);
 }
 
 bool
-row_forms_same(RowForms *forms, int column, Value a, Value b)
+row_forms_same(RowForms *forms, int column, Value a, Value b, bool is_scripted)
 {
 	if (value_equal(a, b) || a.length < 0 || b.length < 0)
 		return value_equal(a, b);
 	buffer_clear(&forms->texts[0]);
 	buffer_clear(&forms->texts[1]);
-	add_value(forms, &forms->texts[0], column, a);
-	add_value(forms, &forms->texts[1], column, b);
+	add_value(forms, &forms->texts[0], column, a, is_scripted);
+	add_value(forms, &forms->texts[1], column, b, is_scripted);
 	return value_equal(value_of(&forms->texts[0]), value_of(&forms->texts[1]));
 }
 

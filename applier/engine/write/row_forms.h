@@ -16,7 +16,8 @@ RowForms *row_forms_new(const void *ctx, const TargetTable *table,
  */
 Value row_forms_key(RowForms *forms, const Value *row);
 
-bool row_forms_same(RowForms *forms, int column, Value a, Value b);
+/* A script spells values in its own way, even those of the source's types. */
+bool row_forms_same(RowForms *forms, int column, Value a, Value b, bool is_scripted);
 
 /* As fit_value, for a column of the table. */
 const char *row_forms_fit(const RowForms *forms, int column, Value *value);

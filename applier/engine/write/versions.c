@@ -231,7 +231,9 @@ compare(const Versions *versions, const Value *row, const Value *stored)
 
 	for (int i = 0; i < versions->table->ncolumns; i++)
 	{
-		if (row[i].length == VALUE_ABSENT || row_forms_same(versions->forms, i, row[i], stored[i]))
+		if (row[i].length == VALUE_ABSENT ||
+			row_forms_same(versions->forms, i, row[i], stored[i],
+						   versions->mapping->transform_digest != NULL))
 			continue;
 		if (!versions->table->columns[i].unfilled || stored[i].length != VALUE_NULL)
 			return LIKENESS_OTHER;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "model/value/fit_limits.h"
 #include "model/value/fit_time.h"
+#include "model/value/jsonb.h"
 #include "model/value/number.h"
 
 #define DOUBLE_DIGITS 17
@@ -246,7 +247,8 @@ fit_canonical(Buffer *out, Value value, const Type *type)
 		buffer_format(out, "%a", to_double(value, semantic) + 0.0);
 	else if (is_number && semantic_is_number(semantic))
 		number_print(out, &number);
-	else
+	else if (semantic != SEMANTIC_JSON || !text_equal(type->name, "jsonb") ||
+			 !jsonb_canonical(out, value))
 	{
 		while (semantic == SEMANTIC_CHAR && value_cut(&value, " "))
 			;

@@ -88,6 +88,9 @@ function columnNotes({source, target, mask, ignored}) {
 		source && target && source.name !== target.name && tag("renamed", "busy"),
 		target?.origin === "kept" && tag("kept: dropped at the source", "warn"),
 		target?.origin === "computed" && tag("computed by the script", "busy"),
+		["began", "ended", "lsn"].includes(target?.origin) && tag("added by the row mode", "busy"),
+		target?.origin === "tenant" && tag("names the source table", "busy"),
+		target?.origin === "sibling" && tag("from other merged tables"),
 		target?.origin === "foreign" && tag("not driftline's"),
 		target?.diverged && tag("older rows differ", "warn"),
 	];

@@ -314,6 +314,21 @@ def test_old_versions_that_a_new_type_cannot_hold(source, target, start):
     assert states(target, "history") == [("1", "1", True), ("2", "2", True)]
 
 
+@postgres
+def test_a_document_that_a_script_respells_is_no_new_version(target, start):
+    script = """function transform(row)
+                  row.v = '{"bb":[1.0,"\\\\u0041"],"a":0,"c":{},"a":null}'
+                  return row
+                end"""
+    pipeline = start("history", TABLE.replace("text", "jsonb").replace("'a'", "'1'").replace("'b'", "'2'"), transform={"lua": script})
+    pipeline.command("resync", "--all")
+    pipeline.catch_up()
+    assert target.query("SELECT v::text FROM t") == [('{"a": null, "c": {}, "bb": [1.0, "A"]}',)] * 2
+    pipeline.command("verify")
+    target.query("UPDATE t SET v = jsonb_set(v, '{c}', '[]')")
+    pipeline.command("verify", expect=DIFFERENT)
+
+
 @both
 def test_verify_compares_the_live_rows(source, target, start, mode):
     pipeline = start(mode)

@@ -150,6 +150,12 @@ def test_day_two(replica):
     assert replica.cluster.admin.query(kept) == [("driftline_shop_analytics",)]
 
 
+def test_a_feed_for_analytics(program, make_cluster, tmp_path):
+    shell = Shell(program, make_cluster(), tmp_path)
+    shell.follow("guides/analytics.md")
+    assert not re.search("card|sessions", shell.run("pg_dump --schema=public warehouse"))
+
+
 def test_moving_a_database(program, make_cluster, tmp_path):
     Shell(program, make_cluster(), tmp_path).follow("guides/moving.md")
 
