@@ -147,7 +147,7 @@ def test_a_loose_key_stays_unique(source, target, pipeline):
 
 
 def test_a_missing_privilege_leaves_a_first_part_and_says_so(source, target, server, make_pipeline):
-    user = as_user(server, target, "SELECT, INSERT, UPDATE, DELETE, CREATE, TRIGGER")
+    user = as_user(server, target, "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, TRIGGER")
     pipeline = make_pipeline(source, user)
     source.execute("CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE log (line text)")
     pipeline.catch_up()
