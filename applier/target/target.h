@@ -104,6 +104,8 @@ typedef struct Lookup
 	size_t nrows;
 	const Bound *bounds;
 	int nbounds;
+	bool needs_one; /* each has at most one such row, which is probably the last in the key's order
+					 */
 } Lookup;
 
 typedef enum EntryKind

@@ -270,25 +270,33 @@ scan_guarded(Pq *pq, const char *guard, const char *query, Scan *scan, Error *er
 }
 
 static bool
+scan_query(Postgres *postgres, const Layout *layout, const TargetTable *table, const char *query,
+		   RowVisitor visit, void *argument, Error *error)
+{
+	Pq *pq = postgres->pq;
+	SCOPED void *ctx = memory_context(postgres);
+	Scan scan = {table->ncolumns, NEW_ARRAY(ctx, Value, table->ncolumns), visit, argument};
+
+	/* Ending the savepoint lets go of the lock, for which the applier may be waiting. */
+	return pq_run(pq, "SAVEPOINT scan", error) &&
+		   (layout->guard ? scan_guarded(pq, layout->guard, query, &scan, error)
+						  : pq_copy_out(pq, text_format(ctx, "COPY (%s) TO STDOUT", query),
+										visit_line, &scan, error)) &&
+		   check_file(pq, postgres_name(ctx, table), error) &&
+		   pq_run(pq, "ROLLBACK TO scan; RELEASE scan", error);
+}
+
+static bool
 scan_where(Target *target, const TargetTable *table, const char *clauses, RowVisitor visit,
 		   void *argument, Error *error)
 {
-	Pq *pq = ((Postgres *) target)->pq;
 	SCOPED Sql *sql = sql_new(target, &postgres_dialect);
-	Scan scan = {table->ncolumns, NEW_ARRAY(sql, Value, table->ncolumns), visit, argument};
 	const Layout *layout = layout_read(sql, (Postgres *) target, table, error);
 
 	sql->only = layout ? layout->only : "";
-
-	const char *query = text_format(sql, "%s%s", sql_select(sql, table), clauses);
-
-	/* Ending the savepoint lets go of the lock, for which the applier may be waiting. */
-	return layout && pq_run(pq, "SAVEPOINT scan", error) &&
-		   (layout->guard ? scan_guarded(pq, layout->guard, query, &scan, error)
-						  : pq_copy_out(pq, text_format(sql, "COPY (%s) TO STDOUT", query),
-										visit_line, &scan, error)) &&
-		   check_file(pq, postgres_name(sql, table), error) &&
-		   pq_run(pq, "ROLLBACK TO scan; RELEASE scan", error);
+	return layout && scan_query((Postgres *) target, layout, table,
+								text_format(sql, "%s%s", sql_select(sql, table), clauses), visit,
+								argument, error);
 }
 
 bool
@@ -383,7 +391,7 @@ list_values(const void *ctx, const Lookup *lookup, int column)
 	return buffer_text(&array);
 }
 
-/* The inner SELECTs hide the number of keys, so that the planner looks each one up. */
+/* A subquery for each key finds the last of its rows without passing the others. */
 bool
 postgres_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *argument,
 				 Error *error)
@@ -394,10 +402,12 @@ postgres_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *a
 
 	if (layout == NULL)
 		return false;
+	sql->only = layout->only;
+	sql_add(sql, "SELECT found.* FROM (SELECT");
 	for (int i = 0; i < lookup->nmatch; i++)
-		sql_add(sql, "%s unnest((SELECT %V::text[])) AS driftline_key_%d", i ? "," : ", (SELECT",
-				NULL, list_values(sql, lookup, lookup->match[i]), i);
-	sql_add(sql, "%s WHERE %s", lookup->nmatch > 0 ? ") AS driftline_keys" : "",
+		sql_add(sql, "%s unnest(%V::text[]) AS driftline_key_%d", i ? "," : "", NULL,
+				list_values(sql, lookup, lookup->match[i]), i);
+	sql_add(sql, ") AS keys, LATERAL (%s WHERE %s", sql_select(sql, table),
 			sql_in_bounds(sql, table, lookup->bounds, lookup->nbounds));
 	for (int i = 0; i < lookup->nmatch; i++)
 	{
@@ -407,5 +417,9 @@ postgres_look_up(Target *target, const Lookup *lookup, RowVisitor visit, void *a
 		sql_add(sql, " AND %N %s driftline_key_%d::%s", name, column ? column->equals : "=", i,
 				column ? column->type : "text");
 	}
-	return scan_where(target, table, sql_end(sql)->sql, visit, argument, error);
+	if (lookup->needs_one)
+		sql_add(sql, " ORDER BY %N DESC LIMIT 1",
+				table_find(table, table->key[table->nkey - 1])->name);
+	return scan_query((Postgres *) target, layout, table, sql_finish(sql, ") AS found")->sql, visit,
+					  argument, error);
 }

@@ -283,22 +283,28 @@ is_alike(const Batch *batch, const Entry *a, const Entry *b)
 	return true;
 }
 
-/* This is close to the target's own order, so that writes move through its index in sequence. */
+typedef struct Order
+{
+	const TargetTable *table;
+	const int *columns;
+	int count;
+} Order;
+
 static int
 compare_keys(const void *left, const void *right, void *argument)
 {
-	const Batch *batch = argument;
+	const Order *by = argument;
 
-	for (int i = 0; i < batch->table->nkey; i++)
+	for (int i = 0; i < by->count; i++)
 	{
-		int column = batch->key[i];
+		int column = by->columns[i];
 		Value a = (*(const Value *const *) left)[column];
 		Value b = (*(const Value *const *) right)[column];
 		int32_t common = a.length < b.length ? a.length : b.length;
 		int order = 0;
 
 		if (common > 0 &&
-			(a.length == b.length || !semantic_is_integer(batch->table->columns[column].holds)))
+			(a.length == b.length || !semantic_is_integer(by->table->columns[column].holds)))
 			order = memcmp(a.data, b.data, (size_t) common);
 		if (order != 0 || a.length != b.length)
 			return order != 0 ? order : a.length - b.length;
@@ -306,15 +312,17 @@ compare_keys(const void *left, const void *right, void *argument)
 	return 0;
 }
 
-static void
-sort_rows(const Batch *batch, const Value **rows, size_t count)
+void
+batch_sort_rows(const TargetTable *table, const int *key, int nkey, const Value **rows,
+				size_t count)
 {
+	Order by = {table, key, nkey};
 	size_t sorted = 1;
 
-	while (sorted < count && compare_keys(&rows[sorted - 1], &rows[sorted], (void *) batch) <= 0)
+	while (sorted < count && compare_keys(&rows[sorted - 1], &rows[sorted], &by) <= 0)
 		sorted++;
 	if (sorted < count)
-		qsort_r((void *) rows, count, sizeof(const Value *), compare_keys, (void *) batch);
+		qsort_r((void *) rows, count, sizeof(const Value *), compare_keys, &by);
 }
 
 /* Writes this entry together with all later ones that need the same statement. */
@@ -335,7 +343,7 @@ write_group(Batch *batch, Target *target, Entry *leader, Error *error)
 			entry->written = true;
 		}
 	batch->count -= write.nrows;
-	sort_rows(batch, rows, write.nrows);
+	batch_sort_rows(batch->table, batch->key, batch->table->nkey, rows, write.nrows);
 	write.rows = rows;
 	write.is_load = write.kind == WRITE_INSERT && !batch->has_unsure_keys;
 	write.is_mostly_same = batch->expects_same && write.kind == WRITE_UPSERT;

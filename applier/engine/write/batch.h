@@ -50,6 +50,10 @@ MUST_CHECK bool batch_flush(Batch *batch, Target *target, Error *error);
 MUST_CHECK bool batch_write_now(Batch *batch, Target *target, const Value *old, const Value *row,
 								bool *found, Error *error);
 
+/* This is close to the target's own order, so that it moves through its index in sequence. */
+void batch_sort_rows(const TargetTable *table, const int *key, int nkey, const Value **rows,
+					 size_t count);
+
 /* The error for an update or delete that found no row. Returns false. */
 bool batch_missed(Error *error);
 

@@ -2,11 +2,12 @@
 
 #include <stdlib.h>
 
+#include "engine/write/batch.h"
 #include "model/copy/key_map.h"
 #include "model/value/moment.h"
 
-/* The target has to pass all versions of a row to find the current one, so busy rows are kept. */
-#define REMEMBERED_BYTES ((size_t) 64 * 1024 * 1024)
+/* A target may pass all versions of a row to find the current one, so busy rows are kept. */
+#define REMEMBERED_BYTES ((size_t) 16 * 1024 * 1024)
 
 /* What a round has to read for a key. */
 typedef enum Need
@@ -21,6 +22,7 @@ typedef struct Entry
 {
 	Current current;
 	bool is_known;
+	int uses;		  /* since memory was last short */
 	const Value *row; /* NULL unless this round has asked */
 	Stamp asked_at;
 	struct Entry *next;
@@ -108,6 +110,7 @@ currents_ask(Currents *currents, const Value *row, Stamp stamp, bool with_values
 		currents->asked = entry;
 		currents->nasked++;
 	}
+	entry->uses += entry->uses < 2;
 	entry->current.has_values |= with_values;
 	return &entry->current;
 }
@@ -224,10 +227,11 @@ fetch(Currents *currents, Need need, Arena *arena, Error *error)
 	choose_columns(&reading);
 	lookup.match = table_key_indexes(table, table);
 	lookup.nmatch = table->nkey - (currents->places.lsn >= 0 && need != NEED_VALUES);
-	lookup.nbounds = !driver->capabilities->repeats_writes;
+	lookup.nbounds = lookup.needs_one = !driver->capabilities->repeats_writes;
 	for (const Entry *entry = currents->asked; entry; entry = entry->next)
 		if (need_of(entry) == need)
 			keys[lookup.nrows++] = key_of(&reading, entry);
+	batch_sort_rows(table, lookup.match, lookup.nmatch, keys, lookup.nrows);
 	return driver->look_up(currents->target, &lookup, take_version, &reading, error);
 }
 
@@ -244,6 +248,17 @@ currents_fetch(Currents *currents, Arena *values, Error *error)
 	return true;
 }
 
+static void
+forget_quiet_rows(KeyMap *entries)
+{
+	KeyEntry *keyed;
+	KeyEntry *next;
+
+	HASH_ITER(hh, entries->first, keyed, next)
+		if (--((Entry *) keyed->data)->uses == 0)
+			key_map_remove(entries, keyed);
+}
+
 void
 currents_end(Currents *currents, bool may_remember)
 {
@@ -256,7 +271,10 @@ currents_end(Currents *currents, bool may_remember)
 	currents->asked = NULL;
 	currents->nasked = 0;
 	*currents->remembered -= currents->share;
-	if (!may_remember || *currents->remembered + currents->entries->bytes > REMEMBERED_BYTES)
+	while (may_remember && currents->entries->first &&
+		   *currents->remembered + currents->entries->bytes > REMEMBERED_BYTES)
+		forget_quiet_rows(currents->entries);
+	if (!may_remember)
 	{
 		talloc_free(currents->entries);
 		currents->entries = key_map_new(currents);
