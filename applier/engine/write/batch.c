@@ -19,6 +19,7 @@ typedef enum Turn
 	TURN_MARKED_UPDATES,
 	TURN_MARKED,
 	TURN_REST,
+	TURN_LATE_UPDATES,
 	TURN_LATE_DELETES,
 } Turn;
 
@@ -53,6 +54,7 @@ struct Batch
 	bool has_unsure_keys; /* of inserts, which the target must refuse if it has them */
 	bool expects_same;
 	bool splits_updates;
+	bool updates_last;
 	int marker;			/* as batch_put_first takes it, or -1 */
 	bool inserts_first; /* with no key, a delete may be of a row that the batch inserts */
 };
@@ -210,6 +212,12 @@ batch_put_first(Batch *batch, int marker)
 	batch->marker = marker;
 }
 
+void
+batch_update_last(Batch *batch)
+{
+	batch->updates_last = true;
+}
+
 bool
 batch_has_inserts(const Batch *batch)
 {
@@ -267,6 +275,8 @@ turn_of(const Batch *batch, const Entry *entry)
 {
 	if (!entry->exists)
 		return batch->inserts_first ? TURN_LATE_DELETES : TURN_DELETES;
+	if (batch->updates_last && entry->before == BEFORE_PRESENT)
+		return TURN_LATE_UPDATES;
 	if (batch->marker < 0 || entry->row[batch->marker].length < 0)
 		return TURN_REST;
 	return entry->before == BEFORE_PRESENT ? TURN_MARKED_UPDATES : TURN_MARKED;
@@ -377,7 +387,8 @@ has_turn(const Batch *batch, Turn turn)
 {
 	if (turn == TURN_DELETES || turn == TURN_LATE_DELETES)
 		return batch->has_deletes;
-	return turn == TURN_REST || batch->marker >= 0;
+	return turn == TURN_REST ||
+		   (turn == TURN_LATE_UPDATES ? batch->updates_last : batch->marker >= 0);
 }
 
 bool

@@ -35,6 +35,9 @@ void batch_split_updates(Batch *batch, bool splits);
 /* Has rows with a value in that column written before other inserts and updates, as deletes are. */
 void batch_put_first(Batch *batch, int marker);
 
+/* Has updates written last: a driver need not wait for those, as it must for a bulk insert. */
+void batch_update_last(Batch *batch);
+
 /* Whether it inserts any row into a table that has no key. */
 bool batch_has_inserts(const Batch *batch);
 

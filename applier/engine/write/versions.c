@@ -69,7 +69,14 @@ versions_new(const void *ctx, VersionsShared *shared, const Mapping *mapping,
 	versions->batch = batch_new(versions, table, versions->arena);
 	versions->row = NEW_ARRAY(versions, Value, table->ncolumns);
 	versions->printed = NEW_ARRAY(versions, Printed, table->ncolumns);
-	batch_put_first(versions->batch, versions->places.ended);
+
+	/* A replay, another spelling of the key or a user's index may need the old version ended first.
+	 */
+	if (versions->places.lsn >= 0 && !shared->is_careful &&
+		!shared->target->driver->capabilities->repeats_writes)
+		batch_update_last(versions->batch);
+	else
+		batch_put_first(versions->batch, versions->places.ended);
 	return versions;
 }
 

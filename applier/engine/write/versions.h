@@ -13,8 +13,9 @@
 typedef struct VersionsShared
 {
 	Target *target;
-	Arena *arena; /* as batch_new takes it */
-	Stamp stamp;  /* of the changes that come */
+	Arena *arena;	 /* as batch_new takes it */
+	Stamp stamp;	 /* of the changes that come */
+	bool is_careful; /* see writer_take_care */
 	size_t remembered;
 } VersionsShared;
 

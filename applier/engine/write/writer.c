@@ -127,7 +127,7 @@ writer_take_care(Writer *writer, bool is_careful)
 {
 	if (writer->is_careful != is_careful)
 		writer_forget(writer);
-	writer->is_careful = is_careful;
+	writer->is_careful = writer->versions.is_careful = is_careful;
 }
 
 Fault

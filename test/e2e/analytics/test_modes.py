@@ -353,6 +353,14 @@ def test_indexes_are_not_unique(source, target, start):
     ]
 
 
+def test_a_unique_index_of_yours_on_the_live_versions(source, target, start):
+    pipeline = start("history")
+    target.query("CREATE UNIQUE INDEX live ON t (id) WHERE _valid_to IS NULL")
+    source.script("UPDATE t SET v = 'c'; DELETE FROM t WHERE id = 2; UPDATE t SET id = 2")
+    pipeline.catch_up()
+    assert [row for row in states(target, "history") if row[-1]] == [("2", "c", True)]
+
+
 @postgres
 def test_plan_shows_a_truncate_as_an_update(start, tmp_path):
     pipeline = start("soft_delete")
