@@ -11,7 +11,6 @@ from harness.cluster import Cluster
 from harness.installation import private_installation
 from harness.pipeline import Pipeline
 
-
 # Until the upgrade. The stand-ins let pass what the release is known to get wrong.
 in_use = threading.Event()
 

@@ -164,7 +164,8 @@ def test_a_tenant_gets_its_key_after_its_rows(target, start):
     pipeline = start()
     follow(
         pipeline,
-        """CREATE SCHEMA s3; CREATE TABLE s3.t (v varchar(9), id int); INSERT INTO s3.t VALUES ('a', 1);
+        """CREATE SCHEMA s3; CREATE TABLE s3.t (v varchar(9), id int);
+           INSERT INTO s3.t VALUES ('a', 1);
            ALTER TABLE s3.t ADD PRIMARY KEY (id); UPDATE s3.t SET v = 'b'""",
     )
     assert read(target, "t", "v") == [("b",), ("s1",), ("s2",)]

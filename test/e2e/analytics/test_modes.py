@@ -320,10 +320,11 @@ def test_a_document_that_a_script_respells_is_no_new_version(target, start):
                   row.v = '{"bb":[1.0,"\\\\u0041"],"a":0,"c":{},"a":null}'
                   return row
                 end"""
-    pipeline = start("history", TABLE.replace("text", "jsonb").replace("'a'", "'1'").replace("'b'", "'2'"), transform={"lua": script})
+    setup = "CREATE TABLE t (id int PRIMARY KEY, v jsonb); INSERT INTO t VALUES (1)"
+    pipeline = start("history", setup, transform={"lua": script})
     pipeline.command("resync", "--all")
     pipeline.catch_up()
-    assert target.query("SELECT v::text FROM t") == [('{"a": null, "c": {}, "bb": [1.0, "A"]}',)] * 2
+    assert target.query("SELECT v::text FROM t") == [('{"a": null, "c": {}, "bb": [1.0, "A"]}',)]
     pipeline.command("verify")
     target.query("UPDATE t SET v = jsonb_set(v, '{c}', '[]')")
     pipeline.command("verify", expect=DIFFERENT)

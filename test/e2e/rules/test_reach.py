@@ -4,8 +4,8 @@ import pytest
 
 from harness.pipeline import USAGE
 
-TABLES = """CREATE TABLE users (id int PRIMARY KEY, email text); INSERT INTO users VALUES (1, 'a@b');
-            CREATE TABLE audit (id int)"""
+TABLES = """CREATE TABLE users (id int PRIMARY KEY, email text);
+            INSERT INTO users VALUES (1, 'a@b'); CREATE TABLE audit (id int)"""
 
 
 @pytest.mark.parametrize("engine", ["sqlite"])
