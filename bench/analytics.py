@@ -43,7 +43,8 @@ def rolling_migration(tenants: int) -> loads.Load:
     create = """CREATE SCHEMA s{0}; CREATE TABLE s{0}.t (id int PRIMARY KEY, v text, old int);
                 INSERT INTO s{0}.t SELECT generate_series(1, 100), 'v', 0;"""
     migrate = """BEGIN; ALTER TABLE s{0}.t ALTER id TYPE bigint, ADD n int DEFAULT 1, DROP old;
-                 ALTER TABLE s{0}.t RENAME v TO w; INSERT INTO s{0}.t VALUES (5000000000); COMMIT;"""
+                 ALTER TABLE s{0}.t RENAME v TO w;
+                 INSERT INTO s{0}.t VALUES (5000000000); COMMIT;"""
     return loads.Load(
         f"{tenants} tenants",
         "".join(map(create.format, range(tenants))),

@@ -92,7 +92,9 @@ read_rule_targets(Reader *reader, const Node *node, const Config *config, Rule *
 static bool
 read_exclusion(Reader *reader, const Node *node, const Node *exclude, Rule *rule)
 {
-	if (exclude && !node_flag(reader, exclude, &rule->excludes))
+	if (exclude == NULL)
+		return true;
+	if (!node_flag(reader, exclude, &rule->excludes))
 		return false;
 	return !rule->excludes || node->count == 2 + (rule->targets.count > 0) ||
 		   reader_fail(reader, exclude->line, "a rule that excludes tables has other settings") ||

@@ -1,5 +1,6 @@
 #include "model/mapping.h"
 
+#include "model/value/fit.h"
 #include "model/value/user_type.h"
 
 static const char *const state_names[] = {
@@ -87,6 +88,7 @@ load_fields(Mapping *mapping, const json_t *saved, Error *error)
 	mapping->copy = load_copy_state(saved);
 	mapping->copy_unsure = document_flag(saved, "copy_unsure");
 	mapping->keys_moved = document_flag(saved, "keys_moved");
+	mapping->streams_on = document_flag(saved, "streams_on");
 	mapping->needs_analysis = document_flag(saved, "needs_analysis");
 	if (json_object_get(saved, "progress"))
 		mapping->progress = copy_progress_load(mapping, json_object_get(saved, "progress"));
@@ -167,6 +169,7 @@ mapping_save(const Mapping *mapping)
 	document_set_flag(saved, "needs_copy", mapping_needs_copy(mapping));
 	document_set_flag(saved, "copy_unsure", mapping->copy_unsure);
 	document_set_flag(saved, "keys_moved", mapping->keys_moved);
+	document_set_flag(saved, "streams_on", mapping->streams_on);
 	document_set_flag(saved, "needs_analysis", mapping->needs_analysis);
 	document_set_flag(saved, "half_loaded", mapping->copy == COPY_HALF_DONE);
 	document_set_flag(saved, "copy_throttled", mapping->copy == COPY_THROTTLED);
@@ -264,7 +267,7 @@ void
 mapping_end_copy(Mapping *mapping)
 {
 	mapping->copy = COPY_NONE;
-	mapping->copy_unsure = mapping->keys_moved = mapping->lacks_past = false;
+	mapping->copy_unsure = mapping->keys_moved = mapping->lacks_past = mapping->streams_on = false;
 	for (int i = 0; mapping->table && i < mapping->table->ncolumns; i++)
 		mapping->table->columns[i].unfilled = false;
 	mapping->npartitions = 0;
@@ -278,6 +281,26 @@ mapping_skips_rows(const Mapping *mapping, uint32_t partition)
 		if (mapping->partitions[i] == partition)
 			return true;
 	return mapping_needs_copy(mapping);
+}
+
+bool
+mapping_can_merge(const Mapping *mapping, const Capabilities *can)
+{
+	const Description *source = mapping->source;
+
+	if (source->nkey == 0 || mapping->table->nkey == 0)
+		return false;
+	for (int i = 0; i < source->nkey; i++)
+	{
+		const Binding *binding = &mapping->bindings[source->key[i]];
+		const TargetColumn *column = table_find(mapping->table, binding->id);
+		Type type = can->parse_type(column->type);
+
+		if (binding->replacements.count > 0 ||
+			(!column->native && fit_merges_spellings(column->holds, &type)))
+			return false;
+	}
+	return true;
 }
 
 bool

@@ -87,9 +87,10 @@ typedef struct Mapping
 	bool inherited_key;	 /* the key is that of a watched predecessor */
 
 	CopyState copy;
-	bool copy_unsure;	  /* the source may have deleted rows that are still in the target */
-	bool keys_moved;	  /* or have given them other keys */
-	bool needs_analysis;  /* a copy has ended since the target last gathered statistics */
+	bool copy_unsure;	 /* the source may have deleted rows that are still in the target */
+	bool keys_moved;	 /* or have given them other keys */
+	bool streams_on;	 /* its rows are merged while the copy is due, so that no version is lost */
+	bool needs_analysis; /* a copy has ended since the target last gathered statistics */
 	uint32_t *partitions; /* attached, and awaiting a copy of their own */
 	int npartitions;
 	CopyProgress *progress; /* NULL until a copy has begun */
@@ -150,6 +151,10 @@ void mapping_end_copy(Mapping *mapping);
 
 /* Whether a copy to come will bring the rows of this partition (0 for a plain table). */
 bool mapping_skips_rows(const Mapping *mapping, uint32_t partition);
+
+/* Whether rows can be written by key in any order. Only an insert finds two that a type rule has
+ * given one key. */
+bool mapping_can_merge(const Mapping *mapping, const Capabilities *can);
 
 /* Whether an insert or update has a value of that length in a column that the target needs. */
 bool mapping_row_lacks(const Mapping *mapping, const Row *row, int32_t length);

@@ -33,7 +33,7 @@ typedef struct TargetColumn
 	bool native;	   /* it has the source's own type, so every value fits */
 	bool pinned;	   /* the type does not follow the type rules */
 	bool diverged;	   /* a strategy left values that differ from the source's */
-	bool unfilled;	   /* a new rule left it NULL, so what the copy brings is no change to a row */
+	bool unfilled;	   /* a new rule has new values for it, which change no row where it is NULL */
 
 	/* For the step that alters the table; not stored. */
 	const char *fill; /* what existing rows get in a new column */

@@ -15,6 +15,16 @@ planner_want_copy(Planner *planner, Mapping *mapping, bool unsure)
 	TALLOC_FREE(mapping->progress);
 	mapping->copy_unsure |= unsure;
 	mapping->npartitions = 0;
+	mapping->streams_on = false;
+}
+
+void
+planner_want_values(Planner *planner, Mapping *mapping, bool unsure)
+{
+	bool is_streaming = !mapping_needs_copy(mapping) || mapping->streams_on;
+
+	planner_want_copy(planner, mapping, unsure);
+	mapping->streams_on = is_streaming && mapping_keeps_past(mapping);
 }
 
 void

@@ -9,13 +9,35 @@ plan_cause(const Sighting *sighting, const char *event)
 							: NULL;
 }
 
+static void
+watch(Planner *planner, Mapping *mapping)
+{
+	planner_forget_oid(planner, mapping);
+	mapping->state = MAPPING_WATCHED;
+	mapping->preserved_rows = true;
+	mapping_end_copy(mapping);
+}
+
+/* No strategy has spoken of these rows, so a table that takes them over asks in its copy. */
+static void
+watch_deselected(Planner *planner, Mapping *mapping)
+{
+	watch(planner, mapping);
+	mapping->copy_unsure = true;
+}
+
+/* In a merged table, the rows that bear a name pass to the next table that has it. */
 static Mapping *
-find_watched(const Planner *planner, const Description *table)
+find_watched(Planner *planner, const Description *table)
 {
 	CATALOG_EACH(mapping, planner->catalog)
+	{
+		if (mapping->state == MAPPING_DESELECTED && text_equal(mapping->tenant, table->qualified))
+			watch_deselected(planner, mapping);
 		if (mapping->state == MAPPING_WATCHED &&
 			text_equal(mapping->source->qualified, table->qualified))
 			return mapping;
+	}
 	return NULL;
 }
 
@@ -74,10 +96,7 @@ leave(Planner *planner, Mapping *mapping, const Sighting *sighting)
 	/* Rows that stay in a merged table need a mapping, or its last drop would take them along. */
 	if (option == OPTION_WATCH || (option == OPTION_KEEP && mapping->tenant))
 	{
-		planner_forget_oid(planner, mapping);
-		mapping->state = MAPPING_WATCHED;
-		mapping->preserved_rows = true;
-		mapping_end_copy(mapping);
+		watch(planner, mapping);
 		return;
 	}
 	if (option == OPTION_DROP)
@@ -160,7 +179,7 @@ arrive(Planner *planner, const Sighting *sighting, const Selection *selection,
 	plan_masks_follow(planner, predecessor, table, NULL);
 	catalog_edit(planner->catalog, revision.mapping);
 	revision.mapping->state = MAPPING_ACTIVE;
-	revision.mapping->copy = has_rows ? COPY_DUE : COPY_NONE;
+	revision.mapping->copy = has_rows || revision.mapping->copy_unsure ? COPY_DUE : COPY_NONE;
 	revision_plan(&revision);
 	revision.mapping->lacks_past =
 		revision.creating && has_rows && !revision.mapping->preserved_rows;
@@ -229,19 +248,34 @@ plan_partition_changes(Planner *planner, Mapping *mapping, const TableRecord *re
 			plan_attach(planner, mapping, change);
 }
 
+/* The past of a table that has been renamed stays where it is, under the old name. */
+static void
+leave_past(Planner *planner, Mapping *mapping)
+{
+	watch(planner, mapping);
+	planner_remove_rows(planner, mapping, NULL, 0);
+	mapping->preserved_rows = false;
+}
+
 /* Rows cannot move from one table to another, so they are copied. */
 static void
 start_anew(Planner *planner, Mapping *mapping, const Sighting *sighting, const Selection *selection)
 {
-	const Mapping *predecessor = mapping_copy(planner->private->scratch, mapping);
+	void *ctx = planner->private->scratch;
+	const Mapping *predecessor = mapping_copy(ctx, mapping);
 
-	if (mapping_preserves(mapping))
-		planner_discards_rows(planner, selection->scope, mapping,
-							  text_format(planner->private->scratch,
-										  "its rows now belong in table \"%s\"",
-										  table_label(planner->private->scratch, selection->name)));
-	siblings_drop(planner, mapping);
-	catalog_remove(planner->catalog, mapping);
+	if (mapping->tenant && mapping_keeps_past(mapping) &&
+		!text_equal(mapping->tenant, sighting->table->qualified))
+		leave_past(planner, mapping);
+	else
+	{
+		if (mapping_preserves(mapping))
+			planner_discards_rows(planner, selection->scope, mapping,
+								  text_format(ctx, "its rows now belong in table \"%s\"",
+											  table_label(ctx, selection->name)));
+		siblings_drop(planner, mapping);
+		catalog_remove(planner->catalog, mapping);
+	}
 	arrive(planner,
 		   &(Sighting){sighting->oid, sighting->table, .held = sighting->held,
 					   .latest = sighting->latest},
@@ -291,6 +325,8 @@ plan_dormant(Planner *planner, Mapping *mapping, const Sighting *sighting)
 		return;
 	if (sighting->table && mapping->state == MAPPING_IGNORED)
 		catalog_describe(planner->catalog, mapping, name_only(mapping, sighting->table));
+	else if (!sighting->table && mapping->tenant)
+		watch_deselected(planner, mapping);
 	else if (!sighting->table && (!cause || text_equal(cause, "dropped")))
 		catalog_remove(planner->catalog, mapping);
 }

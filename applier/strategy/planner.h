@@ -96,6 +96,13 @@ Planner *planner_new(const void *ctx, Scope scope, Catalog *catalog);
 /* Asks for a copy. If unsure, the source may have deleted rows without the stream's saying so. */
 void planner_want_copy(Planner *planner, Mapping *mapping, bool unsure);
 
+/* The same, where only values are out of date. Under a row mode the stream then goes on meanwhile.
+ */
+void planner_want_values(Planner *planner, Mapping *mapping, bool unsure);
+
+/* The target has lost rows or columns of the table, and so of those that are merged with it too. */
+void planner_want_siblings_copied(Planner *planner, const Mapping *mapping);
+
 /*
  * A skipped change has taken a key from the table. A copy that merges with preserved rows cannot
  * find that out, so it asks first.

@@ -113,10 +113,10 @@ sql_same_key(const Sql *sql, const TargetTable *table, const char *other)
 
 /* Ends a statement that has been written as far as its WHERE. Without one it is about all rows. */
 static void
-end_action(Sql *sql, const char *remaining, bool has_where)
+end_action(Sql *sql, const char *remaining, const char *where)
 {
 	const char *action = text_copy(sql, buffer_text(&sql->text));
-	Statement *statement = sql_finish(sql, has_where ? " WHERE %s" : "", remaining);
+	Statement *statement = sql_finish(sql, where ? " WHERE %s" : "", where);
 
 	statement->action = action;
 	statement->remaining = remaining;
@@ -138,9 +138,10 @@ sql_in_bounds(const Sql *sql, const TargetTable *table, const Bound *bounds, int
 void
 sql_delete(Sql *sql, const Step *step)
 {
+	const char *condition = sql_in_bounds(sql, step->before, step->bounds, step->nbounds);
+
 	sql_add(sql, "DELETE FROM %s%T", sql->only, step->before);
-	end_action(sql, sql_in_bounds(sql, step->before, step->bounds, step->nbounds),
-			   !step_empties(step));
+	end_action(sql, condition, step_empties(step) ? NULL : condition);
 }
 
 static const char *
@@ -154,6 +155,7 @@ lacks_fill(const Sql *sql, const TargetColumn *column)
 static void
 update(Sql *sql, const Step *step)
 {
+	const char *condition = sql_in_bounds(sql, step->before, step->bounds, step->nbounds);
 	TextList lacks = {0};
 
 	sql_add(sql, "UPDATE %s%T SET ", sql->only, step->before);
@@ -169,11 +171,8 @@ update(Sql *sql, const Step *step)
 			from ? sql_format(sql, "(%N IS NULL AND %N IS NOT NULL)", column->name, from->name)
 				 : lacks_fill(sql, column));
 	}
-	end_action(sql,
-			   sql_format(sql, "%s AND (%s)",
-						  sql_in_bounds(sql, step->before, step->bounds, step->nbounds),
-						  text_list_join(sql, &lacks, " OR ")),
-			   true);
+	end_action(sql, sql_format(sql, "%s AND (%s)", condition, text_list_join(sql, &lacks, " OR ")),
+			   condition);
 }
 
 static void
@@ -188,7 +187,10 @@ relabel(Sql *sql, const Step *step)
 				step->to.items[i]);
 	sql_add(sql, " END");
 	add_one_of(condition, column, &step->from);
-	end_action(sql, sql_end(condition)->sql, true);
+
+	const char *labelled = sql_end(condition)->sql;
+
+	end_action(sql, labelled, labelled);
 }
 
 static const char *
@@ -317,5 +319,5 @@ void
 sql_fill(Sql *sql, const TargetTable *table, const TargetColumn *column)
 {
 	sql_add(sql, "UPDATE %s%T SET %N = %V", sql->only, table, column->name, column, column->fill);
-	end_action(sql, lacks_fill(sql, column), false);
+	end_action(sql, lacks_fill(sql, column), NULL);
 }

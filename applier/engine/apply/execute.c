@@ -62,7 +62,7 @@ probe(Pass *pass, const void *ctx, const Step *step, Error *error)
 	if (!target->driver->inspect(target, ctx, step->before, &found, &has_rows, error))
 		return false;
 	if (has_rows && mapping)
-		planner_want_copy(pass->planner, mapping, false);
+		planner_want_values(pass->planner, mapping, false);
 	return true;
 }
 

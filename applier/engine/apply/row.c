@@ -103,7 +103,11 @@ choose_use(Pass *pass, Mapping *mapping, Row *row)
 		planner_want_copy(pass->planner, mapping, false);
 		mapping->copy = COPY_THROTTLED;
 	}
-	if (mapping_skips_rows(mapping, row->partition))
+	if (mapping->streams_on && mapping_needs_copy(mapping) && mapping_keeps_past(mapping) &&
+		!row->rewrite && !mapping_row_lacks(mapping, row, VALUE_UNKNOWN) &&
+		mapping_can_merge(mapping, pass->state->target->driver->capabilities))
+		row->use = ROW_MERGE;
+	else if (mapping_skips_rows(mapping, row->partition))
 		row->use = use_before_copy(pass, mapping, row);
 }
 
@@ -122,7 +126,9 @@ row_apply(Pass *pass, Mapping *mapping, Row *row, int64_t number, Error *error)
 		choose_use(pass, mapping, row);
 	else if (!choose_use_in_copy(pass, mapping, row, error))
 		return false;
-	if (row->use == ROW_SKIP)
+
+	/* A copy that begins goes over the rows since its snapshot, which were not held back here. */
+	if (row->use == ROW_SKIP || (mapping->streams_on && mapping->copy == COPY_RUNNING))
 		return true;
 	pass->counts.inserts += row->type == RECORD_INSERT;
 	pass->counts.updates += row->type == RECORD_UPDATE;

@@ -2,8 +2,6 @@
 
 #include <sys/param.h>
 
-#include "model/value/fit.h"
-
 /* Of the time that a copy with both takes. */
 #define PRUNING_SHARE 0.4
 
@@ -15,34 +13,13 @@ job_mapping(const Job *job)
 	return mapping && mapping_awaits_copy(mapping) ? mapping : NULL;
 }
 
-/* Only an insert can find out that a type rule has given two rows one key. */
-static bool
-can_merge(const Capabilities *can, const Mapping *mapping)
-{
-	const Description *source = mapping->source;
-
-	if (source->nkey == 0 || mapping->table->nkey == 0)
-		return false;
-	for (int i = 0; i < source->nkey; i++)
-	{
-		const Binding *binding = &mapping->bindings[source->key[i]];
-		const TargetColumn *column = table_find(mapping->table, binding->id);
-		Type type = can->parse_type(column->type);
-
-		if (binding->replacements.count > 0 ||
-			(!column->native && fit_merges_spellings(column->holds, &type)))
-			return false;
-	}
-	return true;
-}
-
 bool
 job_needs_single(const Job *job, const Mapping *mapping)
 {
 	const Pipeline *pipeline = job->shared->session->pipeline;
 
 	return pipeline->mode->capabilities.polls ||
-		   !can_merge(pipeline->driver->capabilities, mapping);
+		   !mapping_can_merge(mapping, pipeline->driver->capabilities);
 }
 
 void

@@ -152,7 +152,11 @@ begin(Load *load, Error *error)
 	}
 	mapping->copy = COPY_RUNNING;
 	mapping->copy_unsure = mapping->keys_moved = false;
-	return replay(load, error);
+
+	bool ok = replay(load, error);
+
+	mapping->streams_on = false;
+	return ok;
 }
 
 static CopyWorkers *

@@ -40,8 +40,10 @@ restore_columns(Pass *pass, const Mapping *mapping, const TargetTable *actual, E
 		table_remove(step.before, column->id);
 		column->not_null = false;
 	}
-	return step.before->ncolumns == step.after->ncolumns ||
-		   (restore_types(pass, mapping, error) && work_run_step(pass, &step, error));
+	if (step.before->ncolumns == step.after->ncolumns)
+		return true;
+	planner_want_siblings_copied(pass->planner, mapping);
+	return restore_types(pass, mapping, error) && work_run_step(pass, &step, error);
 }
 
 bool
@@ -62,6 +64,7 @@ repair_table(Pass *pass, Mapping *mapping, Error *error)
 		return restore_columns(pass, mapping, actual, error);
 	catalog_edit(pass->state->catalog, mapping);
 	mapping->preserved_rows = mapping->missed_updates = false;
+	planner_want_siblings_copied(pass->planner, mapping);
 	return restore_types(pass, mapping, error) &&
 		   work_run_step(pass, &(Step){STEP_CREATE, mapping->id, .after = mapping->table}, error);
 }

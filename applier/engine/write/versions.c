@@ -36,6 +36,7 @@ struct Versions
 	const TargetTable *table;
 	RowForms *forms;
 	StampPlaces places;
+	const RowMap *map;
 	Currents *currents;
 
 	Pending *first;
@@ -58,11 +59,11 @@ typedef enum Likeness
 
 Versions *
 versions_new(const void *ctx, VersionsShared *shared, const Mapping *mapping,
-			 const TargetTable *table, RowForms *forms)
+			 const TargetTable *table, RowForms *forms, const RowMap *map)
 {
 	Versions *versions = NEW(ctx, Versions);
 
-	*versions = (Versions){shared, mapping, table, forms, stamp_places(table)};
+	*versions = (Versions){shared, mapping, table, forms, stamp_places(table), map};
 	versions->currents = currents_new(versions, shared->target, table, forms, &shared->remembered);
 	versions->most_reads = FIRST_READS;
 	versions->arena = arena_new(versions);
@@ -129,6 +130,12 @@ set_stamp(Versions *versions, int place, Stamp stamp, Error *error)
 	Printed *printed = &versions->printed[place];
 	int64_t number = column->origin == ORIGIN_LSN ? (int64_t) stamp.position : stamp.time;
 
+	if (stamp.time == 0)
+	{
+		error_format(error, ERROR_REJECTED,
+					 "a row mode needs commit times, and the stream has none");
+		return error_hint(error, "Read the stream without the option include-timestamps=off.");
+	}
 	if (printed->text == NULL || printed->number != number)
 	{
 		talloc_free(printed->text);
@@ -238,11 +245,14 @@ compare(const Versions *versions, const Value *row, const Value *stored)
 
 	for (int i = 0; i < versions->table->ncolumns; i++)
 	{
+		const TargetColumn *column = &versions->table->columns[i];
+
 		if (row[i].length == VALUE_ABSENT ||
+			!(column->unfilled || row_map_repeats(versions->map, column)) ||
 			row_forms_same(versions->forms, i, row[i], stored[i],
 						   versions->mapping->transform_digest != NULL))
 			continue;
-		if (!versions->table->columns[i].unfilled || stored[i].length != VALUE_NULL)
+		if (!column->unfilled || stored[i].length != VALUE_NULL)
 			return LIKENESS_OTHER;
 		likeness = LIKENESS_FILLS;
 	}

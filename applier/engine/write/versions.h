@@ -7,7 +7,7 @@
 
 #include "engine/write/batch.h"
 #include "engine/write/row_forms.h"
-#include "model/mapping.h"
+#include "transform/row_map.h"
 
 /* What the tables of one writer share. */
 typedef struct VersionsShared
@@ -22,7 +22,7 @@ typedef struct VersionsShared
 typedef struct Versions Versions;
 
 Versions *versions_new(const void *ctx, VersionsShared *shared, const Mapping *mapping,
-					   const TargetTable *table, RowForms *forms);
+					   const TargetTable *table, RowForms *forms, const RowMap *map);
 
 /* A row of a copy or a rewrite is a change only if it differs. This may flush. */
 MUST_CHECK bool versions_add(Versions *versions, Change change, const Value *row, bool may_be_same,

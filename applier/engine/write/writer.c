@@ -214,8 +214,8 @@ open_table(Writer *writer, const Mapping *mapping, Error *error)
 	}
 	batch_split_updates(cached->table.batch, writer->is_careful);
 	if (has_mode)
-		cached->table.versions =
-			versions_new(cached, &writer->versions, mapping, table, cached->table.forms);
+		cached->table.versions = versions_new(cached, &writer->versions, mapping, table,
+											  cached->table.forms, cached->table.map);
 	if (driver->append)
 		cached->log = log_writer_new(cached, writer->target, mapping, table, cached->table.map);
 	HASH_ADD(hh, writer->tables, mapping_id, sizeof(cached->mapping_id), cached);

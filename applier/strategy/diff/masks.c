@@ -88,6 +88,29 @@ check_renamed(Revision *revision, int index, int old)
 					  "\"driftline run\" with SIGHUP.");
 }
 
+/* A table that no rule selects is left as it is, even where it shares this column. */
+static void
+check_siblings(Revision *revision, const TargetColumn *column)
+{
+	for (int i = 0; i < revision->siblings.count; i++)
+	{
+		const Mapping *sibling = revision->siblings.items[i];
+		const TargetColumn *theirs = table_find_name(sibling->table, column->name, false);
+
+		if (theirs && table_is_data(theirs) &&
+			!config_selects(revision->planner->scope.config, sibling->tenant))
+		{
+			ask_mask_lost(
+				revision, column->name,
+				text_format(revision->ctx,
+							"is newly hidden, but not in the rows of \"%s\", which no rule selects",
+							sibling->tenant),
+				"Delete those rows from the merged table, or clear the column in them, and then accept.");
+			return;
+		}
+	}
+}
+
 /* Notes what a new mask cannot simply clear. */
 static void
 check_superseded(Revision *revision, const Binding *old, const Binding *new)
@@ -97,6 +120,7 @@ check_superseded(Revision *revision, const Binding *old, const Binding *new)
 
 	if (column == NULL || !mask_supersedes(old, new))
 		return;
+	check_siblings(revision, column);
 	revision->key_newly_masked |= table_in_key(table, old->id);
 	if (revision->selection->scope.target->capabilities->is_log)
 		ask_mask_lost(revision, column->name,

@@ -37,10 +37,13 @@ lower_mode(Revision *revision, RowMode mode)
 	TargetTable *after = revision->after;
 
 	if (mapping_keeps_past(mapping) || revision->siblings.count > 0)
-		planner_discards_rows(revision->planner, revision->selection->scope, mapping,
-							  text_format(revision->ctx,
-										  "mode %s has no place for what mode %s has kept",
-										  mode_name(mode), mode_name(mode_of(after))));
+		planner_discards_rows(
+			revision->planner, revision->selection->scope, mapping,
+			text_format(revision->ctx, "mode %s has no place for what mode %s has kept%s",
+						mode_name(mode), mode_name(mode_of(after)),
+						revision->siblings.count > 0
+							? ", so the merged table has to be emptied of every source table's rows"
+							: ""));
 	revision->discards_past = revision->copy_needed = true;
 	for (int i = after->ncolumns - 1; i >= 0; i--)
 		if (after->columns[i].origin == ORIGIN_LSN ||

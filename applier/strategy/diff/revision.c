@@ -173,6 +173,23 @@ plan_relabel(Revision *revision, const Step *relabel)
 }
 
 static void
+note_unfilled(const Revision *revision)
+{
+	const Mapping *mapping = revision->mapping;
+
+	for (int i = 0;
+		 i < revision->after->ncolumns && revision->copy_needed && mapping_keeps_past(mapping); i++)
+	{
+		TargetColumn *column = &revision->after->columns[i];
+		bool is_blank = column->cleared || !table_find(mapping->table, column->id);
+
+		column->unfilled |=
+			revision->sighting->reconfiguring &&
+			(column->origin == ORIGIN_COMPUTED || (table_is_data(column) && is_blank));
+	}
+}
+
+static void
 plan_alteration(Revision *revision)
 {
 	Planner *planner = revision->planner;
@@ -187,11 +204,7 @@ plan_alteration(Revision *revision)
 		revision->relabels.count = 0;
 	for (int i = 0; i < revision->relabels.count; i++)
 		plan_relabel(revision, &revision->relabels.items[i]);
-	for (TargetColumn *column = revision->after->columns;
-		 column < revision->after->columns + revision->after->ncolumns; column++)
-		column->unfilled |= revision->sighting->reconfiguring && mapping_needs_copy(mapping) &&
-							mapping_keeps_past(mapping) && table_is_data(column) &&
-							(column->cleared || !table_find(mapping->table, column->id));
+	note_unfilled(revision);
 	revision_loosen(revision);
 	if (revision->siblings.count > 0)
 		revision_unite(revision);

@@ -1,5 +1,6 @@
 /* Decides how the rows get the values that a revision changed: from a rewrite, or by a copy. */
 #include "strategy/diff/revision.h"
+#include "strategy/rules/type_loss.h"
 
 /* Whether replacing the rows would undo what a strategy did to a column's values. */
 static bool
@@ -96,6 +97,48 @@ supersede_rows(Revision *revision)
 									   : NULL);
 }
 
+/* A cast that can only fail, as from bigint to integer, loses nothing. */
+static bool
+may_round(const Revision *revision, const TargetColumn *was, const TargetColumn *column)
+{
+	const Capabilities *can = revision->selection->scope.target->capabilities;
+	Type from = can->parse_type(was->type);
+	Type to = can->parse_type(column->type);
+	bool is_cut = semantic_is_number(to.semantic)
+					  ? semantic_is_number(from.semantic) && !semantic_is_integer(from.semantic)
+					  : to.semantic >= SEMANTIC_DATE && to.semantic <= SEMANTIC_INTERVAL &&
+							from.semantic != SEMANTIC_TEXT && from.semantic != SEMANTIC_DATE;
+
+	/* With a zone or without, a timestamp has the same digits. */
+	if (from.semantic != to.semantic && semantic_is_moment(from.semantic) &&
+		semantic_is_moment(to.semantic) && to.semantic != SEMANTIC_DATE)
+		return is_cut && !type_has_room(&from, &to);
+	return is_cut && type_loss_widen(can, was->type, column->type) == WIDENING_NONE;
+}
+
+/* Only the target still has the values of old versions. Returns false if they are to be discarded.
+ */
+static bool
+keeps_rounded_past(Revision *revision)
+{
+	const Mapping *mapping = revision->mapping;
+
+	for (int i = 0; i < revision->after->ncolumns && mapping_keeps_past(mapping); i++)
+	{
+		const TargetColumn *column = &revision->after->columns[i];
+		const TargetColumn *was = table_find(mapping->table, column->id);
+
+		if (was && column->retyped && !column->cleared &&
+			!siblings_use(&revision->siblings, was->name) && may_round(revision, was, column))
+			return planner_keeps_rows(
+				revision->planner, revision->selection->scope, mapping,
+				text_format(revision->ctx,
+							"keeping it would round the old values of column \"%s\" to %s",
+							column->name, column->type));
+	}
+	return true;
+}
+
 /* Returns whether the rows that are there stay. */
 static bool
 rows_stay(Revision *revision, bool refilled)
@@ -107,8 +150,9 @@ rows_stay(Revision *revision, bool refilled)
 
 	if (revision->discards_past)
 		return false;
-	if (mapping_has_old_rows(mapping) && step_alters(mapping->table, after) &&
-		planner_gives_up_rows(revision->planner, revision->selection->scope, mapping))
+	if (!keeps_rounded_past(revision) ||
+		(mapping_has_old_rows(mapping) && step_alters(mapping->table, after) &&
+		 planner_gives_up_rows(revision->planner, revision->selection->scope, mapping)))
 	{
 		if (!revision->rewrite_needed)
 			planner_want_copy(revision->planner, mapping, false);
@@ -201,7 +245,7 @@ revision_rows(Revision *revision)
 	if (mapping_awaits_copy(mapping))
 		settle_copy(revision);
 	if (revision->copy_needed)
-		planner_want_copy(planner, mapping, scripted);
+		planner_want_values(planner, mapping, scripted);
 	else if (revision->copy_unless_empty)
 		planner_step(planner, STEP_PROBE, mapping->id, mapping->table, NULL);
 

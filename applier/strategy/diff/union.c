@@ -39,9 +39,10 @@ change_id(TargetTable *table, TargetColumn *column, int id)
 	column->id = id;
 }
 
-/* How many siblings have that name, at the source, for the column at that place in the key. */
+/* How many siblings have that name, at the source, for the column at that place in the key.
+ * Those that are no longer replicated will never change theirs, so they may count too. */
 static int
-count_key_names(const Union *u, int place, const char *name)
+count_key_names(const Union *u, int place, const char *name, bool counts_idle)
 {
 	int count = 0;
 
@@ -50,7 +51,9 @@ count_key_names(const Union *u, int place, const char *name)
 		const Mapping *sibling = u->siblings->items[i];
 		const Binding *binding = mapping_find_binding(sibling, sibling->table->key[place]);
 
-		count += binding && text_equal(binding->name, name);
+		count +=
+			(counts_idle && sibling->state != MAPPING_ACTIVE && sibling->state != MAPPING_HELD) ||
+			(binding && text_equal(binding->name, name));
 	}
 	return count;
 }
@@ -73,7 +76,7 @@ hold_key_names(const Union *u)
 				find_name(u, u->after, was->name))
 				continue;
 
-			int count = count_key_names(u, place, binding->name);
+			int count = count_key_names(u, place, binding->name, !revision->creating);
 
 			if (was->id == now->id ? count < u->siblings->count : revision->creating && count > 0)
 				now->name = was->name;

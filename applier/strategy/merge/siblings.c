@@ -38,7 +38,7 @@ follow_type(Planner *planner, Mapping *sibling, TargetColumn *own, const TargetC
 		return;
 	if (own->origin != ORIGIN_SIBLING &&
 		type_loss_widen(can, own->type, column->type) != WIDENING_EXACT)
-		planner_want_copy(planner, sibling, false);
+		planner_want_values(planner, sibling, false);
 	own->type = column->type;
 	own->pinned = true;
 	own->native = false;
@@ -111,4 +111,14 @@ siblings_change(const Planner *planner, const Mapping *mapping, const Selection 
 		return false;
 	return (mapping->tenant && siblings_of(planner, mapping, mapping->table).count > 0) ||
 		   (is_merged && siblings_of(planner, mapping, selection->name).count > 0);
+}
+
+void
+planner_want_siblings_copied(Planner *planner, const Mapping *mapping)
+{
+	Siblings siblings =
+		mapping->tenant ? siblings_of(planner, mapping, mapping->table) : (Siblings){0};
+
+	for (int i = 0; i < siblings.count; i++)
+		planner_want_copy(planner, siblings.items[i], false);
 }

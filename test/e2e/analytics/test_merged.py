@@ -83,7 +83,8 @@ def test_renames_roll_through(target, start):
     follow(pipeline, "DELETE FROM s1.t;" + rename.format(s="s1"))
     follow(
         pipeline,
-        "CREATE SCHEMA s3; CREATE TABLE s3.t (LIKE s1.t INCLUDING ALL); INSERT INTO s3.t VALUES (3, 's3')",
+        """CREATE SCHEMA s3; CREATE TABLE s3.t (LIKE s1.t INCLUDING ALL);
+           INSERT INTO s3.t VALUES (3, 's3')""",
     )
     assert read(target, "t", "id", "v", "w") == [
         ("1", "s2", None),
@@ -151,11 +152,8 @@ def test_types_that_disagree_pause(source, target, start, first, second):
 
 
 def test_each_tenant_has_an_enum_of_its_own(target, start):
-    pipeline = start(
-        each(
-            f"{TENANT}; CREATE TYPE {{s}}.e AS ENUM ('a', 'b'); ALTER TABLE {{s}}.t ADD e {{s}}.e DEFAULT 'a'"
-        )
-    )
+    enum = "CREATE TYPE {s}.e AS ENUM ('a', 'b'); ALTER TABLE {s}.t ADD e {s}.e DEFAULT 'a'"
+    pipeline = start(each(TENANT) + each(enum))
     follow(pipeline, "ALTER TYPE s1.e RENAME VALUE 'a' TO 'c'")
     assert read(target, "t", "tenant", "e") == [("s1.t", "c"), ("s2.t", "a")]
 
@@ -259,3 +257,57 @@ def test_the_table_gets_one_set_of_indexes(target, start):
     assert target.query(
         "SELECT count(*) FROM pg_indexes WHERE tablename = 't' AND indexdef ~ '[(]v[)]'"
     ) == [(1,)]
+
+
+def exclude(pipeline, table):
+    pipeline.config["tables"][1:] = [{"match": table, "exclude": True}] if table else []
+    pipeline.catch_up()
+
+
+@pytest.mark.parametrize("departure", ["DROP TABLE s1.t", "ALTER TABLE s1.t SET SCHEMA public"])
+@pytest.mark.parametrize(("answer", "kept"), [("keep", [("1",)]), ("discard", [])])
+def test_the_rows_of_an_excluded_tenant_are_asked_about(
+    source, target, start, departure, answer, kept
+):
+    pipeline = start()
+    exclude(pipeline, r"s1\.t")
+    source.execute(departure)
+    exclude(pipeline, None)
+    source.script(
+        "CREATE TABLE s1.t (id int PRIMARY KEY, v varchar(9)); INSERT INTO s1.t VALUES (2)"
+    )
+    assert run_to_pause(pipeline) == ["preserved_data"]
+    settle(pipeline, preserved_data=answer)
+    assert read(target, "t", "id") == [*kept, ("1",), ("2",)]
+
+
+def test_a_new_mask_does_not_pass_over_an_excluded_tenant(start):
+    pipeline = start()
+    exclude(pipeline, r"s1\.t")
+    pipeline.config["tables"][0]["columns"] = {"v": "exclude"}
+    assert run_to_pause(pipeline) == ["mask_lost"]
+
+
+@postgres
+def test_a_default_of_a_type_with_no_equality(target, start):
+    follow(start(), "ALTER TABLE s1.t ADD j json DEFAULT '{}', ADD p point DEFAULT '(1,2)'")
+    assert read(target, "t", "j", "p") == [("{}", "(1,2)"), (None, None)]
+
+
+def test_a_renamed_table_leaves_its_history_behind(target, start):
+    follow(start(mode="history"), each("ALTER TABLE {s}.t RENAME TO u"))
+    ended = read(target, "t", "tenant", "_valid_to")
+    assert [(tenant, time is not None) for tenant, time in ended] == [
+        ("s1.t", True),
+        ("s2.t", True),
+    ]
+    assert read(target, "u", "tenant", "_valid_to") == [("s1.u", None), ("s2.u", None)]
+
+
+@pytest.mark.parametrize("damage", ["DROP TABLE t", "ALTER TABLE t DROP COLUMN v"])
+def test_mending_the_table_copies_every_tenant(target, start, damage):
+    pipeline = start()
+    target.query(damage)
+    pipeline.command("resync", "s1.t")
+    follow(pipeline, "")
+    assert read(target, "t", "v") == [("s1",), ("s2",)]

@@ -330,6 +330,45 @@ def test_a_document_that_a_script_respells_is_no_new_version(target, start):
     pipeline.command("verify", expect=DIFFERENT)
 
 
+@postgres
+@pytest.mark.parametrize(
+    ("old", "new", "value", "asks"),
+    [
+        ("numeric(9,3)", "numeric(9,0)", "1.234", True),
+        ("float8", "int", "1.5", True),
+        ("timestamp", "date", "2024-01-01 12:00", True),
+        ("timestamp", "timestamptz(0)", "2024-01-01 12:00:00.5", True),
+        ("timestamp", "timestamptz", "2024-01-01 12:00", False),
+        ("date", "timestamp", "2024-01-01", False),
+        ("bigint", "int", "1", False),
+        ("numeric(9,3)", "numeric", "1.234", False),
+    ],
+)
+def test_a_type_that_would_round_old_versions_asks(source, target, start, old, new, value, asks):
+    pipeline = start("history", f"CREATE TABLE t (id int PRIMARY KEY, v {old})")
+    source.script(
+        f"INSERT INTO t VALUES (1, '{value}'); DELETE FROM t; ALTER TABLE t ALTER v TYPE {new}"
+    )
+    if asks:
+        assert run_to_pause(pipeline) == ["preserved_data"]
+        pipeline.resume(preserved_data="keep")
+    pipeline.catch_up()
+    assert states(target, "history", "id") == [("1", False)]
+
+
+@pytest.mark.parametrize("chunk_rows", ["1", "100"])
+def test_no_version_is_lost_while_a_copy_is_due(source, target, start, chunk_rows):
+    script = "function transform(row, change) row.how = change.operation return row end"
+    pipeline = start("history", transform={"lua": script, "columns": {"how": "text"}})
+    source.execute("ALTER TABLE t ADD n int")
+    times = [commit(source, f"UPDATE t SET n = {n} WHERE id = 1") for n in (1, 2, 3)]
+    pipeline.catch_up(env={"DRIFTLINE_CHUNK_ROWS": chunk_rows})
+    assert pipeline.status()["copies"] == 2
+    rows = read(target, "t", "n", "how", "_valid_from")
+    assert rows[:3] == [(str(n), "update", time) for n, time in enumerate(times, 1)]
+    assert [row[:2] for row in rows[3:]] == [(None, "copy")] * 2
+
+
 @both
 def test_verify_compares_the_live_rows(source, target, start, mode):
     pipeline = start(mode)
