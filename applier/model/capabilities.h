@@ -29,7 +29,6 @@ typedef struct Capabilities
 
 	Rollback rollback;
 	bool commits_in_parts; /* a step that changes many rows, so no rollback undoes that either */
-	bool repeats_writes;   /* no rollback undoes a write, which must be safe to make again */
 	bool updates_rows;	   /* it has look_up and STEP_UPDATE, which row modes and merge_by need */
 	bool is_log;		  /* it can add changes, but not find or revise the rows that it was sent */
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */

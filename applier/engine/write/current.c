@@ -24,7 +24,6 @@ typedef struct Entry
 	bool is_known;
 	int uses;		  /* since memory was last short */
 	const Value *row; /* NULL unless this round has asked */
-	Stamp asked_at;
 	struct Entry *next;
 } Entry;
 
@@ -97,7 +96,7 @@ currents_find(Currents *currents, const Value *row)
 }
 
 Current *
-currents_ask(Currents *currents, const Value *row, Stamp stamp, bool with_values)
+currents_ask(Currents *currents, const Value *row, bool with_values)
 {
 	KeyEntry *keyed = key_map_add(currents->entries, row_forms_key(currents->forms, row));
 	Entry *entry = keyed->data = keyed->data ? keyed->data : NEW(keyed, Entry);
@@ -105,7 +104,6 @@ currents_ask(Currents *currents, const Value *row, Stamp stamp, bool with_values
 	if (entry->row == NULL)
 	{
 		entry->row = row;
-		entry->asked_at = stamp;
 		entry->next = currents->asked;
 		currents->asked = entry;
 		currents->nasked++;
@@ -140,7 +138,6 @@ parse_stamp(Value value, bool is_time)
 	return moment_parse(text, &moment) ? moment_days(&moment) * DAY + moment.time : 0;
 }
 
-/* A target that repeats writes may be ahead of the change, which then has to see what it saw. */
 static bool
 take_version(void *argument, Value *values, Error *error)
 {
@@ -157,14 +154,10 @@ take_version(void *argument, Value *values, Error *error)
 	Stamp began = {places.lsn < 0 ? 0 : (Position) parse_stamp(row[places.lsn], false),
 				   parse_stamp(row[places.began], true)};
 
-	if (entry == NULL || need_of(entry) != reading->need ||
-		began.position < entry->current.began.position ||
-		(began.position > entry->asked_at.position && reading->need != NEED_VALUES &&
-		 currents->target->driver->capabilities->repeats_writes))
+	if (entry == NULL || need_of(entry) != reading->need)
 		return true;
 	entry->current.began = began;
-	entry->current.is_live = row[places.ended].length < 0 ||
-							 parse_stamp(row[places.ended], true) >= entry->asked_at.time;
+	entry->current.is_live = true;
 	if (reading->need != NEED_STAMPS)
 		entry->current.values =
 			value_copy_row(reading->arena, row, currents->table->ncolumns, NULL);
@@ -222,12 +215,11 @@ fetch(Currents *currents, Need need, Arena *arena, Error *error)
 					   NEW_ARRAY(table, Value, whole->ncolumns)};
 	const Value **keys = NEW_ARRAY(table, const Value *, currents->nasked);
 	Bound is_open = step_bound_of(table, &whole->columns[currents->places.ended], NULL);
-	Lookup lookup = {table, .rows = keys, .bounds = &is_open};
+	Lookup lookup = {table, .rows = keys, .bounds = &is_open, .nbounds = 1, .needs_one = true};
 
 	choose_columns(&reading);
 	lookup.match = table_key_indexes(table, table);
 	lookup.nmatch = table->nkey - (currents->places.lsn >= 0 && need != NEED_VALUES);
-	lookup.nbounds = lookup.needs_one = !driver->capabilities->repeats_writes;
 	for (const Entry *entry = currents->asked; entry; entry = entry->next)
 		if (need_of(entry) == need)
 			keys[lookup.nrows++] = key_of(&reading, entry);

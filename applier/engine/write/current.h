@@ -32,11 +32,8 @@ StampPlaces stamp_places(const TargetTable *table);
 Currents *currents_new(const void *ctx, Target *target, const TargetTable *table, RowForms *forms,
 					   size_t *remembered);
 
-/*
- * A round asks about keys, fetches, and ends. The answer is as of the first change to each key,
- * which has that stamp. The row must last until the round ends.
- */
-Current *currents_ask(Currents *currents, const Value *row, Stamp stamp, bool with_values);
+/* A round asks about keys, fetches, and ends. The row must last until then. */
+Current *currents_ask(Currents *currents, const Value *row, bool with_values);
 MUST_CHECK bool currents_fetch(Currents *currents, Arena *values, Error *error);
 void currents_end(Currents *currents, bool may_remember);
 

@@ -71,10 +71,8 @@ versions_new(const void *ctx, VersionsShared *shared, const Mapping *mapping,
 	versions->row = NEW_ARRAY(versions, Value, table->ncolumns);
 	versions->printed = NEW_ARRAY(versions, Printed, table->ncolumns);
 
-	/* A replay, another spelling of the key or a user's index may need the old version ended first.
-	 */
-	if (versions->places.lsn >= 0 && !shared->is_careful &&
-		!shared->target->driver->capabilities->repeats_writes)
+	/* Another spelling of the key, or a user's index, may need the old version ended first. */
+	if (versions->places.lsn >= 0 && !shared->is_careful)
 		batch_update_last(versions->batch);
 	else
 		batch_put_first(versions->batch, versions->places.ended);
@@ -325,8 +323,7 @@ versions_flush(Versions *versions, Error *error)
 	for (Pending *each = first; each; each = each->next)
 		if (each->reads_values || each->change == CHANGE_REMOVE ||
 			(keeps_history(versions) && !inserts(each->change)))
-			each->current =
-				currents_ask(versions->currents, each->row, each->stamp, each->reads_values);
+			each->current = currents_ask(versions->currents, each->row, each->reads_values);
 
 	bool ok = currents_fetch(versions->currents, versions->arena, error);
 
@@ -423,7 +420,7 @@ static bool
 write_keyed(Versions *versions, const Value *old, const Value *row, bool *found, Error *error)
 {
 	Stamp stamp = versions->shared->stamp;
-	Current *current = currents_ask(versions->currents, old, stamp, row != NULL);
+	Current *current = currents_ask(versions->currents, old, row != NULL);
 	Pending pending = {NULL, CHANGE_DELETE, old, stamp, false, row != NULL, current};
 
 	if (!currents_fetch(versions->currents, versions->arena, error))
