@@ -72,6 +72,17 @@ scratch_fail(Scratch *scratch, Error *error)
 	return false;
 }
 
+/* As in the engine, every commit changes the state. A driver may rely on that. */
+static bool
+commit(Scratch *scratch, Error *error)
+{
+	Target *target = scratch->target;
+
+	return target->driver->write_state(target, KEY_TRIAL, text_of_number(++scratch->commits).text,
+									   error) &&
+		   target->driver->commit(target, error);
+}
+
 /* As the journal would run it, since a target may take nothing else in the same transaction. */
 static bool
 run_step(Scratch *scratch, const Step *step, Error *error)
@@ -84,7 +95,7 @@ run_step(Scratch *scratch, const Step *step, Error *error)
 
 	for (int i = 0; i < count; i++)
 		if (!driver->begin(target, false, error) || !driver->run(target, &parts[i], error) ||
-			!driver->commit(target, error))
+			!commit(scratch, error))
 			return scratch_fail(scratch, error);
 	return true;
 }
@@ -196,7 +207,7 @@ scratch_write(Scratch *scratch, Change change, const ScratchRow *rows, int count
 	if (!target->driver->begin(target, false, error) ||
 		!scratch_send(scratch, change, rows, count, error))
 		return false;
-	if (!target->driver->commit(target, error))
+	if (!commit(scratch, error))
 		return scratch_fail(scratch, error);
 	for (const ScratchRow *row = rows; row < rows + count; row++)
 	{

@@ -10,6 +10,9 @@
 
 #define SCRATCH_COLUMNS 32
 
+/* It is in the state for as long as a scratch table may be there. */
+#define KEY_TRIAL "trial"
+
 /* Values as the source prints them, by the ids of their columns. */
 typedef struct ScratchRow
 {
@@ -28,6 +31,7 @@ typedef struct Scratch
 	Target *target;
 	const char *name; /* for table_own */
 	json_t *findings;
+	int64_t commits;
 	TargetTable *table;
 	ScratchRows expected;
 	ScratchRows found; /* by the last scratch_read */

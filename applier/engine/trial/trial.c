@@ -7,9 +7,6 @@
 #include "engine/state/erase.h"
 #include "engine/trial/parts.h"
 
-/* It is there for as long as a scratch table may be. */
-#define KEY_TRIAL "trial"
-
 static Scratch *
 open_scratch(const Pipeline *pipeline, Error *error)
 {
@@ -57,7 +54,7 @@ run_parts(Scratch *scratch, Error *error)
 	Target *target = scratch->target;
 
 	if (!target->driver->begin(target, false, error) ||
-		!target->driver->write_state(target, KEY_TRIAL, "{}", error) ||
+		!target->driver->write_state(target, KEY_TRIAL, "0", error) ||
 		!target->driver->commit(target, error))
 		return false;
 	for (size_t i = 0; i < LENGTH_OF(parts); i++)
