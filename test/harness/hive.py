@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from harness.catalog import Column
@@ -96,6 +96,9 @@ class Client:
 
 
 class HiveTarget(Target):
+    # The conformance suite has a test for the trial.
+    environment: ClassVar[dict[str, str]] = {"DRIFTLINE_TEST_WITHOUT_TRIAL": "1"}
+
     def __init__(self, url: str, client: Client) -> None:
         parts = urlsplit(url)
         self.url, self.engine, self.client = url, parts.scheme, client

@@ -71,6 +71,8 @@ class Pipeline:
         """Starts a command in the background."""
         self._write_config()
         words = [self.program, command, "-c", self.path.name, *arguments]
+        needed = {k: v for target in self.targets.values() for k, v in target.environment.items()}
+        env = needed | dict(env or {})
         process = Process([str(word) for word in words], self.path.parent, env, terminal, stdin)
         self.processes.append(process)
         return process

@@ -37,6 +37,7 @@ class Target(ABC):
     verifiable = True  # `verify` can read it back
     is_log = False  # it cannot rename a table, or find the rows that a copy does not bring
     holds_empty_keys = True
+    environment: ClassVar[dict[str, str]] = {}  # for the commands
     types_for_long_keys: ClassVar[dict[str, str]] = {}  # rules, where the built-in types pause
 
     def query(self, sql: str) -> list[Row]:

@@ -1,5 +1,7 @@
 #include "engine/trial/trial.h"
 
+#include <stdlib.h>
+
 #include "base/failpoint.h"
 #include "base/format/digest.h"
 #include "base/log.h"
@@ -106,7 +108,8 @@ trial_admit(const Pipeline *pipeline, Error *error)
 {
 	const Capabilities *can = pipeline->driver->capabilities;
 
-	if (!can->is_unproven)
+	/* The variable is for a stand-in that would take half a minute in each of many tests. */
+	if (!can->is_unproven || getenv("DRIFTLINE_TEST_WITHOUT_TRIAL"))
 		return true;
 
 	SCOPED void *ctx = memory_context(NULL);

@@ -174,7 +174,7 @@ def test_check_and_the_manual_give_the_same_evidence(source, make_pipeline, url,
     pipeline.config["targets"]["main"] = {"url": nowhere}
     output = " ".join(pipeline.command("check", expect=FAILED).stdout.split())
     assert evidence in output
-    assert "make conformance URL=" in output
+    assert "driftline check --thorough" in output
 
 
 def anchors(page):
