@@ -27,6 +27,7 @@ THREAD_TESTS ?= e2e/copies e2e/monitoring e2e/commands/test_run.py e2e/rows/test
 	$(patsubst %,e2e/failures/test_%.py,threads connections failed_targets frozen_targets)
 
 .PHONY: dist deb servers test-build test-threads test-console test-packages test-warehouses test-hive
+.PHONY: test-clickhouse
 .PHONY: all plugin applier packaging install uninstall installcheck clean bench demo fuzz lint format \
 	test test-slow test-thorough conformance test-all test-versions $(version_tests) test-kafka test-mysql test-sanitizers
 
@@ -77,14 +78,14 @@ test-build:
 
 servers: $(PG_VERSIONS:%=$(PG_ROOT)/pg%/bin/pg_config)
 
-bench: packages-test packages-kafka packages-bench
+bench: packages-test packages-kafka packages-bench packages-clickhouse $(BUILD)/clickhouse-venv/installed
 	@PYTHONPATH=test $(PYTHON) -m bench $(BENCH)
 
 conformance: packages-test
 	@$(PYTHON) test/conformance.py
 
 test-all: test test-slow test-thorough test-versions test-kafka test-mysql test-warehouses test-hive \
-	test-console test-packages test-sanitizers test-threads fuzz
+	test-clickhouse test-console test-packages test-sanitizers test-threads fuzz
 
 test-versions: $(version_tests)
 
@@ -112,6 +113,10 @@ test-warehouses: packages-test packages-warehouses $(BUILD)/grammars-venv/instal
 test-hive: export DRIFTLINE_ENGINES ?= hive inceptor
 test-hive: packages-test packages-hive
 	@$(PYTHON) -m pytest --quiet test/e2e -k 'every_engine or test_hive'
+
+test-clickhouse: export DRIFTLINE_ENGINES = clickhouse
+test-clickhouse: packages-test packages-clickhouse $(BUILD)/clickhouse-venv/installed
+	@$(PYTHON) -m pytest --quiet --numprocesses=2 test/e2e -k 'every_engine or test_clickhouse'
 
 test-console: packages-test packages-console
 	@$(PYTHON) -m pytest --quiet test/e2e/console

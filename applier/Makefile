@@ -10,6 +10,7 @@ version := $(shell sed -n 's/^  "version": "\(.*\)",$$/\1/p' ../META.json)
 
 # The optional drivers, as NAME:MACRO:MODULE. Where pkg-config finds MODULE, drivers/NAME/ is built
 # and MACRO is defined. WITHOUT="NAME ..." leaves drivers out.
+optional_drivers += clickhouse:WITH_CLICKHOUSE:libcurl
 optional_drivers += hive:WITH_HIVE:libcurl
 optional_drivers += kafka:WITH_KAFKA:rdkafka
 optional_drivers += mysql:WITH_MYSQL:libmariadb

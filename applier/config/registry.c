@@ -11,6 +11,9 @@ const Driver *const registry_drivers[] = {
 	&greenplum_driver,
 	&opengauss_driver,
 	&redshift_driver,
+#ifdef WITH_CLICKHOUSE
+	&clickhouse_driver,
+#endif
 #ifdef WITH_HIVE
 	&hive_driver,
 	&inceptor_driver,

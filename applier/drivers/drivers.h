@@ -9,6 +9,10 @@ extern const Driver greenplum_driver;
 extern const Driver opengauss_driver;
 extern const Driver redshift_driver;
 
+#ifdef WITH_CLICKHOUSE
+extern const Driver clickhouse_driver;
+#endif
+
 #ifdef WITH_HIVE
 extern const Driver hive_driver;
 extern const Driver inceptor_driver;

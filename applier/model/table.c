@@ -8,6 +8,13 @@ static const char *const origin_names[] = {
 	[ORIGIN_LSN] = "lsn",		  [ORIGIN_TENANT] = "tenant", [ORIGIN_SIBLING] = "sibling",
 };
 
+static const char *const partitioning_names[] = {
+	[PARTITIONING_VALUE] = "value",
+	[PARTITIONING_YEAR] = "year",
+	[PARTITIONING_MONTH] = "month",
+	[PARTITIONING_DAY] = "day",
+};
+
 const char *
 table_origin_name(Origin origin)
 {
@@ -35,6 +42,7 @@ table_add(TargetTable *table, const TargetColumn *column)
 	copy.default_value = text_copy(table, copy.default_value);
 	if (copy.collation)
 		copy.collation = document_own(table, json_incref(copy.collation));
+	copy.placed_as = text_copy(table, copy.placed_as);
 	copy.fill = text_copy(table, copy.fill);
 	copy.obstacle = text_copy(table, copy.obstacle);
 	copy.key_obstacle = text_copy(table, copy.key_obstacle);
@@ -78,6 +86,23 @@ table_copy(const void *ctx, const TargetTable *table)
 	return copy;
 }
 
+void
+table_save_placement(json_t *saved, const TargetColumn *column)
+{
+	if (column->sort_place > 0)
+		document_set_integer(saved, "sort_place", column->sort_place);
+	document_set_text(saved, "partitioning", partitioning_names[column->partitioning]);
+}
+
+void
+table_load_placement(const json_t *saved, TargetColumn *column)
+{
+	column->sort_place = (int) document_integer(saved, "sort_place");
+	for (size_t i = PARTITIONING_VALUE; i < LENGTH_OF(partitioning_names); i++)
+		if (document_is(saved, "partitioning", partitioning_names[i]))
+			column->partitioning = (Partitioning) i;
+}
+
 static TargetColumn
 load_column(const json_t *item)
 {
@@ -95,8 +120,10 @@ load_column(const json_t *item)
 		.pinned = document_flag(item, "pinned"),
 		.diverged = document_flag(item, "diverged"),
 		.unfilled = document_flag(item, "unfilled"),
+		.placed_as = document_text(item, "placed_as"),
 	};
 
+	table_load_placement(item, &column);
 	for (size_t i = 0; i < LENGTH_OF(origin_names); i++)
 		if (document_is(item, "origin", origin_names[i]))
 			column.origin = (Origin) i;
@@ -157,6 +184,8 @@ table_save(const TargetTable *table)
 		document_set_flag(item, "pinned", column->pinned);
 		document_set_flag(item, "diverged", column->diverged);
 		document_set_flag(item, "unfilled", column->unfilled);
+		table_save_placement(item, column);
+		document_set_text(item, "placed_as", column->placed_as);
 	}
 	for (int i = 0; i < table->nkey; i++)
 		document_append(saved, "key", json_integer(table->key[i]));

@@ -18,6 +18,18 @@ typedef enum Origin
 	ORIGIN_SIBLING, /* only others of those have it; writes set it to NULL */
 } Origin;
 
+/* What of a column's value names a row's partition. */
+typedef enum Partitioning
+{
+	PARTITIONING_NONE,
+	PARTITIONING_VALUE,
+	PARTITIONING_YEAR,
+	PARTITIONING_MONTH,
+	PARTITIONING_DAY,
+} Partitioning;
+
+#define TABLE_SORT_COLUMNS 16
+
 typedef struct TargetColumn
 {
 	int id; /* stays the same through renames */
@@ -34,6 +46,11 @@ typedef struct TargetColumn
 	bool pinned;	   /* the type does not follow the type rules */
 	bool diverged;	   /* a strategy left values that differ from the source's */
 	bool unfilled;	   /* a new rule has new values for it, which change no row where it is NULL */
+
+	/* Only at a target that places rows. */
+	int sort_place; /* in the sort key, from 1; or 0 */
+	Partitioning partitioning;
+	const char *placed_as; /* its name in the rule, which follows it through renames */
 
 	/* For the step that alters the table; not stored. */
 	const char *fill; /* what existing rows get in a new column */
@@ -71,6 +88,10 @@ TargetTable *table_new(const void *ctx, const char *schema, const char *name);
 TargetTable *table_copy(const void *ctx, const TargetTable *table);
 TargetTable *table_load(const void *ctx, const json_t *saved);
 json_t *table_save(const TargetTable *table);
+
+/* A column's sort_place and partitioning, as fields of a document. */
+void table_save_placement(json_t *saved, const TargetColumn *column);
+void table_load_placement(const json_t *saved, TargetColumn *column);
 
 /* Adds a copy of the column. Adding and removing move the other columns. */
 TargetColumn *table_add(TargetTable *table, const TargetColumn *column);

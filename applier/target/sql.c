@@ -35,6 +35,8 @@ add_name(Sql *sql, const char *name)
 {
 	size_t start = sql->text.length;
 
+	if (sql->dialect->escapes_names && strchr(name, '\\'))
+		name = text_replace(sql, name, "\\", "\\\\");
 	buffer_add_quoted(&sql->text, name, sql->dialect->quote);
 	fold(sql->text.data + start, sql->text.length - start, sql->dialect->fold);
 }

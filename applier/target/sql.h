@@ -22,7 +22,8 @@ typedef enum Fold
 typedef struct Dialect
 {
 	char quote;
-	Fold fold; /* of the ASCII letters in names */
+	bool escapes_names; /* a backslash is an escape between those too */
+	Fold fold;			/* of the ASCII letters in names */
 
 	/*
 	 * Statements about a $table, for sql_about; $column, $to and $schema are quoted names, and

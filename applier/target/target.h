@@ -33,6 +33,9 @@ typedef struct Target
 	 * A driver whose transactions are bounded sets this to have the engine commit after this row.
 	 */
 	bool is_full;
+
+	/* If each commit leaves a file or the like, the driver sets the least seconds between two. */
+	int commit_interval;
 	Currency currency; /* of its type money, if it has PostgreSQL's */
 	int64_t culprit;   /* the mapping for whose sake the commit was rejected, if that is known */
 

@@ -25,6 +25,8 @@ collect_ignore_glob = [] if "kafka" in engines.selected() else ["targets/test_ka
 # The same goes for Hive and `make test-hive`, and for MinIO and `make test-warehouses`.
 collect_ignore_glob += [] if "hive" in engines.selected() else ["targets/test_hive*.py"]
 collect_ignore_glob += [] if "redshift_s3" in engines.selected() else ["targets/test_s3.py"]
+# These need chdb, which `make test-clickhouse` installs.
+collect_ignore_glob += [] if "clickhouse" in engines.selected() else ["targets/test_clickhouse*.py"]
 # And these need parsers that `make test-warehouses` fetches.
 collect_ignore = [] if "SQLFLUFF" in os.environ else ["targets/test_warehouse_grammars.py"]
 

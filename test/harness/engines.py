@@ -23,6 +23,7 @@ class Engine:
 WAREHOUSES = ["greenplum", "opengauss", "redshift", "sqlserver", "oracle"]
 
 ENGINES = {
+    "clickhouse": Engine("harness.clickhouse:ClickHouseServer", ("clickhouse",), by_default=False),
     "hive": Engine("harness.hive:HiveServer", ("hive", "inceptor"), by_default=False),
     "inceptor": Engine("harness.hive:InceptorStandIn", by_default=False),
     "kafka": Engine("harness.kafka:KafkaServer", ("kafka",), by_default=False),

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/format/suggest.h"
 
@@ -151,4 +152,29 @@ url_check_parameters(const Url *url, const char *const *known, Error *error)
 		return error_hint(error, "The parameters are: %s.", text_list_join(url, &names, ", "));
 	}
 	return true;
+}
+
+bool
+url_flag(const Url *url, const char *name, bool *flag, Error *error)
+{
+	const char *text = url_parameter(url, name);
+
+	if (text == NULL)
+		return true;
+	*flag = strcasecmp(text, "true") == 0;
+	return *flag || strcasecmp(text, "false") == 0 ||
+		   error_set(error, ERROR_USAGE, "URL parameter \"%s\" must be true or false", name);
+}
+
+bool
+url_seconds(const Url *url, const char *name, int most, int *seconds, Error *error)
+{
+	const char *text = url_parameter(url, name);
+	char *end = NULL;
+	long number = text ? strtol(text, &end, 10) : *seconds;
+
+	*seconds = (int) number;
+	return !text || (end > text && !*end && number >= 0 && number <= most) ||
+		   error_set(error, ERROR_USAGE, "URL parameter \"%s\" must be 0 to %d seconds", name,
+					 most);
 }

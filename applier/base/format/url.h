@@ -25,6 +25,10 @@ Url *url_parse(const void *ctx, const char *text, Error *error);
 /* The last value of that parameter, or NULL. */
 const char *url_parameter(const Url *url, const char *name);
 
+/* These leave their result alone if there is no such parameter. */
+MUST_CHECK bool url_flag(const Url *url, const char *name, bool *flag, Error *error);
+MUST_CHECK bool url_seconds(const Url *url, const char *name, int most, int *seconds, Error *error);
+
 /* Fails, with the nearest valid name, on a parameter that is not in the NULL-terminated list. */
 MUST_CHECK bool url_check_parameters(const Url *url, const char *const *known, Error *error);
 

@@ -52,7 +52,6 @@ hive_files_add(Hive *hive, HiveTable *table, HiveLine line, Error *error)
 	hive_line_print(out, &line);
 	table->now.lines++;
 	table->is_changed = true;
-	transaction->bytes += out->length - before;
 	transaction->unwritten += out->length - before;
 	return transaction->unwritten < UNWRITTEN_BYTES || hive_files_flush(hive, error);
 }

@@ -1,14 +1,9 @@
 /* The Hive driver: its two dialects, the claim, transactions and state. */
 #include "drivers/hive/hive.h"
 
-#include "base/clock.h"
 #include "drivers/drivers.h"
-#include "model/value/moment.h"
 
 #define HOMES "_driftline"
-
-/* A commit of more than this is a sign of a backlog, and its files are large enough. */
-#define SMALL_BYTES ((size_t) 1024 * 1024)
 
 /* REAL stands for FLOAT, which to PostgreSQL, and so to the planner, is a name of DOUBLE. */
 #define CAPABILITIES                                                               \
@@ -68,6 +63,7 @@ hive_open(const void *ctx, const char *url, const char *pipeline, Error *error)
 	bool is_inceptor = text_equal(address->url->scheme, "inceptor");
 
 	hive->target = (Target){is_inceptor ? &inceptor_driver : &hive_driver, pipeline};
+	hive->target.commit_interval = address->interval;
 
 	/* The session's destructor needs it, and the last child is the first to be freed. */
 	hive->address = talloc_steal(hive, address);
@@ -139,19 +135,6 @@ hive_begin(Target *target, bool read_only, Error *error)
 	return hive_state_refresh(((Hive *) target)->state, error);
 }
 
-/* Each commit adds a file to each of its tables, so at the source's head it waits for more rows. */
-static void
-pace(const Hive *hive)
-{
-	int64_t now = clock_now();
-	int64_t since = hive->target.cause.time < now ? hive->target.cause.time : now;
-	Error stopped; /* the worker will meet it too */
-
-	while (clock_now() < since + hive->address->interval * SECOND &&
-		   clock_sleep(CLOCK_TICK_MS, &stopped))
-		;
-}
-
 static bool
 hive_commit(Target *target, Error *error)
 {
@@ -162,8 +145,6 @@ hive_commit(Target *target, Error *error)
 
 	if (ok && hive->transaction->has_litter)
 		ok = empty_pending(hive, hive->pending, error);
-	if (ok && hive->transaction->bytes > 0 && hive->transaction->bytes < SMALL_BYTES)
-		pace(hive);
 
 	/* After a failure too: the files may have committed, so no rollback may remove them. */
 	reset_transaction(hive);

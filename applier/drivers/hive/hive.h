@@ -52,8 +52,7 @@ typedef struct HiveTransaction
 {
 	HiveTable *tables; /* those that it has looked at */
 	size_t unwritten;  /* bytes, in all of them */
-	size_t bytes;
-	bool has_litter; /* pending files that no commit will publish */
+	bool has_litter;   /* pending files that no commit will publish */
 } HiveTransaction;
 
 typedef struct Hive

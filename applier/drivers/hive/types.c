@@ -1,9 +1,9 @@
 /* The Hive driver: types, and values as fields. What Hive cannot parse, it takes for NULL. */
 #include <strings.h>
-#include <time.h>
 
 #include "drivers/hive/hive.h"
 #include "model/value/fit.h"
+#include "model/value/moment.h"
 #include "model/value/number.h"
 #include "target/type_map.h"
 
@@ -61,56 +61,6 @@ hive_type_name(const void *ctx, const Type *type)
 			   : NULL;
 }
 
-/* One spelling for each number, since keys are compared as text. */
-static void
-add_decimal(Buffer *out, const Number *number)
-{
-	long place = number->digits ? number->magnitude : 0;
-
-	buffer_add_text(out, number->negative && number->digits ? "-" : "");
-	buffer_add_text(out, place > 0 ? "" : number->digits ? "0." : "0");
-	for (long zeros = place; zeros < 0; zeros++)
-		buffer_add_byte(out, '0');
-	for (const char *at = number->first; at && at <= number->last; at++)
-		if (*at != '.')
-		{
-			buffer_add_byte(out, *at);
-			if (--place == 0 && at < number->last)
-				buffer_add_byte(out, '.');
-		}
-	for (; place > 0; place--)
-		buffer_add_byte(out, '0');
-}
-
-/* Text of a user's fits a timestamp in several ISO forms, and with a 31st of any month. */
-static bool
-add_instant(Buffer *out, Value value, bool has_clock)
-{
-	char text[64];
-	struct tm parts = {0};
-
-	snprintf(text, sizeof(text), "%.*s", value.length, value.data);
-
-	const char *rest = strptime(text, "%Y-%m-%d", &parts);
-	int day = parts.tm_mday;
-
-	if (rest && *rest && (rest = strptime(rest + 1, "%H:%M", &parts)) && *rest == ':')
-		rest = strptime(rest, ":%S", &parts);
-	timegm(&parts);
-	if (rest == NULL || parts.tm_mday != day)
-		return false;
-
-	int fraction = *rest == '.' ? 1 + (int) strspn(rest + 1, "0123456789") : 0;
-
-	while (fraction > 0 && strchr("0.", rest[fraction - 1]))
-		fraction--;
-	buffer_format(out, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1, day);
-	if (has_clock)
-		buffer_format(out, " %02d:%02d:%02d%.*s", parts.tm_hour, parts.tm_min, parts.tm_sec,
-					  fraction, rest);
-	return true;
-}
-
 static bool
 has_control(Value value)
 {
@@ -140,9 +90,9 @@ hive_encode(Buffer *out, const TargetColumn *column, const Type *type, Value val
 	else if (type->semantic == SEMANTIC_BOOLEAN)
 		buffer_add_byte(out, value_is_true(value) ? 't' : 'f');
 	else if (type->semantic == SEMANTIC_DECIMAL && number_parse(value, &number))
-		add_decimal(out, &number);
+		number_print_plain(out, &number);
 	else if (type->semantic == SEMANTIC_DATE || type->semantic == SEMANTIC_TIMESTAMP)
-		return add_instant(out, value, type->semantic == SEMANTIC_TIMESTAMP) ||
+		return moment_respell(out, value, type->semantic == SEMANTIC_TIMESTAMP) ||
 			   fit_reject(column, "there is no such day or time", error);
 	else
 		buffer_add(out, value.data, (size_t) value.length);

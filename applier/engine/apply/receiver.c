@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "engine/apply/transaction.h"
 #include "engine/apply/work.h"
+#include "model/value/moment.h"
 
 #define GROUP_BYTES ((uint64_t) 10 * 1024 * 1024)
 #define GROUP_MS 500
@@ -15,6 +16,9 @@
 /* In a backlog, a larger batch is worth a short wait. */
 #define LINGER_MS 40
 #define NAP_MS 4
+
+/* A group of more than this is a sign of a backlog, and is large enough for any target. */
+#define SMALL_BYTES ((uint64_t) 1024 * 1024)
 
 typedef struct Receiver
 {
@@ -200,6 +204,33 @@ confirm(Session *session, Position limit, Position confirmed, bool is_idle, Erro
 												   ask || limit || session->until_caught_up, error);
 }
 
+/* When the next group may be read, so that it is not too small for the target; or 0. */
+static int64_t
+next_due(const Session *session, Position limit)
+{
+	const Receiver *receiver = session->receiver;
+
+	if (receiver->nwhole == 0 || limit || session->awaited || session->until_caught_up)
+		return 0;
+
+	const Transaction *last = &receiver->whole[receiver->nwhole - 1];
+	int64_t now = clock_now();
+
+	if (last->to - receiver->whole[0].from >= SMALL_BYTES)
+		return 0;
+	return (last->begin.time < now ? last->begin.time : now) +
+		   session->target->commit_interval * SECOND;
+}
+
+static void
+pace(int64_t due)
+{
+	Error stopped; /* the worker will meet it too */
+
+	while (clock_now() < due && clock_sleep(CLOCK_TICK_MS, &stopped))
+		;
+}
+
 Outcome
 receiver_run(Session *session, Position limit, int wait_ms, Error *error)
 {
@@ -214,6 +245,7 @@ receiver_run(Session *session, Position limit, int wait_ms, Error *error)
 	Receiver *receiver = session->receiver;
 	Position before = head->position;
 	Position confirmed = session->durable;
+	int64_t due = next_due(session, limit);
 	bool was_idle =
 		receiver->nwhole == 0 && !receiver->is_open && receiver->heard == session->reached;
 	Outcome outcome =
@@ -236,6 +268,8 @@ receiver_run(Session *session, Position limit, int wait_ms, Error *error)
 		ok = checkpoint(session, error);
 	else
 		ok = confirm(session, limit, confirmed, was_idle, error);
+	if (ok && outcome == OUTCOME_DONE)
+		pace(due);
 	return ok ? outcome : OUTCOME_FAILED;
 }
 

@@ -88,7 +88,8 @@ step_alters_column(const TargetColumn *before, const TargetColumn *after)
 {
 	return step_converts(before, after) || before->not_null != after->not_null ||
 		   !step_same_default(before, after) || !step_same_collation(before, after) ||
-		   (before->generated && !after->generated) || after->left_domain || after->fill;
+		   (before->generated && !after->generated) || after->left_domain || after->fill ||
+		   before->sort_place != after->sort_place || before->partitioning != after->partitioning;
 }
 
 bool

@@ -3,10 +3,10 @@
 static char
 unescape(char letter)
 {
-	static const char letters[] = "bfnrtv";
+	static const char letters[] = "bfnrtv0";
 	const char *found = letter ? strchr(letters, letter) : NULL;
 
-	return found ? "\b\f\n\r\t\v"[found - letters] : letter;
+	return found ? "\b\f\n\r\t\v\0"[found - letters] : letter;
 }
 
 static Value
@@ -46,7 +46,8 @@ copy_text_parse(char *line, size_t length, Value *values, int count, Error *erro
 void
 copy_text_add(Buffer *out, Value value)
 {
-	static const char escapes[256] = {['\\'] = '\\', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r'};
+	static const char escapes[256] = {
+		['\\'] = '\\', ['\t'] = 't', ['\n'] = 'n', ['\r'] = 'r', [0] = '0'};
 	int32_t from = 0;
 
 	if (value.length < 0)

@@ -1,6 +1,8 @@
 #include "model/value/moment.h"
 
 #include <ctype.h>
+#include <stdio.h>
+#include <time.h>
 
 bool
 moment_take(const char **at, const char *text)
@@ -78,4 +80,32 @@ moment_days(const Moment *moment)
 
 	return year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + moment->day -
 		   2472633;
+}
+
+bool
+moment_respell(Buffer *out, Value value, bool has_clock)
+{
+	char text[64];
+	struct tm parts = {0};
+
+	snprintf(text, sizeof(text), "%.*s", value.length, value.data);
+
+	const char *rest = strptime(text, "%Y-%m-%d", &parts);
+	int day = parts.tm_mday;
+
+	if (rest && *rest && (rest = strptime(rest + 1, "%H:%M", &parts)) && *rest == ':')
+		rest = strptime(rest, ":%S", &parts);
+	timegm(&parts);
+	if (rest == NULL || parts.tm_mday != day)
+		return false;
+
+	int fraction = *rest == '.' ? 1 + (int) strspn(rest + 1, "0123456789") : 0;
+
+	while (fraction > 0 && strchr("0.", rest[fraction - 1]))
+		fraction--;
+	buffer_format(out, "%04d-%02d-%02d", parts.tm_year + 1900, parts.tm_mon + 1, day);
+	if (has_clock)
+		buffer_format(out, " %02d:%02d:%02d%.*s", parts.tm_hour, parts.tm_min, parts.tm_sec,
+					  fraction, rest);
+	return true;
 }

@@ -2,7 +2,7 @@
 #ifndef MODEL_VALUE_MOMENT_H
 #define MODEL_VALUE_MOMENT_H
 
-#include "base/memory.h"
+#include "model/value/value.h"
 
 #define SECOND INT64_C(1000000)
 #define MINUTE (60 * SECOND)
@@ -19,6 +19,12 @@ typedef struct Moment
 
 /* Reads a date or a timestamp that is finite. */
 bool moment_parse(const char *at, Moment *moment);
+
+/*
+ * Appends one spelling of a date, or of a timestamp without its zone. Text that fits such a type
+ * may be in several ISO forms, and have a 31st of any month, for which this returns false.
+ */
+bool moment_respell(Buffer *out, Value value, bool has_clock);
 
 /* Since 1970. */
 int64_t moment_days(const Moment *moment);

@@ -87,3 +87,23 @@ number_compare(const Number *a, const Number *b)
 	}
 	return sign * ((a->digits > b->digits) - (a->digits < b->digits));
 }
+
+void
+number_print_plain(Buffer *out, const Number *number)
+{
+	long place = number->digits ? number->magnitude : 0;
+
+	buffer_add_text(out, number->negative && number->digits ? "-" : "");
+	buffer_add_text(out, place > 0 ? "" : number->digits ? "0." : "0");
+	for (long zeros = place; zeros < 0; zeros++)
+		buffer_add_byte(out, '0');
+	for (const char *at = number->first; at && at <= number->last; at++)
+		if (*at != '.')
+		{
+			buffer_add_byte(out, *at);
+			if (--place == 0 && at < number->last)
+				buffer_add_byte(out, '.');
+		}
+	for (; place > 0; place--)
+		buffer_add_byte(out, '0');
+}

@@ -21,6 +21,9 @@ bool number_parse(Value value, Number *number);
 /* Appends a form that is the same for all spellings of the number. */
 void number_print(Buffer *out, const Number *number);
 
+/* The same, with no exponent. */
+void number_print_plain(Buffer *out, const Number *number);
+
 /* As strcmp does. */
 int number_compare(const Number *a, const Number *b);
 

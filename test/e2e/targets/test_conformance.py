@@ -378,11 +378,14 @@ MYSQL = {"mysql", "mariadb", "tidb", "sequoiadb"}
 WAREHOUSES = {"greenplum", "opengauss", "redshift", "sqlserver", "oracle"}
 HIVE = {"hive", "inceptor"}
 IN_SOME_DRIVERS = {
-    "journalled": MYSQL | HIVE | {"redis", "rediss", "redshift", "oracle"},
-    "mid-step": MYSQL | WAREHOUSES,
+    "journalled": MYSQL | HIVE | {"redis", "rediss", "redshift", "oracle", "clickhouse"},
+    "mid-step": MYSQL | WAREHOUSES | {"clickhouse"},
     "keys-changed": {"redis", "rediss"},
     "kafka-delivered": {"kafka"},
     "files-committed": HIVE,
+    "lines-written-ahead": {"clickhouse"},
+    "lines-committed": {"clickhouse"},
+    "lines-published": {"clickhouse"},
 }
 
 

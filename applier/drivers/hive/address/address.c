@@ -32,30 +32,6 @@ parameter_or(const Url *url, const char *name, const char *otherwise)
 }
 
 static bool
-read_flag(const Url *url, const char *name, bool *flag, Error *error)
-{
-	const char *text = parameter_or(url, name, "false");
-
-	*flag = strcasecmp(text, "true") == 0;
-	return *flag || strcasecmp(text, "false") == 0 ||
-		   error_set(error, ERROR_USAGE, "URL parameter \"%s\" must be true or false", name);
-}
-
-/* Leaves *seconds alone if there is no such parameter. */
-static bool
-read_seconds(const Url *url, const char *name, int most, int *seconds, Error *error)
-{
-	const char *text = url_parameter(url, name);
-	char *end = NULL;
-	long number = text ? strtol(text, &end, 10) : *seconds;
-
-	*seconds = (int) number;
-	return !text || (end > text && !*end && number >= 0 && number <= most) ||
-		   error_set(error, ERROR_USAGE, "URL parameter \"%s\" must be 0 to %d seconds", name,
-					 most);
-}
-
-static bool
 read_transport(HiveAddress *address, Error *error)
 {
 	static const char *const names[] = {
@@ -77,8 +53,8 @@ read_server(HiveAddress *address, Error *error)
 {
 	const Url *url = address->url;
 
-	if (!read_transport(address, error) || !read_flag(url, "tls", &address->tls, error) ||
-		!read_flag(url, "kerberos", &address->kerberos, error))
+	if (!read_transport(address, error) || !url_flag(url, "tls", &address->tls, error) ||
+		!url_flag(url, "kerberos", &address->kerberos, error))
 		return false;
 	if (!url->host || strchr(url->hosts, ',') || !hive_is_plain(url->host, ".-_:") || !url->path ||
 		!hive_is_plain(url->path, "_"))
@@ -175,8 +151,8 @@ hive_address_parse(const void *ctx, const char *text, Error *error)
 	address->grace = DEFAULT_GRACE;
 	if (url && url_check_parameters(url, parameters, error) && read_server(address, error) &&
 		read_folder(address, error) &&
-		read_seconds(url, "interval", MAX_INTERVAL, &address->interval, error) &&
-		read_seconds(url, "grace", MAX_GRACE, &address->grace, error))
+		url_seconds(url, "interval", MAX_INTERVAL, &address->interval, error) &&
+		url_seconds(url, "grace", MAX_GRACE, &address->grace, error))
 		return address;
 	talloc_free(address);
 	return NULL;
