@@ -128,6 +128,16 @@ add_mode(json_t *description, const ModeSettings *settings)
 }
 
 static json_t *
+add_placement(json_t *description, const Rule *rule)
+{
+	document_set_texts(description, "sort_key", &rule->sort_key);
+	if (rule->partition_by)
+		json_object_set_new(description, "partition_by",
+							json_pack("[si]", rule->partition_by, rule->partitioning));
+	return description;
+}
+
+static json_t *
 describe_mapping(const Rule *rule)
 {
 	json_t *description = memory_check(
@@ -144,10 +154,11 @@ describe_mapping(const Rule *rule)
 const char *
 config_identity_difference(const Rule *a, const Rule *b)
 {
-	static const char *const keys[] = {"target_schema", "target_table", "columns", "transform",
-									   "mode",			"mode_columns", "merge_by"};
-	json_t *first = describe_mapping(a);
-	json_t *second = describe_mapping(b);
+	static const char *const keys[] = {"target_schema", "target_table", "columns",
+									   "transform",		"mode",			"mode_columns",
+									   "merge_by",		"sort_key",		"partition_by"};
+	json_t *first = add_placement(describe_mapping(a), a);
+	json_t *second = add_placement(describe_mapping(b), b);
 	const char *difference = NULL;
 
 	for (size_t i = 0; i < LENGTH_OF(keys) && difference == NULL; i++)
@@ -178,6 +189,8 @@ config_identity_digest(const Config *config, const TargetConfig *target)
 		json_t *rule = document_append(description, "rules", describe_mapping(&config->rules[i]));
 
 		json_object_set_new(rule, "strategy", describe_strategy(&config->rules[i].strategy));
+		if (target->capabilities->places_rows)
+			add_placement(rule, &config->rules[i]);
 	}
 
 	char *text = memory_check(json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS));

@@ -31,6 +31,9 @@ MUST_CHECK bool config_mode_read(Reader *reader, const Node *mode, const Node *n
 MUST_CHECK bool config_mode_check(Reader *reader, const Node *node, const Config *config,
 								  const TargetConfig *target);
 
+MUST_CHECK bool config_placement_read(Reader *reader, const Node *sort_key,
+									  const Node *partition_by, Rule *rule);
+
 /* Needs the targets. */
 MUST_CHECK bool config_rules_read(Reader *reader, const Node *node, Config *config);
 MUST_CHECK bool config_transform_read(Reader *reader, const Node *node, Rule *rule);

@@ -131,6 +131,8 @@ read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 	const Node *transform;
 	const Node *cursor;
 	const Node *overlap;
+	const Node *sort_key;
+	const Node *partition_by;
 	const Node *targets;
 	const Node *exclude;
 	const Node *mode;
@@ -145,6 +147,8 @@ read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 		{"transform", &transform, false},
 		{"cursor", &cursor, false},
 		{"overlap", &overlap, false},
+		{"sort_key", &sort_key, false},
+		{"partition_by", &partition_by, false},
 		{"targets", &targets, false},
 		{"exclude", &exclude, false},
 		{"mode", &mode, false},
@@ -163,6 +167,7 @@ read_rule(Reader *reader, const Node *node, const Config *config, Rule *rule)
 		   read_template(reader, schema, rule, &rule->target_schema) &&
 		   read_template(reader, table, rule, &rule->target_table) &&
 		   read_cursor(reader, cursor, overlap, config, rule) &&
+		   config_placement_read(reader, sort_key, partition_by, rule) &&
 		   config_transform_read(reader, transform, rule) &&
 		   config_columns_read(reader, columns, rule) &&
 		   config_strategy_read(reader, strategy, config, NULL, rule, &rule->strategy);

@@ -29,6 +29,7 @@ typedef struct Capabilities
 
 	Rollback rollback;
 	bool commits_in_parts; /* a step that changes many rows, so no rollback undoes that either */
+	bool repeats_writes;   /* no rollback undoes a write, which must be safe to make again */
 	bool updates_rows;	   /* it has look_up and STEP_UPDATE, which row modes and merge_by need */
 	bool is_log;		  /* it can add changes, but not find or revise the rows that it was sent */
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */
@@ -36,6 +37,7 @@ typedef struct Capabilities
 	bool notes_losses;	  /* it may leave the notes of model/loss.h */
 	bool orders_dates;	  /* in a bound of a step, although it stores them as text */
 	size_t bulk_rows;	  /* an insert of this many goes another way; 0 if a few dozen do */
+	bool places_rows;	  /* by a rule's sort_key and partition_by */
 	bool has_indexes;
 	bool builds_online; /* another connection can index or analyze a table while it is written */
 	bool has_schemas;

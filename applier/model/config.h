@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/capabilities.h"
 #include "model/mode.h"
+#include "model/table.h"
 
 typedef enum Preset
 {
@@ -72,6 +73,9 @@ typedef struct Rule
 	const Transform *transform; /* NULL if there is none */
 	const char *cursor;			/* the column to poll by, or NULL */
 	int overlap;
+	TextList sort_key;
+	const char *partition_by; /* a column, or NULL */
+	Partitioning partitioning;
 	TextList targets; /* the names of those that it is for; with none, all */
 	bool excludes;
 	ModeSettings mode;

@@ -63,13 +63,9 @@ class Engine:
         settings = {k: v for k, v in parameters.items() if k not in OF_THE_INTERFACE}
         with self._as_only(parameters.get("query_id")), self._session(settings) as session:
             session.query(f"USE `{parameters.get('database', 'default')}`")
-            if "query" not in parameters:
-                return bytes(session.query(body, parameters["default_format"]).bytes())
-            statement, _, form = parameters["query"].rpartition(" FORMAT ")
-            with session.send_insert(statement, form) as insert:
-                insert.append(body)
-                insert.finish()
-            return b""
+            # The data follows its statement. chdb's send_insert would hide a refused row.
+            start = f"{parameters['query']}\n".encode() if "query" in parameters else b""
+            return bytes(session.query(start + body, parameters["default_format"]).bytes())
 
 
 class Front(ThreadingHTTPServer):

@@ -58,6 +58,11 @@ def selected() -> list[str]:
     return names or [name for name, engine in ENGINES.items() if engine.by_default]
 
 
+def for_migrations() -> list[str]:
+    """The migration cases are many, so only ClickHouse, which rebuilds its tables, adds to them."""
+    return USUAL + [name for name in selected() if name == "clickhouse"]
+
+
 def scheme_of(name: str) -> str:
     """Each engine is named after a scheme of its driver's URLs, and perhaps a variant."""
     if name == BORROWED:

@@ -179,6 +179,21 @@ is_new(const Checking *checking, const Mapping *mapping)
 		   json_object_get(dry_run->new_names, table_label(checking, mapping->table));
 }
 
+/* Nothing else would show a typo, since the table is right without that column. */
+static void
+check_placed(const Checking *checking, const Mapping *mapping, const char *key, const char *name)
+{
+	if (name == NULL || !checking->pipeline->driver->capabilities->places_rows)
+		return;
+	for (int i = 0; i < mapping->table->ncolumns; i++)
+		if (text_equal(mapping->table->columns[i].placed_as, name))
+			return;
+	problem_hint(problem_add(checking->at_target, SEVERITY_WARNING,
+							 "table \"%s\" has no column \"%s\" for its %s",
+							 mapping->source->qualified, name, key),
+				 "Write the column's name at the target, or the table does without it.");
+}
+
 static bool
 check_table(Checking *checking, const Description *table, Error *error)
 {
@@ -202,6 +217,9 @@ check_table(Checking *checking, const Description *table, Error *error)
 									 table->qualified, scope.rule->cursor,
 									 cursor_obstacle(scope.rule, mapping)),
 						 "It is copied whole every refresh_interval instead.");
+		for (int i = 0; i < scope.rule->sort_key.count; i++)
+			check_placed(checking, mapping, "sort_key", scope.rule->sort_key.items[i]);
+		check_placed(checking, mapping, "partition_by", scope.rule->partition_by);
 		check_types(checking, mapping);
 		add_use(checking, scope, mapping, is_new(checking, mapping));
 	}

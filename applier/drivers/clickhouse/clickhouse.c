@@ -15,6 +15,7 @@ static const Capabilities capabilities = {
 	.commits_in_parts = true,
 	.updates_rows = true,
 	.lacks_snapshots = true,
+	.places_rows = true,
 	.reserved_columns =
 		(const char *const[]){CLICKHOUSE_VERSION, CLICKHOUSE_DELETED, CLICKHOUSE_ROW, "_row_exists",
 							  "_block_number", "_block_offset", SQL_PLACEHOLDER, NULL},
@@ -26,8 +27,8 @@ static const Capabilities capabilities = {
 			  [SEMANTIC_DOUBLE] = "Float64",
 			  [SEMANTIC_TEXT] = "String",
 			  [SEMANTIC_DATE] = "Date32",
-			  [SEMANTIC_TIMESTAMP] = "DateTime64(6, 'UTC')",
-			  [SEMANTIC_TIMESTAMPTZ] = "DateTime64(6, 'UTC')",
+			  [SEMANTIC_TIMESTAMP] = "DateTime64(6)",
+			  [SEMANTIC_TIMESTAMPTZ] = "DateTime64(6)",
 			  [SEMANTIC_UUID] = "UUID"},
 	.map_type = clickhouse_map_type,
 	.parse_type = clickhouse_parse_type,

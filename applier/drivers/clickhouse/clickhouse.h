@@ -8,6 +8,7 @@
 #ifndef DRIVERS_CLICKHOUSE_CLICKHOUSE_H
 #define DRIVERS_CLICKHOUSE_CLICKHOUSE_H
 
+#include "drivers/clickhouse/lines.h"
 #include "drivers/clickhouse/link.h"
 #include "model/copy/key_map.h"
 #include "target/sql.h"
@@ -16,9 +17,6 @@
 #define CLICKHOUSE_VERSION "_version"
 #define CLICKHOUSE_DELETED "_is_deleted"
 #define CLICKHOUSE_ROW "_row" /* the key of a table that has none */
-
-/* An insert of this size makes a part that is large enough. */
-#define CLICKHOUSE_BATCH_BYTES ((size_t) 32 * 1024 * 1024)
 
 /* Without these, the server answers before a part is on its disk. */
 #define CLICKHOUSE_DURABLE \
@@ -49,9 +47,8 @@ typedef struct ClickHouseTable
 	bool is_view_ours;
 
 	Type *types;
-	Buffer lines;	/* TabSeparatedWithNames */
-	size_t nlines;	/* without the names */
-	KeyMap *latest; /* by key, the values of the last line up to "indexed"; none for a tombstone */
+	ClickHouseLines *lines;
+	KeyMap *latest; /* by key, the last line before the offset "indexed"; no data for a tombstone */
 	size_t indexed;
 } ClickHouseTable;
 
@@ -175,7 +172,7 @@ bool clickhouse_scan_keys(Target *target, const TargetTable *table, KeyScan *sca
 MUST_CHECK bool clickhouse_add_line(const ClickHouse *house, ClickHouseTable *table,
 									const char *version, bool is_tombstone, const Value *row,
 									Error *error);
-MUST_CHECK bool clickhouse_insert_lines(ClickHouse *house, const char *stored, const Buffer *lines,
+MUST_CHECK bool clickhouse_insert_lines(ClickHouse *house, const char *stored, Value lines,
 										Error *error);
 bool clickhouse_write(Target *target, const Write *write, size_t *found, Error *error);
 bool clickhouse_await(Target *target, bool *missed, Error *error);

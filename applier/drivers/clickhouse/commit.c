@@ -1,7 +1,7 @@
 /*
  * The ClickHouse driver: commits, which are written ahead.
  *
- * 1. The transaction's lines go into driftline_pending, as one value for each table.
+ * 1. The transaction's lines go into driftline_pending, as one value for each chunk.
  * 2. One insert stores the state, which names those lines. This is the commit.
  * 3. The lines go into their tables, and leave driftline_pending.
  *
@@ -17,6 +17,14 @@
 
 #define PENDING "driftline_pending"
 #define READER_PATIENCE_MS 30000
+
+typedef struct Committing
+{
+	ClickHouse *house;
+	const char *commit;
+	const char *name; /* of the table whose chunks are visited */
+	Buffer rows;	  /* for driftline_pending */
+} Committing;
 
 /* A partition for each commit, so that nothing is merged and its removal is quick. */
 bool
@@ -38,39 +46,59 @@ clickhouse_commit_drop(ClickHouse *house, Error *error)
 
 /* A String in RowBinary. */
 static void
-add_string(Buffer *out, const char *data, size_t length)
+add_string(Buffer *out, Value text)
 {
-	size_t rest = length;
+	int32_t rest = text.length;
 
 	for (; rest > INT8_MAX; rest >>= 7)
 		buffer_add_byte(out, (char) (rest | 0x80));
 	buffer_add_byte(out, (char) rest);
-	buffer_add(out, data, length);
+	buffer_add(out, text.data, (size_t) text.length);
 }
 
 static bool
-write_ahead(ClickHouse *house, const char *commit, Error *error)
+send_ahead(Committing *committing, Error *error)
 {
-	SCOPED void *ctx = memory_context(house);
-	Buffer rows = buffer_make(ctx);
+	Value rows = {committing->rows.data, (int32_t) committing->rows.length};
 
-	for (KeyEntry *entry = house->transaction->tables->first; entry; entry = entry->hh.next)
+	committing->rows.length = 0;
+	return rows.length == 0 ||
+		   clickhouse_insert(committing->house->link, "INSERT INTO " PENDING " FORMAT RowBinary",
+							 rows, error);
+}
+
+static bool
+write_ahead(void *argument, Value chunk, Error *error)
+{
+	Committing *committing = argument;
+
+	add_string(&committing->rows, value_of_text(committing->commit));
+	add_string(&committing->rows, value_of_text(committing->name));
+	add_string(&committing->rows, chunk);
+	return committing->rows.length < CLICKHOUSE_CHUNK_BYTES || send_ahead(committing, error);
+}
+
+static bool
+each_chunk(Committing *committing, ChunkVisitor visit, Error *error)
+{
+	for (const KeyEntry *entry = committing->house->transaction->tables->first; entry;
+		 entry = entry->hh.next)
 	{
 		const ClickHouseTable *table = entry->data;
 
-		if (table->nlines == 0)
-			continue;
-		add_string(&rows, commit, strlen(commit));
-		add_string(&rows, table->shape->name, strlen(table->shape->name));
-		add_string(&rows, table->lines.data, table->lines.length);
+		committing->name = table->shape ? table->shape->name : NULL;
+		if (!clickhouse_lines_each(table->lines, 0, visit, committing, error))
+			return false;
 	}
-	return clickhouse_insert(house->link, "INSERT INTO " PENDING " FORMAT RowBinary", &rows, error);
+	return true;
 }
 
 /* It is too late to pause, since the engine's state has moved on. */
 static bool
-publish(ClickHouse *house, const char *name, const Buffer *lines, Error *error)
+publish(void *argument, Value lines, Error *error)
 {
+	ClickHouse *house = ((Committing *) argument)->house;
+	const char *name = ((Committing *) argument)->name;
 	SCOPED void *ctx = memory_context(house);
 
 	if (clickhouse_insert_lines(house, clickhouse_stored_name(ctx, name), lines, error))
@@ -83,7 +111,7 @@ publish(ClickHouse *house, const char *name, const Buffer *lines, Error *error)
 	error_format_outer(error, "table \"%s\" refuses rows that have been committed", name);
 	error->kind = ERROR_FAILED;
 	return error_hint(error, "Remove the cause, and the next run inserts them. To give them up, "
-							 "delete that name's row from " PENDING " and resync the table.");
+							 "delete that name's rows from " PENDING " and resync the table.");
 }
 
 static bool
@@ -103,22 +131,16 @@ commit_rows(ClickHouse *house, Error *error)
 	ClickHouseTransaction *transaction = house->transaction;
 	const char *commit = text_format(transaction, "%s/%s/%" PRId64, house->target.pipeline,
 									 house->target.claim_token, ++house->commits);
+	Committing committing = {house, commit, .rows = buffer_make(transaction)};
 
 	state_cache_set(&transaction->state, CLICKHOUSE_KEY_COMMIT, commit);
-	if (!write_ahead(house, commit, error))
+	if (!each_chunk(&committing, write_ahead, error) || !send_ahead(&committing, error))
 		return false;
 	failpoint("lines-written-ahead");
 	if (!clickhouse_state_store(house, transaction->state.changes, error))
 		return false;
 	failpoint("lines-committed");
-	for (KeyEntry *entry = transaction->tables->first; entry; entry = entry->hh.next)
-	{
-		const ClickHouseTable *table = entry->data;
-
-		if (table->nlines > 0 && !publish(house, table->shape->name, &table->lines, error))
-			return false;
-	}
-	return discard(house, commit, error);
+	return each_chunk(&committing, publish, error) && discard(house, commit, error);
 }
 
 bool
@@ -141,9 +163,7 @@ clickhouse_commit_transaction(ClickHouse *house, Error *error)
 static bool
 publish_again(void *house, Value *fields, Error *error)
 {
-	Buffer lines = {.data = (char *) fields[1].data, .length = (size_t) fields[1].length};
-
-	return publish(house, fields[0].data, &lines, error);
+	return publish(&(Committing){house, .name = fields[0].data}, fields[1], error);
 }
 
 bool

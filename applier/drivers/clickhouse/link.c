@@ -102,7 +102,7 @@ take_rows(char *data, size_t size, size_t count, void *argument)
 		data += taken;
 		length -= taken;
 	}
-	if (status != HTTP_OK && reading->rest.length > HTTP_REPLY_BYTES)
+	if (reading->rest.length > HTTP_REPLY_BYTES)
 		return 0;
 	buffer_add(&reading->rest, data, length);
 	return size * count;
@@ -238,9 +238,9 @@ clickhouse_command(ClickHouseLink *link, const char *sql, Error *error)
 }
 
 bool
-clickhouse_insert(ClickHouseLink *link, const char *sql, const Buffer *data, Error *error)
+clickhouse_insert(ClickHouseLink *link, const char *sql, Value data, Error *error)
 {
-	return send_command(link, sql, data->data, data->length, error);
+	return send_command(link, sql, data.data, (size_t) data.length, error);
 }
 
 bool

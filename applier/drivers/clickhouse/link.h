@@ -37,8 +37,7 @@ int clickhouse_link_code(const ClickHouseLink *link);
 MUST_CHECK bool clickhouse_command(ClickHouseLink *link, const char *sql, Error *error);
 
 /* The statement ends with the FORMAT of the data. */
-MUST_CHECK bool clickhouse_insert(ClickHouseLink *link, const char *sql, const Buffer *data,
-								  Error *error);
+MUST_CHECK bool clickhouse_insert(ClickHouseLink *link, const char *sql, Value data, Error *error);
 
 /* The fields last until it returns, and each ends in a NUL. It may send commands, but no query. */
 typedef bool (*FieldVisitor)(void *argument, Value *fields, Error *error);

@@ -17,6 +17,13 @@ typedef struct Decoding
 	void *argument;
 } Decoding;
 
+/* Where the last line for a key is. */
+typedef struct Line
+{
+	size_t offset;
+	size_t length;
+} Line;
+
 typedef struct Search
 {
 	ClickHouseTable *table;
@@ -26,6 +33,11 @@ typedef struct Search
 	Buffer space;
 	RowVisitor visit;
 	void *argument;
+
+	/* For one line at a time. */
+	Buffer line;
+	Value *fields;
+	void *row_context;
 } Search;
 
 /* Hands on rows of a shape as rows of the table that the engine knows. */
@@ -144,52 +156,74 @@ match_of(Search *search, const Value *row)
 							  search->lookup->nmatch, row);
 }
 
+/* The values of the line that the search holds, each of which ends in a NUL; or NULL. */
+static Value *
+parse_line(Search *search, Error *error)
+{
+	const ClickHouseTable *table = search->table;
+	Value *row = search->fields + HIDDEN_FIELDS;
+
+	talloc_free_children(search->row_context);
+	if (!copy_text_parse(search->line.data, search->line.length, search->fields,
+						 HIDDEN_FIELDS + table->shape->ncolumns, error))
+		return NULL;
+	clickhouse_decode(search->row_context, table->shape, table->types, row);
+	return clickhouse_row_copy(search->row_context, row, table->shape->ncolumns);
+}
+
 /* This waits until rows are looked for, which most transactions never do. */
 static bool
-index_lines(Search *search, Error *error)
+index_chunk(void *argument, Value chunk, Error *error)
 {
+	Search *search = argument;
 	ClickHouseTable *table = search->table;
-	int count = table->shape->ncolumns;
-	Value *fields = NEW_ARRAY(search, Value, HIDDEN_FIELDS + count);
-	Value *row = fields + HIDDEN_FIELDS;
-	Buffer line = buffer_make(search);
 
-	table->latest = table->latest ? table->latest : key_map_new(table);
-	while (table->indexed < table->lines.length)
+	for (const char *at = chunk.data, *end = at + chunk.length; at < end;)
 	{
-		SCOPED void *ctx = memory_context(search);
-		const char *start = table->lines.data + table->indexed;
-		const char *end = memchr(start, '\n', table->lines.length - table->indexed);
+		const char *next = (const char *) memchr(at, '\n', (size_t) (end - at)) + 1;
+		Line line = {table->indexed, (size_t) (next - at)};
+		bool has_names = *at == CLICKHOUSE_VERSION[0];
 
-		line.length = 0;
-		buffer_add(&line, start, (size_t) (end - start) + 1);
+		search->line.length = 0;
+		buffer_add(&search->line, at, line.length);
 		table->indexed += line.length;
-		if (start == table->lines.data)
+		at = next;
+		if (has_names)
 			continue;
-		if (!copy_text_parse(line.data, line.length, fields, HIDDEN_FIELDS + count, error))
+
+		const Value *row = parse_line(search, error);
+
+		if (row == NULL)
 			return false;
-		clickhouse_decode(ctx, table->shape, table->types, row);
 
 		KeyEntry *entry = key_map_add(table->latest, key_of(search, row));
 
-		talloc_free(entry->data);
-		entry->data = value_is(fields[1], "1") ? NULL : clickhouse_row_copy(entry, row, count);
+		TALLOC_FREE(entry->data);
+		if (value_is(search->fields[1], "0"))
+			entry->data = memory_check(talloc_memdup(entry, &line, sizeof(line)));
 	}
 	return true;
 }
 
 static bool
-visit_pending(Search *search, const KeyEntry *entry, Error *error)
+visit_pending(Search *search, const Line *line, Error *error)
 {
 	const Lookup *lookup = search->lookup;
 	TargetTable *shape = search->table->shape;
-	Value *row = entry->data;
+	Value *row;
 
-	for (int i = 0; row && i < lookup->nbounds; i++)
+	if (line == NULL)
+		return true;
+	if (!clickhouse_lines_read(search->table->lines, line->offset, line->length, &search->line,
+							   error) ||
+		(row = parse_line(search, error)) == NULL)
+		return false;
+	for (int i = 0; i < lookup->nbounds; i++)
 		if (!step_bound_includes(&(Step){.before = shape}, &lookup->bounds[i],
 								 row[table_index(shape, lookup->bounds[i].column_id)]))
 			return true;
-	return row == NULL || search->visit(search->argument, row, error);
+	return !key_map_find(search->wanted, match_of(search, row)) ||
+		   search->visit(search->argument, row, error);
 }
 
 static bool
@@ -241,14 +275,13 @@ search_rows(ClickHouse *house, Search *search, Error *error)
 		if (key_map_find(search->wanted, match))
 			continue;
 		key_map_add(search->wanted, match);
-		if (!(pending ? visit_pending(search, pending, error)
+		if (!(pending ? visit_pending(search, pending->data, error)
 					  : add_wanted(&lines, house, search, matched, lookup->rows[i], error)))
 			return false;
 	}
 	for (const KeyEntry *entry = search->table->latest->first; entry && !is_by_key;
 		 entry = entry->hh.next)
-		if (entry->data && key_map_find(search->wanted, match_of(search, entry->data)) &&
-			!visit_pending(search, entry, error))
+		if (!visit_pending(search, entry->data, error))
 			return false;
 	if (lines.length == 0)
 		return true;
@@ -272,7 +305,12 @@ clickhouse_find_rows(ClickHouse *house, ClickHouseTable *table, const Lookup *lo
 					   buffer_make(search),
 					   visit,
 					   argument};
-	return index_lines(search, error) && search_rows(house, search, error);
+	search->line = buffer_make(search);
+	search->fields = NEW_ARRAY(search, Value, HIDDEN_FIELDS + table->shape->ncolumns);
+	search->row_context = memory_context(search);
+	table->latest = table->latest ? table->latest : key_map_new(table);
+	return clickhouse_lines_each(table->lines, table->indexed, index_chunk, search, error) &&
+		   search_rows(house, search, error);
 }
 
 static bool

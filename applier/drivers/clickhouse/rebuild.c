@@ -57,10 +57,16 @@ clickhouse_new_value(const Sql *sql, const ClickHouseChange *change, const Targe
 
 	const TargetColumn *set = table_find(step->after, column->id);
 
-	return set ? sql_format(sql, "if(%s, %V, %N)",
-							sql_in_bounds(sql, change->from, step->bounds, step->nbounds), column,
-							set->fill, column->name)
-			   : NULL;
+	if (set == NULL)
+		return NULL;
+
+	const TargetColumn *from = set->fill_from ? table_find(change->from, set->fill_from) : NULL;
+
+	return sql_format(sql, "if(%s, %s, %N)",
+					  sql_in_bounds(sql, change->from, step->bounds, step->nbounds),
+					  from ? sql_format(sql, "ifNull(%N, %N)", column->name, from->name)
+						   : sql_format(sql, "%V", column, set->fill),
+					  column->name);
 }
 
 /* The column whose values go into that one as they are; or NULL. */
@@ -114,9 +120,10 @@ clickhouse_sql_rebuild(Sql *sql, const ClickHouseChange *change)
 static bool
 flush(Conversion *conversion, Error *error)
 {
-	Buffer *lines = &conversion->table.lines;
+	Buffer *lines = &conversion->table.lines->last;
 	bool ok = lines->length == 0 ||
-			  clickhouse_insert_lines(conversion->house, conversion->spare, lines, error);
+			  clickhouse_insert_lines(conversion->house, conversion->spare,
+									  (Value){lines->data, (int32_t) lines->length}, error);
 
 	lines->length = 0;
 	return ok;
@@ -139,7 +146,7 @@ convert_row(void *argument, Value *row, Error *error)
 	}
 	return clickhouse_add_line(conversion->house, table, conversion->version.text, false, row,
 							   error) &&
-		   (table->lines.length < CLICKHOUSE_BATCH_BYTES || flush(conversion, error));
+		   (table->lines->last.length < CLICKHOUSE_CHUNK_BYTES || flush(conversion, error));
 }
 
 static bool
@@ -165,7 +172,7 @@ copy_rows(ClickHouse *house, Sql *sql, const ClickHouseChange *change, const cha
 	conversion.version = text_of_number((int64_t) clickhouse_next_version(house));
 	conversion.table = (ClickHouseTable){table_copy(sql, change->to),
 										 .types = clickhouse_list_types(sql, change->to),
-										 .lines = buffer_make(sql)};
+										 .lines = clickhouse_lines_new(sql)};
 	return clickhouse_query(house->link, sql_format(sql, "SELECT %s", select_values(sql, change)),
 							change->to->ncolumns, convert_row, &conversion, error) &&
 		   flush(&conversion, error);

@@ -3,7 +3,15 @@
  * first reads the row that is there.
  */
 #include "drivers/clickhouse/clickhouse.h"
+#include "drivers/http/http.h"
 #include "model/value/copy_text.h"
+
+/* After a kill, a chunk has to come back in one line of a reply, with its escapes doubled. */
+#define MAX_LINE_BYTES (HTTP_REPLY_BYTES / 4)
+
+/* Stored rows are read in slices, which grow to a chunk's size as that of the rows gets known. */
+#define FIRST_SLICE_ROWS 256
+#define SLICE_GROWTH 16
 
 /* One of the stored rows that are alike in the match columns. Only without a key are there more. */
 typedef struct Found
@@ -23,6 +31,7 @@ typedef struct Writing
 	KeyMap *found; /* NULL if the stored rows do not matter */
 	Buffer space;
 	Value *row;
+	size_t count; /* of the rows that have been found, or inserted */
 
 	/* A row that moves has a tombstone in its old place, which must not outrank it. */
 	NumberText tombstone_version;
@@ -30,15 +39,15 @@ typedef struct Writing
 } Writing;
 
 static void
-add_names(ClickHouseTable *table)
+add_names(Buffer *out, const TargetTable *shape)
 {
-	buffer_add_text(&table->lines, CLICKHOUSE_VERSION "\t" CLICKHOUSE_DELETED);
-	for (int i = 0; i < table->shape->ncolumns; i++)
+	buffer_add_text(out, CLICKHOUSE_VERSION "\t" CLICKHOUSE_DELETED);
+	for (int i = 0; i < shape->ncolumns; i++)
 	{
-		buffer_add_byte(&table->lines, '\t');
-		copy_text_add(&table->lines, value_of_text(table->shape->columns[i].name));
+		buffer_add_byte(out, '\t');
+		copy_text_add(out, value_of_text(shape->columns[i].name));
 	}
-	buffer_add_byte(&table->lines, '\n');
+	buffer_add_byte(out, '\n');
 }
 
 bool
@@ -46,10 +55,11 @@ clickhouse_add_line(const ClickHouse *house, ClickHouseTable *table, const char 
 					bool is_tombstone, const Value *row, Error *error)
 {
 	const TargetTable *shape = table->shape;
-	Buffer *out = &table->lines;
+	Buffer *out = &table->lines->last;
+	size_t start = out->length;
 
 	if (out->length == 0)
-		add_names(table);
+		add_names(out, shape);
 	buffer_add_text(out, version);
 	buffer_add(out, is_tombstone ? "\t1" : "\t0", 2);
 	for (int i = 0; i < shape->ncolumns; i++)
@@ -63,12 +73,14 @@ clickhouse_add_line(const ClickHouse *house, ClickHouseTable *table, const char 
 			return false;
 	}
 	buffer_add_byte(out, '\n');
-	table->nlines++;
-	return true;
+	table->lines->count++;
+	return out->length - start <= MAX_LINE_BYTES ||
+		   error_set(error, ERROR_REJECTED, "the row takes more than %zu MB",
+					 MAX_LINE_BYTES / 1024 / 1024);
 }
 
 bool
-clickhouse_insert_lines(ClickHouse *house, const char *stored, const Buffer *lines, Error *error)
+clickhouse_insert_lines(ClickHouse *house, const char *stored, Value lines, Error *error)
 {
 	SCOPED Sql *sql = sql_new(house, &clickhouse_dialect);
 
@@ -149,30 +161,32 @@ needs_stored_rows(const Writing *writing)
 }
 
 static bool
-find_stored_rows(Writing *writing, Error *error)
+find_stored_rows(Writing *writing, size_t first, size_t count, Error *error)
 {
 	const Write *write = writing->write;
 	const TargetTable *shape = writing->table->shape;
-	const Value **rows = NEW_ARRAY(writing, const Value *, write->nrows);
 	bool is_keyless = clickhouse_shape_is_keyless(shape);
 
+	talloc_free(writing->found);
 	writing->found = key_map_new(writing);
+
+	const Value **rows = NEW_ARRAY(writing->found, const Value *, count);
+
 	writing->match =
 		is_keyless ? NEW_ARRAY(writing, int, write->nmatch) : table_key_indexes(writing, shape);
 	writing->nmatch = is_keyless ? write->nmatch : shape->nkey;
 	for (int i = 0; is_keyless && i < write->nmatch; i++)
 		writing->match[i] = writing->indexes[write->match[i]];
-	for (size_t i = 0; i < write->nrows; i++)
+	for (size_t i = 0; i < count; i++)
 	{
 		Value *row = NEW_ARRAY(rows, Value, shape->ncolumns);
 
-		take_match(writing, i, row);
+		take_match(writing, first + i, row);
 		rows[i] = row;
 	}
-	return clickhouse_find_rows(
-		writing->house, writing->table,
-		&(Lookup){shape, writing->match, writing->nmatch, rows, write->nrows}, keep_found, writing,
-		error);
+	return clickhouse_find_rows(writing->house, writing->table,
+								&(Lookup){shape, writing->match, writing->nmatch, rows, count},
+								keep_found, writing, error);
 }
 
 static const Value *
@@ -204,7 +218,7 @@ add_tombstone(const Writing *writing, const Value *row, Error *error)
 }
 
 static bool
-write_row(Writing *writing, size_t index, size_t *count, Error *error)
+write_row(Writing *writing, size_t index, Error *error)
 {
 	const Write *write = writing->write;
 	const TargetTable *shape = writing->table->shape;
@@ -219,7 +233,7 @@ write_row(Writing *writing, size_t index, size_t *count, Error *error)
 
 	if (writing->found && !old && write->kind != WRITE_UPSERT)
 		return true;
-	++*count;
+	writing->count++;
 	if (write->kind == WRITE_DELETE)
 		return add_tombstone(writing, old ? old : row, error);
 	if (old)
@@ -236,6 +250,39 @@ write_row(Writing *writing, size_t index, size_t *count, Error *error)
 							   error);
 }
 
+static size_t
+count_bytes(const ClickHouseLines *lines)
+{
+	return lines->filed + lines->last.length;
+}
+
+static bool
+write_rows(Writing *writing, bool reads, Error *error)
+{
+	ClickHouseLines *lines = writing->table->lines;
+	size_t nrows = writing->write->nrows;
+	size_t slice = reads ? FIRST_SLICE_ROWS : nrows;
+
+	for (size_t at = 0; at < nrows;)
+	{
+		size_t end = nrows - at < slice ? nrows : at + slice;
+		size_t start = count_bytes(lines);
+
+		if (reads && !find_stored_rows(writing, at, end - at, error))
+			return false;
+		for (; at < end; at++)
+			if (!write_row(writing, at, error) ||
+				(lines->last.length >= 2 * CLICKHOUSE_CHUNK_BYTES &&
+				 !clickhouse_lines_file(lines, error)))
+				return false;
+
+		size_t fitting = 1 + CLICKHOUSE_CHUNK_BYTES / (1 + (count_bytes(lines) - start) / slice);
+
+		slice = fitting < SLICE_GROWTH * slice ? fitting : SLICE_GROWTH * slice;
+	}
+	return true;
+}
+
 /* Unless it is asked for their number, it takes it that the rows to replace are there. */
 bool
 clickhouse_write(Target *target, const Write *write, size_t *found, Error *error)
@@ -247,8 +294,7 @@ clickhouse_write(Target *target, const Write *write, size_t *found, Error *error
 		return false;
 
 	SCOPED Writing *writing = NEW(house, Writing);
-	size_t start = table->lines.length;
-	size_t count = 0;
+	size_t start = count_bytes(table->lines);
 
 	*writing = (Writing){house,
 						 table,
@@ -259,17 +305,14 @@ clickhouse_write(Target *target, const Write *write, size_t *found, Error *error
 	writing->tombstone_version = text_of_number((int64_t) clickhouse_next_version(house));
 	writing->version = text_of_number((int64_t) clickhouse_next_version(house));
 	if (!check_shape(writing, error) ||
-		(((found && write->kind != WRITE_INSERT) || needs_stored_rows(writing)) &&
-		 !find_stored_rows(writing, error)))
+		!write_rows(writing, (found && write->kind != WRITE_INSERT) || needs_stored_rows(writing),
+					error))
 		return false;
-	for (size_t i = 0; i < write->nrows; i++)
-		if (!write_row(writing, i, &count, error))
-			return false;
 	if (found)
-		*found = count;
-	house->transaction->has_missed |= write->must_find && count < write->nrows;
-	house->transaction->bytes += table->lines.length - start;
-	target->is_full |= house->transaction->bytes >= CLICKHOUSE_BATCH_BYTES;
+		*found = writing->count;
+	house->transaction->has_missed |= write->must_find && writing->count < write->nrows;
+	house->transaction->bytes += count_bytes(table->lines) - start;
+	target->is_full |= house->transaction->bytes >= CLICKHOUSE_CHUNK_BYTES;
 	return true;
 }
 

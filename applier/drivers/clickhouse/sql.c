@@ -17,7 +17,8 @@ add_literal(Sql *sql, const TargetColumn *column, const char *text)
 	}
 	sql_add(sql, type.semantic == SEMANTIC_TEXT ? "" : "CAST(");
 	sql_add_string(&sql->text, (Value){field.data, (int32_t) field.length}, false);
-	sql_add(sql, type.semantic == SEMANTIC_TEXT ? "" : " AS %s)", column->type);
+	sql_add(sql, type.semantic == SEMANTIC_TEXT ? "" : " AS %s)",
+			clickhouse_declare_type(sql, &(TargetColumn){.type = column->type, .not_null = true}));
 }
 
 const Dialect clickhouse_dialect = {.quote = '`', .escapes_names = true, .literal = add_literal};
@@ -92,7 +93,6 @@ void
 clickhouse_sql_create(Sql *sql, const char *name, const TargetTable *shape)
 {
 	static const char *const partitions[] = {
-		[PARTITIONING_NONE] = "",
 		[PARTITIONING_VALUE] = " PARTITION BY %N",
 		[PARTITIONING_YEAR] = " PARTITION BY toYear(%N)",
 		[PARTITIONING_MONTH] = " PARTITION BY toYYYYMM(%N)",
@@ -105,8 +105,14 @@ clickhouse_sql_create(Sql *sql, const char *name, const TargetTable *shape)
 		sql_add(sql, ", %N %s", shape->columns[i].name,
 				clickhouse_declare_type(sql, &shape->columns[i]));
 	sql_add(sql, ") ENGINE = ReplacingMergeTree(" CLICKHOUSE_VERSION ", " CLICKHOUSE_DELETED ")");
+
+	/* Between the parts of a split ALTER there may be two. */
 	for (int i = 0; i < shape->ncolumns; i++)
-		sql_add(sql, partitions[shape->columns[i].partitioning], shape->columns[i].name);
+		if (shape->columns[i].partitioning != PARTITIONING_NONE)
+		{
+			sql_add(sql, partitions[shape->columns[i].partitioning], shape->columns[i].name);
+			break;
+		}
 	add_order(sql, shape);
 	sql_finish(sql, " SETTINGS allow_nullable_key = 1, " CLICKHOUSE_DURABLE " COMMENT %s",
 			   clickhouse_sql_text(sql, clickhouse_shape_comment(sql, shape)));

@@ -93,7 +93,7 @@ clickhouse_table_find(ClickHouse *house, const char *name, Error *error)
 	}
 	if (table->shape)
 		table->types = clickhouse_list_types(table, table->shape);
-	table->lines = buffer_make(table);
+	table->lines = clickhouse_lines_new(table);
 
 	KeyEntry *added = key_map_add(tables, value_of_text(name));
 
@@ -236,7 +236,7 @@ clickhouse_table_prepare(ClickHouse *house, ClickHouseTable *table, Error *error
 {
 	const TargetTable *shape = table->shape;
 
-	if (table->nlines > 0)
+	if (table->lines->count > 0)
 		return true;
 	for (int i = 0; i < shape->ncolumns; i++)
 		if (!clickhouse_check_type(&shape->columns[i], error))
@@ -268,13 +268,13 @@ clickhouse_inspect(Target *target, const void *ctx, const TargetTable *name, Tar
 	(*found)->is_no_table = other && other->is_no_table;
 	if ((*found)->is_no_table)
 		return true;
-	if (table->nlines == 0 &&
+	if (table->lines->count == 0 &&
 		!clickhouse_query_number(house->link,
 								 other ? sql_format(sql, "SELECT 1 FROM %N LIMIT 1", name->name)
 									   : sql_format(sql, "SELECT 1 FROM %s FINAL LIMIT 1",
 													clickhouse_sql_stored(sql, name->name)),
 								 &count, error))
 		return false;
-	*has_rows = count + table->nlines > 0;
+	*has_rows = count + table->lines->count > 0;
 	return true;
 }

@@ -15,6 +15,8 @@
 #define MAX_FRACTION 6
 #define FEW_VALUES "LowCardinality(String)"
 #define FEW_VALUES_OR_NULL "LowCardinality(Nullable(String))"
+#define TIMESTAMP "DateTime64("
+#define IN_UTC ", 'UTC')"
 #define NULLABLE "Nullable("
 #define ZERO_UUID "00000000-0000-0000-0000-000000000000"
 
@@ -50,10 +52,8 @@ clickhouse_parse_type(const char *sql)
 		type.precision <= MAX_PRECISION && type.scale >= 0 && type.scale <= type.precision &&
 		!type.is_array)
 		type.semantic = SEMANTIC_DECIMAL;
-
-	/* In any other zone, the text of a time would stand for another instant, or for none. */
-	if (text_starts_with(sql, "DateTime64(") && type.precision >= 0 &&
-		type.precision <= MAX_FRACTION && strcmp(type.modifiers + 1, ",'utc'") == 0)
+	if (text_starts_with(sql, TIMESTAMP) && type.precision >= 0 && type.precision <= MAX_FRACTION &&
+		strlen(sql) == strlen(TIMESTAMP "6)"))
 		type.semantic = SEMANTIC_TIMESTAMP;
 	if (type.semantic == SEMANTIC_DECIMAL || semantic_is_moment(type.semantic))
 		type.limits = LIMIT_FINITE;
@@ -86,16 +86,21 @@ clickhouse_check_type(const TargetColumn *column, Error *error)
 				 column->name, column->type);
 	return error_hint(error,
 					  "Use Bool, Int16, Int32, Int64, Float32, Float64, Decimal(P, S), Date32, "
-					  "DateTime64(P, 'UTC'), UUID, String or " FEW_VALUES
+					  "DateTime64(P), UUID, String or " FEW_VALUES
 					  ". driftline adds Nullable where it is needed.");
 }
 
+/* In any other zone than UTC, the text of a time would stand for another instant, or for none. */
 const char *
 clickhouse_declare_type(const void *ctx, const TargetColumn *column)
 {
-	return column->not_null						  ? column->type
-		   : text_equal(column->type, FEW_VALUES) ? FEW_VALUES_OR_NULL
-												  : text_format(ctx, NULLABLE "%s)", column->type);
+	const char *type = clickhouse_parse_type(column->type).semantic == SEMANTIC_TIMESTAMP
+						   ? text_replace(ctx, column->type, ")", IN_UTC)
+						   : column->type;
+
+	return column->not_null				  ? type
+		   : text_equal(type, FEW_VALUES) ? FEW_VALUES_OR_NULL
+										  : text_format(ctx, NULLABLE "%s)", type);
 }
 
 void
@@ -108,6 +113,10 @@ clickhouse_read_type(const void *ctx, const char *declared, TargetColumn *column
 					   ? text_slice(ctx, declared + skipped, strlen(declared) - skipped - 1)
 					   : declared;
 	column->not_null = column->type == declared;
+	if (text_starts_with(column->type, TIMESTAMP))
+		column->type = strstr(column->type, IN_UTC)
+						   ? text_replace(ctx, column->type, IN_UTC, ")")
+						   : text_format(ctx, "%s outside UTC", column->type);
 }
 
 static bool

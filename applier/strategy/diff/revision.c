@@ -269,6 +269,7 @@ revision_plan(Revision *revision)
 	revision_tenant(revision);
 	revision_names(revision);
 	revision_key(revision);
+	revision_placement(revision);
 	if (revision->creating)
 		plan_creation(revision);
 	else

@@ -66,6 +66,7 @@ void revision_mode(Revision *revision);
 void revision_tenant(Revision *revision);
 void revision_names(Revision *revision);
 void revision_key(Revision *revision);
+void revision_placement(Revision *revision);
 void revision_rows(Revision *revision);
 void revision_loosen(Revision *revision);
 void revision_unite(Revision *revision);

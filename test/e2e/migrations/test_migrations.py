@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from harness import engines
 from harness.cases import Step, read_cases
 from harness.pipeline import READ_MODE
 
@@ -16,6 +17,7 @@ def follow(pipeline, steps):
         assert pipeline.status()["copies"] == copies, "copied a table that the stream could carry"
 
 
+@pytest.mark.parametrize("engine", engines.for_migrations())
 @pytest.mark.parametrize("case", read_cases(Path(__file__).parent), ids=lambda case: case.name)
 def test_migration(source, engine, make_target, make_pipeline, case):
     steps = case.steps
