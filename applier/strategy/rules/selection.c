@@ -76,6 +76,19 @@ merge_mode(ModeSettings *merged, const ModeSettings *settings)
 	return agrees;
 }
 
+static bool
+merge_placement(Rule *merged, const Rule *rule)
+{
+	bool agrees = merge_text(&merged->partition_by, rule->partition_by);
+
+	merged->partitioning = merged->partitioning ? merged->partitioning : rule->partitioning;
+	merged->sort_key = merged->sort_key.count > 0 ? merged->sort_key : rule->sort_key;
+	for (int i = 0; i < rule->sort_key.count && agrees; i++)
+		agrees = rule->sort_key.count == merged->sort_key.count &&
+				 text_equal(rule->sort_key.items[i], merged->sort_key.items[i]);
+	return agrees && (!rule->partitioning || rule->partitioning == merged->partitioning);
+}
+
 /* A rule that says nothing about a matter disagrees with no other. Returns the matter, if any. */
 static const char *
 merge_rule(Rule *merged, const Rule *rule, const char *qualified)
@@ -108,6 +121,8 @@ merge_rule(Rule *merged, const Rule *rule, const char *qualified)
 		matter = "its mode";
 	if (!merge_text(&merged->merge_by, rule->merge_by))
 		matter = "merge_by";
+	if (!merge_placement(merged, rule))
+		matter = "sort_key or partition_by";
 	if (merged->ncolumns == 0)
 	{
 		merged->columns = rule->columns;
