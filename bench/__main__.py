@@ -4,6 +4,7 @@ from pathlib import Path
 
 from bench.analytics import modes, tenants
 from bench.chunks import chunks, kills
+from bench.clickhouse import clickhouse
 from bench.kafka import kafka
 from bench.latency import latency
 from bench.mariadb import mariadb
@@ -29,6 +30,7 @@ MEASURES = [
     growth,
     overhead,
     mariadb,
+    clickhouse,
     kafka,
     sqlite,
     redis,

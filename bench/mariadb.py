@@ -1,8 +1,6 @@
 """Catching up into MariaDB, against MariaDB alone."""
 
 import functools
-import itertools
-import json
 import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -11,14 +9,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from bench import loads
+from bench.batches import batches_of, create_slot
 from bench.rig import Contender, Rig, Track, race
 from bench.samples import Sample, stopwatch
 from bench.stores import verified
 from harness import build
 from harness.database import Database
 from harness.mysql import MariadbServer
-
-BATCH_CHANGES = 50_000
 
 
 class Server(MariadbServer):
@@ -55,11 +52,7 @@ def _statements(batch: list[dict[str, Any]]) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=1)
 def _batches(source: Database) -> bytes:
-    end = source.value("SELECT pg_current_wal_lsn()")
-    arguments = ["--start", "--slot=batches", f"--endpos={end}", "--file=-"]
-    records = map(json.loads, source.client("pg_recvlogical", *arguments).splitlines())
-    changes = (record for record in records if "new" in record)
-    batches = iter(lambda: list(itertools.islice(changes, BATCH_CHANGES)), [])
+    batches = batches_of(source)
     return b"".join("\0".join([*_statements(batch), ""]).encode() for batch in batches)
 
 
@@ -76,10 +69,7 @@ def _alone(make_url: Callable[[Track], str]) -> Contender:
     def prepare(track: Track) -> Callable[[], Sample]:
         url = make_url(track)
         track.pipeline(url).catch_up()
-        track.source.execute(
-            """SELECT pg_create_logical_replication_slot('batches', 'driftline')
-               WHERE NOT EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = 'batches')"""
-        )
+        create_slot(track.source)
 
         def run() -> Sample:
             batches, parts = _batches(track.source), urlsplit(url)

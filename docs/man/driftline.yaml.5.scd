@@ -149,6 +149,11 @@ several gets what each sets, and pauses the target if two disagree.
 	A Lua script that changes or filters rows. _transforms.md_ in the manual
 	describes it.
 
+*sort_key*, *partition_by*
+	For ClickHouse, the columns to sort by before the key; and the column to
+	partition by, or *year(*_column_*)*, *month(*_column_*)* or *day(*_column_*)*.
+	Other targets ignore them.
+
 *cursor*, *overlap*
 	Under read mode *poll*, the column that every write raises, and how far back
 	each round reads: by default 300, in seconds for a time.
