@@ -114,10 +114,9 @@ test-hive: export DRIFTLINE_ENGINES ?= hive inceptor
 test-hive: packages-test packages-hive
 	@$(PYTHON) -m pytest --quiet test/e2e -k 'every_engine or test_hive'
 
-# The release that test_upgrade.py starts from has no such driver.
 test-clickhouse: export DRIFTLINE_ENGINES = clickhouse
 test-clickhouse: packages-test packages-clickhouse $(BUILD)/clickhouse-venv/installed
-	@$(PYTHON) -m pytest --quiet --numprocesses=2 test/e2e -k 'clickhouse and not test_upgrade'
+	@$(PYTHON) -m pytest --quiet --numprocesses=2 test/e2e -k clickhouse
 
 test-console: packages-test packages-console
 	@$(PYTHON) -m pytest --quiet test/e2e/console

@@ -43,7 +43,7 @@ def _timestamp(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-# From the text of PostgreSQL or of ClickHouse, to what is compared. A String is compared as bytes.
+# From the text of PostgreSQL or of ClickHouse, to what is compared.
 FORMS: dict[str, Callable[[str], object]] = {
     "Bool": lambda text: text[0] == "t",
     "Int16": int,
@@ -52,10 +52,17 @@ FORMS: dict[str, Callable[[str], object]] = {
     "Float32": lambda text: struct.unpack("f", struct.pack("f", float(text)))[0],
     "Float64": float,
     "Decimal": exact_number,
-    "Date32": str,
     "DateTime64": _timestamp,
-    "UUID": str,
 }
+
+
+def _form(declared: str) -> Callable[[str], object]:
+    return FORMS.get(declared.partition("(")[0], str)
+
+
+def _text(digits: str) -> str:
+    """A String may hold any bytes."""
+    return bytes.fromhex(digits).decode(errors="surrogateescape")
 
 
 def name_of(name: str) -> str:
@@ -122,14 +129,10 @@ class ClickHouseTarget(Target):
 
     def stored_rows(self, table: str, columns: list[str]) -> list[Row]:
         types = self.tables()[table]
-        forms = [FORMS.get(types[column].partition("(")[0]) for column in columns]
+        forms = [_form(types[column]) for column in columns]
         values = "".join(f", hex(toString({name_of(column)}))" for column in columns)
-
-        def read(form: Callable[[str], object] | None, digits: str) -> object:
-            return form(bytes.fromhex(digits).decode()) if form else bytes.fromhex(digits)
-
         return [
-            tuple(None if v is None else read(form, v) for form, v in zip(forms, row, strict=True))
+            tuple(None if v is None else f(_text(v)) for f, v in zip(forms, row, strict=True))
             for _, *row in self.query(f"SELECT 0{values} FROM {name_of(table)}")
         ]
 
@@ -148,8 +151,8 @@ class ClickHouseTarget(Target):
 
     def stored_form(self, column: Column) -> Callable[[str], object]:
         if column.base_type == "bytea":
-            return lambda text: bytes.fromhex(text[2:])
-        return FORMS.get(self._type(column).partition("(")[0], str.encode)
+            return lambda text: _text(text[2:])
+        return _form(self._type(column))
 
     def can_hold(self, type_name: str, text: str) -> bool:
         if type_name.startswith(("date", "timestamp")):

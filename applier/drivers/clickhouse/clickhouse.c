@@ -157,6 +157,9 @@ clickhouse_leave(Target *target, Error *error)
 {
 	bool is_gone;
 
+	/* With no state there has been no claim, and there may be no table. */
+	if (target->claim_token == NULL)
+		return true;
 	return clickhouse_state_leave((ClickHouse *) target, &is_gone, error) &&
 		   (!is_gone || clickhouse_commit_drop((ClickHouse *) target, error));
 }

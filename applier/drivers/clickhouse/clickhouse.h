@@ -18,9 +18,11 @@
 #define CLICKHOUSE_DELETED "_is_deleted"
 #define CLICKHOUSE_ROW "_row" /* the key of a table that has none */
 
-/* Without these, the server answers before a part is on its disk. */
-#define CLICKHOUSE_DURABLE \
-	"fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1"
+/* Without these, the server answers before a part is on its disk, and may drop a repeated insert.
+ */
+#define CLICKHOUSE_DURABLE                                                                  \
+	"fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1, " \
+	"non_replicated_deduplication_window = 0"
 
 /* The keys of the driver's own in the state. */
 #define CLICKHOUSE_KEY_CLAIM "~claim"

@@ -15,9 +15,9 @@
 /* Every request carries these, so that no default or profile can change or drop a value. */
 static const char settings[] =
 	/* An answer comes when the work is done, and its status tells of any error. */
-	"wait_end_of_query=1&async_insert=0&mutations_sync=2&alter_sync=2"
-	/* An insert is whole, and a repeated one is not dropped. */
-	"&insert_deduplicate=0&input_format_allow_errors_num=0&input_format_allow_errors_ratio=0"
+	"wait_end_of_query=1&async_insert=0&mutations_sync=2&alter_sync=2&replace_running_query=0"
+	/* An insert takes every line, or fails. */
+	"&input_format_allow_errors_num=0&input_format_allow_errors_ratio=0"
 	"&input_format_skip_unknown_fields=0&input_format_with_names_use_header=1"
 	"&input_format_tsv_detect_header=0&max_partitions_per_insert_block=0"
 	/* Values are taken as they are written. */

@@ -239,6 +239,8 @@ check_step(const ClickHouse *house, Sql *sql, const Step *step, Error *error)
 		if (!clickhouse_check_type(column, error) ||
 			!check_value(house, sql, column, column->fill, error))
 			return false;
+		if (step->kind == STEP_UPDATE && column->not_null && !column->fill && !column->fill_from)
+			return error_set(error, ERROR_REJECTED, "column \"%s\" cannot be NULL", column->name);
 	}
 	for (int i = 0; i < step->nbounds; i++)
 	{

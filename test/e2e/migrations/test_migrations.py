@@ -6,7 +6,7 @@ import pytest
 
 from harness import engines
 from harness.cases import Step, read_cases
-from harness.pipeline import READ_MODE
+from harness.pipeline import PAUSED, READ_MODE
 
 
 def follow(pipeline, steps):
@@ -23,6 +23,9 @@ def test_migration(source, engine, make_target, make_pipeline, case):
     steps = case.steps
     source.script(case.setup)
     prompt = make_pipeline(source, {"prompt": make_target(engine)})
+    if " BC'" in case.setup and not prompt.targets["prompt"].can_hold("date", "0001-01-01 BC"):
+        assert "only the years 1 to 9999" in prompt.catch_up(expect=PAUSED).output
+        return
     prompt.sync()
     # This one reads each step only when the source's catalog has moved on past it.
     late = make_pipeline(source, {"late": make_target(engine)}) if len(steps) > 1 else None
