@@ -162,8 +162,10 @@ converts_exactly(const Revision *revision, const TargetColumn *was, TypeChoice c
 	bool is_whole = semantic_is_integer(type_semantic(&from)) ||
 					(type_semantic(&from) == SEMANTIC_DECIMAL && from.precision != TYPE_UNLIMITED &&
 					 from.scale == 0);
+	bool is_wider_integer = semantic_is_integer(type_semantic(&from)) &&
+							semantic_is_integer(type_semantic(&to)) && to.semantic > from.semantic;
 
-	return (was->native && choice.native) || type_equal(&from, &to) ||
+	return (was->native && choice.native) || type_equal(&from, &to) || is_wider_integer ||
 		   (type_semantic(&to) == SEMANTIC_TEXT &&
 			(is_whole ||
 			 (type_semantic(&from) == SEMANTIC_TEXT && to.precision == TYPE_UNLIMITED))) ||
