@@ -130,6 +130,27 @@ def test_a_type_rule_changes_a_column_that_has_rows(source, target, pipeline):
     pipeline.command("verify")
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "merged", "value"),
+    [
+        ("int", "numeric(12,2)", "Decimal(12, 2)", -2147483648),
+        ("numeric(5,2)", "text", "String", "1.50"),
+    ],
+)
+def test_values_that_only_the_target_has_are_converted(
+    source, target, pipeline, first, second, merged, value
+):
+    place(pipeline, target_table="t", merge_by="tenant")
+    source.execute(
+        f"CREATE TABLE a (id int PRIMARY KEY, v {first}); INSERT INTO a VALUES (1, {value})"
+    )
+    pipeline.catch_up()
+    source.execute(f"CREATE TABLE b (id int PRIMARY KEY, v {second})")
+    pipeline.catch_up()
+    assert target.tables()["t"]["v"] == merged
+    assert target.query("SELECT v FROM t") == [(value,)]
+
+
 def test_a_column_that_was_narrowed_by_hand_is_not_written(source, target, pipeline):
     follow(pipeline, "CREATE TABLE t (id int PRIMARY KEY, n bigint); INSERT INTO t VALUES (1, 1)")
     run = pipeline.start()
@@ -159,8 +180,7 @@ def test_a_rebuild_survives_a_kill_on_either_side_of_the_exchange(
     for pipeline in pipelines:
         pipeline.sync()
     source.execute(f"UPDATE t SET v = 'c' WHERE id = 1; {change}; INSERT INTO t VALUES (3, 'd')")
-    first = 2 if "TYPE" in change else 1  # the table is emptied first
-    for n, pipeline in enumerate(pipelines, first):
+    for n, pipeline in enumerate(pipelines, 1):
         killed_at(pipeline, f"mid-step:{n}")
         assert any(name.startswith("driftline_new") for name in pipeline.targets["main"].contents())
         pipeline.sync()
