@@ -32,7 +32,8 @@ clickhouse_commit_create(ClickHouse *house, Error *error)
 {
 	return clickhouse_command(house->link,
 							  "CREATE TABLE IF NOT EXISTS " PENDING
-							  " (commit String, name String, lines String) ENGINE = MergeTree "
+							  " (commit String, name String, lines String CODEC(NONE)) "
+							  "ENGINE = MergeTree "
 							  "PARTITION BY commit ORDER BY tuple() "
 							  "SETTINGS old_parts_lifetime = 0, " CLICKHOUSE_DURABLE,
 							  error);

@@ -82,12 +82,34 @@ moment_days(const Moment *moment)
 		   2472633;
 }
 
+/* The usual case, which needs no calendar: PostgreSQL's form, with a day that every month has. */
+static bool
+is_plain_timestamp(Value value)
+{
+	static const char shape[] = "0000-00-00 00:00:00.000000";
+
+	if (value.length < (int32_t) strlen("0000-00-00 00:00:00") ||
+		value.length > (int32_t) strlen(shape))
+		return false;
+	for (int32_t i = 0; i < value.length; i++)
+		if (shape[i] == '0' ? !isdigit((unsigned char) value.data[i]) : value.data[i] != shape[i])
+			return false;
+	return memcmp(value.data + strlen("0000-00-"), "29", 2) < 0 &&
+		   memcmp(value.data + strlen("0000-00-00 "), "24", 2) < 0;
+}
+
 bool
 moment_respell(Buffer *out, Value value, bool has_clock)
 {
 	char text[64];
 	struct tm parts = {0};
 
+	value_cut(&value, "+00");
+	if (has_clock && is_plain_timestamp(value))
+	{
+		buffer_add(out, value.data, (size_t) value_trim_fraction(value).length);
+		return true;
+	}
 	snprintf(text, sizeof(text), "%.*s", value.length, value.data);
 
 	const char *rest = strptime(text, "%Y-%m-%d", &parts);

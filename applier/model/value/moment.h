@@ -21,8 +21,9 @@ typedef struct Moment
 bool moment_parse(const char *at, Moment *moment);
 
 /*
- * Appends one spelling of a date, or of a timestamp without its zone. Text that fits such a type
- * may be in several ISO forms, and have a 31st of any month, for which this returns false.
+ * Appends one spelling of a date, or of a timestamp without its zone. The value must fit such a
+ * type, and so may be in several ISO forms, and have a 31st of any month, for which this returns
+ * false.
  */
 bool moment_respell(Buffer *out, Value value, bool has_clock);
 
