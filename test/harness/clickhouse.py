@@ -1,4 +1,4 @@
-"""A target in a database of ClickHouse's. Our own server is chdb behind test/clickhouse/front.py."""
+"""A target in a ClickHouse database. Our own server is chdb behind test/clickhouse/front.py."""
 
 import base64
 import http.client

@@ -271,8 +271,9 @@ run_table_step(ClickHouse *house, Sql *sql, const Step *step, Error *error)
 		return error_set(error, ERROR_REJECTED, "table \"%s\" already exists", step->after->name);
 
 	bool is_ours = !old || !old->named || old->is_view_ours;
+	bool is_only_a_view = old && is_ours && !old->shape;
 
-	if (step->kind != STEP_DROP || !is_ours || old->shape)
+	if (step->kind != STEP_DROP || !is_only_a_view)
 		add_table_step(sql, step, is_ours);
 	return run_statements(house, sql, error);
 }

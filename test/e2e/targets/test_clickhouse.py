@@ -286,7 +286,8 @@ def test_a_label_in_the_sort_key_is_renamed(pipeline):
     follow(
         pipeline,
         """CREATE TYPE mood AS ENUM ('up', 'down');
-           CREATE TABLE t (id int PRIMARY KEY, m mood); INSERT INTO t VALUES (1, 'up'), (2, 'down')""",
+           CREATE TABLE t (id int PRIMARY KEY, m mood);
+           INSERT INTO t VALUES (1, 'up'), (2, 'down')""",
         "ALTER TYPE mood RENAME VALUE 'up' TO 'risen'; UPDATE t SET m = 'down' WHERE id = 1",
     )
 
