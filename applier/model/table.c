@@ -71,6 +71,9 @@ table_as_sibling(const TargetColumn *column, int id)
 		.holds = column->holds,
 		.not_null = column->not_null,
 		.native = column->native,
+		.sort_place = column->sort_place,
+		.partitioning = column->partitioning,
+		.placed_as = column->placed_as,
 	};
 }
 

@@ -126,7 +126,7 @@ settle_type(const Union *u, TargetColumn *now, const TargetColumn *shared)
 		refuse(u,
 			   text_format(u->revision->ctx,
 						   "Column \"%s\" is %s, but %s in the tables that it is merged with, and "
-						   "neither type holds the other. A type rule can make both text.",
+						   "neither type holds the other. A type rule can give both one type.",
 						   now->name, now->type, shared->type));
 }
 
@@ -162,6 +162,7 @@ occupy(const Union *u, TargetColumn *now)
 	if (now->fill || (now->cleared && is_shared))
 		table_add(u->filled, now);
 	now->fill = NULL;
+	now->placed_as = shared ? shared->placed_as : NULL;
 	now->cleared &= shared && !is_shared;
 	now->retyped &= shared != NULL;
 	if (!is_shared)
@@ -242,6 +243,8 @@ alter(const Union *u, const TargetTable *before)
 {
 	Planner *planner = u->revision->planner;
 
+	/* The columns that place rows may be those that only others have. */
+	revision_placement(u->revision);
 	if (!step_alters(before, u->after))
 		return;
 	planner_step(planner, STEP_ALTER, u->revision->mapping->id, before, u->after);
@@ -324,8 +327,11 @@ revision_unite(Revision *revision)
 	{
 		const TargetColumn *left = table_find(after, u.moved->columns[i].fill_from);
 
-		if (left->origin == ORIGIN_SIBLING && !siblings_use(u.siblings, left->name))
-			table_remove(after, left->id);
+		if (left->origin != ORIGIN_SIBLING || siblings_use(u.siblings, left->name))
+			continue;
+		if (left->placed_as)
+			table_find(after, u.moved->columns[i].id)->placed_as = left->placed_as;
+		table_remove(after, left->id);
 	}
 	alter(&u, between);
 }

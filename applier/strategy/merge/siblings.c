@@ -50,6 +50,9 @@ follow(Planner *planner, Mapping *sibling, const TargetTable *before, const Targ
 	TargetTable *table = table_new(sibling, after->schema, after->name);
 
 	catalog_edit(planner->catalog, sibling);
+
+	/* Where steps are only planned, the real table would seem to have columns of the user's. */
+	document_set_flag(planner->private->inspected, text_of_number(sibling->id).text, true);
 	for (const TargetColumn *column = after->columns; column < after->columns + after->ncolumns;
 		 column++)
 	{
@@ -60,6 +63,9 @@ follow(Planner *planner, Mapping *sibling, const TargetTable *before, const Targ
 		follow_type(planner, sibling, &own, column);
 		own.name = column->name;
 		own.not_null = column->not_null;
+		own.sort_place = column->sort_place;
+		own.partitioning = column->partitioning;
+		own.placed_as = column->placed_as;
 		table_add(table, &own);
 	}
 	for (int i = 0; i < after->nkey; i++)

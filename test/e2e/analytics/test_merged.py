@@ -311,3 +311,13 @@ def test_mending_the_table_copies_every_tenant(target, start, damage):
     pipeline.command("resync", "s1.t")
     follow(pipeline, "")
     assert read(target, "t", "v") == [("s1",), ("s2",)]
+
+
+def test_a_column_that_all_drop_at_once_is_not_taken_for_yours(source, target, start):
+    pipeline = start(each(TENANT, 3))
+    drops = "ALTER TABLE s1.t DROP v; ALTER TABLE s2.t DROP v; ALTER TABLE s3.t DROP v;"
+    source.execute(f"CREATE SCHEMA s4; CREATE TABLE s4.t (id int PRIMARY KEY); {drops}")
+    source.execute("ALTER TABLE s1.t ADD w int")
+    source.execute("ALTER TABLE s1.t DROP w; ALTER TABLE s2.t ALTER id TYPE int USING id + 1")
+    follow(pipeline, "")
+    assert read(target, "t", "id") == [("1",), ("1",), ("2",)]

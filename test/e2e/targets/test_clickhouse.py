@@ -281,6 +281,24 @@ def test_the_placement_follows_the_rule_and_the_columns(target, pipeline):
     assert pipeline.status()["copies"] == 1
 
 
+def test_merged_tables_agree_on_the_placement(source, target, pipeline):
+    def storage():
+        return stored(target, "uuid, sorting_key")
+
+    place(pipeline, target_table="t", merge_by="tenant", sort_key=["kind"])
+    source.execute("".join(EVENTS.replace(" t ", f" t{n} ") for n in (1, 2, 3)))
+    pipeline.catch_up()
+    before = storage()
+    source.script("ALTER TABLE t1 ADD n int; ALTER TABLE t2 ADD n int; ALTER TABLE t3 ADD n int")
+    pipeline.catch_up()
+    assert storage() == before
+    for table, key in [("t1", "kind"), ("t2", "kind"), ("t3", "sort")]:
+        source.execute(f"ALTER TABLE {table} RENAME kind TO sort")
+        pipeline.catch_up()
+        assert storage()[1] == f"{key}, tenant, id"
+        pipeline.command("verify")
+
+
 def test_a_label_in_the_sort_key_is_renamed(pipeline):
     place(pipeline, sort_key=["m"], partition_by="m")
     follow(
