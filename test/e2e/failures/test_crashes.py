@@ -14,14 +14,15 @@ from harness.proxy import Proxy
 from harness.targets import PostgresTarget
 
 # These two engines roll back everything, and so never use the journal. Only large tables use copy
-# workers, and test_conformance.py has the points of held tables. Indexes have tests of their own.
+# workers, and test_conformance.py has the points of held tables. Indexes and the trial have tests of
+# their own.
 FAILPOINTS = sorted(
     {
         name
         for path in ROOT.glob("applier/engine/**/*.c")
         for name in re.findall(r'failpoint\("([\w-]+)"\)', path.read_text())
     }
-    - {"journalled", "slice-written", "hold", "release", "index-built"}
+    - {"journalled", "slice-written", "hold", "release", "index-built", "trial-part-done"}
 )
 
 # The ledger has no key, so a repeated row would show.
