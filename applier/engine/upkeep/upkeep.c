@@ -159,15 +159,19 @@ run_analyzed(Pass *pass, void *argument, Error *error)
 	return true;
 }
 
+/* Merged tables wait for all their copies. */
 static void
 find_unanalyzed(Upkeep *upkeep)
 {
 	const State *state = upkeep->session->state;
+	bool is_merging = false;
 
 	upkeep->analyzed_copies = state->head.copies;
 	CATALOG_EACH(mapping, state->catalog)
+		is_merging |= mapping->tenant && mapping_awaits_copy(mapping);
+	CATALOG_EACH(mapping, state->catalog)
 		if (mapping->needs_analysis && mapping->state == MAPPING_ACTIVE &&
-			!mapping_awaits_copy(mapping))
+			!mapping_awaits_copy(mapping) && !(mapping->tenant && is_merging))
 			*APPEND(upkeep, upkeep->analyzed, upkeep->nanalyzed) = mapping->id;
 }
 
@@ -190,6 +194,20 @@ note_analysis(Upkeep *upkeep, bool ok, Error *error)
 	return true;
 }
 
+/* Whether it is merged into a table that this round has been to. */
+static bool
+is_analyzed(const Upkeep *upkeep, const Mapping *mapping)
+{
+	for (int i = 0; mapping->tenant && i + 1 < upkeep->next_analyzed; i++)
+	{
+		const Mapping *earlier = catalog_get(upkeep->session->state->catalog, upkeep->analyzed[i]);
+
+		if (earlier && earlier->table && table_same_name(earlier->table, mapping->table, false))
+			return true;
+	}
+	return false;
+}
+
 static bool
 analyze_next(Upkeep *upkeep, Error *error)
 {
@@ -206,7 +224,7 @@ analyze_next(Upkeep *upkeep, Error *error)
 			catalog_get(session->state->catalog, upkeep->analyzed[upkeep->next_analyzed++]);
 
 		upkeep->busy_since = clock_ms();
-		return !mapping || mapping->state != MAPPING_ACTIVE ||
+		return !mapping || mapping->state != MAPPING_ACTIVE || is_analyzed(upkeep, mapping) ||
 			   note_analysis(upkeep,
 							 builder_start(upkeep->memory->builder, mapping, NULL,
 										   &upkeep->is_analyzing, error),
