@@ -13,7 +13,8 @@ def with_rule(**rule: str) -> Contender:
         target = track.database()
         pipeline = track.pipeline(target.url)
         pipeline.config["tables"] = [{"match": ".*", **rule}]
-        pipeline.catch_up()
+        pipeline.status()  # which writes that out
+        catch_up(pipeline)
         target.execute("VACUUM ANALYZE")
 
         def run() -> Sample:
