@@ -176,6 +176,21 @@ node_path(Reader *reader, const Node *node, const char **path)
 	return true;
 }
 
+int
+node_count_items(const Node *node)
+{
+	return node->kind == NODE_LIST ? node->count : 1;
+}
+
+Node
+node_item(const Node *node, int index)
+{
+	Node item = node->kind == NODE_LIST ? node->children[index] : *node;
+
+	item.key = node->key;
+	return item;
+}
+
 bool
 node_flag(Reader *reader, const Node *node, bool *flag)
 {

@@ -65,6 +65,10 @@ MUST_CHECK bool node_text(Reader *reader, const Node *node, const char **text);
 /* The same for a file's name. One that is relative starts at the configuration's folder. */
 MUST_CHECK bool node_path(Reader *reader, const Node *node, const char **path);
 
+/* For a key that takes a list, or one item by itself. An item bears that key, for messages. */
+int node_count_items(const Node *node);
+Node node_item(const Node *node, int index);
+
 MUST_CHECK bool node_flag(Reader *reader, const Node *node, bool *flag);
 
 /* Requires a whole number from 1 to the limit. NULL leaves *count as it is. */

@@ -11,17 +11,16 @@ static const struct
 static bool
 read_sort_key(Reader *reader, const Node *node, Rule *rule)
 {
-	bool is_list = node->kind == NODE_LIST;
+	int count = node_count_items(node);
 
-	if (is_list && (node->count == 0 || node->count > TABLE_SORT_COLUMNS))
+	if (count == 0 || count > TABLE_SORT_COLUMNS)
 		return reader_fail(reader, node->line, "\"sort_key\" must list 1 to %d columns",
 						   TABLE_SORT_COLUMNS);
-	for (int i = 0; i < (is_list ? node->count : 1); i++)
+	for (int i = 0; i < count; i++)
 	{
-		Node item = is_list ? node->children[i] : *node;
+		Node item = node_item(node, i);
 		const char *name;
 
-		item.key = node->key;
 		if (!node_text(reader, &item, &name))
 			return false;
 		if (text_list_has(&rule->sort_key, name))

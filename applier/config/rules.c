@@ -66,19 +66,18 @@ read_rule_targets(Reader *reader, const Node *node, const Config *config, Rule *
 	if (node == NULL)
 		return true;
 
-	bool is_list = node->kind == NODE_LIST;
+	int count = node_count_items(node);
 
-	if (is_list && node->count == 0)
+	if (count == 0)
 		return reader_fail(reader, node->line, "the rule lists no targets") ||
 			   error_hint(reader->error, "Leave \"targets\" out for a rule that is for all.");
 	for (int i = 0; i < config->ntargets; i++)
 		text_list_add(reader->scratch, &names, config->targets[i].name);
-	for (int i = 0; i < (is_list ? node->count : 1); i++)
+	for (int i = 0; i < count; i++)
 	{
-		Node item = is_list ? node->children[i] : *node;
+		Node item = node_item(node, i);
 		const char *name;
 
-		item.key = node->key;
 		if (!node_text(reader, &item, &name))
 			return false;
 		if (!text_list_has(&names, name))
