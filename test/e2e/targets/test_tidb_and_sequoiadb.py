@@ -150,8 +150,9 @@ def test_grants_are_read_without_their_quotes(source, target, pipeline):
 @pytest.mark.parametrize("number", [8028, 8176, 8229, 9006, 9008, 40104])
 def test_a_passing_fault_is_waited_out(source, target, pipeline, number):
     source.execute("CREATE TABLE t (id int PRIMARY KEY)")
+    # An empty table is mirrored before its copy ends, and a copy does not send this INSERT.
+    pipeline.sync()
     run = pipeline.start()
-    pipeline.wait_until_mirrored(run)
     fault = f"SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = {number}, MESSAGE_TEXT = 'busy'"
     target.front.faults.append(("^INSERT INTO `t`.*", fault))
     source.execute("INSERT INTO t VALUES (1)")
