@@ -26,7 +26,7 @@ drivers := $(foreach driver,$(filter-out $(WITHOUT:=:%),$(optional_drivers)),$(c
 left_out := $(foreach name,$(call fields,1,$(filter-out $(drivers),$(optional_drivers))),drivers/$(name)/%)
 left_out += $(if $(findstring libcurl,$(drivers)),,drivers/http/%)
 
-modules := libpq libpcre2-8 yaml-0.1 jansson talloc libcrypto lua5.4 libmicrohttpd \
+modules := libpq libpcre2-8 yaml-0.1 jansson talloc libcrypto lua5.4 libmicrohttpd liblz4 \
 	$(call fields,3,$(drivers))
 sources := $(filter-out $(left_out),$(sort $(shell find * -name '*.c')))
 objects := $(sources:%.c=$(out)/applier/%.o)

@@ -75,6 +75,8 @@ print_report(const void *ctx, const Config *config, const json_t *report)
 	json_t *problems;
 
 	print_problems("source", json_object_get(report, "source"));
+	if (json_object_get(report, "buffer"))
+		print_problems("buffer", json_object_get(report, "buffer"));
 	json_object_foreach(json_object_get(report, "targets"), name, problems)
 	{
 		print_problems(text_format(ctx, "target \"%s\"", name), problems);
@@ -119,6 +121,13 @@ command_check(const void *ctx, const Arguments *arguments)
 
 	if (arguments->thorough)
 		json_object_set_new(report, "trials", json_object());
+	if (arguments->config->has_buffer)
+	{
+		Pipeline capture = registry_pipeline(arguments->config->capture);
+
+		json_object_set(report, "buffer", check_buffer(ctx, &capture));
+		json_array_extend(all, json_object_get(report, "buffer"));
+	}
 	for (int i = 0; i < arguments->ntargets; i++)
 	{
 		Pipeline pipeline = registry_pipeline(&arguments->targets[i]);

@@ -17,6 +17,9 @@ command_choose_targets(const void *ctx, Arguments *arguments, Error *error)
 	const char *name = arguments->target;
 	TextList known = {0};
 
+	if (arguments->capture && !config->has_buffer)
+		return error_set(error, ERROR_USAGE, "%s has no buffer to capture into", config->path) ||
+			   error_hint(error, "Add a line such as \"buffer: kafka://broker:9092/topic\".");
 	arguments->targets = config->targets;
 	arguments->ntargets = name ? 0 : config->ntargets;
 	for (int i = 0; name && i < config->ntargets; i++)

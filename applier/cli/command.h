@@ -32,6 +32,7 @@ typedef struct Arguments
 	const char *log_format;
 	const char *reverse;
 	bool until_caught_up;
+	bool capture;
 	bool json;
 	bool show_values;
 	bool sql;

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "base/pq/pq.h"
-#include "cli/command.h"
+#include "cli/target_run.h"
 #include "command/cutover/cutover.h"
 #include "config/file.h"
 #include "config/registry.h"
@@ -192,6 +192,7 @@ move_application(const void *ctx, const Arguments *arguments, const Pipeline *pi
 		   (back = read_way_back(ctx, pipeline, path, error)))))
 		return command_fail(error);
 
+	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments);
 	Outcome outcome = cutover_run(cutover, back, &stopped_ms, error);
 
 	if (outcome != OUTCOME_DONE)

@@ -26,19 +26,33 @@ print_fact(const char *name, const char *value)
 }
 
 static char *
+describe_seconds(const void *ctx, double seconds)
+{
+	int minutes = (int) (seconds / 60);
+
+	if (minutes < 2)
+		return text_format(ctx, "%.1f seconds", seconds);
+	return text_format(ctx, "%.0f seconds (%d h %02d min)", seconds, minutes / 60, minutes % 60);
+}
+
+static char *
 describe_lag(const void *ctx, const json_t *report)
 {
 	const json_t *lag = json_object_get(report, "lag_seconds");
 	char *bytes = text_bytes(ctx, (double) document_integer(report, "lag_bytes"));
-	double seconds = json_number_value(lag);
-	int minutes = (int) (seconds / 60);
 
 	if (lag == NULL)
 		return text_format(ctx, "%s of WAL", bytes);
-	if (minutes < 2)
-		return text_format(ctx, "%.1f seconds, %s of WAL", seconds, bytes);
-	return text_format(ctx, "%.0f seconds (%d h %02d min), %s of WAL", seconds, minutes / 60,
-					   minutes % 60, bytes);
+	return text_format(ctx, "%s, %s of WAL", describe_seconds(ctx, json_number_value(lag)), bytes);
+}
+
+static const char *
+describe_retention(const void *ctx, const json_t *seconds)
+{
+	if (seconds == NULL || json_is_null(seconds))
+		return seconds ? "the buffer keeps every change" : NULL;
+	return text_format(ctx, "the buffer covers it for %s more",
+					   describe_seconds(ctx, json_number_value(seconds)));
 }
 
 static void
@@ -89,6 +103,7 @@ print_facts(const void *ctx, const json_t *report)
 		print_fact("lag", describe_lag(ctx, report));
 	else if (lacks_source)
 		print_fact("lag", "unknown");
+	print_fact("retention", describe_retention(ctx, json_object_get(report, "retention_seconds")));
 	if (wal)
 		print_wal(ctx, wal, document_integer(report, "max_retained_bytes"));
 	else if (lacks_source)
@@ -96,8 +111,10 @@ print_facts(const void *ctx, const json_t *report)
 	if (json_object_get(report, "copy"))
 		print_fact("copying", progress_print_copy(ctx, json_object_get(report, "copy")));
 	print_fact("source", document_text(report, "source_error"));
-	print_fact("tables", text_format(ctx, "%zu, copied %" PRId64 " times in all",
-									 count(report, "tables"), document_integer(report, "copies")));
+	if (json_object_get(report, "tables"))
+		print_fact("tables",
+				   text_format(ctx, "%zu, copied %" PRId64 " times in all", count(report, "tables"),
+							   document_integer(report, "copies")));
 	awaiting.count -= more > 0 ? more : 0;
 	if (awaiting.count > 0)
 		print_fact("awaiting copy",
@@ -158,42 +175,54 @@ print_report(const void *ctx, const char *name, const json_t *report)
 		printf("\n%s", pause_print(ctx, report));
 }
 
+/* Prints the report unless it is for JSON, and makes *status worse if there is cause. */
+static json_t *
+report_on(const void *ctx, const Arguments *arguments, const TargetConfig *target,
+		  ExitStatus *status)
+{
+	Pipeline pipeline = registry_pipeline(target);
+	Error error;
+	json_t *report =
+		status_read(ctx, &pipeline, arguments->show_values ? STATUS_VALUES : STATUS_PLAIN, &error);
+
+	log_set_target(target->name);
+	if (report == NULL)
+	{
+		*status = command_worse(*status, command_fail(&error));
+		report = document_own(ctx, json_pack("{sss[]}", "state", "unreachable", "pending"));
+		document_set_text(report, "error", error.message);
+		retention_ask_source(report, &pipeline);
+		if (document_flag(report, "slot_given_up") && !arguments->json)
+			command_print("%s: unreachable, and its slot was " RETENTION_GIVEN_UP, target->name);
+	}
+	else if (!arguments->json)
+	{
+		bool is_first = target == (arguments->config->has_buffer ? arguments->config->capture
+																 : arguments->targets);
+
+		printf("%s", is_first ? "" : "\n");
+		print_report(ctx, target->name, report);
+	}
+	if (document_is(report, "state", "paused"))
+		*status = command_worse(*status, EXIT_PAUSED);
+	if (document_is(report, "state", "failed"))
+		*status = command_worse(*status, EXIT_FAILED);
+	return report;
+}
+
 ExitStatus
 command_status(const void *ctx, const Arguments *arguments)
 {
-	json_t *reports = document_object(ctx);
+	json_t *all = document_own(ctx, json_pack("{s{}}", "targets"));
 	ExitStatus status = EXIT_DONE;
 
+	if (arguments->config->has_buffer)
+		json_object_set(all, "capture",
+						report_on(ctx, arguments, arguments->config->capture, &status));
 	for (int i = 0; i < arguments->ntargets; i++)
-	{
-		const char *name = arguments->targets[i].name;
-		Pipeline pipeline = registry_pipeline(&arguments->targets[i]);
-		Error error;
-		json_t *report = status_read(ctx, &pipeline,
-									 arguments->show_values ? STATUS_VALUES : STATUS_PLAIN, &error);
-
-		log_set_target(name);
-		if (report == NULL)
-		{
-			status = command_worse(status, command_fail(&error));
-			report = document_own(ctx, json_pack("{sss[]}", "state", "unreachable", "pending"));
-			document_set_text(report, "error", error.message);
-			retention_ask_source(report, &pipeline);
-			if (document_flag(report, "slot_given_up") && !arguments->json)
-				command_print("%s: unreachable, and its slot was " RETENTION_GIVEN_UP, name);
-		}
-		else if (!arguments->json)
-		{
-			printf("%s", i > 0 ? "\n" : "");
-			print_report(ctx, name, report);
-		}
-		if (document_is(report, "state", "paused"))
-			status = command_worse(status, EXIT_PAUSED);
-		if (document_is(report, "state", "failed"))
-			status = command_worse(status, EXIT_FAILED);
-		json_object_set(reports, name, report);
-	}
+		json_object_set(json_object_get(all, "targets"), arguments->targets[i].name,
+						report_on(ctx, arguments, &arguments->targets[i], &status));
 	if (arguments->json)
-		command_print_json(document_own(ctx, json_pack("{sO}", "targets", reports)));
+		command_print_json(all);
 	return status;
 }

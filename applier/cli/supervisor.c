@@ -20,8 +20,11 @@
 /* One configuration and its runs. Those are shared with other rosters, by talloc references. */
 typedef struct Roster
 {
-	Arguments arguments; /* the command's, with this configuration and its targets */
-	TargetRun **runs;	 /* one for each of those targets */
+	Arguments arguments;		  /* the command's, with this configuration and its targets */
+	const TargetConfig **members; /* the capture, if it is to run, and then the targets that are */
+	TargetRun **runs;			  /* one for each */
+	int count;
+	int first_target;
 	int64_t loaded;
 } Roster;
 
@@ -75,8 +78,8 @@ survey_if_due(Supervisor *supervisor)
 static int
 find_target(const Roster *roster, const char *name)
 {
-	for (int i = 0; i < roster->arguments.ntargets; i++)
-		if (text_equal(roster->arguments.targets[i].name, name))
+	for (int i = 0; i < roster->count; i++)
+		if (text_equal(roster->members[i]->name, name))
 			return i;
 	return -1;
 }
@@ -85,18 +88,22 @@ find_target(const Roster *roster, const char *name)
 static void
 add_runs(const Supervisor *supervisor, Roster *roster)
 {
-	for (int i = 0; i < roster->arguments.ntargets; i++)
+	for (int i = 0; i < roster->count; i++)
 	{
 		if (roster->runs[i])
 			continue;
 
-		const TargetConfig *target = &roster->arguments.targets[i];
+		const TargetConfig *target = roster->members[i];
 		int at = supervisor->roster ? find_target(supervisor->roster, target->name) : -1;
 		const TargetRun *earlier = at < 0 ? NULL : supervisor->roster->runs[at];
 		TargetRun *run = roster->runs[i] = target_run_new(
 			roster, supervisor->arguments, roster->arguments.config, target, earlier);
 
 		run->is_resync = supervisor->is_resync;
+
+		/* The capture has to go on until the last target has caught up. */
+		run->until_caught_up = supervisor->arguments->until_caught_up &&
+							   (i >= roster->first_target || roster->count == 1);
 		run->is_reloaded = supervisor->roster != NULL;
 		if (supervisor->arguments->config->listen && !supervisor->is_resync)
 			run->monitor = monitor_new(run, &run->pipeline, earlier ? earlier->monitor : NULL);
@@ -106,7 +113,7 @@ add_runs(const Supervisor *supervisor, Roster *roster)
 static void
 start_runs(Supervisor *supervisor)
 {
-	for (int i = 0; i < supervisor->roster->arguments.ntargets; i++)
+	for (int i = 0; i < supervisor->roster->count; i++)
 		if (supervisor->roster->runs[i]->on_end == NULL)
 			target_run_start(supervisor->roster->runs[i], &supervisor->ended);
 }
@@ -120,10 +127,11 @@ make_view(const Roster *roster, const Error *refusal)
 
 	memory_check((void *) talloc_reference(view, roster));
 	view->config = roster->arguments.config;
-	view->count = roster->arguments.ntargets;
+	view->capture = roster->first_target > 0 ? roster->runs[0]->monitor : NULL;
+	view->count = roster->count - roster->first_target;
 	view->monitors = NEW_ARRAY(view, Monitor *, view->count);
 	for (int i = 0; i < view->count; i++)
-		view->monitors[i] = roster->runs[i]->monitor;
+		view->monitors[i] = roster->runs[roster->first_target + i]->monitor;
 	view->strategies = document_print(view, strategies_describe(scratch, &roster->arguments));
 	view->loaded = roster->loaded;
 	view->refusal = refusal ? memory_check(talloc_memdup(view, refusal, sizeof(Error))) : NULL;
@@ -132,12 +140,18 @@ make_view(const Roster *roster, const Error *refusal)
 }
 
 static Roster *
-roster_new(const void *ctx, const Arguments *arguments)
+roster_new(const Supervisor *supervisor, const Arguments *arguments)
 {
-	Roster *roster = NEW(ctx, Roster);
+	Roster *roster = NEW(supervisor, Roster);
+	const Config *config = arguments->config;
 
-	*roster = (Roster){*arguments, NEW_ARRAY(roster, TargetRun *, arguments->ntargets),
-					   clock_now() / 1000};
+	*roster = (Roster){*arguments, .loaded = clock_now() / 1000};
+	if (config->has_buffer && !supervisor->is_resync && (arguments->capture || !arguments->target))
+		*APPEND(roster, roster->members, roster->count) = config->capture;
+	roster->first_target = roster->count;
+	for (int i = 0; (arguments->target || !arguments->capture) && i < arguments->ntargets; i++)
+		*APPEND(roster, roster->members, roster->count) = &arguments->targets[i];
+	roster->runs = NEW_ARRAY(roster, TargetRun *, roster->count);
 	return roster;
 }
 
@@ -196,15 +210,13 @@ log_change(const char *target, const char *change)
 static void
 hand_over(const Roster *old, Roster *new)
 {
-	const Arguments *arguments = &new->arguments;
-
-	for (int i = 0; i < old->arguments.ntargets; i++)
+	for (int i = 0; i < old->count; i++)
 	{
-		const char *name = old->arguments.targets[i].name;
+		const char *name = old->members[i]->name;
 		int at = find_target(new, name);
 		TargetRun *run = old->runs[i];
 
-		if (at >= 0 && target_run_follows(run, &arguments->targets[at]))
+		if (at >= 0 && target_run_follows(run, new->members[at]))
 		{
 			new->runs[at] = memory_check(talloc_reference(new, run));
 			continue;
@@ -214,14 +226,14 @@ hand_over(const Roster *old, Roster *new)
 		if (at >= 0)
 			log_change(name, "its configuration has changed; reconnecting");
 	}
-	for (int i = 0; i < arguments->ntargets; i++)
-		if (find_target(old, arguments->targets[i].name) < 0)
-			log_change(arguments->targets[i].name, "added to the configuration");
-	for (int i = 0; i < old->arguments.ntargets; i++)
+	for (int i = 0; i < new->count; i++)
+		if (find_target(old, new->members[i]->name) < 0)
+			log_change(new->members[i]->name, "added to the configuration");
+	for (int i = 0; i < old->count; i++)
 		if (old->runs[i]->is_outdated)
 		{
 			target_run_join(old->runs[i]);
-			place_forget(old->arguments.targets[i].name);
+			place_forget(old->members[i]->name);
 		}
 }
 
@@ -256,10 +268,10 @@ reload(Supervisor *supervisor)
 		log_warning("a reload cannot change \"listen\"; restart \"driftline run\" for that");
 	hand_over(old, new);
 	add_runs(supervisor, new);
-	for (int i = 0; i < old->arguments.ntargets; i++)
-		if (find_target(new, old->arguments.targets[i].name) < 0)
+	for (int i = 0; i < old->count; i++)
+		if (find_target(new, old->members[i]->name) < 0)
 		{
-			log_change(old->arguments.targets[i].name, "removed from the configuration");
+			log_change(old->members[i]->name, "removed from the configuration");
 			supervisor->next_survey = clock_ms() + SURVEY_DELAY_MS;
 		}
 	supervisor->roster = new;
@@ -295,10 +307,19 @@ await_tick(Supervisor *supervisor)
 }
 
 static bool
+is_working(const TargetRun *run)
+{
+	return !run->has_ended && !target_run_has_failed(run);
+}
+
+/* A capture works for the targets beside it, which get nothing once it has failed. */
+static bool
 is_anyone_working(const Roster *roster)
 {
-	for (int i = 0; i < roster->arguments.ntargets; i++)
-		if (!roster->runs[i]->has_ended && !target_run_has_failed(roster->runs[i]))
+	if (roster->first_target > 0 && (roster->count == 1 || !is_working(roster->runs[0])))
+		return is_working(roster->runs[0]);
+	for (int i = roster->first_target; i < roster->count; i++)
+		if (is_working(roster->runs[i]))
 			return true;
 	return false;
 }
@@ -307,7 +328,7 @@ static ExitStatus
 disband(Supervisor *supervisor)
 {
 	TargetRun **runs = supervisor->roster->runs;
-	int count = supervisor->roster->arguments.ntargets;
+	int count = supervisor->roster->count;
 	ExitStatus status = EXIT_DONE;
 
 	for (int i = 0; i < count; i++)
@@ -352,9 +373,11 @@ ExitStatus
 supervisor_run(const void *ctx, const Arguments *arguments, bool is_resync)
 {
 	Supervisor *supervisor = NEW(ctx, Supervisor);
-	Roster *roster = roster_new(supervisor, arguments);
 
 	*supervisor = (Supervisor){arguments, is_resync};
+
+	Roster *roster = roster_new(supervisor, arguments);
+
 	sem_init(&supervisor->ended, 0, 0);
 	add_runs(supervisor, roster);
 	supervisor->roster = roster;

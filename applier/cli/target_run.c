@@ -35,7 +35,7 @@ replicate(TargetRun *run, Error *error)
 {
 	Pipeline pipeline = run->pipeline;
 
-	if (!run->arguments->until_caught_up)
+	if (!run->until_caught_up)
 		pipeline.attempt = &run->attempt;
 	if (!(pipeline.limiter = limiter_start(NULL, &run->pipeline, error)))
 	{
@@ -43,7 +43,7 @@ replicate(TargetRun *run, Error *error)
 		return OUTCOME_FAILED;
 	}
 
-	Outcome outcome = worker_run(&pipeline, run->arguments->until_caught_up, error);
+	Outcome outcome = worker_run(&pipeline, run->until_caught_up, error);
 
 	if (outcome == OUTCOME_FAILED && error->kind == ERROR_FAILED)
 		limiter_finish(pipeline.limiter);
@@ -54,7 +54,7 @@ replicate(TargetRun *run, Error *error)
 static void
 report(TargetRun *run, Outcome outcome, const Error *error)
 {
-	bool has_goal = run->is_resync || run->arguments->until_caught_up;
+	bool has_goal = run->is_resync || run->until_caught_up;
 
 	if (outcome == OUTCOME_DONE)
 		log_info(run->is_resync ? "resynced" : has_goal ? "caught up" : "stopped");
@@ -86,7 +86,8 @@ run_run(void *argument)
 	if (!run->is_outdated)
 		report(run, outcome, &error);
 	run->has_ended = true;
-	sem_post(run->on_end);
+	if (run->on_end)
+		sem_post(run->on_end);
 	return NULL;
 }
 
@@ -117,6 +118,29 @@ target_run_join(TargetRun *run)
 		monitor_join(run->monitor);
 }
 
+static int
+end_companion(TargetRun *run)
+{
+	target_run_join(run);
+	return 0;
+}
+
+TargetRun *
+target_run_accompany(const void *ctx, const Arguments *arguments)
+{
+	const Config *config = arguments->config;
+
+	if (!config->has_buffer)
+		return NULL;
+
+	TargetRun *run = target_run_new(ctx, arguments, config, config->capture, NULL);
+
+	run->pipeline.is_companion = run->is_outdated = true;
+	talloc_set_destructor(run, end_companion);
+	target_run_start(run, NULL);
+	return run;
+}
+
 /* The digest covers only what shapes the target's tables. */
 bool
 target_run_follows(const TargetRun *run, const TargetConfig *target)
@@ -124,18 +148,20 @@ target_run_follows(const TargetRun *run, const TargetConfig *target)
 	const Config *config = target->config;
 	const Config *old = run->pipeline.scope.config;
 	const TargetConfig *old_target = run->pipeline.scope.target;
-	bool same = text_equal(old_target->digest.hex, target->digest.hex) &&
-				text_equal(old_target->url, target->url) &&
-				old_target->parallel_copies == target->parallel_copies &&
-				old_target->copy_rate == target->copy_rate &&
-				old_target->holds_tables == target->holds_tables &&
-				old_target->schema == target->schema &&
-				text_equal(old->source_url, config->source_url) &&
-				old->poll_interval == config->poll_interval &&
-				old->refresh_interval == config->refresh_interval &&
-				old->max_retained_wal == config->max_retained_wal &&
-				text_equal(old->on_pause, config->on_pause) &&
-				old->approvals.count == config->approvals.count && old->nrules == config->nrules;
+	bool same =
+		text_equal(old_target->digest.hex, target->digest.hex) &&
+		text_equal(old_target->url, target->url) &&
+		old_target->parallel_copies == target->parallel_copies &&
+		old_target->copy_rate == target->copy_rate &&
+		old_target->holds_tables == target->holds_tables && old_target->schema == target->schema &&
+		text_equal(old->source_url, config->source_url) && old->has_buffer == config->has_buffer &&
+		text_equal(old->capture->url, config->capture->url) &&
+		text_equal(old->buffer_secret, config->buffer_secret) &&
+		old->poll_interval == config->poll_interval &&
+		old->refresh_interval == config->refresh_interval &&
+		old->max_retained_wal == config->max_retained_wal &&
+		text_equal(old->on_pause, config->on_pause) &&
+		old->approvals.count == config->approvals.count && old->nrules == config->nrules;
 
 	for (int i = 0; same && i < config->approvals.count; i++)
 		same = text_equal(old->approvals.items[i], config->approvals.items[i]);

@@ -14,11 +14,12 @@ typedef struct TargetRun
 	Pipeline pipeline;
 	const Arguments *arguments; /* the command's own; its configuration may be an earlier one */
 	bool is_resync;
+	bool until_caught_up;
 	bool is_reloaded; /* a reload has started it */
 	Monitor *monitor; /* NULL unless there is a web server */
 
 	Stop stop;
-	atomic_bool is_outdated; /* a reload is stopping it, so its result does not count */
+	atomic_bool is_outdated; /* its result does not count, as when a reload is stopping it */
 	_Atomic AttemptState attempt;
 	pthread_t thread;
 	bool has_thread;
@@ -34,11 +35,18 @@ typedef struct TargetRun
 TargetRun *target_run_new(const void *ctx, const Arguments *arguments, const Config *config,
 						  const TargetConfig *target, const TargetRun *earlier);
 
-/* Posts the semaphore when it ends. If a thread cannot be started, it ends at once as failed. */
+/* Posts the semaphore, if any, when it ends. If a thread cannot be started, it ends at once as
+ * failed. */
 void target_run_start(TargetRun *run, sem_t *on_end);
 
 /* Requests a stop of all its threads, and waits for them. */
 void target_run_join(TargetRun *run);
+
+/*
+ * A command that waits for the stream needs a capture. This starts one, as the standby of any that
+ * is running, until the result is freed. Returns NULL if the configuration has no buffer.
+ */
+TargetRun *target_run_accompany(const void *ctx, const Arguments *arguments);
 
 /* Whether it would do just the same under that configuration. */
 bool target_run_follows(const TargetRun *run, const TargetConfig *target);

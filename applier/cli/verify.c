@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "cli/command.h"
+#include "cli/target_run.h"
 #include "command/verify/schema.h"
 #include "command/verify/verify.h"
 #include "config/registry.h"
@@ -108,6 +108,7 @@ ExitStatus
 command_verify(const void *ctx, const Arguments *arguments)
 {
 	json_t *reports = document_object(ctx);
+	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments);
 	ExitStatus status = EXIT_DONE;
 
 	for (int i = 0; i < arguments->ntargets; i++)

@@ -294,10 +294,12 @@ remove_extension_keys(Node *root)
 }
 
 static bool
-read_pipeline(Reader *reader, Node *root, Config *config)
+read_pipeline(Reader *reader, Node *root, Config *config, TargetConfig *capture)
 {
 	const Node *name;
 	const Node *source;
+	const Node *buffer;
+	const Node *former_buffer;
 	const Node *on_pause;
 	const Node *listen;
 	const Node *log_format;
@@ -309,6 +311,8 @@ read_pipeline(Reader *reader, Node *root, Config *config)
 	const Field fields[] = {
 		{"name", &name, true},
 		{"source", &source, true},
+		{"buffer", &buffer, false},
+		{"former_buffer", &former_buffer, false},
 		{"on_pause", &on_pause, false},
 		{"listen", &listen, false},
 		{"log_format", &log_format, false},
@@ -320,6 +324,7 @@ read_pipeline(Reader *reader, Node *root, Config *config)
 		{0},
 	};
 	Places places = {0};
+	const char *topic = NULL;
 
 	if (root->kind == NODE_NULL)
 		return reader_fail(reader, 1, "the file is empty") ||
@@ -327,12 +332,16 @@ read_pipeline(Reader *reader, Node *root, Config *config)
 	remove_extension_keys(root);
 	return node_fields(reader, root, "the configuration", fields) &&
 		   node_text(reader, name, &config->name) && read_source(reader, source, config, &places) &&
+		   config_buffer_read(reader, buffer, former_buffer, config, capture, &topic) &&
 		   node_text(reader, on_pause, &config->on_pause) &&
 		   config_listen_read(reader, listen, config) &&
 		   read_log_format(reader, log_format, config) &&
 		   read_log_level(reader, log_level, config) &&
 		   config_types_read(reader, types, &config->types) &&
 		   read_targets(reader, targets, config, &places) &&
+		   (!buffer || !text_list_has(&places, topic) ||
+			reader_fail(reader, buffer->line, "the buffer's topic is also a target's") ||
+			error_hint(reader->error, "Give the buffer a topic of another name.")) &&
 		   config_rules_read(reader, tables, config) &&
 		   approvals_read_places(reader, approvals, config);
 }
@@ -355,6 +364,7 @@ Config *
 config_file_read(const void *ctx, const char *path, Error *error)
 {
 	Config *config = NEW(ctx, Config);
+	TargetConfig *capture = NEW(config, TargetConfig);
 	void *scratch = memory_context(config);
 	Reader reader = {.ctx = config, .scratch = scratch, .path = path, .error = error};
 	Buffer bytes = buffer_make(scratch);
@@ -362,7 +372,8 @@ config_file_read(const void *ctx, const char *path, Error *error)
 
 	config->path = text_copy(config, path);
 	if (!config_text_read_bytes(path, &bytes, error) ||
-		!config_yaml_parse(&reader, &bytes, &root) || !read_pipeline(&reader, &root, config))
+		!config_yaml_parse(&reader, &bytes, &root) ||
+		!read_pipeline(&reader, &root, config, capture))
 	{
 		talloc_free(config);
 		return NULL;
@@ -372,7 +383,9 @@ config_file_read(const void *ctx, const char *path, Error *error)
 	{
 		target->config = narrow_to_target(config, target);
 		target->digest = config_identity_digest(target->config, target);
+		target->demand = config_identity_demand(target->config);
 	}
+	config_buffer_finish(config, capture);
 	talloc_free(scratch);
 	return config;
 }

@@ -30,23 +30,24 @@ sanitise(const void *ctx, const char *name, size_t longest)
 	return part;
 }
 
-/* The plain form has two underscores and the other has more, so the two never meet. */
+/* A capture's plain form has one underscore, a target's two, and the other form more. */
 char *
 config_identity_slot(const void *ctx, const char *pipeline, const char *target)
 {
-	char *plain = text_format(ctx, "driftline_%s_%s", pipeline, target);
+	const char *name = target ? target : "";
+	char *plain = text_format(ctx, "driftline_%s%s%s", pipeline, target ? "_" : "", name);
 
-	if (is_plain(pipeline) && is_plain(target) && strlen(plain) <= SLOT_BYTES)
+	if (is_plain(pipeline) && is_plain(name) && strlen(plain) <= SLOT_BYTES)
 		return plain;
 
 	Buffer both = buffer_make(plain);
 
-	buffer_add(&both, pipeline, strlen(pipeline) + 1);
-	buffer_add_text(&both, target);
+	buffer_add(&both, pipeline, strlen(pipeline) + (target != NULL));
+	buffer_add_text(&both, name);
 
 	Digest digest = digest_of(both.data, both.length);
 	char *slot = text_format(ctx, "driftline_%s_%s_%.*s", sanitise(plain, pipeline, PIPELINE_BYTES),
-							 sanitise(plain, target, TARGET_BYTES), SLOT_DIGEST_BYTES, digest.hex);
+							 sanitise(plain, name, TARGET_BYTES), SLOT_DIGEST_BYTES, digest.hex);
 
 	talloc_free(plain);
 	return slot;
@@ -174,6 +175,18 @@ config_identity_difference(const Rule *a, const Rule *b)
 	return difference;
 }
 
+/* Takes the reference. */
+static Digest
+digest_description(json_t *description)
+{
+	char *text = memory_check(json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS));
+	Digest digest = digest_of(text, strlen(text));
+
+	free(text);
+	json_decref(description);
+	return digest;
+}
+
 Digest
 config_identity_digest(const Config *config, const TargetConfig *target)
 {
@@ -192,11 +205,17 @@ config_identity_digest(const Config *config, const TargetConfig *target)
 		if (target->capabilities->places_rows)
 			add_placement(rule, &config->rules[i]);
 	}
+	return digest_description(description);
+}
 
-	char *text = memory_check(json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS));
-	Digest digest = digest_of(text, strlen(text));
+Digest
+config_identity_demand(const Config *config)
+{
+	json_t *description = json_array();
 
-	free(text);
-	json_decref(description);
-	return digest;
+	for (const Rule *rule = config->rules; rule < config->rules + config->nrules; rule++)
+		json_array_append_new(description,
+							  json_pack("[sbob]", rule->match, rule->excludes,
+										describe_columns(rule), rule->transform != NULL));
+	return digest_description(description);
 }

@@ -43,12 +43,20 @@ MUST_CHECK bool config_columns_read(Reader *reader, const Node *node, Rule *rule
 
 MUST_CHECK bool config_listen_read(Reader *reader, const Node *node, Config *config);
 
+/* Either node may be NULL. Sets *place, if there is a buffer, to its URL with no password. */
+MUST_CHECK bool config_buffer_read(Reader *reader, const Node *buffer, const Node *former,
+								   Config *config, TargetConfig *capture, const char **place);
+
+/* Needs each target's own configuration and digests. */
+void config_buffer_finish(const Config *config, TargetConfig *capture);
+
 MUST_CHECK bool config_types_read(Reader *reader, const Node *node, TypeRules *types);
 MUST_CHECK bool config_types_read_name(Reader *reader, const Node *node, const char **type);
 
-/* Users' slots and stored state bear this name, so it must never change. */
+/* Users' slots and stored state bear this name, so it must never change. NULL is the capture. */
 char *config_identity_slot(const void *ctx, const char *pipeline, const char *target);
 Digest config_identity_digest(const Config *config, const TargetConfig *target);
+Digest config_identity_demand(const Config *config);
 
 /* The key, other than "strategy", in which two rules differ; NULL if there is none. */
 const char *config_identity_difference(const Rule *a, const Rule *b);

@@ -39,6 +39,12 @@ const Driver *const registry_drivers[] = {
 	NULL,
 };
 
+#ifdef WITH_KAFKA
+const Broker *const registry_broker = &kafka_broker;
+#else
+const Broker *const registry_broker = NULL;
+#endif
+
 const ReadMode *const registry_read_modes[] = {&driftline_read_mode, &pgoutput_read_mode,
 											   &wal2json_read_mode, &poll_read_mode, NULL};
 
@@ -68,7 +74,9 @@ registry_pipeline(const TargetConfig *target)
 	return (Pipeline){
 		.scope = {target->config, target, NULL},
 		.mode = registry_find_read_mode(target->config->read_mode->name),
-		.driver = registry_find_driver(target->url),
+		.driver = config_is_capture(target->config) ? &registry_broker->driver
+													: registry_find_driver(target->url),
+		.broker = registry_broker,
 		.read_approvals = approvals_read,
 	};
 }

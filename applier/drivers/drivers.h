@@ -2,7 +2,7 @@
 #ifndef DRIVERS_DRIVERS_H
 #define DRIVERS_DRIVERS_H
 
-#include "target/target.h"
+#include "target/broker.h"
 
 extern const Driver postgres_driver;
 extern const Driver greenplum_driver;
@@ -20,6 +20,7 @@ extern const Driver inceptor_driver;
 
 #ifdef WITH_KAFKA
 extern const Driver kafka_driver;
+extern const Broker kafka_broker;
 #endif
 
 #ifdef WITH_MYSQL

@@ -32,6 +32,7 @@ typedef struct Capabilities
 	bool repeats_writes;   /* no rollback undoes a write, which must be safe to make again */
 	bool updates_rows;	   /* it has look_up and STEP_UPDATE, which row modes and merge_by need */
 	bool is_log;		  /* it can add changes, but not find or revise the rows that it was sent */
+	bool is_buffer;		  /* it is no target of the user's, but the capture's */
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */
 	bool defers_commits;  /* a commit with may_defer may become durable later */
 	bool notes_losses;	  /* it may leave the notes of model/loss.h */

@@ -121,6 +121,7 @@ typedef struct TargetConfig
 
 	/* A digest of the settings that affect this target's contents and pauses. It omits the URL. */
 	Digest digest;
+	Digest demand; /* of those that say what it needs from a capture: its tables and masks */
 	int parallel_copies;
 	int copy_rate;	   /* rows a second; 0 for no limit */
 	bool holds_tables; /* pause_scope is "table" */
@@ -164,7 +165,21 @@ typedef struct Config
 	TypeRules types;
 	TargetConfig *targets;
 	int ntargets;
+
+	/*
+	 * The capture is run as a target, which is the buffer. Its URL is that of "buffer", or of
+	 * "former_buffer", or NULL. Its own configuration selects what any target does.
+	 */
+	const TargetConfig *capture;
+	bool has_buffer;
+	const char *buffer_secret; /* or NULL */
 } Config;
+
+static inline bool
+config_is_capture(const Config *config)
+{
+	return config->capture && config->capture->config == config;
+}
 
 /* Whether a rule selects "schema.table", or may do so, and none excludes it. */
 bool config_selects(const Config *config, const char *table);

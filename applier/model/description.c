@@ -181,6 +181,17 @@ description_in_key(const Description *description, int column)
 	return false;
 }
 
+void
+description_list(const Description *table, json_t *listed)
+{
+	const char *leaf;
+	json_t *facts;
+
+	json_object_foreach(json_object_get(table->notes, "leaves"), leaf, facts)
+		document_set_integer(listed, leaf, table->oid);
+	document_set_flag(listed, text_of_number(table->oid).text, true);
+}
+
 static bool
 lists_partition(const json_t *list, const json_t *partition)
 {

@@ -58,6 +58,10 @@ int description_find_name(const Description *description, const char *name);
 bool description_in_key(const Description *description, int column);
 TypeReference description_reference(const json_t *reference);
 
+/* Sets its OID in the object to true, and those of its partitions, if its notes have them, to its
+ * own. */
+void description_list(const Description *table, json_t *listed);
+
 /*
  * Names the unstreamed partitions that are new since the old description, which may be NULL.
  * Returns NULL if there are none.

@@ -375,3 +375,17 @@ mapping_find_verbatim(const Mapping *mapping, int index, const char **why)
 		*why = "has another type at the target";
 	return *why ? NULL : column;
 }
+
+bool
+mapping_row_is_withheld(const Mapping *mapping, const Row *row)
+{
+	for (int i = 0; row->hidden && i < row->ncolumns && i < mapping->source->ncolumns; i++)
+	{
+		const Binding *binding = &mapping->bindings[i];
+
+		if (row->hidden[i] &&
+			(mapping->transform_digest || (binding->mask < MASK_CONSTANT && !binding->ignored)))
+			return true;
+	}
+	return false;
+}

@@ -100,6 +100,13 @@ read_tuple(const char *at, const char *end, Value *values, int *count)
 }
 
 bool
+record_is_hidden(Record record)
+{
+	return record_is_row(record) && record.length >= ROW_HEADER &&
+		   (record.payload[ROW_HEADER - 1] & RECORD_FLAG_HIDDEN);
+}
+
+bool
 record_row(Record record, Row *row, Value *space, Error *error)
 {
 	if (record.length < ROW_HEADER)
@@ -125,8 +132,10 @@ record_row(Record record, Row *row, Value *space, Error *error)
 	if (at && row->new)
 		at = read_tuple(at, end, row->new, &row->ncolumns);
 	if (at == NULL || (row->old && nold != row->ncolumns) ||
-		(!row->old && !row->new && !row->keyless))
+		(!row->old && !row->new && !row->keyless) ||
+		((flags & RECORD_FLAG_HIDDEN) && end - at < row->ncolumns))
 		return malformed(error);
+	row->hidden = flags & RECORD_FLAG_HIDDEN ? (const uint8_t *) at : NULL;
 	return true;
 }
 
@@ -137,8 +146,9 @@ record_table(const void *ctx, Record record, TableRecord *table, Error *error)
 
 	if (!json_is_object(document))
 		return malformed(error);
-	*table =
-		(TableRecord){.oid = (uint32_t) document_integer(document, "oid"), .document = document};
+	*table = (TableRecord){.oid = (uint32_t) document_integer(document, "oid"),
+						   .document = document,
+						   .is_inferred = document_flag(document, "inferred")};
 	if (table->oid == 0)
 		return true;
 	table->op = document_is(document, "op", "table")	  ? TABLE_DESCRIBED
@@ -161,4 +171,10 @@ record_find_change(const TableRecord *table, const char *event, int attnum)
 			(attnum == 0 || document_integer(change, "attnum") == attnum))
 			return change;
 	return NULL;
+}
+
+bool
+record_doubts_rows(const TableRecord *table)
+{
+	return record_find_change(table, "change_key", 0) || record_find_change(table, "alter_type", 0);
 }

@@ -31,6 +31,13 @@ char *position_print(const void *ctx, Position position);
 #define RECORD_FLAG_KEYLESS 2
 #define RECORD_FLAG_REWRITE 4
 
+/*
+ * Only in a buffer. A byte for each column follows the tuples: 0 if its values are as ever, this if
+ * they are placeholders, and otherwise the number of keys with which each has been sealed.
+ */
+#define RECORD_FLAG_HIDDEN 8
+#define RECORD_WITHHELD 255
+
 typedef struct Record
 {
 	char type;
@@ -42,7 +49,7 @@ typedef struct Begin
 {
 	Position position; /* of the commit record's start */
 	int64_t time;
-	uint32_t xid;
+	uint32_t xid; /* 0 if a capture has made it, to tell of what it has found in the catalog */
 } Begin;
 
 /* What becomes of a row of the stream. The engine chooses that by the state of its table's copy. */
@@ -64,6 +71,7 @@ typedef struct Row
 	Value *old; /* NULL if the record has none */
 	Value *new;
 	int ncolumns;
+	const uint8_t *hidden; /* the bytes of RECORD_FLAG_HIDDEN, or NULL */
 	RowUse use;
 } Row;
 
@@ -94,6 +102,9 @@ record_is_row(Record record)
 		   record.type == RECORD_DELETE;
 }
 
+/* Whether it is a row with RECORD_FLAG_HIDDEN. */
+bool record_is_hidden(Record record);
+
 uint32_t record_read_32(const char *at);
 uint64_t record_read_64(const char *at);
 
@@ -106,6 +117,12 @@ MUST_CHECK bool record_table(const void *ctx, Record record, TableRecord *table,
 
 /* The values go into space, which must hold 2 * RECORD_MAX_COLUMNS. */
 MUST_CHECK bool record_row(Record record, Row *row, Value *space, Error *error);
+
+/*
+ * Whether an inferred change calls for a copy: rows whose deletes were missed could break a new
+ * key, and labels may have been swapped.
+ */
+bool record_doubts_rows(const TableRecord *table);
 
 /* The record's change with this event, and attnum unless that is 0; NULL if it has none. */
 const json_t *record_find_change(const TableRecord *table, const char *event, int attnum);

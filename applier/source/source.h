@@ -28,6 +28,10 @@ typedef struct Source
 	const char *place; /* what a driver's "locate" returns for this database or its primary */
 	bool is_standby;
 	bool unchecked_text; /* its encoding does not promise that text is valid */
+
+	/* The engine sets these. */
+	bool is_buffered; /* its slot and its stream are the buffer's */
+	Digest root_key;  /* from which the buffer's are derived; empty if it has not been needed */
 } Source;
 
 typedef struct SlotState
@@ -48,6 +52,13 @@ typedef struct SlotState
 	int64_t xid_horizon;  /* every older transaction had ended when trigger_seal was read */
 	int64_t started_at;	  /* when the server started, on its own clock */
 	bool has_foreign_times; /* as a standby or subscriber, it has commits timed by another clock */
+
+	/* A buffer stands in for the slot. Its "confirmed" is the oldest position that it covers. */
+	bool is_buffer;
+	bool is_unserved;  /* its capture does not follow the target's present rules */
+	Position captured; /* how far its capture has come, and when that last lacked nothing */
+	int64_t captured_at;
+	int64_t window; /* how long it keeps a change, in microseconds; negative for ever */
 } SlotState;
 
 /* A stream or a snapshot is closed by freeing it. */
@@ -119,6 +130,9 @@ typedef struct SourceSetup
 	bool (*inspect_slot)(Source *source, SlotState *state, Error *error);
 	bool (*create_slot)(Source *source, Position *start, Error *error);
 	bool (*drop_slot)(Source *source, Error *error);
+
+	/* For a mode that has a slot: creates it where the slot of that name is. */
+	bool (*copy_slot)(Source *source, const char *original, Error *error);
 
 	/*
 	 * For a mode that has a slot. The first shows that an applier has the target, for as long as

@@ -21,12 +21,27 @@ api_reports(const void *ctx, const View *view)
 	return reports;
 }
 
+json_t *
+api_capture_report(const void *ctx, const View *view, json_t *reports)
+{
+	const char *name;
+	json_t *report;
+
+	if (view->capture)
+		return monitor_report(ctx, view->capture);
+	json_object_foreach(reports, name, report)
+		if (json_object_get(report, "capture"))
+			return json_object_get(report, "capture");
+	return NULL;
+}
+
 Response
 api_health(const View *view, Request *request)
 {
 	json_t *reports = api_reports(request, view);
 	json_t *targets = document_object(request);
-	bool healthy = true;
+	const json_t *capture = view->capture ? monitor_report(request, view->capture) : NULL;
+	bool healthy = !capture || document_flag(capture, "healthy");
 	const char *name;
 	json_t *report;
 
@@ -36,9 +51,14 @@ api_health(const View *view, Request *request)
 		json_object_set_new(targets, name,
 							json_pack("{ss}", "state", document_text(report, "state")));
 	}
-	return http_json(
-		request, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
-		document_own(request, json_pack("{sbsO}", "healthy", healthy, "targets", targets)));
+
+	json_t *health =
+		document_own(request, json_pack("{sbsO}", "healthy", healthy, "targets", targets));
+
+	if (capture)
+		json_object_set_new(health, "capture",
+							json_pack("{ss}", "state", document_text(capture, "state")));
+	return http_json(request, healthy ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, health);
 }
 
 Response
@@ -46,6 +66,16 @@ api_live(const View *view, Request *request)
 {
 	(void) view;
 	return http_json(request, MHD_HTTP_OK, document_own(request, json_pack("{sb}", "live", true)));
+}
+
+/* Adds what only the overview has, and returns the report. */
+static json_t *
+add_course(const void *ctx, Monitor *monitor, int64_t after, json_t *report)
+{
+	document_set_text(report, "driver",
+					  monitor_pipeline(monitor)->scope.target->capabilities->name);
+	json_object_set(report, "samples", monitor_samples(ctx, monitor, after));
+	return report;
 }
 
 Response
@@ -63,13 +93,13 @@ api_overview(const View *view, Request *request)
 	json_t *reports = api_reports(request, view);
 
 	for (int i = 0; i < view->count; i++)
-	{
-		const TargetConfig *target = monitor_pipeline(view->monitors[i])->scope.target;
-		json_t *report = json_object_get(reports, target->name);
-
-		document_set_text(report, "driver", target->capabilities->name);
-		json_object_set(report, "samples", monitor_samples(request, view->monitors[i], time));
-	}
+		add_course(
+			request, view->monitors[i], time,
+			json_object_get(reports, monitor_pipeline(view->monitors[i])->scope.target->name));
+	if (view->capture)
+		json_object_set(
+			overview, "capture",
+			add_course(request, view->capture, time, monitor_report(request, view->capture)));
 	document_set_text(overview, "pipeline", view->config->name);
 	document_set_text(overview, "version", DRIFTLINE_VERSION);
 	document_set_integer(overview, "started", view->started);

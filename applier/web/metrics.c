@@ -22,6 +22,7 @@ static const Metric metrics[] = {
 	{"wal_headroom_bytes", "WAL that may follow before the slot is lost.", "headroom_bytes"},
 	{"wal_limit_bytes", "WAL that may be retained while the target is not moving.", "max_retained_bytes"},
 	{"slot_given_up", "Whether the slot has been given up at that limit.", "slot_given_up"},
+	{"retention_seconds", "Time for which the buffer still has what the target lacks.", "retention_seconds"},
 	{"tables", "Tables that are replicated.", "tables"},
 	{"tables_awaiting_copy", "Tables that await a copy, or are being copied.", "awaiting_copy"},
 	{"tables_held", "Tables that are held, while the others go on.", "held"},
@@ -34,6 +35,15 @@ static const Metric metrics[] = {
 	{"rows_total", NULL, "copied_rows", "op=\"copy\""},
 	{"schema_changes_total", "Changes that a strategy or an answer settled.", "schema_changes"},
 	{"retries_total", "Failures that were retried, such as lost connections.", "retries"},
+};
+
+static const Metric capture_metrics[] = {
+	{"capture_healthy", "Whether this process captures, or is ready to.", "healthy"},
+	{"capture_active", "Whether it is the one that captures.", "active"},
+	{"capture_lag_seconds", "Time since the buffer last had every source transaction.", "lag_seconds"},
+	{"capture_lag_bytes", "WAL that the source has written past the buffer's position.", "lag_bytes"},
+	{"capture_wal_retained_bytes", "WAL that the source retains for the capture.", "retained_bytes"},
+	{"capture_transactions_total", "Source transactions captured.", "transactions"},
 };
 /* clang-format on */
 
@@ -91,6 +101,26 @@ flatten(json_t *report)
 		json_object_set_new(report, "paused", json_boolean(document_is(report, "state", "paused")));
 }
 
+static void
+add_capture(const void *ctx, Buffer *out, const View *view, json_t *report)
+{
+	if (report == NULL)
+		return;
+	flatten(report);
+	if (view->capture)
+		json_object_set_new(report, "active",
+							json_boolean(document_is(report, "state", "streaming")));
+	for (const Metric *metric = capture_metrics;
+		 metric < capture_metrics + LENGTH_OF(capture_metrics); metric++)
+	{
+		const json_t *value = json_object_get(report, metric->field);
+
+		add_heading(out, metric->name, metric->help);
+		if (value)
+			add_series(out, view, metric->name, NULL, NULL, print_value(ctx, value));
+	}
+}
+
 Response
 metrics_serve(const View *view, Request *request)
 {
@@ -119,5 +149,6 @@ metrics_serve(const View *view, Request *request)
 				add_series(&out, view, metric->name, target, metric->label,
 						   print_value(request, json_object_get(report, metric->field)));
 	}
+	add_capture(request, &out, view, api_capture_report(request, view, reports));
 	return (Response){MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", buffer_text(&out)};
 }

@@ -1,7 +1,9 @@
 #include "web/monitor.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/os/thread.h"
+#include "engine/buffer/route.h"
 #include "engine/monitor/progress.h"
 #include "engine/monitor/stats.h"
 #include "engine/pause/report.h"
@@ -169,6 +171,18 @@ await_next(int64_t started)
 	return clock_sleep(started + SAMPLE_MS - clock_ms(), &stopped);
 }
 
+/* If the buffer does not answer, the source's own figures are still of use. */
+static Source *
+open_source(const Pipeline *pipeline, int64_t epoch, Error *error)
+{
+	Source *source = pipeline_open_source(NULL, pipeline, error);
+
+	if (source && epoch && pipeline->scope.config->has_buffer &&
+		!route_open(source, pipeline, NULL, epoch, error))
+		log_debug("the monitor could not read the buffer");
+	return source;
+}
+
 /* Errors are not reported here, since the worker meets and reports the same ones. */
 static void *
 watch_source(void *argument)
@@ -181,8 +195,12 @@ watch_source(void *argument)
 
 	do
 	{
+		int64_t epoch = stats_read(monitor->pipeline->stats).epoch;
+
 		started = clock_ms();
-		if ((source || (source = pipeline_open_source(NULL, monitor->pipeline, &error))) &&
+		if (source && epoch != (source->is_buffered ? route_epoch(source) : 0))
+			TALLOC_FREE(source);
+		if ((source || (source = open_source(monitor->pipeline, epoch, &error))) &&
 			!probe_source(monitor, source, &probe, &error))
 			TALLOC_FREE(source);
 		pthread_mutex_lock(&monitor->lock);
@@ -360,6 +378,16 @@ add_slot(json_t *report, const SlotState *slot, Position reached)
 	if (reached > 0)
 		document_set_integer(report, "lag_bytes",
 							 slot->head > reached ? (int64_t) (slot->head - reached) : 0);
+	if (slot->is_buffer && slot->captured)
+	{
+		json_t *capture = json_object();
+		bool is_level = slot->captured >= slot->head;
+
+		document_set_integer(capture, "lag_bytes",
+							 is_level ? 0 : (int64_t) (slot->head - slot->captured));
+		progress_set_lag(capture, is_level ? 0 : slot->time - slot->captured_at);
+		json_object_set_new(report, "capture", capture);
+	}
 	json_object_set_new(report, "has_slot", json_boolean(slot->exists && !slot->lost));
 	if (slot->exists && !slot->lost)
 		pause_report_add_wal(report, slot);
@@ -415,7 +443,7 @@ monitor_report(const void *ctx, Monitor *monitor)
 	if (reading.copy_table[0])
 		json_object_set_new(report, "copy",
 							progress_describe_copy(reading.copy_table, &reading.copy));
-	if (reading.has_state)
+	if (reading.has_state && !config_is_capture(monitor->pipeline->scope.config))
 		add_state(report, &reading);
 	add_counts(report, &reading);
 	return report;

@@ -8,6 +8,9 @@
 /* Each monitor's report, by the name of its target. */
 json_t *api_reports(const void *ctx, const View *view);
 
+/* The capture's, or else what a target's knows of its lag; NULL without a buffer. */
+json_t *api_capture_report(const void *ctx, const View *view, json_t *reports);
+
 Response api_health(const View *view, Request *request);
 Response api_live(const View *view, Request *request);
 Response api_overview(const View *view, Request *request);

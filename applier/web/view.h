@@ -7,6 +7,7 @@
 typedef struct View
 {
 	const Config *config;
+	Monitor *capture;	/* NULL unless one is being run */
 	Monitor **monitors; /* one for each target that is being run */
 	int count;
 	const char *strategies; /* the report of the command of that name */

@@ -21,7 +21,7 @@ from harness.servers import checked_database
 from harness.stream import Stream
 
 # These need Java and a broker; `make test-kafka` runs them.
-collect_ignore_glob = [] if "kafka" in engines.selected() else ["targets/test_kafka*.py"]
+collect_ignore_glob = [] if "kafka" in engines.selected() else ["*/test_kafka*.py"]
 # The same goes for Hive and `make test-hive`, and for MinIO and `make test-warehouses`.
 collect_ignore_glob += [] if "hive" in engines.selected() else ["targets/test_hive*.py"]
 collect_ignore_glob += [] if "redshift_s3" in engines.selected() else ["targets/test_s3.py"]
@@ -137,13 +137,15 @@ def target(make_target, engine):
 
 
 @pytest.fixture
-def make_pipeline(program, tmp_path, cleanup):
+def make_pipeline(program, tmp_path, cleanup, make_target):
     """make_pipeline(source, target or {name: target}, strategy="follow", tables=[...], ...)"""
     serial = itertools.count(1)
 
     def make(source, targets=None, strategy="follow", **config):
         folder = tmp_path / f"pipeline{next(serial)}"
         folder.mkdir()
+        if os.environ.get("BUFFER"):
+            config.setdefault("buffer", make_target("kafka").url)
         pipeline = cleanup.enter_context(Pipeline(program, folder, source, **config))
         # pytest shows what a failed test printed.
         cleanup.callback(lambda: print(*pipeline.processes[-10:], sep="\n"))

@@ -2,6 +2,9 @@
 
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
+#include <stdlib.h>
+
+#define STRETCH_ROUNDS 65536
 
 static Digest
 to_hex(const unsigned char *bytes)
@@ -32,4 +35,15 @@ digest_keyed(const char *key, const void *data, size_t length)
 
 	return to_hex(
 		memory_check(HMAC(EVP_sha256(), key, (int) strlen(key), data, length, bytes, NULL)));
+}
+
+Digest
+digest_stretched(const char *text, const char *salt)
+{
+	unsigned char bytes[SHA256_DIGEST_LENGTH];
+
+	if (!PKCS5_PBKDF2_HMAC(text, -1, (const unsigned char *) salt, (int) strlen(salt),
+						   STRETCH_ROUNDS, EVP_sha256(), sizeof(bytes), bytes))
+		abort();
+	return to_hex(bytes);
 }

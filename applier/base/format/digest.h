@@ -16,4 +16,7 @@ Digest digest_of(const void *data, size_t length);
 /* HMAC-SHA-256. */
 Digest digest_keyed(const char *key, const void *data, size_t length);
 
+/* PBKDF2, which makes each guess at the text slow. */
+Digest digest_stretched(const char *text, const char *salt);
+
 #endif

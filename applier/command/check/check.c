@@ -1,6 +1,8 @@
 /* Gathers the problems for "check". After one problem, it still checks all that it can. */
 #include "command/check/check.h"
 
+#include "engine/buffer/route.h"
+#include "engine/capture/capture.h"
 #include "engine/pipeline/hint.h"
 #include "engine/pipeline/location.h"
 #include "engine/state/continuity.h"
@@ -46,9 +48,10 @@ check_source(Checking *checking, Error *error)
 }
 
 static bool
-check_continuity(const Checking *checking, const SlotState *slot, Error *error)
+check_continuity(const Checking *checking, const State *state, bool has_slot, Error *error)
 {
-	const State *state = checking->dry_run->state;
+	Source *source = checking->source;
+	SlotState slot;
 	Target *target = state->target;
 	Activity activity;
 	CutoverState cutover;
@@ -64,9 +67,11 @@ check_continuity(const Checking *checking, const SlotState *slot, Error *error)
 					 hint_command(checking, checking->pipeline, "status"));
 
 	/* A running applier has checked this, and moves the slot on while we look. */
-	if (activity.claimed || slot == NULL)
+	if (activity.claimed || !has_slot)
 		return true;
-	if (!continuity_inspect(state, checking->source, slot, true, &found, error))
+	if (!route_choose(source, checking->pipeline, state, error) ||
+		!source->mode->setup.inspect_slot(source, &slot, error) ||
+		!continuity_inspect(state, source, &slot, true, &found, error))
 		return false;
 	if (found != BREAK_GIVEN_UP)
 		return continuity_require(checking->pipeline, found, error);
@@ -119,7 +124,7 @@ check_target(Checking *checking, Error *error)
 		passes(place_require_own(pipeline, checking->source, target, error), problems, error);
 
 	if (is_reached && passes(dry_run_attach(dry_run, target, error), problems, error))
-		passes(check_continuity(checking, has_slot ? &slot : NULL, error), problems, error);
+		passes(check_continuity(checking, dry_run->state, has_slot, error), problems, error);
 	if (checking->source)
 		passes(check_tables(checking, error), checking->at_source, error);
 	note_limit(checking, LIMIT_FINITE, "NaN, infinity or a year outside 1 to 9999");
@@ -169,6 +174,30 @@ check_by_trial(const Pipeline *pipeline, json_t *report, Error *error)
 				"send the trial's report to driftline's maintainers.",
 				is_changed ? "It would not hold what the source has." : "That would pause it.");
 	}
+}
+
+json_t *
+check_buffer(const void *ctx, const Pipeline *pipeline)
+{
+	SCOPED Checking *checking = NEW(NULL, Checking);
+	json_t *problems = checking->at_target = document_array(ctx);
+	Error error = {0};
+	Error repeated; /* the targets' checks list the source's problems */
+
+	checking->pipeline = pipeline;
+	checking->source = pipeline_open_source(checking, pipeline, &repeated);
+
+	Target *target = pipeline_open_target(checking, pipeline, &error);
+	const State *state = NULL;
+
+	if (passes(target && pipeline->driver->preflight(target, NULL, problems, &error), problems,
+			   &error) &&
+		problem_count(problems, SEVERITY_ERROR) == 0)
+		passes((state = state_fetch(checking, target, false, &error)) &&
+				   (state->head.exists || capture_require_free(pipeline, target, &error)) &&
+				   (!checking->source || check_continuity(checking, state, true, &error)),
+			   problems, &error);
+	return problems;
 }
 
 json_t *

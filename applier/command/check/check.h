@@ -10,6 +10,9 @@
  */
 json_t *check_run(const void *ctx, const Pipeline *pipeline, bool is_thorough);
 
+/* Returns the problems of the buffer, for the capture's pipeline. */
+json_t *check_buffer(const void *ctx, const Pipeline *pipeline);
+
 /* What check.c and tables.c share. */
 typedef struct Checking
 {

@@ -95,5 +95,6 @@ drop_run(const Pipeline *pipeline, Dropped *dropped, Error *error)
 
 	/* That ends the connection, whose locks would be in the way. */
 	talloc_free(ctx);
-	return ok && trial_remove_remains(pipeline, error);
+	return ok &&
+		   (config_is_capture(pipeline->scope.config) || trial_remove_remains(pipeline, error));
 }

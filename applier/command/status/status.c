@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "command/status/shapes.h"
+#include "engine/buffer/route.h"
 #include "engine/monitor/progress.h"
 #include "engine/pause/report.h"
 #include "engine/pipeline/retention.h"
@@ -203,16 +204,21 @@ add_source(const void *ctx, Reporting *reporting, Error *error)
 	json_t *report = reporting->report;
 	SlotState slot;
 
-	if (source == NULL || !mode->setup.inspect_slot(source, &slot, error))
+	if (source == NULL || !route_choose(source, reporting->pipeline, reporting->state, error) ||
+		!source->mode->setup.inspect_slot(source, &slot, error))
 		return false;
 	if (slot.exists && !slot.lost)
 		pause_report_add_wal(report, &slot);
+	if (slot.is_buffer)
+		document_set_text(report, "slot", reporting->pipeline->scope.config->capture->slot);
+	add_lag(report, head, &slot, mode->capabilities.polls);
 	retention_report(report, reporting->pipeline->scope.config, &slot);
 
 	/* A running applier has checked this, and moves the slot on while we look. */
 	if (!document_flag(report, "running") && !add_problem(ctx, reporting, source, &slot, error))
 		return false;
-	add_lag(report, head, &slot, mode->capabilities.polls);
+	if (config_is_capture(reporting->pipeline->scope.config))
+		return true;
 	return mode->snapshot.describe(source, NULL, add_unmatched, reporting, error) &&
 		   mode->setup.list_unsupported(source, json_object_get(report, "not_replicated"), error);
 }
@@ -298,6 +304,8 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 json_t *
 status_read(const void *ctx, const Pipeline *pipeline, StatusExtra extra, Error *error)
 {
+	static const char *const of_tables[] = {
+		"tables", "awaiting_copy", "not_replicated", "left_out", "copies", "pending", "held"};
 	void *connections = memory_context(ctx);
 	Reporting reporting = {
 		.pipeline = pipeline,
@@ -314,6 +322,8 @@ status_read(const void *ctx, const Pipeline *pipeline, StatusExtra extra, Error 
 		document_set_text(reporting.report, "source_error",
 						  text_format(connections, "%s%s%s", error->message,
 									  error->detail[0] ? ": " : "", error->detail));
+	for (size_t i = 0; config_is_capture(pipeline->scope.config) && i < LENGTH_OF(of_tables); i++)
+		json_object_del(reporting.report, of_tables[i]);
 	talloc_free(connections);
 	return ok ? reporting.report : NULL;
 }

@@ -87,6 +87,8 @@ note_record(Round *round, Record record, Error *error)
 
 	if (table)
 		table->has_changes = true;
+	if (table && mapping_row_is_withheld(table->mapping, &row))
+		table->obstacle = "it awaits a copy";
 
 	/* There is no telling whether the scan saw the table before this change or after it. */
 	if (table && round->is_overtaken && table->mapping->table->nkey == 0)
@@ -99,7 +101,7 @@ note_record(Round *round, Record record, Error *error)
 static bool
 read_between(Round *round, Stream *stream, Position from, Position until, Error *error)
 {
-	const ReadMode *mode = round->pipeline->mode;
+	const ReadMode *mode = round->source->mode;
 	Delivery delivery = {0};
 	bool in_transaction = false;
 
@@ -287,7 +289,7 @@ verify_round_compare(Round *round, Stream *stream, Error *error)
 
 	/* The first stream cannot stay unread during the scans, so later changes need a second. */
 	if (stream && pipeline->driver->capabilities->lacks_snapshots &&
-		!(later = pipeline->mode->stream.open(round->source, round, true, error)))
+		!(later = round->source->mode->stream.open(round->source, round, true, error)))
 		return false;
 	if (!list_tables(round, row_diff, error) ||
 		!(snapshot = pipeline->mode->snapshot.open(round->source, round, &position, error)) ||

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "command/verify/round.h"
+#include "engine/buffer/route.h"
 #include "engine/pipeline/hint.h"
 #include "engine/state/continuity.h"
 #include "engine/state/cutover.h"
@@ -44,12 +45,14 @@ run_round(Round *round, json_t *report, Activity *activity, Error *error)
 		!cutover_state_allows_run(&cutover, error) ||
 		!(round->source = pipeline_open_source(round, pipeline, error)) ||
 		!pipeline->mode->setup.check(round->source, error) ||
-		!pipeline->mode->setup.inspect_slot(round->source, &slot, error) ||
+		!(round->state = state_fetch(round, round->target, false, error)) ||
+		!route_choose(round->source, pipeline, round->state, error) ||
+		!round->source->mode->setup.inspect_slot(round->source, &slot, error) ||
 		!(round->state = state_fetch(round, round->target, false, error)) ||
 		!continuity_inspect(round->state, round->source, &slot, false, &found, error) ||
 		!continuity_require(pipeline, found, error) || !check_ready(round, error) ||
 		(pipeline->mode->stream.open &&
-		 !(stream = pipeline->mode->stream.open(round->source, round, true, error))) ||
+		 !(stream = round->source->mode->stream.open(round->source, round, true, error))) ||
 		!pipeline->driver->begin(round->target, true, error) ||
 		!(round->state = state_load(round, round->target, true, error)))
 		return false;

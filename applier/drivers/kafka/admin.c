@@ -1,11 +1,13 @@
 /* Finds, creates and describes topics. */
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "drivers/kafka/kafka.h"
 
 #define FIRST_CALL_MS 250
 
 static rd_kafka_resp_err_t
-ask_partitions(const Kafka *kafka, const char *topic, int timeout_ms, int *count)
+ask_layout(const Kafka *kafka, const char *topic, int timeout_ms, KafkaLayout *layout)
 {
 	rd_kafka_topic_t *handle = rd_kafka_topic_new(kafka->consumer, topic, NULL);
 	const struct rd_kafka_metadata *metadata;
@@ -19,25 +21,38 @@ ask_partitions(const Kafka *kafka, const char *topic, int timeout_ms, int *count
 	if (code)
 		return code;
 	code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
-	*count = code ? 0 : metadata->topics[0].partition_cnt;
+	*layout = (KafkaLayout){metadata->broker_cnt, code ? 0 : metadata->topics[0].partition_cnt};
+	for (int i = 0; i < layout->partitions; i++)
+		if (metadata->topics[0].partitions[i].id == 0)
+			layout->replicas = metadata->topics[0].partitions[i].replica_cnt;
 	rd_kafka_metadata_destroy(metadata);
 	return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
 }
 
 bool
-kafka_count_partitions(Kafka *kafka, const char *topic, int *count, Error *error)
+kafka_read_layout(Kafka *kafka, const char *topic, KafkaLayout *layout, Error *error)
 {
 	int64_t deadline = clock_ms() + KAFKA_PATIENCE_MS;
 	rd_kafka_resp_err_t code;
 
 	/* This is a session's first request, and a refused login shows only when the wait ends. */
-	for (int wait = FIRST_CALL_MS; (code = ask_partitions(kafka, topic, wait, count));
+	for (int wait = FIRST_CALL_MS; (code = ask_layout(kafka, topic, wait, layout));
 		 wait = wait * 2 < KAFKA_CALL_MS ? wait * 2 : KAFKA_CALL_MS)
 		if (!kafka_retry(kafka, code, deadline, error))
 			return !kafka->is_unreachable &&
 				   error_wrap(error, "could not look up topic \"%s\"", topic);
 	kafka->is_unreachable = false;
 	return true;
+}
+
+bool
+kafka_count_partitions(Kafka *kafka, const char *topic, int *count, Error *error)
+{
+	KafkaLayout layout = {0};
+	bool ok = kafka_read_layout(kafka, topic, &layout, error);
+
+	*count = layout.partitions;
+	return ok;
 }
 
 /* Waits for the reply to an administrative request, and destroys its queue. */
@@ -142,6 +157,14 @@ kafka_read_settings(Kafka *kafka, const char *topic, json_t *all, json_t *own, E
 	rd_kafka_event_destroy(reply);
 	return !code || kafka_fail(kafka, code, NULL, error) ||
 		   error_wrap(error, "could not read the settings of topic \"%s\"", topic);
+}
+
+int64_t
+kafka_setting_number(const json_t *settings, const char *name)
+{
+	const char *text = document_text(settings, name);
+
+	return text ? strtoll(text, NULL, 10) : -1;
 }
 
 bool

@@ -41,6 +41,20 @@ static const Setting for_producer[] = {
 	{NULL},
 };
 
+/* Before librdkafka 2.2, a full queue stops the fetching for a second, which this one outlasts. */
+static const Setting for_follower[] = {
+	{"enable.partition.eof", "false"},
+	{"fetch.wait.max.ms", "500"},
+	{"queued.max.messages.kbytes", "32768"},
+	{"fetch.error.backoff.ms", "50"},
+	{NULL},
+};
+static const Setting for_buffer[] = {
+	{"compression.type", "none"},
+	{"linger.ms", "0"},
+	{NULL},
+};
+
 static ErrorKind
 classify(rd_kafka_resp_err_t code)
 {
@@ -174,8 +188,8 @@ set_all(rd_kafka_conf_t *conf, const Setting *settings)
 		set(conf, settings->name, settings->value);
 }
 
-rd_kafka_t *
-kafka_client_new(Kafka *kafka, rd_kafka_type_t type, Error *error)
+static rd_kafka_t *
+make_client(Kafka *kafka, rd_kafka_type_t type, const Setting *more, Error *error)
 {
 	const KafkaUrl *url = &kafka->url;
 	rd_kafka_conf_t *conf = rd_kafka_conf_new();
@@ -183,6 +197,8 @@ kafka_client_new(Kafka *kafka, rd_kafka_type_t type, Error *error)
 
 	set_all(conf, for_both);
 	set_all(conf, type == RD_KAFKA_PRODUCER ? for_producer : for_consumer);
+	if (more)
+		set_all(conf, more);
 	for (int i = 0; i < url->names.count; i++)
 		set(conf, url->names.items[i], url->values.items[i]);
 	set(conf, "bootstrap.servers", text_list_join(kafka, &url->brokers, ","));
@@ -203,4 +219,16 @@ kafka_client_new(Kafka *kafka, rd_kafka_type_t type, Error *error)
 		error_format(error, ERROR_USAGE, "could not set up a Kafka client: %s", reason);
 	}
 	return client;
+}
+
+rd_kafka_t *
+kafka_client_new(Kafka *kafka, rd_kafka_type_t type, Error *error)
+{
+	return make_client(kafka, type, kafka->is_buffer ? for_buffer : NULL, error);
+}
+
+rd_kafka_t *
+kafka_client_new_follower(Kafka *kafka, Error *error)
+{
+	return make_client(kafka, RD_KAFKA_CONSUMER, for_follower, error);
 }

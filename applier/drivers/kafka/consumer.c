@@ -3,32 +3,52 @@
 #include "drivers/kafka/kafka.h"
 
 /* The library's own call for this does not keep to its time limit. */
-rd_kafka_resp_err_t
-kafka_ask_end(rd_kafka_t *client, const char *topic, int partition, int64_t *end)
+static rd_kafka_resp_err_t
+ask_offset(rd_kafka_t *client, const char *topic, int partition, int64_t which, int64_t *offset)
 {
 	rd_kafka_topic_partition_list_t *list = rd_kafka_topic_partition_list_new(1);
 
-	rd_kafka_topic_partition_list_add(list, topic, partition)->offset = RD_KAFKA_OFFSET_END;
+	rd_kafka_topic_partition_list_add(list, topic, partition)->offset = which;
 
 	rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client, list, KAFKA_CALL_MS);
 
 	code = code ? code : list->elems[0].err;
-	*end = list->elems[0].offset;
+	*offset = list->elems[0].offset;
 	rd_kafka_topic_partition_list_destroy(list);
-	return code || *end >= 0 ? code : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+	return code || *offset >= 0 ? code : RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+}
+
+rd_kafka_resp_err_t
+kafka_ask_end(rd_kafka_t *client, const char *topic, int partition, int64_t *end)
+{
+	return ask_offset(client, topic, partition, RD_KAFKA_OFFSET_END, end);
+}
+
+static bool
+find_offset(Kafka *kafka, const char *topic, int partition, int64_t which, int64_t *offset,
+			Error *error)
+{
+	int64_t deadline = clock_ms() + KAFKA_PATIENCE_MS;
+	rd_kafka_resp_err_t code;
+
+	while ((code = ask_offset(kafka->consumer, topic, partition, which, offset)))
+		if (!kafka_retry(kafka, code, deadline, error))
+			return error_wrap(error, "could not find the %s of topic \"%s\"",
+							  which == RD_KAFKA_OFFSET_END ? "end" : "start", topic);
+	kafka->is_unreachable = false;
+	return true;
 }
 
 bool
 kafka_stable_end(Kafka *kafka, const char *topic, int partition, int64_t *end, Error *error)
 {
-	int64_t deadline = clock_ms() + KAFKA_PATIENCE_MS;
-	rd_kafka_resp_err_t code;
+	return find_offset(kafka, topic, partition, RD_KAFKA_OFFSET_END, end, error);
+}
 
-	while ((code = kafka_ask_end(kafka->consumer, topic, partition, end)))
-		if (!kafka_retry(kafka, code, deadline, error))
-			return error_wrap(error, "could not find the end of topic \"%s\"", topic);
-	kafka->is_unreachable = false;
-	return true;
+bool
+kafka_first_offset(Kafka *kafka, const char *topic, int partition, int64_t *first, Error *error)
+{
+	return find_offset(kafka, topic, partition, RD_KAFKA_OFFSET_BEGINNING, first, error);
 }
 
 /* Markers and aborted records take offsets too, so the last step may be the partition's end. */

@@ -15,7 +15,7 @@ static const Capabilities capabilities = {
 	.parse_type = type_parse,
 };
 
-static const char *
+const char *
 kafka_identify(const void *ctx, const char *text, Error *error)
 {
 	KafkaUrl url;
@@ -63,10 +63,17 @@ kafka_open(const void *ctx, const char *url, const char *pipeline, Error *error)
 	return NULL;
 }
 
-/*
- * Kafka's own way to have one writer lets the newest win, so the lock comes first. Fencing then
- * settles what a dead applier left open, and shuts out one that has lost the lock unawares.
- */
+/* Once this record can be read, so can all that earlier appliers committed. */
+bool
+kafka_fence(Kafka *kafka, Error *error)
+{
+	return kafka_producer_start(kafka, true, error) &&
+		   kafka_write_state(&kafka->target, "claim",
+							 text_format(kafka, "{\"time\":%" PRId64 "}", clock_now()), error) &&
+		   kafka_state_commit(kafka, error);
+}
+
+/* Kafka's own way to have one writer lets the newest win, so the lock comes first. */
 static bool
 kafka_claim(Target *target, bool *claimed, Error *error)
 {
@@ -76,18 +83,11 @@ kafka_claim(Target *target, bool *claimed, Error *error)
 		return false;
 	if (!*claimed)
 		return true;
-	if (!kafka_state_create(kafka, error))
-		return false;
-
-	/* Once this record can be read, so can all that earlier appliers committed. */
-	return !target->is_applier ||
-		   (kafka_producer_start(kafka, true, error) &&
-			kafka_write_state(target, "claim",
-							  text_format(kafka, "{\"time\":%" PRId64 "}", clock_now()), error) &&
-			kafka_state_commit(kafka, error) && kafka_audit(kafka, true, error));
+	return kafka_state_create(kafka, error) &&
+		   (!target->is_applier || (kafka_fence(kafka, error) && kafka_audit(kafka, true, error)));
 }
 
-static bool
+bool
 kafka_begin(Target *target, bool read_only, Error *error)
 {
 	Kafka *kafka = (Kafka *) target;
@@ -97,7 +97,7 @@ kafka_begin(Target *target, bool read_only, Error *error)
 	return kafka->audit_at == 0 || clock_ms() < kafka->audit_at || kafka_audit(kafka, false, error);
 }
 
-static bool
+bool
 kafka_commit(Target *target, Error *error)
 {
 	return kafka_state_commit((Kafka *) target, error);

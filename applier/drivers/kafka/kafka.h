@@ -59,6 +59,7 @@ typedef struct Kafka
 	json_t *topics_met;	  /* by the producer */
 	rd_kafka_t *producer; /* NULL until there is something to write */
 	bool is_transactional;
+	bool is_buffer; /* whose records come compressed */
 
 	/* From the library's callbacks. */
 	Error trouble; /* the last complaint about a connection */
@@ -108,11 +109,33 @@ typedef struct KafkaTopic
 	const char *source_table;
 } KafkaTopic;
 
+typedef struct KafkaLayout
+{
+	int brokers;	/* that are up */
+	int partitions; /* 0 if the topic does not exist */
+	int replicas;	/* of its first partition */
+} KafkaLayout;
+
+/* kafka.c: what a target and a buffer share. */
+const char *kafka_identify(const void *ctx, const char *text, Error *error);
+bool kafka_begin(Target *target, bool read_only, Error *error);
+bool kafka_commit(Target *target, Error *error);
+
+/* Settles what a dead applier left open, and shuts out one that has lost the lock unawares. */
+MUST_CHECK bool kafka_fence(Kafka *kafka, Error *error);
+
+/* durability.c. The first creates a buffer's topics, and fails on what the second would list. */
+MUST_CHECK bool kafka_durability_prepare(Kafka *kafka, Error *error);
+MUST_CHECK bool kafka_durability_check(Kafka *kafka, json_t *problems, Error *error);
+
 /* url.c. No error quotes a value from the URL's query. */
 MUST_CHECK bool kafka_url_parse(const void *ctx, const char *text, KafkaUrl *url, Error *error);
 
 /* client.c */
 rd_kafka_t *kafka_client_new(Kafka *kafka, rd_kafka_type_t type, Error *error);
+
+/* A consumer that follows one partition for long. */
+rd_kafka_t *kafka_client_new_follower(Kafka *kafka, Error *error);
 bool kafka_fail(const Kafka *kafka, rd_kafka_resp_err_t code, const char *reason, Error *error);
 
 /* After a failed call: waits a moment and returns true, if it is worth making again. */
@@ -127,6 +150,8 @@ MUST_CHECK bool kafka_producer_abort(Kafka *kafka, Error *error);
 
 /* admin.c. A topic that does not exist has no partitions. */
 MUST_CHECK bool kafka_count_partitions(Kafka *kafka, const char *topic, int *count, Error *error);
+MUST_CHECK bool kafka_read_layout(Kafka *kafka, const char *topic, KafkaLayout *layout,
+								  Error *error);
 
 /* Creates the topic unless it exists. Settings are names and values in turn, and end with NULL. */
 MUST_CHECK bool kafka_ensure_topic(Kafka *kafka, const char *topic, int partitions,
@@ -136,6 +161,7 @@ MUST_CHECK bool kafka_ensure_topic(Kafka *kafka, const char *topic, int partitio
  */
 MUST_CHECK bool kafka_read_settings(Kafka *kafka, const char *topic, json_t *all, json_t *own,
 									Error *error);
+int64_t kafka_setting_number(const json_t *settings, const char *name);
 
 /* Replaces those that it does not inherit. */
 MUST_CHECK bool kafka_write_settings(Kafka *kafka, const char *topic, json_t *own, Error *error);
@@ -172,6 +198,8 @@ rd_kafka_resp_err_t kafka_ask_end(rd_kafka_t *client, const char *topic, int par
 /* The end is where the first open transaction starts, if there is one. */
 MUST_CHECK bool kafka_stable_end(Kafka *kafka, const char *topic, int partition, int64_t *end,
 								 Error *error);
+MUST_CHECK bool kafka_first_offset(Kafka *kafka, const char *topic, int partition, int64_t *first,
+								   Error *error);
 
 /* Visits committed records from *offset, which it advances, to end or until visit returns false. */
 typedef bool (*KafkaVisitor)(void *argument, const rd_kafka_message_t *message);

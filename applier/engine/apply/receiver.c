@@ -50,14 +50,14 @@ checkpoint(Session *session, Error *error)
 	if (session->receiver == NULL)
 		return true;
 	session->receiver->next_checkpoint = clock_ms() + CHECKPOINT_MS;
-	return session->pipeline->mode->stream.confirm(session->receiver->stream, head->position, true,
-												   error);
+	return session->source->mode->stream.confirm(session->receiver->stream, head->position, true,
+												 error);
 }
 
 static bool
 open_receiver(Session *session, Error *error)
 {
-	const ReadMode *mode = session->pipeline->mode;
+	const ReadMode *mode = session->source->mode;
 	Receiver *receiver = session->receiver = NEW(session, Receiver);
 	Position from = session->state->head.position;
 
@@ -166,8 +166,8 @@ fill(Session *session, Position limit, int wait_ms, bool *reply_wanted, Error *e
 
 	do
 	{
-		if (!session->pipeline->mode->stream.read(receiver->stream, read_timeout(receiver, wait_ms),
-												  &delivery, error) ||
+		if (!session->source->mode->stream.read(receiver->stream, read_timeout(receiver, wait_ms),
+												&delivery, error) ||
 			!take(receiver, &delivery, limit, &at_limit, error))
 			return false;
 		*reply_wanted |= delivery.reply_wanted;
@@ -200,8 +200,8 @@ confirm(Session *session, Position limit, Position confirmed, bool is_idle, Erro
 			   (limit || session->awaited || session->wants_position || session->until_caught_up);
 
 	return (session->durable == confirmed && !ask) ||
-		   session->pipeline->mode->stream.confirm(session->receiver->stream, session->durable,
-												   ask || limit || session->until_caught_up, error);
+		   session->source->mode->stream.confirm(session->receiver->stream, session->durable,
+												 ask || limit || session->until_caught_up, error);
 }
 
 /* When the next group may be read, so that it is not too small for the target; or 0. */
@@ -280,6 +280,6 @@ receiver_close(Session *session, Error *error)
 	bool ok = checkpoint(session, error);
 
 	TALLOC_FREE(session->receiver);
-	return ok && (!was_open || session->pipeline->mode->stream.advance_slot(
+	return ok && (!was_open || session->source->mode->stream.advance_slot(
 								   session->source, session->state->head.position, error));
 }

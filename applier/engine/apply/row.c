@@ -111,9 +111,24 @@ choose_use(Pass *pass, Mapping *mapping, Row *row)
 		row->use = use_before_copy(pass, mapping, row);
 }
 
+/* Every target hid the column when the row was captured, and this one no longer does. */
+static void
+make_up_for_withheld(Pass *pass, Mapping *mapping)
+{
+	bool was_due = mapping_needs_copy(mapping) && mapping->copy != COPY_THROTTLED;
+
+	planner_want_copy(pass->planner, mapping, true);
+	mapping->copy = was_due ? mapping->copy : COPY_THROTTLED;
+}
+
 bool
 row_apply(Pass *pass, Mapping *mapping, Row *row, int64_t number, Error *error)
 {
+	if (row->hidden && mapping_row_is_withheld(mapping, row))
+	{
+		make_up_for_withheld(pass, mapping);
+		return true;
+	}
 	if (row->type != RECORD_INSERT && !table_writer_identifies(mapping, row))
 		return rule_on_keyless(pass, mapping, error);
 	if (pass->planning)

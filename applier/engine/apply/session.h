@@ -63,6 +63,19 @@ typedef struct Session
 	Side *side;
 	bool upkeep_due;	 /* the target's tables have changed */
 	bool wants_position; /* the upkeep waits for the stream */
+
+	struct Capture *capture; /* for the capture's own session, once it has begun */
+	struct Ledger *ledger;	 /* for a target's, if the file has a buffer */
+	Position moves_at;		 /* if not 0, where the target moves to the buffer, or from it */
+	bool has_moved;			 /* so that another session has to follow */
 } Session;
+
+/* Whether it has to find schema changes in the catalog, which a capture does for its targets. */
+static inline bool
+session_compares(const Session *session)
+{
+	return session->source && session->source->mode->snapshot.compare &&
+		   !session->source->is_buffered;
+}
 
 #endif

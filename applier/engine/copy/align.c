@@ -89,7 +89,10 @@ align_matches(Session *session, const Mapping *mapping, const Description *descr
 
 	bool remains = described && json_equal(change, json_object_get(session->diffed, id.text));
 
+	/* A capture will come to tell of any change, and the chunk has to wait for that. */
+	remains &=
+		session_compares(session) || json_array_size(json_object_get(change, "changes")) == 0;
 	json_object_set_new(session->diffed, id.text, change);
-	session->catalog_diff_due |= !remains;
+	session->catalog_diff_due |= !remains && session_compares(session);
 	return remains;
 }

@@ -35,7 +35,7 @@ wal_limit_check(State *state, const Pipeline *pipeline, Source *source, Pressure
 	SlotState slot;
 
 	*pressure = PRESSURE_NONE;
-	if (source == NULL || pipeline->mode->capabilities.polls)
+	if (source == NULL || pipeline->mode->capabilities.polls || source->is_buffered)
 		return true;
 	if (!pipeline->mode->setup.inspect_slot(source, &slot, error))
 		return false;

@@ -119,10 +119,11 @@ const char *
 stats_phase_name(Phase phase)
 {
 	static const char *const names[ALL_PHASES] = {
-		[PHASE_STARTING] = "starting",	 [PHASE_COPYING] = "copying",
-		[PHASE_STREAMING] = "streaming", [PHASE_WAITING] = "waiting",
-		[PHASE_PAUSED] = "paused",		 [PHASE_RETRYING] = "retrying",
-		[PHASE_FAILED] = "failed",		 [PHASE_UNREACHABLE] = "unreachable",
+		[PHASE_STARTING] = "starting",		 [PHASE_STANDBY] = "standby",
+		[PHASE_COPYING] = "copying",		 [PHASE_STREAMING] = "streaming",
+		[PHASE_WAITING] = "waiting",		 [PHASE_PAUSED] = "paused",
+		[PHASE_RETRYING] = "retrying",		 [PHASE_FAILED] = "failed",
+		[PHASE_UNREACHABLE] = "unreachable",
 	};
 
 	return names[phase];

@@ -7,6 +7,7 @@
 typedef enum Phase
 {
 	PHASE_STARTING,
+	PHASE_STANDBY, /* another process has the target, and this one takes over when that ends */
 	PHASE_COPYING,
 	PHASE_STREAMING,
 
@@ -42,6 +43,7 @@ typedef struct Reading
 
 	bool has_state; /* until then, the rest is not known */
 	Position reached;
+	int64_t epoch;
 	int64_t complete_at;
 	int64_t tables;
 	int64_t awaiting_copy;

@@ -278,6 +278,9 @@ pause_report_show_values(json_t *report, const State *state)
 void
 pause_report_add_wal(json_t *report, const SlotState *slot)
 {
+	if (slot->is_buffer)
+		return;
+
 	json_t *wal = json_object();
 
 	document_set_integer(wal, "retained_bytes", slot->retained);

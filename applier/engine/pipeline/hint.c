@@ -5,9 +5,13 @@
 char *
 hint_command(const void *ctx, const Pipeline *pipeline, const char *command)
 {
-	return text_format(ctx, "driftline %s -c %s --target %s", command,
-					   text_shell_word(ctx, pipeline->scope.config->path),
-					   text_shell_word(ctx, pipeline->scope.target->name));
+	char *all = text_format(ctx, "driftline %s -c %s", command,
+							text_shell_word(ctx, pipeline->scope.config->path));
+
+	return config_is_capture(pipeline->scope.config)
+			   ? all
+			   : text_format(ctx, "%s --target %s", all,
+							 text_shell_word(ctx, pipeline->scope.target->name));
 }
 
 bool

@@ -6,6 +6,7 @@
 #include "engine/pipeline/source_lock.h"
 
 #define HOOK_TIMEOUT_MS 60000
+#define SYSTEM_DIGITS 20
 
 /* A killed applier's connection lingers for a moment. */
 #define CLAIM_WAIT_MS 6000
@@ -16,6 +17,15 @@ mark_no_connection(Error *error)
 	snprintf(error->code, sizeof(error->code), PQ_NOT_CONNECTED);
 }
 
+Digest
+pipeline_root_key(const Pipeline *pipeline, Source *source)
+{
+	if (!source->root_key.hex[0])
+		source->root_key =
+			digest_stretched(source->identity.system, pipeline->scope.config->capture->slot);
+	return source->root_key;
+}
+
 Source *
 pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error)
 {
@@ -24,6 +34,14 @@ pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error)
 
 	if (opened == NULL)
 		mark_no_connection(error);
+	else if (config_is_capture(pipeline->scope.config))
+	{
+		/* Its state is in the buffer, and must not give the key away. */
+		Digest name =
+			digest_keyed(pipeline_root_key(pipeline, opened).hex, "source", strlen("source"));
+
+		opened->identity.system = text_slice(opened, name.hex, SYSTEM_DIGITS);
+	}
 	return opened;
 }
 
@@ -55,7 +73,10 @@ pipeline_claim_target(Target *target, ErrorKind if_taken, Error *error)
 			return true;
 		if (clock_ms() > deadline)
 		{
-			error_format(error, if_taken, "another applier is running on this target");
+			error_format(error, if_taken, "%s",
+						 target->driver->capabilities->is_buffer
+							 ? "a capture is running"
+							 : "another applier is running on this target");
 			return error_hint(error, "Stop the other \"driftline run\" first.");
 		}
 		if (!clock_sleep(CLOCK_TICK_MS, error))

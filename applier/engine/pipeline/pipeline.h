@@ -6,7 +6,7 @@
 
 #include "source/source.h"
 #include "strategy/rules/offer.h"
-#include "target/target.h"
+#include "target/broker.h"
 
 /* Where a worker stands with its failures. It makes the first two moves, and its owner the last. */
 typedef enum AttemptState
@@ -23,8 +23,13 @@ typedef struct Pipeline
 	Scope scope;
 	const ReadMode *mode;
 	const Driver *driver;
+	const Broker *broker;	 /* NULL in a build that has none */
 	struct Stats *stats;	 /* where the worker shows what it is doing; NULL if nobody watches */
 	struct Limiter *limiter; /* which may give up the slot; NULL outside "run" */
+
+	/* A capture that runs beside another command, in case none is running. It starts no pipeline.
+	 */
+	bool is_companion;
 
 	/* Without it, a failure is neither logged nor retried. */
 	_Atomic AttemptState *attempt;
@@ -54,6 +59,9 @@ typedef enum Outcome
 /* When these fail the error has the code PQ_NOT_CONNECTED, whatever the driver calls it. */
 Source *pipeline_open_source(const void *ctx, const Pipeline *pipeline, Error *error);
 Target *pipeline_open_target(const void *ctx, const Pipeline *pipeline, Error *error);
+
+/* What the buffer's keys are derived from. The source keeps it, since making it takes a moment. */
+Digest pipeline_root_key(const Pipeline *pipeline, Source *source);
 
 /* Waits a little for the claim. If another still has it, the error is of that kind. */
 MUST_CHECK bool pipeline_claim_target(Target *target, ErrorKind if_taken, Error *error);

@@ -14,7 +14,10 @@
  */
 int64_t retention_limit(const Config *config, const SlotState *slot);
 
-/* Adds "max_retained_bytes" and "slot_given_up" to a target's report, where they apply. */
+/*
+ * Adds "max_retained_bytes" and "slot_given_up" to a target's report, where they apply. For a
+ * buffer it adds "retention_seconds", if the report has the lag.
+ */
 void retention_report(json_t *report, const Config *config, const SlotState *slot);
 
 /* The same for a target that cannot be reached. It asks the source, and ignores errors. */

@@ -18,14 +18,10 @@ static bool
 collect(void *argument, const Description *table, Error *error)
 {
 	CatalogDiff *diff = argument;
-	const char *leaf;
-	json_t *facts;
 
 	(void) error;
 	*APPEND(diff, diff->tables, diff->count) = description_copy(diff, table);
-	json_object_foreach(json_object_get(table->notes, "leaves"), leaf, facts)
-		document_set_integer(diff->listed, leaf, table->oid);
-	document_set_flag(diff->listed, text_of_number(table->oid).text, true);
+	description_list(table, diff->listed);
 	return true;
 }
 
@@ -83,12 +79,7 @@ plan_difference(CatalogDiff *diff, const Description *old, const Description *ne
 	Mapping *mapping = catalog_find(diff->pass->state->catalog, record.oid);
 	bool is_active = mapping && is_followed(mapping);
 
-	/*
-	 * These need a copy: rows whose deletes were missed could break a new key, and labels may have
-	 * been swapped.
-	 */
-	if (is_active && (record_find_change(&record, "change_key", 0) ||
-					  record_find_change(&record, "alter_type", 0)))
+	if (is_active && record_doubts_rows(&record))
 		planner_want_copy(diff->pass->planner, mapping, true);
 	else if (is_active && document_flag(document, "refiled"))
 		read_again(diff->pass, mapping);
@@ -171,8 +162,7 @@ Outcome
 catalog_diff_run(Session *session, Snapshot *snapshot, Error *error)
 {
 	session->catalog_diff_due = false;
-	if (session->pipeline->mode->snapshot.compare == NULL ||
-		session->state->head.scan >= SCAN_FIRST)
+	if (!session_compares(session) || session->state->head.scan >= SCAN_FIRST)
 		return OUTCOME_DONE;
 
 	CatalogDiff *diff = compare(session, snapshot, error);
@@ -193,7 +183,7 @@ catalog_diff_look_ahead(Session *session, Error *error)
 {
 	const ReadMode *mode = session->pipeline->mode;
 
-	if (mode->snapshot.compare == NULL || mode->capabilities.polls || session->catalog_diff_due ||
+	if (!session_compares(session) || mode->capabilities.polls || session->catalog_diff_due ||
 		session->state->pause)
 		return true;
 

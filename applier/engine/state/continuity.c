@@ -26,6 +26,9 @@ static const char *const problems[] = {
 	[BREAK_SOURCE_OLDER] =
 		("the source is older than the target, as after a failover or a restore from a "
 		 "backup or a disk snapshot"),
+	[BREAK_OTHER_BUFFER] = "the buffer is not the one that fed it, or its capture has begun anew",
+	[BREAK_OVERTAKEN] = ("the buffer no longer has the changes that it needs, as when the topic's "
+						 "retention has overtaken it"),
 	[BREAK_GIVEN_UP] = "its replication slot was given up at max_retained_wal",
 };
 
@@ -40,7 +43,8 @@ continuity_upgraded(const Head *head, const SourceIdentity *identity, const Slot
 {
 	return head->exists && identity->major_version > head->major_version &&
 		   head->database == identity->database && slot->exists && !slot->foreign && !slot->lost &&
-		   slot->confirmed >= head->position;
+		   (slot->is_buffer ? slot->confirmed <= head->position
+							: slot->confirmed >= head->position);
 }
 
 static Break
@@ -66,10 +70,12 @@ find_break(const Head *head, const Source *source, const SlotState *slot)
 	if (head->creating_slot || source->mode->capabilities.polls)
 		return BREAK_NONE;
 	if (!slot->exists && !slot->given_up)
-		return BREAK_NO_SLOT;
+		return slot->is_buffer ? BREAK_OTHER_BUFFER : BREAK_NO_SLOT;
 	if (slot->lost)
 		return slot->unwatched ? BREAK_UNWATCHED : BREAK_NO_WAL;
-	return slot->confirmed > head->position ? BREAK_TARGET_OLDER : BREAK_NONE;
+	if (slot->confirmed <= head->position)
+		return BREAK_NONE;
+	return slot->is_buffer ? BREAK_OVERTAKEN : BREAK_TARGET_OLDER;
 }
 
 /* A source that has lost WAL soon writes other WAL in its place, so its position proves little. */
@@ -180,7 +186,8 @@ continuity_replay(const State *state, Source *source, const SlotState *slot, Bre
 				  Error *error)
 {
 	const Head *head = &state->head;
-	Replay replay = {head, slot, .has_last = head->commit_position < slot->confirmed};
+	Replay replay = {head, slot,
+					 .has_last = head->commit_position < slot->confirmed || !head->commit_time};
 
 	if (!source->mode->stream.list_commits || !head->written_by || head->creating_slot ||
 		slot->confirmed >= head->position)
@@ -217,9 +224,14 @@ continuity_require(const Pipeline *pipeline, Break found, Error *error)
 		talloc_free(ctx);
 		return false;
 	}
-	error_format(error, ERROR_FAILED, "cannot go on replicating to this target: %s",
-				 problems[found]);
-	error_format_part(error->detail, sizeof(error->detail), "The slot's name is \"%s\".", name);
+	if (config_is_capture(pipeline->scope.config))
+		error_format(error, ERROR_FAILED, "cannot go on capturing: %s",
+					 text_replace(ctx, problems[found], "the target", "the buffer"));
+	else
+		error_format(error, ERROR_FAILED, "cannot go on replicating to this target: %s",
+					 problems[found]);
+	if (found != BREAK_OTHER_BUFFER && found != BREAK_OVERTAKEN)
+		error_format_part(error->detail, sizeof(error->detail), "The slot's name is \"%s\".", name);
 	if (found == BREAK_GIVEN_UP)
 		error_format_part(error->hint, sizeof(error->hint),
 						  "\"%s\" copies every table again by itself.",

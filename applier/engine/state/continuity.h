@@ -25,6 +25,8 @@ typedef enum Break
 	BREAK_NO_WAL,
 	BREAK_TARGET_OLDER,
 	BREAK_SOURCE_OLDER,
+	BREAK_OTHER_BUFFER,
+	BREAK_OVERTAKEN,
 	BREAK_GIVEN_UP, /* at max_retained_wal; the one that the applier mends by itself */
 } Break;
 

@@ -93,6 +93,8 @@ load_head(Head *head, const json_t *saved, Error *error)
 		.written_by = document_integer(saved, "written_by"),
 		.complete_at = document_integer(saved, "complete_at"),
 		.xid_horizon = document_integer(saved, "xid_horizon"),
+		.epoch = document_integer(saved, "epoch"),
+		.given_up_epoch = document_integer(saved, "given_up_epoch"),
 		.database = document_integer(source, "database"),
 		.major_version = document_integer(source, "major_version"),
 		.copies = document_integer(saved, "copies"),
@@ -129,6 +131,10 @@ save_head(const void *ctx, const Head *head)
 	document_set_integer(saved, "complete_at", head->complete_at);
 	if (head->xid_horizon)
 		document_set_integer(saved, "xid_horizon", head->xid_horizon);
+	if (head->epoch)
+		document_set_integer(saved, "epoch", head->epoch);
+	if (head->given_up_epoch)
+		document_set_integer(saved, "given_up_epoch", head->given_up_epoch);
 	document_set_text(saved, "read_mode", head->read_mode[0] ? head->read_mode : NULL);
 	document_set_flag(saved, "creating_slot", head->creating_slot);
 	document_set_text(saved, "scan", scan_names[head->scan]);

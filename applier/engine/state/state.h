@@ -41,11 +41,13 @@ typedef struct Head
 	bool creating_slot; /* any slot of our name is left from an unfinished attempt */
 	Scan scan;
 	Position position;		  /* every transaction that committed before it is in the target */
-	int64_t commit_time;	  /* of the last transaction that was applied */
+	int64_t commit_time;	  /* of the last transaction that was applied; 0 if no slot has it */
 	Position commit_position; /* of the same; 0 if none has been applied */
 	int64_t written_by;	 /* the source had reached the position by this time, on its own clock */
 	int64_t complete_at; /* the target lacked no transaction at this time, on the source's clock */
 	int64_t xid_horizon; /* older transactions ran while the event triggers were intact */
+	int64_t epoch;		 /* of the capture's slot, if the position is one in a buffer; else 0 */
+	int64_t given_up_epoch; /* a capture's last one, if that slot was given up */
 	char system[24];
 	int64_t database;
 	int64_t major_version;

@@ -6,6 +6,8 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/work.h"
+#include "engine/buffer/route.h"
+#include "engine/capture/capture.h"
 #include "engine/hold/gap.h"
 #include "engine/monitor/stats.h"
 #include "engine/pipeline/location.h"
@@ -15,21 +17,62 @@
 #include "engine/trial/trial.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/limiter.h"
+#include "engine/worker/move.h"
 #include "strategy/rules/selection.h"
 
 /* Preparing the source again may take at most a hundredth of the worker's time. */
 #define ATTACH_MS 1000
 #define ATTACH_FACTOR 100
 
+#define STANDBY_MS 500
+
 /* {"from"}: where the stream broke off, kept until the new slot shows where it goes on. */
 #define KEY_GAP "gap"
+
+static void
+show_phase(Stats *stats, Phase phase)
+{
+	if (stats == NULL)
+		return;
+	stats_open(stats)->phase = phase;
+	stats_close(stats);
+}
+
+/* The standby has not failed, however its earlier attempts ended. */
+static bool
+stand_by(Worker *worker, Error *error)
+{
+	const Pipeline *pipeline = worker->pipeline;
+	Target *target = worker->session->target;
+	bool claimed = false;
+
+	for (bool is_first = true; target->driver->claim(target, &claimed, error); is_first = false)
+	{
+		if (claimed && !is_first)
+			log_info("taking over");
+		if (claimed)
+			break;
+		if (is_first && !pipeline->is_companion)
+			log_info("another process has this %s; waiting as its standby",
+					 config_is_capture(pipeline->scope.config) ? "capture" : "target");
+		limiter_note_recovery(pipeline->limiter);
+		TALLOC_FREE(worker->failure);
+		show_phase(pipeline->stats, PHASE_STANDBY);
+		if (!clock_sleep(STANDBY_MS, error))
+			return false;
+	}
+	return claimed;
+}
 
 static bool
 claim(Worker *worker, Error *error)
 {
 	/* After a cut connection, the holder may be our own, until the target notices. */
-	if (!pipeline_claim_target(worker->session->target,
-							   worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED, error))
+	ErrorKind if_taken = worker->has_claimed ? ERROR_TRANSIENT : ERROR_FAILED;
+
+	if (worker->pipeline->scope.config->has_buffer && !worker->until_caught_up
+			? !stand_by(worker, error)
+			: !pipeline_claim_target(worker->session->target, if_taken, error))
 		return false;
 	worker->has_claimed = true;
 	return limiter_note_claim(worker->pipeline->limiter, worker->session->source, error);
@@ -140,6 +183,7 @@ start_afresh(Pass *pass, void *found, Error *error)
 	state->head.scan =
 		state->head.exists && state->head.scan != SCAN_FIRST ? SCAN_RECOVERY : SCAN_FIRST;
 	state->head.exists = state->head.creating_slot = true;
+	state->head.given_up_epoch = was_given_up ? state->head.epoch : 0;
 	state->head.position = state->head.commit_position = 0;
 	state->head.commit_time = state->head.written_by = 0;
 	adopt_source(&state->head, identity);
@@ -151,10 +195,22 @@ start_afresh(Pass *pass, void *found, Error *error)
 }
 
 static bool
+note_slot(Pass *pass, void *argument, Error *error)
+{
+	const Source *source = pass->session->source;
+
+	if (config_is_capture(pass->session->pipeline->scope.config))
+		pass->state->head.epoch = clock_now();
+	else if (!move_note_buffer(pass, source->is_buffered ? route_epoch(source) : 0, error))
+		return false;
+	return mark_gaps(pass, argument, error);
+}
+
+static bool
 create_slot(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
+	const ReadMode *mode = session->source->mode;
 	Head *head = &session->state->head;
 
 	stats_note_wait(worker->pipeline->stats, true);
@@ -169,10 +225,10 @@ create_slot(Worker *worker, Error *error)
 	if (!ok)
 		return false;
 	failpoint("slot-created");
-	if (!mode->capabilities.polls)
+	if (!mode->capabilities.polls && !session->source->is_buffered)
 		log_info("created replication slot \"%s\"", worker->pipeline->scope.target->slot);
 	head->creating_slot = false;
-	return work_store(session, mark_gaps, NULL, error);
+	return work_store(session, note_slot, NULL, error);
 }
 
 static bool
@@ -207,7 +263,7 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	if (continuity_upgraded(&state->head, &session->source->identity, slot))
 	{
 		adopt_source(&state->head, &session->source->identity);
-		state->head.position = slot->confirmed;
+		state->head.position = MAX(state->head.position, slot->confirmed);
 	}
 	stats_note_wait(worker->pipeline->stats, true);
 
@@ -239,6 +295,9 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 		if (!fresh_start || found == BREAK_FOREIGN_SLOT)
 			return continuity_require(worker->pipeline, found, error);
 	}
+	else if (slot->is_buffer && session->has_stored_failure && state->head.exists &&
+			 !wants_fresh_start(session, &fresh_start, error))
+		return false;
 	if (fresh_start)
 	{
 		if (!work_store(worker->session, start_afresh, &found, error))
@@ -259,7 +318,7 @@ bool
 attach_source(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
-	const ReadMode *mode = worker->pipeline->mode;
+	const ReadMode *mode = session->source->mode;
 	int64_t started = clock_ms();
 
 	if (started < session->next_attach)
@@ -269,7 +328,8 @@ attach_source(Worker *worker, Error *error)
 	bool ok = !mode->setup.attach || mode->setup.attach(session->source, error);
 
 	stats_note_wait(worker->pipeline->stats, false);
-	if (!ok || !catalog_diff_look_ahead(worker->session, error))
+	if (!ok || (!config_is_capture(worker->pipeline->scope.config) &&
+				!catalog_diff_look_ahead(session, error)))
 		return false;
 	session->next_attach = started + ATTACH_MS + ATTACH_FACTOR * (clock_ms() - started);
 	return true;
@@ -288,12 +348,39 @@ check_source(const Worker *worker, Error *error)
 	return false;
 }
 
+/* A target whose former buffer is gone can still be copied again, as after a lost slot. */
+static bool
+inspect_route(Worker *worker, SlotState *slot, int64_t *clock_offset, Error *error)
+{
+	Session *session = worker->session;
+	const Pipeline *pipeline = worker->pipeline;
+	Source *source = session->source;
+	bool abandons = false;
+
+	if ((session->state->head.epoch && !pipeline->scope.config->has_buffer &&
+		 !wants_fresh_start(session, &abandons, error)) ||
+		(!abandons && !route_choose(source, pipeline, session->state, error)) ||
+		!move_await_capture(session, error))
+		return false;
+
+	/* Our clock is read first, so that estimates of the source's time are never too early. */
+	int64_t asked = clock_ms();
+
+	if (!source->mode->setup.inspect_slot(source, slot, error))
+		return false;
+	slot->exists &= !abandons;
+	*clock_offset = slot->time - asked * 1000;
+	return true;
+}
+
 bool
 attach_session(Worker *worker, Error *error)
 {
 	Session *session = worker->session;
 	const Pipeline *pipeline = worker->pipeline;
 	bool is_first = !worker->has_claimed;
+	bool is_capture = config_is_capture(pipeline->scope.config);
+	int64_t clock_offset;
 	SlotState slot;
 
 	if (!(session->source = pipeline_open_source(session, pipeline, error)) ||
@@ -303,9 +390,13 @@ attach_session(Worker *worker, Error *error)
 		!(session->state = state_fetch(session, session->target, false, error)))
 		return false;
 
+	if (pipeline->is_companion && !session->state->head.exists)
+		return error_set(error, ERROR_STOPPED, "the capture has never run");
+
 	/* Before the claim, which is the first thing to touch the target. */
 	if (is_first && !state_follows(&session->state->head, pipeline->scope.target) &&
-		!scan_check_names(worker->session, error))
+		!(is_capture ? capture_require_free(pipeline, session->target, error)
+					 : scan_check_names(session, error)))
 		return false;
 	TALLOC_FREE(session->state);
 	session->writer =
@@ -314,18 +405,15 @@ attach_session(Worker *worker, Error *error)
 		!(session->state = state_fetch(session, session->target, true, error)) ||
 		(!session->state->head.exists && !trial_admit(pipeline, error)))
 		return false;
-
-	/* Our clock is read first, so that estimates of the source's time are never too early. */
-	int64_t asked = clock_ms();
-
-	if (!pipeline->mode->setup.inspect_slot(session->source, &slot, error) ||
-		!failure_check_dropped(worker, &slot, error) || !attach_slot(worker, &slot, error))
+	if (!failure_load(worker, error) || !inspect_route(worker, &slot, &clock_offset, error) ||
+		!failure_check_dropped(worker, &slot, error) || !attach_slot(worker, &slot, error) ||
+		!move_prepare(session, error))
 		return false;
-	session->state->clock_offset = slot.time - asked * 1000;
-	session->catalog_diff_due = pipeline->mode->snapshot.compare != NULL;
+	session->state->clock_offset = clock_offset;
+	session->catalog_diff_due = session_compares(session);
 	if (!attach_source(worker, error))
 		return false;
-	if (is_first && slot.limit < 0)
+	if (is_first && slot.limit < 0 && !slot.is_buffer)
 		log_warning("the source's max_slot_wal_keep_size is unlimited, so WAL can fill its disk "
 					"while %s",
 					pipeline->scope.config->max_retained_wal < 0
@@ -346,6 +434,9 @@ attach_watch_headroom(Worker *worker, const SlotState *slot, Error *error)
 
 	if (worker->pipeline->mode->capabilities.polls)
 		return true;
+	if (slot->is_buffer &&
+		(!slot->exists || slot->is_unserved || slot->confirmed > state->head.position))
+		return error_set(error, ERROR_TRANSIENT, "the buffer no longer serves this target");
 	if (!slot->exists || slot->lost)
 		return error_set(error, ERROR_TRANSIENT, "the replication slot is no longer usable");
 	if (slot->trigger_seal != state->trigger_seal)

@@ -37,7 +37,8 @@ announce(Session *session, const void *ctx, Hold *hold, Error *error)
 	SlotState slot;
 	bool told;
 
-	if (session->source && !pipeline->mode->setup.inspect_slot(session->source, &slot, error))
+	if (session->source &&
+		!session->source->mode->setup.inspect_slot(session->source, &slot, error))
 		return false;
 	pause_report_add_one(report, pipeline, state, pause);
 	if (session->source)
@@ -91,8 +92,7 @@ paused_end(Worker *worker, Error *error)
 	if (!work_store(worker->session, run_end, NULL, error))
 		return false;
 	TALLOC_FREE(worker->session->state->pause);
-	worker->session->catalog_diff_due =
-		worker->session->source && worker->pipeline->mode->snapshot.compare;
+	worker->session->catalog_diff_due = session_compares(worker->session);
 	return true;
 }
 

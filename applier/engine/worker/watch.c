@@ -49,6 +49,7 @@ show_state(Reading *reading, const Session *session, Phase phase)
 	reading->phase = phase;
 	reading->has_state = true;
 	reading->reached = session->reached;
+	reading->epoch = session->source->is_buffered ? state->head.epoch : 0;
 	reading->complete_at = progress_complete_at(&state->head);
 	reading->pending = state_count_open(state);
 	reading->held = state->nholds;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/pq/pq.h"
 #include "engine/apply/receiver.h"
+#include "engine/capture/capture.h"
 #include "engine/copy/copy.h"
 #include "engine/poll/poll.h"
 #include "engine/reconcile/loss.h"
@@ -13,6 +14,7 @@
 #include "engine/worker/attach.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/handover.h"
+#include "engine/worker/move.h"
 #include "engine/worker/paused.h"
 #include "engine/worker/request.h"
 #include "engine/worker/watch.h"
@@ -44,7 +46,7 @@ do_periodic_checks(Worker *worker, Error *error)
 	session->next_periodic_checks = clock_ms() + PERIODIC_CHECKS_MS;
 	session->mappings_changed = true; /* a throttled copy may be due */
 	return handover_check(worker, error) &&
-		   worker->pipeline->mode->setup.inspect_slot(session->source, &slot, error) &&
+		   session->source->mode->setup.inspect_slot(session->source, &slot, error) &&
 		   attach_watch_headroom(worker, &slot, error) && watch_source(session, &slot, error) &&
 		   attach_source(worker, error) && request_take_all(worker, error) &&
 		   loss_attend(worker->session, error);
@@ -56,7 +58,8 @@ is_replicating(Worker *worker)
 {
 	const Session *session = worker->session;
 
-	return (session->made_progress || (session->receiver && session->wal_sample.time == 0)) &&
+	return (session->made_progress ||
+			((session->receiver || session->capture) && session->wal_sample.time == 0)) &&
 		   !copy_is_wanted(worker->session);
 }
 
@@ -85,10 +88,22 @@ replicate(Worker *worker, bool *is_level, Error *error)
 	Session *session = worker->session;
 	bool polls = worker->pipeline->mode->capabilities.polls;
 
+	if (config_is_capture(worker->pipeline->scope.config))
+	{
+		*is_level = worker->until_caught_up && capture_is_settled(session) &&
+					session->reached >= worker->goal;
+		return *is_level || capture_advance(session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+	}
 	if (!state_follows(&session->state->head, worker->pipeline->scope.target))
 		return scan_reconfigure(session, error);
 	if (!session->is_reviewed)
 		return review_run(session, error);
+	if (session->moves_at && session->reached >= session->moves_at)
+		return move_finish(session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
+
+	/* No capture feeds a former buffer, so it cannot serve a copy. */
+	if (session->moves_at && session->source->is_buffered)
+		return receiver_run(session, 0, CLOCK_TICK_MS, error);
 
 	bool copies = copy_is_wanted(session);
 	bool has_rows = polls ? session->is_polled : !copies && session->reached >= worker->goal;
@@ -154,13 +169,14 @@ run_session(Worker *worker, Error *error)
 			"the application has been moved to this target, so nothing more is replicated to it");
 		return OUTCOME_DONE;
 	}
-	if (!attach_session(worker, error) || !failure_load(worker, error) ||
+	if (!attach_session(worker, error) ||
 		(worker->until_caught_up && worker->goal == 0 &&
 		 !worker->pipeline->mode->stream.mark(worker->session->source, &worker->goal, error)))
 		return OUTCOME_FAILED;
 	while (!finished || paused_has_news(worker->session->state))
-		if ((outcome = take_turn(worker, &finished, error)) == OUTCOME_FAILED)
-			return OUTCOME_FAILED;
+		if ((outcome = take_turn(worker, &finished, error)) == OUTCOME_FAILED ||
+			worker->session->has_moved)
+			return outcome;
 	if (worker->session->state->nholds > 0)
 		outcome = OUTCOME_PAUSED;
 	return failure_end(worker, error) ? outcome : OUTCOME_FAILED;
@@ -211,11 +227,15 @@ run_sessions(Worker *worker, Error *error)
 		Outcome outcome = run_session(worker, error);
 		bool is_refused = outcome == OUTCOME_FAILED && is_refused_again(worker, error);
 		bool made_progress = worker->session->made_progress;
+		bool has_moved = worker->session->has_moved;
 
+		TALLOC_FREE(worker->session->capture);
 		TALLOC_FREE(worker->session->upkeep);
 		TALLOC_FREE(worker->session->copier);
 		TALLOC_FREE(worker->session->receiver);
 		TALLOC_FREE(worker->session);
+		if (outcome == OUTCOME_DONE && has_moved)
+			continue;
 		if (outcome != OUTCOME_FAILED || (error->kind != ERROR_TRANSIENT && !is_refused))
 			return outcome;
 		stats_note_failure(worker->pipeline->stats, PHASE_RETRYING, error);

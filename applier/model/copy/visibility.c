@@ -15,7 +15,7 @@ bool
 visibility_sees(const Visibility *visibility, const Begin *transaction)
 {
 	return visibility->before ? transaction->position < visibility->before
-							  : has_ended(visibility, transaction->xid);
+							  : transaction->xid == 0 || has_ended(visibility, transaction->xid);
 }
 
 bool

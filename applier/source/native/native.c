@@ -178,6 +178,7 @@ const ReadMode driftline_read_mode = {
 	.setup.inspect_slot = driftline_inspect_slot,
 	.setup.needed_triggers = driftline_needed_triggers,
 	.setup.create_slot = server_create_slot,
+	.setup.copy_slot = server_copy_slot,
 	.stream.open = stream_open,
 	.stream.start = stream_start,
 	.stream.read = stream_read,

@@ -93,6 +93,12 @@ pgoutput_create_slot(Source *source, Position *start, Error *error)
 		   server_create_slot(source, start, error);
 }
 
+static bool
+pgoutput_copy_slot(Source *source, const char *original, Error *error)
+{
+	return capture_enrol(source, error) && server_copy_slot(source, original, error);
+}
+
 const ReadMode pgoutput_read_mode = {
 	.capabilities = {.name = "pgoutput"},
 	SERVER_SLOT_ENTRIES,
@@ -107,6 +113,7 @@ const ReadMode pgoutput_read_mode = {
 	.setup.tear_down = capture_withdraw,
 	.setup.inspect_slot = pgoutput_inspect_slot,
 	.setup.create_slot = pgoutput_create_slot,
+	.setup.copy_slot = pgoutput_copy_slot,
 	.stream.open = pgoutput_open_stream,
 	.snapshot.describe = outline_describe,
 };

@@ -120,6 +120,8 @@ give_up_list_strays(Source *source, json_t *problems, Error *error)
 		return false;
 	for (int i = 0; i < config->ntargets; i++)
 		text_list_add(pq, &ours, config->targets[i].slot);
+	if (config->has_buffer)
+		text_list_add(pq, &ours, config->capture->slot);
 	for (int i = 0; i < pq_rows(pq); i++)
 		if (!text_list_has(&ours, pq_text(pq, i, 0)))
 			problem_hint(

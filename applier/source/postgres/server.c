@@ -214,19 +214,23 @@ server_require_triggers(Server *server, Error *error)
 							 "ALTER SYSTEM RESET event_triggers; SELECT pg_reload_conf();");
 }
 
+static bool
+has_failover_slots(const Source *source)
+{
+	return source->identity.major_version >= FAILOVER_SLOTS_SINCE && !source->is_standby;
+}
+
 bool
 server_create_slot(Source *source, Position *start, Error *error)
 {
 	Server *server = (Server *) source;
-	bool failover =
-		source->identity.major_version >= FAILOVER_SLOTS_SINCE && !server->source.is_standby;
 
 	if (!server_require_triggers(server, error))
 		return false;
 	server->pq->slow_note = SERVER_SLOT_NOTE;
 	if (!pq_query(
 			server->pq, error,
-			failover
+			has_failover_slots(source)
 				? "SELECT lsn FROM pg_create_logical_replication_slot($1, $2, failover => true)"
 				: "SELECT lsn FROM pg_create_logical_replication_slot($1, $2)",
 			server->slot, server->plugin))
@@ -236,6 +240,25 @@ server_create_slot(Source *source, Position *start, Error *error)
 	}
 	*start = server->confirmed = position_parse(pq_text(server->pq, 0, 0));
 	return true;
+}
+
+/* A copy is not made to fail over, and only a replication connection can change that. */
+bool
+server_copy_slot(Source *source, const char *original, Error *error)
+{
+	Server *server = (Server *) source;
+	SCOPED Pq *pq = pq_connect(server, server->config->source_url, "source", true, error);
+
+	if (pq == NULL)
+		return false;
+
+	const char *copy = text_format(pq, "SELECT pg_copy_logical_replication_slot('%s', '%s', false)",
+								   original, server->slot);
+	const char *alter = text_format(pq, "ALTER_REPLICATION_SLOT \"%s\" (FAILOVER)", server->slot);
+
+	return (pq_run(pq, copy, error) && (!has_failover_slots(source) || pq_run(pq, alter, error))) ||
+		   server_explain(error) ||
+		   error_wrap(error, "could not create replication slot \"%s\"", server->slot);
 }
 
 bool

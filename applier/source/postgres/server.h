@@ -101,6 +101,7 @@ char *server_scratch_slot(const Pq *pq);
 
 bool server_inspect_slot(Source *source, SlotState *state, Error *error);
 bool server_create_slot(Source *source, Position *start, Error *error);
+bool server_copy_slot(Source *source, const char *original, Error *error);
 bool server_drop_slot(Source *source, Error *error);
 bool server_advance_slot(Source *source, Position durable, Error *error);
 MUST_CHECK bool server_log_restart_point(Source *source, Error *error);

@@ -71,3 +71,31 @@ emit_open_row(Buffer *out, char type, uint32_t oid, uint32_t partition, unsigned
 	emit_number(out, flags, 1);
 	return start;
 }
+
+static void
+add_tuple(Buffer *out, const Value *values, int count)
+{
+	emit_number(out, (uint64_t) count, sizeof(uint16_t));
+	for (int i = 0; i < count; i++)
+	{
+		emit_number(out, (uint32_t) values[i].length, sizeof(uint32_t));
+		buffer_add(out, values[i].data, values[i].length > 0 ? (size_t) values[i].length : 0);
+	}
+}
+
+void
+emit_row(Buffer *out, const Row *row)
+{
+	unsigned flags = (row->old ? RECORD_FLAG_OLD : 0) | (row->keyless ? RECORD_FLAG_KEYLESS : 0) |
+					 (row->rewrite ? RECORD_FLAG_REWRITE : 0) |
+					 (row->hidden ? RECORD_FLAG_HIDDEN : 0);
+	size_t start = emit_open_row(out, row->type, row->oid, row->partition, flags);
+
+	if (row->old)
+		add_tuple(out, row->old, row->ncolumns);
+	if (row->new)
+		add_tuple(out, row->new, row->ncolumns);
+	if (row->hidden)
+		buffer_add(out, row->hidden, (size_t) row->ncolumns);
+	emit_close(out, start);
+}

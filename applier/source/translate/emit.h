@@ -18,6 +18,7 @@ void emit_close(Buffer *out, size_t start);
 void emit_begin(Buffer *out, Begin begin);
 void emit_commit(Buffer *out, Position end);
 void emit_table(Buffer *out, const char *json, size_t length);
+void emit_row(Buffer *out, const Row *row);
 
 /* Opens a row's record, in which its tuples are to follow. */
 size_t emit_open_row(Buffer *out, char type, uint32_t oid, uint32_t partition, unsigned flags);

@@ -195,30 +195,13 @@ translator_commit(Translator *translator, Position end)
 	translator->ended = end;
 }
 
-static void
-add_tuple(Buffer *out, const Value *values, int count)
-{
-	emit_number(out, (uint64_t) count, sizeof(uint16_t));
-	for (int i = 0; i < count; i++)
-	{
-		emit_number(out, (uint32_t) values[i].length, sizeof(uint32_t));
-		buffer_add(out, values[i].data, values[i].length > 0 ? (size_t) values[i].length : 0);
-	}
-}
-
 void
 translator_row(Translator *translator, const Row *row)
 {
-	Buffer *out = output(translator);
-	size_t start =
-		emit_open_row(out, row->type, row->oid, row->partition == row->oid ? 0 : row->partition,
-					  (row->old ? RECORD_FLAG_OLD : 0) | (row->keyless ? RECORD_FLAG_KEYLESS : 0));
+	Row own = *row;
 
-	if (row->old)
-		add_tuple(out, row->old, row->ncolumns);
-	if (row->new)
-		add_tuple(out, row->new, row->ncolumns);
-	emit_close(out, start);
+	own.partition = row->partition == row->oid ? 0 : row->partition;
+	emit_row(output(translator), &own);
 }
 
 void

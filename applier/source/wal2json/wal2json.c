@@ -62,6 +62,7 @@ const ReadMode wal2json_read_mode = {
 	.setup.tear_down = capture_withdraw,
 	.setup.inspect_slot = server_inspect_slot,
 	.setup.create_slot = server_create_slot,
+	.setup.copy_slot = server_copy_slot,
 	.stream.open = wal2json_open_stream,
 	.snapshot.describe = outline_describe,
 	.snapshot.compare = outline_compare,

@@ -56,7 +56,7 @@ function place() {
 	const tab = Object.keys(TABS).find((each) => each === address.get("tab")) ?? "tables";
 
 	chosen = [address.get("target"), chosen].find((name) => names.includes(name)) ??
-		names.find((name) => !overview.targets[name].healthy) ?? names[0];
+		names.find((name) => !overview.targets[name].healthy) ?? names.find((name) => name !== view.CAPTURE) ?? names[0];
 	return {name: chosen, tab, state: address.get("state")};
 }
 
@@ -147,9 +147,10 @@ function show() {
 
 	view.showFigures(live, samples);
 	showTabs(here);
-	update(byId("details"), details(here, status));
+	byId("details").parentElement.hidden = Boolean(live.is_capture);
+	update(byId("details"), !live.is_capture && details(here, status));
 	view.showCharts(samples, overview.time);
-	if (isOnline)
+	if (isOnline && !live.is_capture)
 		reader.refresh(live, awaitsOutcome);
 }
 
@@ -165,8 +166,8 @@ function keepSamples() {
 
 // All that is still known of a target once driftline has gone silent.
 function forgetFigures() {
-	for (const [name, {driver}] of Object.entries(overview.targets)) {
-		overview.targets[name] = {driver, state: "unknown", healthy: false, samples: []};
+	for (const [name, {driver, is_capture}] of Object.entries(overview.targets)) {
+		overview.targets[name] = {driver, is_capture, state: "unknown", healthy: false, samples: []};
 		knownOf(name).reader.expire();
 	}
 }
@@ -195,6 +196,9 @@ async function poll() {
 					known.delete(name);
 			}
 		}
+		// The capture is listed like a target, which has no tables or strategies of its own.
+		if (latest.capture)
+			latest.targets = {[view.CAPTURE]: {...latest.capture, is_capture: true}, ...latest.targets};
 		overview = latest;
 		byId("offline").hidden = true;
 	} catch (error) {

@@ -6,6 +6,7 @@ import {bytes, count, duration, plural, rate} from "./format.js";
 
 const TONES = {
 	starting: "busy",
+	standby: "busy",
 	copying: "busy",
 	streaming: "good",
 	waiting: "warn",
@@ -22,6 +23,7 @@ const SLOT_GIVEN_UP = {
 	detail: "The source keeps no more WAL for this target, which copies every table again when it returns.",
 };
 
+export const CAPTURE = "(capture)";
 export const LONGEST_SPAN_MS = SPANS["1 hour"];
 
 const span = el("select", {"aria-label": "Time span", change: () => drawCharts()},
@@ -112,6 +114,11 @@ function lagFigure(target) {
 	return figure("Lag", duration(lag_seconds), lag_bytes === undefined ? missing : `${bytes(lag_bytes)} of WAL`);
 }
 
+function bufferFigure({capture, retention_seconds}) {
+	return figure("Buffer covers", retention_seconds === null ? "for ever" : duration(retention_seconds),
+		`the capture's lag is ${duration(capture.lag_seconds)}`);
+}
+
 function walFigure(target) {
 	const {wal, has_slot, slot_given_up, max_retained_bytes} = target;
 
@@ -153,6 +160,6 @@ export function showFigures(target, samples) {
 	update(byId("figures"),
 		lagFigure(target),
 		figure("Rows a second", rate(speed), target.state === "unknown" ? silence(target) : `${rate(changed)}\u00a0changed, ${rate(target.copied_rows)}\u00a0copied`),
-		walFigure(target),
-		tablesFigure(target));
+		target.capture ? bufferFigure(target) : walFigure(target),
+		!target.is_capture && tablesFigure(target));
 }
