@@ -110,6 +110,7 @@ print_facts(const void *ctx, const json_t *report)
 		print_fact("WAL retained", "unknown");
 	if (json_object_get(report, "copy"))
 		print_fact("copying", progress_print_copy(ctx, json_object_get(report, "copy")));
+	print_fact("replaying", document_text(report, "replaying"));
 	print_fact("source", document_text(report, "source_error"));
 	if (json_object_get(report, "tables"))
 		print_fact("tables",

@@ -116,6 +116,16 @@ catalog_remove(Catalog *catalog, Mapping *mapping)
 }
 
 void
+catalog_replace(Catalog *catalog, Mapping *mapping)
+{
+	Entry *entry = find_entry(catalog, mapping->id);
+
+	catalog_remove(catalog, entry->mapping);
+	entry->mapping = talloc_steal(entry, mapping);
+	index_entry(catalog, entry);
+}
+
+void
 catalog_describe(Catalog *catalog, Mapping *mapping, Description *description)
 {
 	Entry *entry = touch(catalog, find_entry(catalog, mapping->id));

@@ -20,6 +20,9 @@ Catalog *catalog_new(const void *ctx);
 void catalog_add(Catalog *catalog, Mapping *mapping);
 void catalog_remove(Catalog *catalog, Mapping *mapping);
 
+/* Takes the mapping, in place of the one that has its id. */
+void catalog_replace(Catalog *catalog, Mapping *mapping);
+
 /* Must precede any change to a mapping. A rollback invalidates pointers to changed mappings. */
 void catalog_edit(Catalog *catalog, Mapping *mapping);
 

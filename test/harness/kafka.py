@@ -40,6 +40,8 @@ SETTINGS = {
     "log.cleaner.backoff.ms": 500,
     "log.index.size.max.bytes": 1 << 16,
     "log.segment.delete.delay.ms": 1000,
+    "log.retention.check.interval.ms": 500,
+    "log.initial.task.delay.ms": 0,
     "controller.quorum.append.linger.ms": 1,
     # A broker that has been killed may not come back until its old session is over.
     "broker.heartbeat.interval.ms": 500,

@@ -264,6 +264,7 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	json_t *history = state ? state_fetch_documents(ctx, target, KEY_HISTORY, error) : NULL;
 	const json_t *failure = history ? failure_fetch(ctx, target, error) : NULL;
 	json_t *report = reporting->report;
+	const Mapping *replayed;
 	Activity activity;
 	const char *key;
 	json_t *entry;
@@ -293,6 +294,9 @@ add_target(const void *ctx, Reporting *reporting, Error *error)
 	}
 	json_object_set_new(report, "running", json_boolean(activity.claimed));
 	document_set_text(report, "waiting_for", activity.waiting);
+	if (state->head.replay.until &&
+		(replayed = catalog_get(state->catalog, state->head.replay.mapping_id)))
+		document_set_text(report, "replaying", replayed->source->qualified);
 	document_set_integer(report, "copies", state->head.copies);
 	document_set_text(report, "position",
 					  state->head.position ? position_print(ctx, state->head.position) : NULL);

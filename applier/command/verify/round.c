@@ -46,7 +46,9 @@ list_tables(Round *round, RowDiff *row_diff, Error *error)
 		VerifiedTable *table = APPEND(round, round->tables, round->ntables);
 
 		*table = (VerifiedTable){round->ntables - 1, mapping, row_diff, document_object(round)};
-		table->obstacle = is_partial					 ? "a transaction is partly applied"
+		table->obstacle = is_partial ? "a transaction is partly applied"
+						  : round->state->head.replay.until
+							  ? "a table that was held is being replayed"
 						  : mapping_awaits_copy(mapping) ? "it awaits a copy"
 														 : NULL;
 		document_set_integer(round->numbers, text_of_number(mapping->source->oid).text,

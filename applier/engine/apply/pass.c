@@ -68,11 +68,12 @@ void
 pass_set_cause(Pass *pass, const Begin *begin)
 {
 	const Head *head = &pass->state->head;
-	Stamp stamp = {head->position - (head->position > 0), progress_complete_at(head)};
+	Position position = head->replay.until ? head->replay.until : head->position;
+	Stamp stamp = {position - (position > 0), progress_complete_at(head)};
 
 	if (begin && begin->position >= head->position)
 		stamp = (Stamp){begin->position, begin->time};
-	pass->state->target->cause = begin ? *begin : (Begin){.position = head->position};
+	pass->state->target->cause = begin ? *begin : (Begin){.position = position};
 	pass->planner->stamp = stamp;
 	writer_stamp(pass->session->writer, stamp);
 }

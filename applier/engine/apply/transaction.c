@@ -14,10 +14,20 @@ typedef struct Group
 	Value *space;
 } Group;
 
+static bool
+is_ahead(const Pass *pass, uint32_t oid)
+{
+	const Replay *replay = &pass->state->head.replay;
+
+	return replay->until && oid != replay->oid;
+}
+
 /* Descriptions are not counted, since which are sent depends on where reading starts. */
 static bool
 is_due(const Pass *pass, const TableRecord *table)
 {
+	if (is_ahead(pass, table->oid))
+		return false;
 	if (table->op == TABLE_DESCRIBED)
 		return !counter_is_applied(pass->counter, table->oid);
 	return table->op != TABLE_OTHER && counter_next(pass->counter, table->oid) > 0;
@@ -59,6 +69,8 @@ apply_row(Pass *pass, Group *group, Record record, Error *error)
 
 	if (!record_row(record, &row, group->space, error))
 		return false;
+	if (is_ahead(pass, row.oid))
+		return true;
 
 	Mapping *mapping = catalog_find(pass->state->catalog, row.oid);
 	int64_t number = counter_next(pass->counter, row.oid);
@@ -133,11 +145,16 @@ apply_group(Session *session, Group group, Error *error)
 	if (group.count == 0)
 		return OUTCOME_DONE;
 
-	char *subject = position_print(session, group.first->begin.position);
+	const Replay *replay = &state->head.replay;
+
+	/* The answers that have released a table are for all that it replays. */
+	char *subject = replay->until ? hold_subject(session, replay->mapping_id)
+								  : position_print(session, group.first->begin.position);
 	Work work = {run_group, &group, .activity = "transaction", .begin = &group.first->begin};
 
 	/* Only a single transaction can pause the target. */
 	work.subject = group.count == 1 ? subject : NULL;
+	work.continues = replay->until != 0;
 	work.plan_first = group.first->changes_tables;
 	work.is_replayable = !goes_alone(session, group.first);
 

@@ -156,9 +156,12 @@ ledger_require_capture(Ledger *ledger, Error *error)
 }
 
 bool
-ledger_await(Ledger *ledger, const TargetConfig *target, Error *error)
+ledger_await(Ledger *ledger, const TargetConfig *target, Position mark, Error *error)
 {
-	for (int64_t end = clock_ms() + AWAIT_MS; !ledger_serves(ledger, target);)
+	Position first = ledger->head.position;
+	int64_t end = clock_ms() + AWAIT_MS;
+
+	while (!ledger_serves(ledger, target) || (ledger->head.position == first && first < mark))
 	{
 		bool is_late = clock_ms() > end;
 
@@ -166,7 +169,8 @@ ledger_await(Ledger *ledger, const TargetConfig *target, Error *error)
 			return false;
 
 		/* Its scan waits for the source's open transactions. */
-		if (is_late && !is_starting(&ledger->head) && ledger->head.scan == SCAN_NONE)
+		if (is_late && !ledger_serves(ledger, target) && !is_starting(&ledger->head) &&
+			ledger->head.scan == SCAN_NONE)
 			return error_set(error, ERROR_TRANSIENT,
 							 "the capture does not have this target's tables and masks") ||
 				   error_hint(error, "Give the capture the same file, and reload it with SIGHUP.");

@@ -51,8 +51,12 @@ MUST_CHECK bool ledger_read(Ledger *ledger, Error *error);
 /* Whether the capture has begun, and sends what that target's present rules need. */
 bool ledger_serves(const Ledger *ledger, const TargetConfig *target);
 
-/* Waits for that, while a capture is starting. */
-MUST_CHECK bool ledger_await(Ledger *ledger, const TargetConfig *target, Error *error);
+/*
+ * Waits for that, while a capture is starting. Given a mark of the source's, it also waits for a
+ * sign that the capture's slot is sound: that it has come that far, or moved at all.
+ */
+MUST_CHECK bool ledger_await(Ledger *ledger, const TargetConfig *target, Position mark,
+							 Error *error);
 
 /* Fails with a transient error unless a capture is running. */
 MUST_CHECK bool ledger_require_capture(Ledger *ledger, Error *error);

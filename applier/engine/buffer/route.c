@@ -1,5 +1,7 @@
 #include "engine/buffer/route.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "engine/buffer/follower.h"
 #include "engine/monitor/progress.h"
@@ -62,8 +64,12 @@ route_create_slot(Source *source, Position *start, Error *error)
 {
 	Route *route = route_of(source);
 
+	if (!route->direct->stream.mark(source, start, error) ||
+		!ledger_await(route->ledger, route->pipeline->scope.target, *start, error))
+		return false;
 	route->epoch = route->ledger->head.epoch;
-	return route->direct->stream.mark(source, start, error);
+	*start = MAX(*start, route->ledger->head.position);
+	return true;
 }
 
 Codec *

@@ -218,11 +218,30 @@ add_history(State *state, const Pause *pause, Error *error)
 	return state_add_history(state, entry, error);
 }
 
+/*
+ * Only a table that has every row before the position, and none after it, can replay from there.
+ * One that is held again while it replays is copied, so that it cannot go round in circles.
+ */
+static json_t *
+save_for_replay(const State *state, const Culprit *culprit)
+{
+	const Mapping *mapping = plan_hold_find(state->catalog, culprit->table);
+	bool may_replay = state->head.epoch && !state->head.replay.until && !state->bookmark &&
+					  culprit->hold->pause->committed && !culprit->hold->journal && mapping &&
+					  mapping->state == MAPPING_ACTIVE && !mapping_awaits_copy(mapping) &&
+					  !mapping->tenant;
+
+	return may_replay ? document_own(culprit->hold, mapping_save(mapping)) : NULL;
+}
+
 bool
 culprit_hold(State *state, Planner *planner, const Culprit *culprit, bool planning, Error *error)
 {
 	Hold *hold = culprit->hold;
 	Pause *pause = hold->pause;
+
+	hold->earlier = save_for_replay(state, culprit);
+
 	const Mapping *mapping = plan_hold(planner, culprit->table, pause->table);
 	const Hold *earlier = state_find_hold(state, mapping->id);
 	const Decision *answers = culprit->answers;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/apply/work.h"
 #include "engine/hold/gap.h"
+#include "engine/reconcile/replay.h"
 #include "engine/reconcile/review.h"
 #include "strategy/held.h"
 #include "strategy/plan_hold.h"
@@ -357,6 +358,25 @@ is_among(const Batch *batch, const Hold *hold)
 	return false;
 }
 
+/* The planning of an ordinary release shows whether the answers settle all that it has missed. */
+static bool
+try_replay(Session *session, Hold *hold, bool *has_begun, Error *error)
+{
+	Work work = release_work(&(Batch){&hold, 1});
+	Obstacle obstacle = {0};
+	bool is_possible;
+
+	work.plan_only = true;
+	if (!replay_is_possible(session, hold, &is_possible, error))
+		return false;
+
+	Outcome outcome = is_possible ? work_try(session, &work, &obstacle, error) : OUTCOME_PAUSED;
+
+	talloc_free(obstacle.pause);
+	return outcome == OUTCOME_DONE ? replay_begin(session, hold, has_begun, error)
+								   : outcome == OUTCOME_PAUSED;
+}
+
 bool
 release_run(Session *session, Hold *const *holds, int count, Error *error)
 {
@@ -368,6 +388,15 @@ release_run(Session *session, Hold *const *holds, int count, Error *error)
 			return work_store(session, drop_orphan, holds[i], error);
 		else if (holds[i]->journal)
 			return finish_journal(session, holds[i], error);
+
+	for (int i = 0; i < count; i++)
+	{
+		bool has_begun = false;
+		bool ok = try_replay(session, holds[i], &has_begun, error);
+
+		if (!ok || has_begun)
+			return ok;
+	}
 
 	Batch *batch = NEW(session, Batch);
 

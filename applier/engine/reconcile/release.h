@@ -7,6 +7,7 @@
 /*
  * Releases the tables, and those that wait for them. Any that need a further decision, or that the
  * target refuses, stay held with a new pause. The state's holds must be fetched again afterwards.
+ * If one of them begins to replay, the others are left for later.
  */
 MUST_CHECK bool release_run(Session *session, Hold *const *holds, int count, Error *error);
 

@@ -2,13 +2,13 @@
 
 #include "engine/pipeline/hint.h"
 
-typedef struct Replay
+typedef struct Rereading
 {
 	const Head *head;
 	const SlotState *slot;
 	bool has_last;	 /* the last transaction that the target applied */
 	bool has_others; /* that committed after the target had passed their place */
-} Replay;
+} Rereading;
 
 static const char *const problems[] = {
 	[BREAK_FOREIGN_SLOT] = "its replication slot belongs to a different source database",
@@ -153,30 +153,30 @@ is_too_late(const Head *head, const SlotState *slot, int64_t time)
 static void
 note_commit(void *argument, Begin transaction)
 {
-	Replay *replay = argument;
-	const Head *head = replay->head;
+	Rereading *rereading = argument;
+	const Head *head = rereading->head;
 
-	replay->has_last |=
+	rereading->has_last |=
 		transaction.position == head->commit_position && transaction.time == head->commit_time;
-	replay->has_others |= transaction.position > head->commit_position &&
-						  is_too_late(head, replay->slot, transaction.time);
+	rereading->has_others |= transaction.position > head->commit_position &&
+							 is_too_late(head, rereading->slot, transaction.time);
 }
 
 /* A healthy source has two reasons to leave out the last transaction that was applied. */
 static bool
-look_again(Source *source, Replay *replay, Error *error)
+look_again(Source *source, Rereading *rereading, Error *error)
 {
-	Position last = replay->head->commit_position;
+	Position last = rereading->head->commit_position;
 	SlotState slot;
 
 	/* It was applied under rules that selected other tables. */
-	if (!source->mode->stream.list_commits(source, last, last + 1, true, note_commit, replay,
+	if (!source->mode->stream.list_commits(source, last, last + 1, true, note_commit, rereading,
 										   error) ||
 		!source->mode->setup.inspect_slot(source, &slot, error))
 		return false;
 
 	/* Or our previous walsender took in a last confirmation after we had inspected the slot. */
-	replay->has_last |= last < slot.confirmed;
+	rereading->has_last |= last < slot.confirmed;
 	return true;
 }
 
@@ -186,19 +186,19 @@ continuity_replay(const State *state, Source *source, const SlotState *slot, Bre
 				  Error *error)
 {
 	const Head *head = &state->head;
-	Replay replay = {head, slot,
-					 .has_last = head->commit_position < slot->confirmed || !head->commit_time};
+	Rereading rereading = {
+		head, slot, .has_last = head->commit_position < slot->confirmed || !head->commit_time};
 
 	if (!source->mode->stream.list_commits || !head->written_by || head->creating_slot ||
 		slot->confirmed >= head->position)
 		return true;
 	if (!source->mode->stream.list_commits(source, slot->confirmed, head->position, false,
-										   note_commit, &replay, error))
+										   note_commit, &rereading, error))
 		return false;
 
-	if (!replay.has_last && !look_again(source, &replay, error))
+	if (!rereading.has_last && !look_again(source, &rereading, error))
 		return false;
-	if (!replay.has_last || replay.has_others)
+	if (!rereading.has_last || rereading.has_others)
 		*found = BREAK_SOURCE_OLDER;
 	return true;
 }

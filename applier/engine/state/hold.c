@@ -5,6 +5,7 @@ hold_load(const void *ctx, const json_t *saved)
 {
 	Hold *hold = NEW(ctx, Hold);
 	const json_t *journal = json_object_get(saved, "journal");
+	json_t *earlier = json_object_get(saved, "earlier");
 
 	*hold = (Hold){
 		.mapping_id = document_integer(saved, "mapping"),
@@ -12,6 +13,7 @@ hold_load(const void *ctx, const json_t *saved)
 		.from = position_parse(document_text(saved, "from")),
 		.revision = document_integer(saved, "revision"),
 		.copy = text_copy(hold, document_text(saved, "copy")),
+		.earlier = earlier ? document_own(hold, json_incref(earlier)) : NULL,
 		.journal = journal ? journal_load(hold, journal) : NULL,
 	};
 	if (!hold->pause || !hold->pause->table || !hold->pause->subject)
@@ -29,6 +31,8 @@ hold_save(const Hold *hold)
 	document_set_integer(saved, "mapping", hold->mapping_id);
 	document_set_integer(saved, "revision", hold->revision);
 	document_set_text(saved, "copy", hold->copy);
+	if (hold->earlier)
+		json_object_set(saved, "earlier", hold->earlier);
 	if (hold->journal)
 		json_object_set_new(saved, "journal", journal_save(hold->journal));
 	return saved;

@@ -17,6 +17,8 @@ typedef struct Hold
 	Position from;	  /* the table has every transaction that committed before it */
 	int64_t revision; /* of the held mapping, when the pause was last brought up to date */
 	const char *copy; /* the subject of the work that is to fetch the table's rows */
+	json_t
+		*earlier; /* its saved mapping as of that position, if it may replay from there; or NULL */
 	Journal *journal; /* the table's steps, of which the target has refused the next; or NULL */
 } Hold;
 

@@ -73,6 +73,7 @@ static bool
 load_head(Head *head, const json_t *saved, Error *error)
 {
 	const json_t *source = json_object_get(saved, "source");
+	const json_t *replay = json_object_get(saved, "replay");
 
 	if (document_integer(saved, "version") > STATE_VERSION)
 	{
@@ -93,6 +94,8 @@ load_head(Head *head, const json_t *saved, Error *error)
 		.written_by = document_integer(saved, "written_by"),
 		.complete_at = document_integer(saved, "complete_at"),
 		.xid_horizon = document_integer(saved, "xid_horizon"),
+		.replay = {position_parse(document_text(replay, "until")),
+				   document_integer(replay, "mapping"), (uint32_t) document_integer(replay, "oid")},
 		.epoch = document_integer(saved, "epoch"),
 		.given_up_epoch = document_integer(saved, "given_up_epoch"),
 		.database = document_integer(source, "database"),
@@ -131,6 +134,11 @@ save_head(const void *ctx, const Head *head)
 	document_set_integer(saved, "complete_at", head->complete_at);
 	if (head->xid_horizon)
 		document_set_integer(saved, "xid_horizon", head->xid_horizon);
+	if (head->replay.until)
+		json_object_set_new(saved, "replay",
+							json_pack("{sssIsI}", "until", position_print(ctx, head->replay.until),
+									  "mapping", (json_int_t) head->replay.mapping_id, "oid",
+									  (json_int_t) head->replay.oid));
 	if (head->epoch)
 		document_set_integer(saved, "epoch", head->epoch);
 	if (head->given_up_epoch)

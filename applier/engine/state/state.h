@@ -35,6 +35,14 @@ typedef enum Scan
 	SCAN_RECOVERY, /* changes since the stream was lost go through the strategies */
 } Scan;
 
+/* One table that is catching up with the others (engine/reconcile/replay.h). */
+typedef struct Replay
+{
+	Position until; /* where the others are; 0 if there is no replay */
+	int64_t mapping_id;
+	uint32_t oid;
+} Replay;
+
 typedef struct Head
 {
 	bool exists;
@@ -48,6 +56,7 @@ typedef struct Head
 	int64_t xid_horizon; /* older transactions ran while the event triggers were intact */
 	int64_t epoch;		 /* of the capture's slot, if the position is one in a buffer; else 0 */
 	int64_t given_up_epoch; /* a capture's last one, if that slot was given up */
+	Replay replay;
 	char system[24];
 	int64_t database;
 	int64_t major_version;

@@ -51,7 +51,7 @@ stand_by(Worker *worker, Error *error)
 		if (claimed && !is_first)
 			log_info("taking over");
 		if (claimed)
-			break;
+			return true;
 		if (is_first && !pipeline->is_companion)
 			log_info("another process has this %s; waiting as its standby",
 					 config_is_capture(pipeline->scope.config) ? "capture" : "target");
@@ -59,9 +59,9 @@ stand_by(Worker *worker, Error *error)
 		TALLOC_FREE(worker->failure);
 		show_phase(pipeline->stats, PHASE_STANDBY);
 		if (!clock_sleep(STANDBY_MS, error))
-			return false;
+			break;
 	}
-	return claimed;
+	return false;
 }
 
 static bool
@@ -183,6 +183,7 @@ start_afresh(Pass *pass, void *found, Error *error)
 	state->head.scan =
 		state->head.exists && state->head.scan != SCAN_FIRST ? SCAN_RECOVERY : SCAN_FIRST;
 	state->head.exists = state->head.creating_slot = true;
+	state->head.replay = (Replay){0};
 	state->head.given_up_epoch = was_given_up ? state->head.epoch : 0;
 	state->head.position = state->head.commit_position = 0;
 	state->head.commit_time = state->head.written_by = 0;

@@ -11,14 +11,21 @@ bool
 move_await_capture(Session *session, Error *error)
 {
 	const Pipeline *pipeline = session->pipeline;
+	Source *source = session->source;
+	Position mark;
 
 	if (!pipeline->scope.config->has_buffer || config_is_capture(pipeline->scope.config))
 		return true;
-	session->ledger = session->source->is_buffered ? route_ledger(session->source)
-												   : ledger_open(session, pipeline, NULL, error);
-	return session->ledger && ledger_await(session->ledger, pipeline->scope.target, error) &&
-		   (session->source->is_buffered ||
-			route_make_codec(session, session->source, session->ledger, error));
+	session->ledger =
+		source->is_buffered ? route_ledger(source) : ledger_open(session, pipeline, NULL, error);
+	if (session->ledger == NULL || source->is_buffered)
+		return session->ledger && ledger_await(session->ledger, pipeline->scope.target, 0, error);
+
+	/* A slot of its own is not to be dropped for a buffer that it cannot read, or that has ended.
+	 */
+	return source->mode->stream.mark(source, &mark, error) &&
+		   ledger_await(session->ledger, pipeline->scope.target, mark, error) &&
+		   route_make_codec(session, source, session->ledger, error);
 }
 
 static bool

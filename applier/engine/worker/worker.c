@@ -8,6 +8,7 @@
 #include "engine/copy/copy.h"
 #include "engine/poll/poll.h"
 #include "engine/reconcile/loss.h"
+#include "engine/reconcile/replay.h"
 #include "engine/reconcile/review.h"
 #include "engine/reconcile/scan.h"
 #include "engine/upkeep/upkeep.h"
@@ -98,6 +99,11 @@ replicate(Worker *worker, bool *is_level, Error *error)
 		return scan_reconfigure(session, error);
 	if (!session->is_reviewed)
 		return review_run(session, error);
+	if (session->state->head.replay.until)
+	{
+		copy_suspend(session);
+		return replay_advance(session, error);
+	}
 	if (session->moves_at && session->reached >= session->moves_at)
 		return move_finish(session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 
@@ -141,7 +147,8 @@ take_turn(Worker *worker, bool *finished, Error *error)
 	*finished = false;
 
 	/* A new configuration comes first, since it may free a name that a held table needs. */
-	if (!is_paused && paused_holds_are_due(worker->session->state) &&
+	if (!is_paused && !worker->session->state->head.replay.until &&
+		paused_holds_are_due(worker->session->state) &&
 		state_follows(&worker->session->state->head, worker->pipeline->scope.target))
 		return paused_check_holds(worker, error);
 	if (!is_paused)

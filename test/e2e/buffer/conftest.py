@@ -2,8 +2,8 @@ import pytest
 
 
 @pytest.fixture
-def engine():
-    return "postgres"
+def target(make_target):
+    return make_target("postgres")
 
 
 @pytest.fixture
@@ -24,4 +24,4 @@ def slots(source):
         "SELECT slot_name FROM pg_replication_slots "
         "WHERE database = current_database() AND NOT temporary ORDER BY 1"
     )
-    return lambda: [name for (name,) in source.rows(query)]
+    return lambda: [name for (name,) in source.query(query)]

@@ -23,6 +23,7 @@ FAILPOINTS = sorted(
         for name in re.findall(r'failpoint\("([\w-]+)"\)', path.read_text())
     }
     - {"journalled", "slice-written", "hold", "release", "index-built", "trial-part-done"}
+    - {"buffer-partial", "move-joined", "move-slot-copied", "replay-begun"}
 )
 
 # The ledger has no key, so a repeated row would show.

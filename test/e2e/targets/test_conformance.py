@@ -371,6 +371,8 @@ IN_A_PARALLEL_COPY = ["slice-written"]
 IN_THE_SCHEMA = ["index-built", "object-mirrored"]
 # test_trial.py, test_tidb_and_sequoiadb.py and test_s3.py have these.
 ELSEWHERE = ["trial-part-done", "part-committed", "files-uploaded"]
+# And the tests in buffer/ these.
+IN_THE_BUFFER = ["buffer-partial", "move-joined", "move-slot-copied", "replay-begun"]
 CUTOVER_STEPS = ["prepared", "fenced", "drained", "opening", "opened", "released"]
 
 # The points that only some drivers pass, with the schemes of their URLs.
@@ -391,7 +393,12 @@ IN_SOME_DRIVERS = {
 
 def test_every_failure_point_is_tried():
     tried = {*IN_A_COPY, *IN_A_PAUSE, *IN_A_MIGRATION, *IN_A_PARALLEL_COPY, *IN_SOME_DRIVERS}
-    tried |= {*IN_THE_SCHEMA, *ELSEWHERE, *(f"cutover-{step}" for step in CUTOVER_STEPS)}
+    tried |= {
+        *IN_THE_SCHEMA,
+        *ELSEWHERE,
+        *IN_THE_BUFFER,
+        *(f"cutover-{step}" for step in CUTOVER_STEPS),
+    }
     assert tried == FAILPOINTS
 
 
