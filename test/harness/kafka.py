@@ -19,6 +19,8 @@ from harness.waiting import wait_until
 
 FOLDER = ROOT / "test/kafka"
 USER, PASSWORD = "etl", "s3cret&=% word"
+# It has the same password, and only the rights that a test grants it.
+LIMITED_USER = "limited"
 SETTINGS = {
     "process.roles": "broker,controller",
     "node.id": 1,
@@ -28,8 +30,10 @@ SETTINGS = {
     "listener.name.secure.sasl.enabled.mechanisms": "PLAIN",
     "listener.name.secure.plain.sasl.jaas.config": (
         "org.apache.kafka.common.security.plain.PlainLoginModule required"
-        f' user_{USER}="{PASSWORD}";'
+        f' user_{USER}="{PASSWORD}" user_{LIMITED_USER}="{PASSWORD}";'
     ),
+    "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+    "super.users": f"User:ANONYMOUS;User:{USER}",
     "ssl.keystore.type": "PEM",
     "offsets.topic.replication.factor": 1,
     "offsets.topic.num.partitions": 1,

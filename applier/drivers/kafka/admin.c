@@ -55,9 +55,8 @@ kafka_count_partitions(Kafka *kafka, const char *topic, int *count, Error *error
 	return ok;
 }
 
-/* Waits for the reply to an administrative request, and destroys its queue. */
-static rd_kafka_event_t *
-await_reply(Kafka *kafka, rd_kafka_queue_t *queue, Error *error)
+rd_kafka_event_t *
+kafka_await_reply(Kafka *kafka, rd_kafka_queue_t *queue, Error *error)
 {
 	int64_t deadline = clock_ms() + KAFKA_PATIENCE_MS;
 	rd_kafka_event_t *reply;
@@ -90,7 +89,7 @@ create(Kafka *kafka, const char *topic, int partitions, const char *const *setti
 	rd_kafka_CreateTopics(kafka->consumer, &wanted, 1, NULL, queue);
 	rd_kafka_NewTopic_destroy(wanted);
 
-	rd_kafka_event_t *reply = await_reply(kafka, queue, error);
+	rd_kafka_event_t *reply = kafka_await_reply(kafka, queue, error);
 	size_t count;
 
 	if (reply == NULL)
@@ -126,25 +125,11 @@ kafka_ensure_topic(Kafka *kafka, const char *topic, int partitions, const char *
 	return true;
 }
 
-bool
-kafka_read_settings(Kafka *kafka, const char *topic, json_t *all, json_t *own, Error *error)
+void
+kafka_add_settings(const rd_kafka_ConfigResource_t *topic, json_t *all, json_t *own)
 {
-	rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
-	rd_kafka_queue_t *queue = rd_kafka_queue_new(kafka->consumer);
-
-	rd_kafka_DescribeConfigs(kafka->consumer, &wanted, 1, NULL, queue);
-	rd_kafka_ConfigResource_destroy(wanted);
-
-	rd_kafka_event_t *reply = await_reply(kafka, queue, error);
 	size_t count;
-
-	if (reply == NULL)
-		return false;
-
-	const rd_kafka_ConfigResource_t *found = rd_kafka_DescribeConfigs_result_resources(
-		rd_kafka_event_DescribeConfigs_result(reply), &count)[0];
-	rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(found);
-	const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(found, &count);
+	const rd_kafka_ConfigEntry_t **entries = rd_kafka_ConfigResource_configs(topic, &count);
 
 	for (size_t i = 0; i < count; i++)
 	{
@@ -154,6 +139,28 @@ kafka_read_settings(Kafka *kafka, const char *topic, json_t *all, json_t *own, E
 		if (rd_kafka_ConfigEntry_source(entries[i]) == RD_KAFKA_CONFIG_SOURCE_DYNAMIC_TOPIC_CONFIG)
 			document_set_text(own, name, rd_kafka_ConfigEntry_value(entries[i]));
 	}
+}
+
+bool
+kafka_read_settings(Kafka *kafka, const char *topic, json_t *all, json_t *own, Error *error)
+{
+	rd_kafka_ConfigResource_t *wanted = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
+	rd_kafka_queue_t *queue = rd_kafka_queue_new(kafka->consumer);
+
+	rd_kafka_DescribeConfigs(kafka->consumer, &wanted, 1, NULL, queue);
+	rd_kafka_ConfigResource_destroy(wanted);
+
+	rd_kafka_event_t *reply = kafka_await_reply(kafka, queue, error);
+	size_t count;
+
+	if (reply == NULL)
+		return false;
+
+	const rd_kafka_ConfigResource_t *found = rd_kafka_DescribeConfigs_result_resources(
+		rd_kafka_event_DescribeConfigs_result(reply), &count)[0];
+	rd_kafka_resp_err_t code = rd_kafka_ConfigResource_error(found);
+
+	kafka_add_settings(found, all, own);
 	rd_kafka_event_destroy(reply);
 	return !code || kafka_fail(kafka, code, NULL, error) ||
 		   error_wrap(error, "could not read the settings of topic \"%s\"", topic);
@@ -180,7 +187,7 @@ kafka_write_settings(Kafka *kafka, const char *topic, json_t *own, Error *error)
 	rd_kafka_AlterConfigs(kafka->consumer, &wanted, 1, NULL, queue);
 	rd_kafka_ConfigResource_destroy(wanted);
 
-	rd_kafka_event_t *reply = await_reply(kafka, queue, error);
+	rd_kafka_event_t *reply = kafka_await_reply(kafka, queue, error);
 	size_t count;
 
 	if (reply == NULL)

@@ -11,6 +11,22 @@
 static const char *const for_ever[] = {
 	"cleanup.policy", "delete", "retention.ms", "-1", "retention.bytes", "-1", NULL};
 
+/* A compacted topic keeps the last event of each key, but would keep few schema changes. */
+static bool
+keeps_enough(const Kafka *kafka, const char *topic, const json_t *own)
+{
+	return document_is(own, "cleanup.policy", "compact") && !text_equal(topic, kafka->url.prefix);
+}
+
+bool
+kafka_would_override(const Kafka *kafka, const char *topic, const json_t *all, const json_t *own)
+{
+	for (const char *const *setting = for_ever; *setting; setting += 2)
+		if (!document_is(all, setting[0], setting[1]) && !json_object_get(own, setting[0]))
+			return !keeps_enough(kafka, topic, own);
+	return false;
+}
+
 /* What a topic only inherits from its broker was nobody's choice for it, and is overridden. */
 static bool
 keep_records(Kafka *kafka, const char *topic, Error *error)
@@ -22,9 +38,7 @@ keep_records(Kafka *kafka, const char *topic, Error *error)
 
 	if (!kafka_read_settings(kafka, topic, all, own, error))
 		return false;
-
-	/* A compacted topic keeps the last event of each key, but would keep few schema changes. */
-	if (document_is(own, "cleanup.policy", "compact") && !text_equal(topic, kafka->url.prefix))
+	if (keeps_enough(kafka, topic, own))
 		return true;
 	for (const char *const *setting = for_ever; *setting; setting += 2)
 	{

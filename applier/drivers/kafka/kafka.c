@@ -137,6 +137,7 @@ const Driver kafka_driver = {
 	.open = kafka_open,
 	.claim = kafka_claim,
 	.activity = target_activity_at_source,
+	.preflight = kafka_preflight,
 	.begin = kafka_begin,
 	.commit = kafka_commit,
 	.rollback = kafka_rollback,

@@ -168,8 +168,25 @@ MUST_CHECK bool kafka_write_settings(Kafka *kafka, const char *topic, json_t *ow
 MUST_CHECK bool kafka_list_topics(Kafka *kafka, const void *ctx, const char *start, TextList *names,
 								  Error *error);
 
+/* Waits for the reply to an administrative request, and destroys its queue. */
+rd_kafka_event_t *kafka_await_reply(Kafka *kafka, rd_kafka_queue_t *queue, Error *error);
+void kafka_add_settings(const rd_kafka_ConfigResource_t *topic, json_t *all, json_t *own);
+
+/*
+ * access.c. Adds a problem for each right that the principal lacks to create, describe, read and
+ * write these topics and the state topic, or to use the transactional id. It changes nothing. The
+ * id is tested only if the target has a source_lock, and nobody holds that.
+ */
+MUST_CHECK bool kafka_check_access(Kafka *kafka, const TextList *topics, json_t *problems,
+								   Error *error);
+bool kafka_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);
+
 /* audit.c. Creates a topic for events if need be, and sees to it that they do not expire. */
 MUST_CHECK bool kafka_prepare_topic(Kafka *kafka, const char *topic, int partitions, Error *error);
+
+/* Whether that would change a topic with these settings. */
+bool kafka_would_override(const Kafka *kafka, const char *topic, const json_t *all,
+						  const json_t *own);
 
 /* Looks at the next few topics, or at all, and commits a note for each that has lost records. */
 MUST_CHECK bool kafka_audit(Kafka *kafka, bool all, Error *error);
@@ -219,6 +236,7 @@ bool kafka_read_neighbors(Target *target, const char *prefix, StateVisitor visit
 MUST_CHECK bool kafka_state_load(Kafka *kafka, const void *ctx, const char *key, json_t **document,
 								 Error *error);
 bool kafka_write_state(Target *target, const char *key, const char *value, Error *error);
+char *kafka_topic_name(const void *ctx, const Kafka *kafka, const TargetTable *table);
 MUST_CHECK bool kafka_topic_load(Kafka *kafka, const void *ctx, const TargetTable *name,
 								 KafkaTopic *topic, Error *error);
 MUST_CHECK bool kafka_topic_load_named(Kafka *kafka, const void *ctx, const char *name,

@@ -186,8 +186,8 @@ kafka_state_commit(Kafka *kafka, Error *error)
 }
 
 /* One underscore for each UTF-16 unit that a topic's name may not have, as Debezium does it. */
-static char *
-topic_name(const void *ctx, const Kafka *kafka, const TargetTable *table)
+char *
+kafka_topic_name(const void *ctx, const Kafka *kafka, const TargetTable *table)
 {
 	char *name = text_format(ctx, "%s.%s.%s", kafka->url.prefix, table->schema, table->name);
 	char *out = name;
@@ -214,7 +214,7 @@ bool
 kafka_topic_load(Kafka *kafka, const void *ctx, const TargetTable *name, KafkaTopic *topic,
 				 Error *error)
 {
-	return kafka_topic_load_named(kafka, ctx, topic_name(ctx, kafka, name), topic, error);
+	return kafka_topic_load_named(kafka, ctx, kafka_topic_name(ctx, kafka, name), topic, error);
 }
 
 bool
