@@ -103,9 +103,10 @@ class Broker:
         self, folder: Path, settings: Mapping[str, object], options: Sequence[str] = QUICK_START
     ) -> None:
         folder.mkdir()
+        self._data = folder / "data"
         self._log = folder / "broker.log"
         properties = folder / "broker.properties"
-        settings = {**SETTINGS, "log.dirs": folder / "data", **settings}
+        settings = {**SETTINGS, "log.dirs": self._data, **settings}
         properties.write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
         arguments = ["--cluster-id", "ZHJpZnRsaW5lLXRlc3RzIQ", "--config", str(properties)]
         _run(java("kafka.tools.StorageTool", "format", *arguments))
@@ -116,8 +117,11 @@ class Broker:
         with self._log.open("wb") as output:
             self._process = subprocess.Popen(self._command, stdout=output, stderr=output)
 
+    def has_ended(self) -> bool:
+        return self._process.poll() is not None
+
     def is_ready(self) -> bool:
-        if self._process.poll() is not None:
+        if self.has_ended():
             raise RuntimeError(f"the broker has ended:\n{self._log.read_text()[-4000:]}")
         return "Kafka Server started" in self._log.read_text(errors="replace")
 
@@ -131,6 +135,10 @@ class Broker:
 
     def send(self, number: signal.Signals) -> None:
         self._process.send_signal(number)
+
+    def stored_bytes(self, topic: str) -> int:
+        """Of the first partition, with the records of transactions that are open or aborted."""
+        return sum(path.stat().st_size for path in self._data.glob(f"{topic}-0/*.log"))
 
 
 class KafkaCluster:
@@ -153,7 +161,7 @@ class KafkaCluster:
             self.brokers.append(Broker(folder / str(n), settings, (*QUICK_START, "-Xmx256m")))
             cleanup.callback(self.brokers[n].crash)
         self._topics = Topics({"bootstrap.servers": self.address})
-        wait_until(self.is_whole, "the Kafka cluster", timeout=180)
+        self.mend()
 
     def is_whole(self) -> bool:
         """Whether every replica is in sync, so that any one broker may be killed."""
@@ -162,6 +170,16 @@ class KafkaCluster:
         found = self._topics.admin.list_topics(timeout=TIMEOUT)
         partitions = (p for topic in found.topics.values() for p in topic.partitions.values())
         return len(found.brokers) == 3 and all(len(p.isrs) == len(p.replicas) for p in partitions)
+
+    def mend(self) -> None:
+        """Starts any broker that has been killed, and waits until it has caught up."""
+        for broker in self.brokers:
+            if broker.has_ended():
+                broker.spawn()
+        wait_until(self.is_whole, "the Kafka cluster", timeout=180)
+
+    def delete_topics(self) -> None:
+        self._topics.delete([name for name in self._topics.partitions() if name[:2] != "__"])
 
     def leader(self, topic: str) -> Broker:
         """Of its first partition."""
@@ -187,23 +205,23 @@ class KafkaServer(Server):
             "controller.quorum.voters": f"1@{controller}",
             "ssl.keystore.location": self._make_keystore(),
         }
-        self._broker = Broker(self.folder / "broker", settings, self.java_options)
+        self.broker = Broker(self.folder / "broker", settings, self.java_options)
         self.cleanup.callback(self.crash)
-        wait_until(self._broker.is_ready, "the Kafka broker", timeout=180)
+        wait_until(self.broker.is_ready, "the Kafka broker", timeout=180)
 
     def launch(self) -> None:
-        self._broker.launch()
+        self.broker.launch()
 
     def crash(self) -> None:
-        self._broker.crash()
+        self.broker.crash()
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
-        self._broker.send(signal.SIGSTOP)
+        self.broker.send(signal.SIGSTOP)
         try:
             yield
         finally:
-            self._broker.send(signal.SIGCONT)
+            self.broker.send(signal.SIGCONT)
 
     @contextmanager
     def target(self) -> Iterator[KafkaTarget]:

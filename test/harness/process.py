@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -59,6 +60,14 @@ class Process:
     @property
     def returncode(self) -> int | None:
         return self._child.poll()
+
+    @property
+    def peak_memory(self) -> int:
+        """Its most resident bytes so far, or 0 once it has ended."""
+        with suppress(OSError):
+            status = Path(f"/proc/{self.pid}/status").read_text()
+            return sum(int(kb) * 1024 for kb in re.findall(r"VmHWM:\s*(\d+)", status))
+        return 0
 
     @property
     def stdout(self) -> str:

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from random import Random
-from typing import Any
+from typing import Any, Protocol
 
 from harness.pipeline import OK, PAUSED, Pipeline
 from harness.process import Process
@@ -31,6 +31,20 @@ TERMINATE = """SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                WHERE datname = current_database() AND application_name LIKE 'driftline%'"""
 
 Status = dict[str, Any]
+Answer = Callable[[Status], dict[str, str]]
+
+
+class Runner(Protocol):
+    """What runs driftline beside a history."""
+
+    faults: Counter[str]
+
+    def disturb(self) -> None: ...
+
+    def catch_up(self) -> None: ...
+
+
+MakeRunner = Callable[[Pipeline, Journal, int, Answer], Runner]
 
 
 def refuse_pause(status: Status) -> dict[str, str]:
@@ -45,7 +59,7 @@ class Applier:
         pipeline: Pipeline,
         journal: Journal,
         seed: int,
-        answer: Callable[[Status], dict[str, str]] = refuse_pause,
+        answer: Answer = refuse_pause,
     ) -> None:
         self.faults: Counter[str] = Counter()
         self._pipeline = pipeline

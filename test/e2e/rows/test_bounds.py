@@ -5,9 +5,7 @@ With FULL_SIZE=1 these run at the sizes that docs/guarantees.md states; `-s` sho
 
 import hashlib
 import os
-import re
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -37,9 +35,7 @@ def within_limit(pipeline, what, *command):
     peaks = []
 
     def has_ended():
-        with suppress(OSError):
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            peaks.extend(int(kb) * 1024 for kb in re.findall(r"VmHWM:\s*(\d+)", status))
+        peaks.append(process.peak_memory)
         return process.returncode is not None
 
     wait_until(has_ended, what, timeout=3600)

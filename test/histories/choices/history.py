@@ -9,7 +9,7 @@ from typing import TypeVar
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
 from harness.pipeline import Pipeline
-from histories.applier import Applier, Status
+from histories.applier import Applier, MakeRunner, Status
 from histories.choices import moves
 from histories.choices.model import Model
 from histories.choices.moves import MOVES, World
@@ -36,18 +36,22 @@ class Pause:
 
 
 class History:
-    def __init__(self, pipeline: Pipeline, journal: Journal, seed: int) -> None:
+    def __init__(
+        self, pipeline: Pipeline, journal: Journal, seed: int, make_runner: MakeRunner
+    ) -> None:
         self._random = Random(seed)
         self._journal = journal
         self._pauses: list[Pause] = []
         self._answered = 0
-        ((name, self._target),) = pipeline.targets.items()
-        strategy = draw_strategy(self._random, self._target.is_log)
+        self._targets = list(pipeline.targets.values())
+        self._is_log = any(target.is_log for target in self._targets)
+        strategy = draw_strategy(self._random, self._is_log)
         pipeline.config["tables"] = strategy.rules()
-        pipeline.config["targets"][name]["strategy"] = strategy.for_target()
+        for settings in pipeline.config["targets"].values():
+            settings["strategy"] = strategy.for_target()
         journal.note(f"strategy: {strategy.for_target()}\ntables: {strategy.rules()}")
         self._world = World(Model(strategy))
-        self._applier = Applier(pipeline, journal, seed, self._answer)
+        self._applier = make_runner(pipeline, journal, seed, self._answer)
 
     def run(self, cursor: Cursor) -> Counter[str]:
         self._set_up(cursor)
@@ -76,7 +80,7 @@ class History:
 
     def _transact(self, cursor: Cursor) -> None:
         before = _copy(self._world.model.replicas)
-        answers = draw_answers(self._random, self._target.is_log)
+        answers = draw_answers(self._random, self._is_log)
         self._world.model.begin(answers)
         self._journal.execute(cursor, "BEGIN")
         for _ in range(self._random.choice([1, 1, 2, 3, 6])):
@@ -111,7 +115,8 @@ class History:
         assert pending, f"a pause with nothing to decide: {report}"
         assert pending <= pause.answers.keys(), f"a pause that has no answer: {report}"
         assert pending & pause.events, f"{pause.xid} should ask for {pause.events}: {report}"
-        assert_predicted(pause.before, self._target)
+        for target in self._targets:
+            assert_predicted(pause.before, target)
         self._answered += 1
         for change in status["pending"]:
             offered = [choice["option"] for choice in change["options"]]
@@ -129,10 +134,13 @@ class History:
     def _settle(self) -> None:
         self._applier.catch_up()
         assert not self._pauses, f"{self._pauses[0].xid} never asked for {self._pauses[0].events}"
-        assert_predicted(self._world.model.replicas, self._target)
+        for target in self._targets:
+            assert_predicted(self._world.model.replicas, target)
 
 
-def run(pipeline: Pipeline, journal: Journal, seed: int) -> Counter[str]:
+def run(
+    pipeline: Pipeline, journal: Journal, seed: int, make_runner: MakeRunner = Applier
+) -> Counter[str]:
     """Returns the faults that struck the applier, and the number of pauses."""
     with pipeline.source.session() as cursor:
-        return History(pipeline, journal, seed).run(cursor)
+        return History(pipeline, journal, seed, make_runner).run(cursor)

@@ -9,7 +9,7 @@ from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
 from harness.pipeline import Pipeline
 from harness.targets import Target
-from histories.applier import Applier
+from histories.applier import Applier, MakeRunner, refuse_pause
 from histories.journal import Journal
 from histories.rich import columns, partitions, rows, tables, types
 from histories.rich.schema import ImpossibleError, Move, Schema
@@ -31,8 +31,10 @@ SELECT FROM pg_class c WHERE relkind IN ('r', 'p') AND c.oid >= 16384 AND NOT EX
 
 
 class Application:
-    def __init__(self, cursor: Cursor, journal: Journal, random: Random, target: Target) -> None:
-        self._target = target
+    def __init__(
+        self, cursor: Cursor, journal: Journal, random: Random, targets: list[Target]
+    ) -> None:
+        self._targets = targets
         self._cursor = cursor
         self._journal = journal
         self._random = random
@@ -70,7 +72,7 @@ class Application:
         self._execute("ROLLBACK" if self._random.random() < 0.05 else "COMMIT")
 
     def _draw(self, move: Move | None = None) -> list[str]:
-        self._schema = self._schema or Schema(self._cursor, self._random, self._target)
+        self._schema = self._schema or Schema(self._cursor, self._random, self._targets)
         while True:
             (drawn,) = self._random.choices(list(self._weights), list(self._weights.values()))
             with suppress(ImpossibleError):
@@ -102,12 +104,14 @@ class Application:
         self._journal.execute(self._cursor, sql)
 
 
-def run(pipeline: Pipeline, journal: Journal, seed: int) -> Counter[str]:
+def run(
+    pipeline: Pipeline, journal: Journal, seed: int, make_runner: MakeRunner = Applier
+) -> Counter[str]:
     """Returns the faults that struck the applier."""
     random = Random(seed)
-    applier = Applier(pipeline, journal, seed)
+    applier = make_runner(pipeline, journal, seed, refuse_pause)
     with pipeline.source.session() as cursor:
-        application = Application(cursor, journal, random, *pipeline.targets.values())
+        application = Application(cursor, journal, random, [*pipeline.targets.values()])
         application.set_up()
         for length in [0, *random.choice([[40], [20, 20], [10, 10, 10]])]:
             for _ in range(length):

@@ -68,9 +68,9 @@ class UserType:
 class Schema:
     """Names are quoted and qualified, ready for SQL."""
 
-    def __init__(self, cursor: Cursor, random: Random, target: Target) -> None:
+    def __init__(self, cursor: Cursor, random: Random, targets: list[Target]) -> None:
         self.random = random
-        self.can_hold = target.can_hold
+        self._targets = targets
         cursor.execute(RELATIONS)
         found: dict[str, Relation] = {}
         for row in cursor.fetchall():
@@ -78,6 +78,9 @@ class Schema:
         self.relations = list(found.values())
         cursor.execute(USER_TYPES)
         self.types = {row[0]: UserType(*row) for row in cursor.fetchall()}
+
+    def can_hold(self, type_name: str, text: str) -> bool:
+        return all(target.can_hold(type_name, text) for target in self._targets)
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
