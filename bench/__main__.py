@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 from bench.analytics import modes, tenants
+from bench.buffer import buffer
 from bench.chunks import chunks, kills
 from bench.clickhouse import clickhouse
 from bench.kafka import kafka
@@ -32,6 +33,7 @@ MEASURES = [
     mariadb,
     clickhouse,
     kafka,
+    buffer,
     sqlite,
     redis,
 ]

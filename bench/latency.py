@@ -3,7 +3,7 @@
 import select
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from psycopg2.extensions import connection
 
@@ -24,8 +24,8 @@ NOTIFY = """CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql AS
             ALTER TABLE beats ENABLE ALWAYS TRIGGER tell; LISTEN beats"""
 
 
-def _start_driftline(track: Track, target: Database) -> None:
-    pipeline = track.pipeline(target.url)
+def start_driftline(track: Track, target: Database, **config: object) -> None:
+    pipeline = track.pipeline(target.url, **config)
     pipeline.catch_up()
     track.cleanup.enter_context(pipeline.start())
 
@@ -43,7 +43,7 @@ def _listen(listener: connection, seen: dict[int, float], until: float) -> None:
         listener.notifies.clear()
 
 
-def _delays(rig: Rig, start: Callable[[Track, Database], None]) -> list[float]:
+def delays(rig: Rig, start: Callable[[Track, Database], None]) -> list[float]:
     """In milliseconds, less those of the first second."""
     committed: list[float] = []
     seen: dict[int, float] = {}
@@ -61,11 +61,10 @@ def _delays(rig: Rig, start: Callable[[Track, Database], None]) -> list[float]:
     return [1000 * (seen[number] - moment) for number, moment in enumerate(committed)][RATE:]
 
 
-def latency(rig: Rig) -> None:
-    contenders = {"driftline": _start_driftline, "subscription": _start_subscription}
+def compare_delays(rig: Rig, contenders: Mapping[str, Callable[[Track, Database], None]]) -> None:
     rounds = [
         {
-            name: statistics.quantiles(_delays(rig, start), n=100)
+            name: statistics.quantiles(delays(rig, start), n=100)
             for name, start in contenders.items()
         }
         for _ in range(rig.runs)
@@ -74,3 +73,7 @@ def latency(rig: Rig) -> None:
     for name in contenders:
         p50, p99 = (spread([each[name][at] for each in rounds], " ms") for at in (49, 98))
         print(f"  {name:<24}p50 {p50}   p99 {p99}", flush=True)
+
+
+def latency(rig: Rig) -> None:
+    compare_delays(rig, {"driftline": start_driftline, "subscription": _start_subscription})

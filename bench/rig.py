@@ -63,12 +63,12 @@ class Track:
     def folder(self) -> Path:
         return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory()))
 
-    def pipeline(self, url: str) -> Pipeline:
-        targets = {"t": {"url": url, "strategy": "follow"}}
-        pipeline = Pipeline(
-            self.rig.program, self.folder(), self.source, name=self.rig.name(), targets=targets
-        )
-        pipeline.status()
+    def pipeline(self, *urls: str, **config: object) -> Pipeline:
+        """The targets are named t, t1, t2 and so on."""
+        targets = {f"t{n or ''}": {"url": url, "strategy": "follow"} for n, url in enumerate(urls)}
+        config |= {"name": self.rig.name(), "targets": targets}
+        pipeline = Pipeline(self.rig.program, self.folder(), self.source, **config)
+        pipeline.status("t")
         return self.cleanup.enter_context(pipeline)
 
     def slot(self, plugin: str) -> str:
@@ -108,9 +108,10 @@ def open_track(rig: Rig, load: Load) -> Iterator[Track]:
         yield Track(rig, load, source, cleanup)
 
 
-def catch_up(pipeline: Pipeline) -> Sample:
+def catch_up(pipeline: Pipeline, *arguments: str) -> Sample:
     """From the program's start to its end, by which time the target has it all for good."""
-    return time_command(pipeline.program, "run", "-c", pipeline.path, "--until-caught-up")
+    command = [pipeline.program, "run", "-c", pipeline.path, "--until-caught-up", *arguments]
+    return time_command(*map(str, command))
 
 
 def run_rounds(
