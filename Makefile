@@ -27,7 +27,7 @@ THREAD_TESTS ?= e2e/copies e2e/monitoring e2e/commands/test_run.py e2e/rows/test
 	$(patsubst %,e2e/failures/test_%.py,threads connections failed_targets frozen_targets)
 
 .PHONY: dist deb servers test-build test-threads test-console test-packages test-warehouses test-hive
-.PHONY: test-clickhouse
+.PHONY: test-clickhouse test-kafka-cluster
 .PHONY: all plugin applier packaging install uninstall installcheck clean bench demo fuzz lint format \
 	test test-slow test-thorough conformance test-all test-versions $(version_tests) test-kafka test-mysql test-sanitizers
 
@@ -85,7 +85,7 @@ conformance: packages-test
 	@$(PYTHON) test/conformance.py
 
 test-all: test test-slow test-thorough test-versions test-kafka test-mysql test-warehouses test-hive \
-	test-clickhouse test-console test-packages test-sanitizers test-threads fuzz
+	test-kafka-cluster test-clickhouse test-console test-packages test-sanitizers test-threads fuzz
 
 test-versions: $(version_tests)
 
@@ -101,7 +101,11 @@ test-mysql: packages-test $(PG_ROOT)/mysql/bin/mysqld
 
 # One process, since each would start a broker of its own.
 test-kafka: packages-test packages-kafka
-	@DRIFTLINE_ENGINES=kafka $(PYTHON) -m pytest --quiet test/e2e -k kafka
+	@DRIFTLINE_ENGINES=kafka $(PYTHON) -m pytest --quiet test/e2e -k kafka -m 'not thorough'
+
+# Three brokers, and a transaction of a gigabyte.
+test-kafka-cluster: packages-test packages-kafka
+	@DRIFTLINE_ENGINES=kafka $(PYTHON) -m pytest --quiet test/e2e/buffer -m thorough
 
 test-warehouses: export DRIFTLINE_ENGINES ?= greenplum opengauss redshift redshift_s3 sqlserver oracle
 test-warehouses: export MINIO = $(PG_ROOT)/minio/bin/minio

@@ -330,9 +330,14 @@ disband(Supervisor *supervisor)
 	TargetRun **runs = supervisor->roster->runs;
 	int count = supervisor->roster->count;
 	ExitStatus status = EXIT_DONE;
+	bool lacks_capture = supervisor->roster->first_target > 0 && target_run_has_failed(runs[0]);
 
 	for (int i = 0; i < count; i++)
+	{
+		/* That they are cut short is no failure of their own. */
+		runs[i]->is_outdated = lacks_capture && is_working(runs[i]);
 		target_run_abandon(runs[i]);
+	}
 	for (int i = 0; i < count; i++)
 		while (!runs[i]->has_ended)
 			await_tick(supervisor);

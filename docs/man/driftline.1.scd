@@ -79,6 +79,10 @@ and *listen*. A file with a mistake is reported, and changes nothing.
 	Exit once every target has all that was committed before the start, or is
 	paused.
 
+*--capture*
+	Only fill the *buffer*. With a buffer, *--target* only applies from it, and a
+	second capture or applier waits as a standby.
+
 *--log-format* _FORMAT_
 	Write messages as *text* or *json*, whatever the configuration says.
 

@@ -43,6 +43,15 @@ to anything.
 *types*
 	Type rules for all targets; see *TYPE RULES*.
 
+*buffer*
+	A Kafka topic, as in _kafka://broker:9092/topic_, through which one slot
+	feeds every target. As a map, it has that *url*, and a *secret* that goes
+	into the key of its records.
+
+*former_buffer*
+	The same, after *buffer* has been taken out, if the targets need a login or a
+	secret to read its last changes.
+
 *on_pause*
 	A shell command, run once for each pause and each failure, with the facts as
 	JSON on its standard input.

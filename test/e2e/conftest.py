@@ -142,9 +142,12 @@ def make_pipeline(program, tmp_path, cleanup, make_target):
     serial = itertools.count(1)
 
     def make(source, targets=None, strategy="follow", **config):
-        folder = tmp_path / f"pipeline{next(serial)}"
+        number = next(serial)
+        folder = tmp_path / f"pipeline{number}"
         folder.mkdir()
         if os.environ.get("BUFFER"):
+            # A pipeline's name is that of its capture's slot.
+            config.setdefault("name", source.name + "again" * (number - 1))
             config.setdefault("buffer", make_target("kafka").url)
         pipeline = cleanup.enter_context(Pipeline(program, folder, source, **config))
         # pytest shows what a failed test printed.

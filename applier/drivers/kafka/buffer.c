@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "drivers/drivers.h"
 #include "drivers/kafka/kafka.h"
+#include "model/problem.h"
 
 struct BrokerReader
 {
@@ -57,8 +58,16 @@ buffer_rollback(Target *target, Error *error)
 static bool
 buffer_preflight(Target *target, const Uses *uses, json_t *problems, Error *error)
 {
+	Kafka *kafka = (Kafka *) target;
+	TextList topics = {0};
+
 	(void) uses;
-	return kafka_durability_check((Kafka *) target, problems, error);
+	text_list_add(kafka, &topics, kafka->url.prefix);
+
+	/* Without the rights, the settings cannot be read. */
+	return kafka_check_access(kafka, &topics, problems, error) &&
+		   (problem_count(problems, SEVERITY_ERROR) > 0 ||
+			kafka_durability_check(kafka, problems, error));
 }
 
 static const char *

@@ -117,8 +117,11 @@ create_both(Kafka *kafka, Error *error)
 
 	if (!kafka_read_layout(kafka, kafka->url.prefix, &layout, error))
 		return false;
+
+	/* A broker that the URL names may be down just now. */
 	if (kafka->url.replication_factor < 0)
-		kafka->url.replication_factor = MIN(REPLICAS, layout.brokers);
+		kafka->url.replication_factor =
+			MIN(REPLICAS, MAX(layout.brokers, kafka->url.brokers.count));
 
 	bool is_lone = kafka->url.replication_factor == 1;
 
