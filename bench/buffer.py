@@ -20,7 +20,7 @@ from harness.pipeline import Pipeline
 
 MANY_TARGETS = 8
 IS_ALONE = "SELECT count(*) = 0 FROM pg_stat_activity WHERE application_name LIKE 'driftline%'"
-CONFIRMED = "SELECT confirmed_flush_lsn - '0/0' FROM pg_replication_slots WHERE slot_name = %s"
+WAL_END = "SELECT pg_current_wal_insert_lsn() - '0/0'"
 
 
 class OptimizedServer(KafkaServer):
@@ -98,18 +98,15 @@ def _capturing(server: KafkaServer, captures: list[Capture]) -> Contender:
     def prepare(track: Track) -> Callable[[], Sample]:
         pipeline, (target,) = _copied(track, server, 1)
         topic = pipeline.config["buffer"].rpartition("/")[2]
-
-        def totals() -> tuple[float, int, int]:
-            position = track.source.value(CONFIRMED, f"driftline_{pipeline.config['name']}")
-            return _children_cpu(), int(position), server.broker.stored_bytes(topic)
+        start = int(track.source.value(WAL_END))
 
         def run() -> Sample:
-            cpu, wal, stored = totals()
+            # Later there is more: the checks prune the source's pages, which are then logged whole.
+            wal = captures[0].wal_bytes if captures else int(track.source.value(WAL_END)) - start
+            cpu, stored = _children_cpu(), server.broker.stored_bytes(topic)
             sample = catch_up(pipeline, "--capture")
-            after = totals()
-            captures.append(
-                Capture(sample.seconds, after[0] - cpu, after[1] - wal, after[2] - stored)
-            )
+            cpu, stored = _children_cpu() - cpu, server.broker.stored_bytes(topic) - stored
+            captures.append(Capture(sample.seconds, cpu, wal, stored))
             pipeline.catch_up()
             check_equal(track.source, target)
             return sample
@@ -152,9 +149,9 @@ def _speed(rig: Rig, server: KafkaServer, load: Load) -> None:
     """The ratio is the speed through the buffer, as a part of the direct speed."""
     captures: list[Capture] = []
     contenders = {
+        "capture": _capturing(server, captures),
         "buffer": _catching_up(server),
         "direct": _catching_up(None),
-        "capture": _capturing(server, captures),
     }
     samples = run_rounds(rig, load, contenders)
     del samples["capture"]
