@@ -14,7 +14,7 @@ from histories.applier import FAILPOINTS, Answer, refuse_pause
 from histories.journal import Journal
 
 CAPTURE = "the capture"
-CAPTURE_FAILPOINTS = {"kafka-delivered": 10, "before-confirm": 10}
+CAPTURE_FAILPOINTS = {"kafka-delivered": 10, "before-confirm": 10, "buffer-partial": 2}
 LASTING_SLOTS = """SELECT slot_name FROM pg_replication_slots
                    WHERE database = current_database() AND NOT temporary"""
 # A dead broker's session must run out, and a client may then wait out a request to it.

@@ -9,6 +9,7 @@ import pytest
 
 from harness.kafka import KafkaCluster
 from harness.waiting import wait_until
+from histories.applier import refuse_pause
 from histories.choices import history as choices
 from histories.fleet import LASTING_SLOTS, Fleet
 from histories.journal import Journal
@@ -18,7 +19,6 @@ pytestmark = pytest.mark.thorough
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", "1"))
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("HISTORIES", "3")))
-FLAVOURS = {"rich": rich.run, "choices": choices.run}
 ENGINES = ["postgres", "sqlite", "mariadb"]
 MB = 1024 * 1024
 MEMORY_LIMIT = 256 * MB
@@ -60,6 +60,33 @@ def pipeline(cluster, source, make_target, make_pipeline):
 
 def start_appliers(pipeline):
     return {name: pipeline.start("run", "--target", name) for name in pipeline.targets}
+
+
+def large_transactions(pipeline, journal, seed, make_runner):
+    """The other flavours' transactions each fit one Kafka record, and these take up to hundreds."""
+    dice = random.Random(seed)
+    runner = make_runner(pipeline, journal, seed, refuse_pause)
+    with pipeline.source.session() as cursor:
+        # With no key, a row that came twice would stay twice.
+        journal.execute(cursor, "CREATE TABLE log (n int, body text)")
+        journal.execute(cursor, "CREATE TABLE last (id int PRIMARY KEY, n int, body text)")
+        runner.catch_up()
+        for n in range(20):
+            rows = f"generate_series(1, {dice.choice([1, 1, 100, 1000, 5000])}) i"
+            journal.execute(
+                cursor,
+                f"""INSERT INTO log SELECT {n}, md5(i::text) FROM {rows};
+                    INSERT INTO last SELECT i, {n}, repeat(md5((i + {n})::text), 256) FROM {rows}
+                    ON CONFLICT (id) DO UPDATE SET n = excluded.n, body = excluded.body""",
+            )
+            runner.disturb()
+            if n % 10 == 9:
+                runner.catch_up()
+                pipeline.assert_mirrored()
+    return runner.faults
+
+
+FLAVOURS = {"rich": rich.run, "choices": choices.run, "large": large_transactions}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
