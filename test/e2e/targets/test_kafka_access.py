@@ -181,6 +181,18 @@ def test_a_running_applier_is_not_fenced(principal, source, make_source, make_pi
     assert not re.search("fenced|retry", run.stderr, re.IGNORECASE)
 
 
+def test_the_hints_also_lead_to_a_run_through_a_buffer(
+    principal, source, make_target, make_pipeline
+):
+    pipeline = make_pipeline(source, make_target("sqlite"), buffer=principal.url)
+    report = json.loads(pipeline.command("check", "--json", expect=FAILED).stdout)
+    assert lacking(report["buffer"]).keys() >= {principal.changes}
+    principal.cure(report["buffer"])
+    pipeline.command("check")
+    pipeline.sync()
+    pipeline.command("check")
+
+
 @pytest.mark.slow
 def test_a_thousand_tables(principal, source):
     principal.grant_all()
