@@ -192,7 +192,7 @@ move_application(const void *ctx, const Arguments *arguments, const Pipeline *pi
 		   (back = read_way_back(ctx, pipeline, path, error)))))
 		return command_fail(error);
 
-	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments);
+	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments, true);
 	Outcome outcome = cutover_run(cutover, back, &stopped_ms, error);
 
 	if (outcome != OUTCOME_DONE)

@@ -33,7 +33,7 @@ command_resync(const void *ctx, const Arguments *arguments)
 		log_set_target(NULL);
 	}
 
-	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments);
+	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments, false);
 
 	return supervisor_run(ctx, arguments, true);
 }

@@ -126,7 +126,7 @@ end_companion(TargetRun *run)
 }
 
 TargetRun *
-target_run_accompany(const void *ctx, const Arguments *arguments)
+target_run_accompany(const void *ctx, const Arguments *arguments, bool keeps_rules)
 {
 	const Config *config = arguments->config;
 
@@ -136,6 +136,7 @@ target_run_accompany(const void *ctx, const Arguments *arguments)
 	TargetRun *run = target_run_new(ctx, arguments, config, config->capture, NULL);
 
 	run->pipeline.is_companion = run->is_outdated = true;
+	run->pipeline.keeps_rules = keeps_rules;
 	talloc_set_destructor(run, end_companion);
 	target_run_start(run, NULL);
 	return run;

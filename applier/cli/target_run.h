@@ -46,7 +46,7 @@ void target_run_join(TargetRun *run);
  * A command that waits for the stream needs a capture. This starts one, as the standby of any that
  * is running, until the result is freed. Returns NULL if the configuration has no buffer.
  */
-TargetRun *target_run_accompany(const void *ctx, const Arguments *arguments);
+TargetRun *target_run_accompany(const void *ctx, const Arguments *arguments, bool keeps_rules);
 
 /* Whether it would do just the same under that configuration. */
 bool target_run_follows(const TargetRun *run, const TargetConfig *target);

@@ -108,7 +108,7 @@ ExitStatus
 command_verify(const void *ctx, const Arguments *arguments)
 {
 	json_t *reports = document_object(ctx);
-	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments);
+	SCOPED TargetRun *companion = target_run_accompany(ctx, arguments, true);
 	ExitStatus status = EXIT_DONE;
 
 	for (int i = 0; i < arguments->ntargets; i++)

@@ -77,6 +77,7 @@ registry_pipeline(const TargetConfig *target)
 		.driver = config_is_capture(target->config) ? &registry_broker->driver
 													: registry_find_driver(target->url),
 		.broker = registry_broker,
+		.of_target = registry_pipeline,
 		.read_approvals = approvals_read,
 	};
 }

@@ -377,15 +377,19 @@ mapping_find_verbatim(const Mapping *mapping, int index, const char **why)
 }
 
 bool
+mapping_column_is_withheld(const Mapping *mapping, const Row *row, int column)
+{
+	const Binding *binding = column < mapping->source->ncolumns ? &mapping->bindings[column] : NULL;
+
+	return binding && row->hidden[column] &&
+		   (mapping->transform_digest || (binding->mask < MASK_CONSTANT && !binding->ignored));
+}
+
+bool
 mapping_row_is_withheld(const Mapping *mapping, const Row *row)
 {
-	for (int i = 0; row->hidden && i < row->ncolumns && i < mapping->source->ncolumns; i++)
-	{
-		const Binding *binding = &mapping->bindings[i];
-
-		if (row->hidden[i] &&
-			(mapping->transform_digest || (binding->mask < MASK_CONSTANT && !binding->ignored)))
+	for (int i = 0; row->hidden && i < row->ncolumns; i++)
+		if (mapping_column_is_withheld(mapping, row, i))
 			return true;
-	}
 	return false;
 }

@@ -161,6 +161,7 @@ bool mapping_row_lacks(const Mapping *mapping, const Row *row, int32_t length);
 
 /* Whether a capture has withheld a value of the row that the target needs. */
 bool mapping_row_is_withheld(const Mapping *mapping, const Row *row);
+bool mapping_column_is_withheld(const Mapping *mapping, const Row *row, int column);
 
 /* Whether the target table has the source's rows and no others, once any copy has ended. */
 bool mapping_has_same_rows(const Mapping *mapping);

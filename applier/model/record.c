@@ -148,7 +148,8 @@ record_table(const void *ctx, Record record, TableRecord *table, Error *error)
 		return malformed(error);
 	*table = (TableRecord){.oid = (uint32_t) document_integer(document, "oid"),
 						   .document = document,
-						   .is_inferred = document_flag(document, "inferred")};
+						   .is_inferred = document_flag(document, "inferred"),
+						   .left_out = position_parse(document_text(document, "left_out"))};
 	if (table->oid == 0)
 		return true;
 	table->op = document_is(document, "op", "table")	  ? TABLE_DESCRIBED

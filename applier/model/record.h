@@ -93,6 +93,7 @@ typedef struct TableRecord
 	const json_t *document;
 	bool rewrite_follows; /* set by the reader, which can look ahead */
 	bool is_inferred;	  /* from a comparison with the catalog, which lists no UNLOGGED table */
+	Position left_out;	  /* if not 0, a capture has sent nothing of the table since then */
 } TableRecord;
 
 static inline bool

@@ -85,6 +85,14 @@ drop(const void *ctx, const Pipeline *pipeline, Dropped *dropped, Error *error)
 }
 
 bool
+drop_find_state(const Pipeline *pipeline, bool *has_state, Error *error)
+{
+	SCOPED Target *target = pipeline_open_target(NULL, pipeline, error);
+
+	return target && erase_find_state(target, has_state, error);
+}
+
+bool
 drop_run(const Pipeline *pipeline, Dropped *dropped, Error *error)
 {
 	void *ctx = memory_context(NULL);

@@ -79,10 +79,18 @@ judge(Kafka *kafka, const char *topic, bool may_mend, json_t *problems, Error *e
 		problem_add(problems, SEVERITY_NOTE,
 					"topic \"%s\" has %d partitions, of which only the first is used", topic,
 					layout.partitions);
-	if (!may_mend || layout.brokers > 1 || document_text(own, "flush.messages"))
+	if (layout.brokers > 1 || document_text(own, "flush.messages"))
 		return true;
 	document_set_text(own, "flush.messages", "1");
-	return kafka_write_settings(kafka, topic, own, error);
+	if (may_mend)
+		return kafka_write_settings(kafka, topic, own, error) ||
+			   error_hint(error, "On a lone broker it needs flush.messages=1. Set that, or allow "
+								 "AlterConfigs on the topic.");
+	problem_add(
+		problems, SEVERITY_WARNING,
+		"the capture will set flush.messages=1 on topic \"%s\", for which it needs AlterConfigs",
+		topic);
+	return true;
 }
 
 static bool

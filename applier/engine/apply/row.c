@@ -111,24 +111,46 @@ choose_use(Pass *pass, Mapping *mapping, Row *row)
 		row->use = use_before_copy(pass, mapping, row);
 }
 
-/* Every target hid the column when the row was captured, and this one no longer does. */
-static void
-make_up_for_withheld(Pass *pass, Mapping *mapping)
+/* Such a column is then as in the versions from before its mask was lifted. */
+static bool
+leave_out_withheld(const Mapping *mapping, Row *row)
+{
+	if (mapping->transform_digest || mapping->source->nkey == 0)
+		return false;
+	for (int i = 0; i < row->ncolumns; i++)
+	{
+		if (!mapping_column_is_withheld(mapping, row, i))
+			continue;
+		if (description_in_key(mapping->source, i))
+			return false;
+		if (row->old)
+			row->old[i] = (Value){NULL, VALUE_ABSENT};
+		if (row->new)
+			row->new[i] = (Value){NULL, row->type == RECORD_INSERT ? VALUE_NULL : VALUE_ABSENT};
+	}
+	return true;
+}
+
+/*
+ * Every target hid a column when the row was captured, and this one no longer does. Returns whether
+ * the row is still of use, as a version that no copy would bring.
+ */
+static bool
+make_up_for_withheld(Pass *pass, Mapping *mapping, Row *row)
 {
 	bool was_due = mapping_needs_copy(mapping) && mapping->copy != COPY_THROTTLED;
 
-	planner_want_copy(pass->planner, mapping, true);
+	planner_want_values(pass->planner, mapping, true);
 	mapping->copy = was_due ? mapping->copy : COPY_THROTTLED;
+	return mapping->streams_on = mapping->streams_on && leave_out_withheld(mapping, row);
 }
 
 bool
 row_apply(Pass *pass, Mapping *mapping, Row *row, int64_t number, Error *error)
 {
-	if (row->hidden && mapping_row_is_withheld(mapping, row))
-	{
-		make_up_for_withheld(pass, mapping);
+	if (row->hidden && mapping_row_is_withheld(mapping, row) &&
+		!make_up_for_withheld(pass, mapping, row))
 		return true;
-	}
 	if (row->type != RECORD_INSERT && !table_writer_identifies(mapping, row))
 		return rule_on_keyless(pass, mapping, error);
 	if (pass->planning)

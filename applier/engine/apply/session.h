@@ -68,6 +68,7 @@ typedef struct Session
 	struct Ledger *ledger;	 /* for a target's, if the file has a buffer */
 	Position moves_at;		 /* if not 0, where the target moves to the buffer, or from it */
 	bool has_moved;			 /* so that another session has to follow */
+	int64_t next_tidy;
 } Session;
 
 /* Whether it has to find schema changes in the catalog, which a capture does for its targets. */

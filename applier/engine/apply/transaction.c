@@ -1,6 +1,7 @@
 #include "engine/apply/transaction.h"
 
 #include "base/clock.h"
+#include "engine/apply/lapse.h"
 #include "engine/apply/row.h"
 #include "engine/apply/work.h"
 #include "strategy/plan_hold.h"
@@ -56,7 +57,9 @@ plan_table_record(Pass *pass, Group *group, Record record, uint64_t *offset, uin
 	{
 		pass->keyless_mapping = 0;
 		plan_record(pass->planner, &table);
-		ok = work_run_steps(pass, error);
+		ok = work_run_steps(pass, error) &&
+			 (!table.left_out || lapse_make_up(pass, catalog_find(pass->state->catalog, table.oid),
+											   table.left_out, "left_out", error));
 	}
 	talloc_free(ctx);
 	return ok;

@@ -5,8 +5,7 @@
 #include "base/clock.h"
 #include "engine/buffer/hidden.h"
 
-/* A source that is ahead, and a buffer that is silent for this long, make us look for the capture.
- */
+/* If the source is ahead and the buffer is silent for this long, we look for the capture. */
 #define SILENCE_MS 5000
 
 typedef struct Follower

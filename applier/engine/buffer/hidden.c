@@ -68,23 +68,36 @@ add_seal(Hiding *hiding, int column, Seal *seal)
 		*APPEND(hiding, hiding->seals[column], hiding->hidden[column]) = seal;
 }
 
+static char *
+met_key(const TargetConfig *target, const Column *column)
+{
+	return text_format(NULL, "%s %d", target->slot, column->attnum);
+}
+
+void
+hiding_note(json_t *met, const TargetConfig *target, const Column *column, const char *name)
+{
+	SCOPED char *key = met_key(target, column);
+
+	document_set_text(met, key, name);
+}
+
 /* Returns whether it is hidden. What a script may read is left to the frame's own seal. */
 static bool
 plan_column(Hiding *hiding, int index, const Column *column, const Selection *selections, int count,
 			json_t *met)
 {
-	NumberText attnum = text_of_number(column->attnum);
-	SCOPED char *former = text_copy(NULL, document_text(met, attnum.text));
 	bool is_needed = false;
 
 	for (const Selection *selection = selections; selection < selections + count; selection++)
 	{
+		SCOPED char *key = met_key(selection->scope.target, column);
 		const ColumnRule *rule =
-			mask_rule(selection, &(Binding){.rule_name = former}, column->name);
+			mask_rule(selection, &(Binding){.rule_name = document_text(met, key)}, column->name);
 		Mask mask = rule ? rule->mask : MASK_NONE;
 
 		if (mask != MASK_NONE && !text_equal(rule->name, UNLISTED_COLUMNS))
-			document_set_text(met, attnum.text, rule->name);
+			document_set_text(met, key, rule->name);
 		if (mask == MASK_HASH)
 			add_seal(hiding, index, find_seal(hiding->keyring, rule->argument));
 		else

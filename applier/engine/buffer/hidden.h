@@ -19,9 +19,10 @@ Keyring *keyring_new(const void *ctx, const Config *config);
 
 /*
  * Returns NULL if some target gets each column as it is. A mask follows its column through renames,
- * so "met" has, by attnum, the name under which each was last hidden. This brings it up to date.
+ * so "met" has the name under which each target last hid each column. This brings it up to date.
  */
 Hiding *hiding_new(const void *ctx, Keyring *keyring, const Description *table, json_t *met);
+void hiding_note(json_t *met, const TargetConfig *target, const Column *column, const char *name);
 
 /* Both append the row's record. A value that no key of the ring opens counts as withheld. */
 MUST_CHECK bool hiding_hide(const Hiding *hiding, Record record, Buffer *out, Error *error);

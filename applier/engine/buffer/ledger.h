@@ -18,6 +18,9 @@
  */
 #define KEY_PARTIAL "partial/"
 
+/* By OID, {"from"}: the capture has left out since that position a table that it once sent. */
+#define KEY_LEFT "left/"
+
 typedef struct Ledger
 {
 	Pipeline pipeline; /* the capture's */

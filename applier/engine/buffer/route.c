@@ -9,6 +9,8 @@
 /* A paused target inspects its slot several times a second. */
 #define FRESH_MS 500
 
+#define NEW_KEY_MS 4000
+
 typedef struct Route
 {
 	ReadMode mode; /* the source points at this */
@@ -73,12 +75,17 @@ route_create_slot(Source *source, Position *start, Error *error)
 }
 
 Codec *
-route_make_codec(const void *ctx, Source *source, const Ledger *ledger, Error *error)
+route_make_codec(const void *ctx, Source *source, Ledger *ledger, Error *error)
 {
 	const Pipeline *capture = &ledger->pipeline;
 	Codec *codec =
 		codec_new(ctx, pipeline_root_key(capture, source), capture->scope.config->buffer_secret);
 
+	/* A capture that starts together with us may be about to take the new key. */
+	for (int64_t end = clock_ms() + (capture->scope.config->has_buffer ? NEW_KEY_MS : 0);
+		 !document_is(ledger->capture, "codec", codec_name(codec)) && clock_ms() < end;)
+		if (!clock_sleep(CLOCK_TICK_MS, error) || !ledger_read(ledger, error))
+			return NULL;
 	if (document_is(ledger->capture, "codec", codec_name(codec)))
 		return codec;
 	talloc_free(codec);

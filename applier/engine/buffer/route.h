@@ -23,6 +23,6 @@ Ledger *route_ledger(const Source *source);
 int64_t route_epoch(const Source *source);
 
 /* Makes the codec of a buffer, and fails unless it is the capture's. */
-Codec *route_make_codec(const void *ctx, Source *source, const Ledger *ledger, Error *error);
+Codec *route_make_codec(const void *ctx, Source *source, Ledger *ledger, Error *error);
 
 #endif

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "engine/apply/work.h"
 #include "engine/buffer/ledger.h"
+#include "engine/capture/recall.h"
 #include "engine/capture/survey.h"
 
 /* A transaction at the buffer ends after this much, since no reader sees any of it before. */
@@ -138,7 +139,7 @@ begin_session(Pass *pass, void *argument, Error *error)
 		codec_new(capture, pipeline_root_key(pipeline, session->source), config->buffer_secret);
 	const json_t *stored = state_read(capture, session->target, KEY_CAPTURE, error);
 	CapturedTables *tables =
-		stored ? captured_load(capture, session->target, config, codec, error) : NULL;
+		stored ? captured_load(capture, pass->state, config, codec, error) : NULL;
 	json_t *document = capture->document;
 	bool has_lost;
 
@@ -146,7 +147,16 @@ begin_session(Pass *pass, void *argument, Error *error)
 		!forget_partials(capture, head->scan >= SCAN_FIRST, error))
 		return false;
 	json_object_update(document, json_object_get(stored, ""));
-	if (head->scan < SCAN_FIRST && (has_lost || !document_is(document, "codec", codec_name(codec))))
+
+	bool has_new_key =
+		head->scan < SCAN_FIRST && !document_is(document, "codec", codec_name(codec));
+
+	if ((pipeline->is_companion && has_new_key) ||
+		(pipeline->keeps_rules && !state_follows(head, pipeline->scope.target)))
+		return error_set(error, ERROR_STOPPED, "the capture last ran with another file");
+	if (has_new_key && !recall_require_read(session, error))
+		return false;
+	if (has_new_key || (has_lost && head->scan < SCAN_FIRST))
 	{
 		log_warning(
 			"the buffer's earlier records %s, so a target that has yet to read them will stop",
@@ -346,16 +356,16 @@ run_survey(Pass *pass, void *argument, Error *error)
 	const Surveying *surveying = argument;
 	Capture *capture = surveying->capture;
 	const Config *config = pass->session->pipeline->scope.config;
-	bool is_first = pass->state->head.scan >= SCAN_FIRST;
+	Scan scan = pass->state->head.scan;
 	json_t *served = json_object();
 
 	for (int i = 0; i < config->ntargets; i++)
 		document_set_text(served, config->targets[i].slot, config->targets[i].demand.hex);
 	json_object_set_new(capture->document, "serves", served);
-	if (is_first)
+	if (scan >= SCAN_FIRST)
 		document_set_text(capture->document, "start", position_print(pass, surveying->position));
 	pass->state->head.scan = SCAN_NONE;
-	return survey_run(capture->packer, surveying->snapshot, surveying->position, is_first, error) &&
+	return survey_run(capture->packer, surveying->snapshot, surveying->position, scan, error) &&
 		   packer_finish(capture->packer, pass, error) &&
 		   state_write(pass->state->target, KEY_CAPTURE, "", capture->document, error);
 }

@@ -129,7 +129,12 @@ note_table(Packer *packer, Record record, bool *is_wanted, Error *error)
 	/* New rules may have brought it in, and its earlier rows were then left out. */
 	if (table && !was_known)
 		table->is_partial = packer->session->state->head.scan != SCAN_NONE;
-	*is_wanted = change.oid == 0 || was_known || table;
+	if (table && !was_known && !table->is_partial)
+	{
+		captured_tell_left(packer->tables, change.oid, NULL, &packer->pending);
+		captured_end_left(packer->tables, change.oid);
+	}
+	*is_wanted = change.oid == 0 || was_known || table || change.left_out;
 	return true;
 }
 

@@ -1,5 +1,4 @@
-/* Brings the capture's tables level with the source's catalog, and tells the targets what differed.
- */
+/* Brings the capture's tables level with the source's catalog, and tells the targets of that. */
 #ifndef ENGINE_CAPTURE_SURVEY_H
 #define ENGINE_CAPTURE_SURVEY_H
 
@@ -7,9 +6,9 @@
 
 /*
  * In a transaction of the buffer. The packer must have taken every transaction before the
- * snapshot's position, and no later one. With is_first there is no target to tell yet.
+ * snapshot's position, and no later one. With a new slot there is no target to tell yet.
  */
-MUST_CHECK bool survey_run(Packer *packer, Snapshot *snapshot, Position position, bool is_first,
+MUST_CHECK bool survey_run(Packer *packer, Snapshot *snapshot, Position position, Scan scan,
 						   Error *error);
 
 #endif

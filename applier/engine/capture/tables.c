@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
-/* By OID, the hex digits of a packed {"table", "met"}. A default or a label may be a hidden value.
+#include "engine/buffer/ledger.h"
+#include "source/translate/emit.h"
+
+/* By OID, {"met", "table"}. The table is packed, since a default or a label may be a hidden value.
  */
 #define KEY_SOURCE "source/"
 
@@ -11,9 +14,11 @@ struct CapturedTables
 	const Config *config;
 	Codec *codec;
 	Keyring *keyring;
+	const Position *position;
 	CapturedTable *tables;
-	json_t *changed; /* their OIDs, in this source transaction */
-	json_t *settled; /* by OID, the text to store, or null */
+	json_t *left;	 /* the documents under KEY_LEFT */
+	json_t *changed; /* by OID, in this source transaction: whether its place in "left" has too */
+	json_t *settled; /* by key, the document to store, or null */
 };
 
 static int
@@ -49,6 +54,62 @@ add_table(CapturedTables *tables, uint32_t oid)
 	return table;
 }
 
+static void
+note_change(CapturedTables *tables, uint32_t oid, bool of_left)
+{
+	NumberText key = text_of_number(oid);
+
+	json_object_set_new(tables->changed, key.text,
+						json_boolean(of_left || document_flag(tables->changed, key.text)));
+}
+
+static void
+leave_out(CapturedTables *tables, uint32_t oid)
+{
+	NumberText key = text_of_number(oid);
+	SCOPED char *from = position_print(NULL, *tables->position);
+
+	note_change(tables, oid, true);
+	if (json_object_get(tables->left, key.text) == NULL)
+		json_object_set_new(tables->left, key.text, json_pack("{ss}", "from", from));
+}
+
+const json_t *
+captured_left(const CapturedTables *tables)
+{
+	return tables->left;
+}
+
+void
+captured_tell_left(const CapturedTables *tables, uint32_t oid, const char *cause, Buffer *records)
+{
+	SCOPED void *ctx = memory_context(NULL);
+	const char *from =
+		document_text(json_object_get(tables->left, text_of_number(oid).text), "from");
+
+	if (from == NULL)
+		return;
+
+	json_t *record =
+		document_own(ctx, json_pack("{sssIsssb}", "op", cause ? "ddl" : "stale", "oid",
+									(json_int_t) oid, "left_out", from, "inferred", true));
+
+	if (cause)
+		document_append(record, "changes",
+						json_pack("{ssss}", "event", "drop_table", "cause", cause));
+
+	const char *text = document_print(ctx, record);
+
+	emit_table(records, text, strlen(text));
+}
+
+void
+captured_end_left(CapturedTables *tables, uint32_t oid)
+{
+	if (json_object_del(tables->left, text_of_number(oid).text) == 0)
+		note_change(tables, oid, true);
+}
+
 CapturedTable *
 captured_put(CapturedTables *tables, uint32_t oid, const Description *description)
 {
@@ -56,9 +117,11 @@ captured_put(CapturedTables *tables, uint32_t oid, const Description *descriptio
 	bool is_selected = description && config_selects(tables->config, description->qualified);
 
 	if (table || is_selected)
-		document_set_flag(tables->changed, text_of_number(oid).text, true);
+		note_change(tables, oid, false);
 	if (!is_selected)
 	{
+		if (table && description)
+			leave_out(tables, oid);
 		if (table && tables->tables)
 			HASH_DELETE(hh, tables->tables, table);
 		talloc_free(table);
@@ -76,43 +139,51 @@ captured_put(CapturedTables *tables, uint32_t oid, const Description *descriptio
 }
 
 static bool
-load_table(void *argument, const char *key, const char *value, Error *error)
+load_table(CapturedTables *tables, uint32_t oid, const json_t *stored, Error *error)
 {
-	CapturedTables *tables = argument;
-	CapturedTable *table =
-		add_table(tables, (uint32_t) strtoul(key + strlen(KEY_SOURCE), NULL, 10));
-	size_t length = strlen(value) / 2;
+	CapturedTable *table = add_table(tables, oid);
+	const char *digits = document_text(stored, "table");
+	size_t length = digits ? strlen(digits) / 2 : 0;
 	SCOPED char *packed = NEW_ARRAY(NULL, char, length + 1);
 	Buffer text = buffer_make(packed);
 
-	if (!text_decode_hex(packed, value, length) ||
+	json_object_update(table->met, json_object_get(stored, "met"));
+	if (!text_decode_hex(packed, digits, length) ||
 		!codec_unpack(tables->codec, (Value){packed, (int32_t) length}, &text))
 		return true;
 
-	json_t *stored = document_parse(packed, text.data, text.length);
 	const Description *description =
-		description_load(packed, json_object_get(stored, "table"), error);
+		description_load(packed, document_parse(packed, text.data, text.length), error);
 
 	if (description == NULL)
 		return false;
-	json_object_update(table->met, json_object_get(stored, "met"));
-	if (captured_put(tables, table->oid, description) &&
+	if (captured_put(tables, oid, description) &&
 		json_equal(table->met, json_object_get(stored, "met")))
-		json_object_del(tables->changed, text_of_number(table->oid).text);
+		json_object_del(tables->changed, text_of_number(oid).text);
 	return true;
 }
 
 CapturedTables *
-captured_load(const void *ctx, Target *target, const Config *config, Codec *codec, Error *error)
+captured_load(const void *ctx, const State *state, const Config *config, Codec *codec, Error *error)
 {
 	CapturedTables *tables = NEW(ctx, CapturedTables);
+	SCOPED void *scratch = memory_context(NULL);
+	json_t *stored = state_read(scratch, state->target, KEY_SOURCE, error);
+	const char *oid;
+	json_t *table;
 
-	*tables =
-		(CapturedTables){config, codec, keyring_new(tables, config),
-						 .changed = document_object(tables), .settled = document_object(tables)};
+	*tables = (CapturedTables){config,
+							   codec,
+							   keyring_new(tables, config),
+							   &state->head.position,
+							   .changed = document_object(tables),
+							   .settled = document_object(tables)};
 	talloc_set_destructor(tables, captured_free);
-	if (!target->driver->read_state(target, KEY_SOURCE, load_table, tables, error))
+	if (!stored || !(tables->left = state_read(tables, state->target, KEY_LEFT, error)))
 		return NULL;
+	json_object_foreach(stored, oid, table)
+		if (!load_table(tables, (uint32_t) strtoul(oid, NULL, 10), table, error))
+			return NULL;
 	captured_settle(tables);
 	return tables;
 }
@@ -121,30 +192,39 @@ static json_t *
 print_table(const CapturedTables *tables, const CapturedTable *table)
 {
 	SCOPED void *ctx = memory_context(NULL);
-	const char *text = document_print(
-		ctx, document_own(ctx, json_pack("{sosO}", "table", description_save(table->description),
-										 "met", table->met)));
+	const char *text = document_print(ctx, document_own(ctx, description_save(table->description)));
 	Value packed = codec_pack(tables->codec, text, strlen(text));
 	Buffer digits = buffer_make(ctx);
 
 	buffer_add_hex(&digits, packed.data, (size_t) packed.length);
-	return json_string_nocheck(buffer_text(&digits));
+	return json_pack("{soss}", "met", json_copy(table->met), "table", buffer_text(&digits));
+}
+
+/* Takes the reference. */
+static void
+settle(CapturedTables *tables, const char *prefix, const char *oid, json_t *document)
+{
+	SCOPED char *key = text_format(NULL, "%s%s", prefix, oid);
+
+	json_object_set_new(tables->settled, key, document ? document : json_null());
 }
 
 void
 captured_settle(CapturedTables *tables)
 {
 	const char *oid;
-	json_t *flag;
+	json_t *of_left;
 
 	if (json_object_size(tables->changed) == 0)
 		return;
-	json_object_foreach(tables->changed, oid, flag)
+	json_object_foreach(tables->changed, oid, of_left)
 	{
 		const CapturedTable *table = captured_find(tables, (uint32_t) strtoul(oid, NULL, 10));
 
-		json_object_set_new(tables->settled, oid,
-							table && !table->is_partial ? print_table(tables, table) : json_null());
+		settle(tables, KEY_SOURCE, oid,
+			   table && !table->is_partial ? print_table(tables, table) : NULL);
+		if (json_is_true(of_left))
+			settle(tables, KEY_LEFT, oid, json_incref(json_object_get(tables->left, oid)));
 	}
 	json_object_clear(tables->changed);
 }
@@ -152,16 +232,12 @@ captured_settle(CapturedTables *tables)
 bool
 captured_save(CapturedTables *tables, Target *target, Error *error)
 {
-	const char *oid;
-	json_t *text;
+	const char *key;
+	json_t *document;
 
-	json_object_foreach(tables->settled, oid, text)
-	{
-		SCOPED char *key = text_format(NULL, KEY_SOURCE "%s", oid);
-
-		if (!target->driver->write_state(target, key, json_string_value(text), error))
+	json_object_foreach(tables->settled, key, document)
+		if (!state_write(target, key, "", json_is_null(document) ? NULL : document, error))
 			return false;
-	}
 	json_object_clear(tables->settled);
 	return true;
 }

@@ -9,7 +9,7 @@
 
 #include "engine/buffer/frame.h"
 #include "engine/buffer/hidden.h"
-#include "target/target.h"
+#include "engine/state/state.h"
 
 typedef struct CapturedTable
 {
@@ -24,8 +24,8 @@ typedef struct CapturedTable
 typedef struct CapturedTables CapturedTables;
 
 /* Inside a transaction. Those that no target selects any more are forgotten. */
-CapturedTables *captured_load(const void *ctx, Target *target, const Config *config, Codec *codec,
-							  Error *error);
+CapturedTables *captured_load(const void *ctx, const State *state, const Config *config,
+							  Codec *codec, Error *error);
 
 /* The first has the others in its hh.next. */
 CapturedTable *captured_first(const CapturedTables *tables);
@@ -33,6 +33,17 @@ CapturedTable *captured_find(const CapturedTables *tables, uint32_t oid);
 
 /* Forgets the table, and returns NULL, if the description is NULL or no target selects it. */
 CapturedTable *captured_put(CapturedTables *tables, uint32_t oid, const Description *description);
+
+/*
+ * By OID, the tables that it has known and no longer selects. A target that has not run under those
+ * rules may still follow them, and has to be told.
+ */
+const json_t *captured_left(const CapturedTables *tables);
+
+/* Both do nothing for any other table. With a cause, the record says that the table is gone. */
+void captured_tell_left(const CapturedTables *tables, uint32_t oid, const char *cause,
+						Buffer *records);
+void captured_end_left(CapturedTables *tables, uint32_t oid);
 
 /* Marks the end of a source transaction. Only what has changed before one is stored. */
 void captured_settle(CapturedTables *tables);

@@ -27,9 +27,15 @@ typedef struct Pipeline
 	struct Stats *stats;	 /* where the worker shows what it is doing; NULL if nobody watches */
 	struct Limiter *limiter; /* which may give up the slot; NULL outside "run" */
 
-	/* A capture that runs beside another command, in case none is running. It starts no pipeline.
+	/*
+	 * A capture that runs beside another command, in case none is running. It starts no pipeline,
+	 * and changes no key. Unless that command is "resync", it changes no rules either.
 	 */
 	bool is_companion;
+	bool keeps_rules;
+
+	/* Makes the pipeline of another of the file's targets. */
+	struct Pipeline (*of_target)(const TargetConfig *target);
 
 	/* Without it, a failure is neither logged nor retried. */
 	_Atomic AttemptState *attempt;

@@ -2,6 +2,7 @@
 
 #include "base/failpoint.h"
 #include "base/log.h"
+#include "engine/apply/lapse.h"
 #include "engine/apply/receiver.h"
 #include "engine/apply/work.h"
 #include "strategy/held.h"
@@ -119,6 +120,30 @@ end_replay(Pass *pass, void *argument, Error *error)
 	state->holds_changed = true;
 	return (mapping && mapping->state == MAPPING_HELD) ||
 		   state_retire_decision(state, subject, state_find_decision(state, subject), error);
+}
+
+static bool
+give_up_replay(Pass *pass, void *argument, Error *error)
+{
+	Head *head = &pass->state->head;
+	Position from = head->position;
+
+	head->position = head->replay.until;
+	return lapse_make_up(pass, catalog_get(pass->state->catalog, head->replay.mapping_id), from,
+						 "retention", error) &&
+		   end_replay(pass, argument, error);
+}
+
+bool
+replay_check(Session *session, const SlotState *slot, Error *error)
+{
+	const Head *head = &session->state->head;
+
+	if (!slot->exists || slot->confirmed <= head->position || slot->confirmed > head->replay.until)
+		return true;
+	log_warning("the buffer no longer has what a table was to replay, so it is copied again");
+	return work_store(session, give_up_replay, NULL, error) &&
+		   state_fetch_holds(session->state, error);
 }
 
 Outcome

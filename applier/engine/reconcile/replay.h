@@ -21,4 +21,7 @@ MUST_CHECK bool replay_begin(Session *session, const Hold *hold, bool *has_begun
 /* For as long as the head has a replay, this is all that the target may do with its tables. */
 MUST_CHECK Outcome replay_advance(Session *session, Error *error);
 
+/* At the start of a session: copies the table instead, if retention has overtaken only it. */
+MUST_CHECK bool replay_check(Session *session, const SlotState *slot, Error *error);
+
 #endif

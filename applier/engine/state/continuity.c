@@ -29,6 +29,7 @@ static const char *const problems[] = {
 	[BREAK_OTHER_BUFFER] = "the buffer is not the one that fed it, or its capture has begun anew",
 	[BREAK_OVERTAKEN] = ("the buffer no longer has the changes that it needs, as when the topic's "
 						 "retention has overtaken it"),
+	[BREAK_LEFT_OUT] = "the capture of its former buffer last ran without one of its tables",
 	[BREAK_GIVEN_UP] = "its replication slot was given up at max_retained_wal",
 };
 
@@ -230,12 +231,16 @@ continuity_require(const Pipeline *pipeline, Break found, Error *error)
 	else
 		error_format(error, ERROR_FAILED, "cannot go on replicating to this target: %s",
 					 problems[found]);
-	if (found != BREAK_OTHER_BUFFER && found != BREAK_OVERTAKEN)
+	if (found != BREAK_OTHER_BUFFER && found != BREAK_OVERTAKEN && found != BREAK_LEFT_OUT)
 		error_format_part(error->detail, sizeof(error->detail), "The slot's name is \"%s\".", name);
 	if (found == BREAK_GIVEN_UP)
 		error_format_part(error->hint, sizeof(error->hint),
 						  "\"%s\" copies every table again by itself.",
 						  hint_command(ctx, pipeline, "run"));
+	else if (found == BREAK_LEFT_OUT)
+		error_format_part(
+			error->hint, sizeof(error->hint),
+			"Put \"buffer\" back, and let the target catch up before you take it out.");
 	else if (found == BREAK_FOREIGN_SLOT)
 		error_format_part(
 			error->hint, sizeof(error->hint),

@@ -27,6 +27,7 @@ typedef enum Break
 	BREAK_SOURCE_OLDER,
 	BREAK_OTHER_BUFFER,
 	BREAK_OVERTAKEN,
+	BREAK_LEFT_OUT,
 	BREAK_GIVEN_UP, /* at max_retained_wal; the one that the applier mends by itself */
 } Break;
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/failpoint.h"
 #include "base/log.h"
+#include "engine/apply/lapse.h"
 #include "engine/apply/work.h"
 #include "engine/buffer/route.h"
 #include "engine/capture/capture.h"
@@ -12,13 +13,13 @@
 #include "engine/monitor/stats.h"
 #include "engine/pipeline/location.h"
 #include "engine/reconcile/catalog_diff.h"
+#include "engine/reconcile/replay.h"
 #include "engine/reconcile/scan.h"
 #include "engine/state/continuity.h"
 #include "engine/trial/trial.h"
 #include "engine/worker/failure.h"
 #include "engine/worker/limiter.h"
 #include "engine/worker/move.h"
-#include "strategy/rules/selection.h"
 
 /* Preparing the source again may take at most a hundredth of the worker's time. */
 #define ATTACH_MS 1000
@@ -52,6 +53,7 @@ stand_by(Worker *worker, Error *error)
 			log_info("taking over");
 		if (claimed)
 			return true;
+		worker->has_stood_by = true;
 		if (is_first && !pipeline->is_companion)
 			log_info("another process has this %s; waiting as its standby",
 					 config_is_capture(pipeline->scope.config) ? "capture" : "target");
@@ -121,38 +123,6 @@ mark_gaps(Pass *pass, void *argument, Error *error)
 	return state_write(target, KEY_GAP, "", NULL, error);
 }
 
-/* Whether the event awaited a decision about the table, or has been given the answer "ignore". */
-static bool
-may_be_ignored(const State *state, const Mapping *mapping, Event event)
-{
-	Topic change = {event, mapping->source->qualified, NULL, mapping->id};
-	bool may = false;
-
-	for (int i = 0; state->pause && i < state->pause->npending; i++)
-		may |= state->pause->pending[i].topic.event == event &&
-			   state->pause->pending[i].topic.mapping_id == mapping->id;
-	for (int i = 0; i < state->ndecisions; i++)
-		may |=
-			decision_find(state->decisions[i], change, 1U << OPTION_IGNORE, true) != OPTION_UNSET;
-	return may;
-}
-
-/*
- * No scan shows a TRUNCATE or a keyless update, so a copy would follow them unasked. It asks first
- * if the table's rows count as preserved.
- */
-static bool
-has_rows_at_stake(const Pass *pass, const Mapping *mapping)
-{
-	void *ctx = memory_context(pass);
-	Scope scope = selection_of(ctx, pass->planner->scope, mapping->source).scope;
-	bool ignores = offer_in_force(ctx, scope, EVENT_TRUNCATE).option == OPTION_IGNORE;
-
-	talloc_free(ctx);
-	return ignores || may_be_ignored(pass->state, mapping, EVENT_TRUNCATE) ||
-		   may_be_ignored(pass->state, mapping, EVENT_KEYLESS_UPDATE);
-}
-
 /* Records the intent to create the slot, so that one found after a crash is known to be ours. */
 static bool
 start_afresh(Pass *pass, void *found, Error *error)
@@ -170,7 +140,7 @@ start_afresh(Pass *pass, void *found, Error *error)
 		if (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD)
 		{
 			planner_want_copy(pass->planner, mapping, true);
-			mapping->preserved_rows |= was_given_up && has_rows_at_stake(pass, mapping);
+			mapping->preserved_rows |= was_given_up && lapse_risks_rows(pass, mapping);
 		}
 		if (!same_source)
 			planner_forget_oid(pass->planner, mapping);
@@ -202,7 +172,9 @@ note_slot(Pass *pass, void *argument, Error *error)
 
 	if (config_is_capture(pass->session->pipeline->scope.config))
 		pass->state->head.epoch = clock_now();
-	else if (!move_note_buffer(pass, source->is_buffered ? route_epoch(source) : 0, error))
+	else if (!source->is_buffered)
+		pass->state->head.epoch = 0;
+	else if (!move_note_buffer(pass, route_epoch(source), error))
 		return false;
 	return mark_gaps(pass, argument, error);
 }
@@ -259,7 +231,8 @@ attach_slot(Worker *worker, const SlotState *slot, Error *error)
 	bool fresh_start = !state->head.exists;
 	Break found;
 
-	if (!continuity_inspect(state, session->source, slot, true, &found, error))
+	if (!continuity_inspect(state, session->source, slot, true, &found, error) ||
+		(found == BREAK_NONE && !move_inspect(session, &found, error)))
 		return false;
 	if (continuity_upgraded(&state->head, &session->source->identity, slot))
 	{
@@ -407,8 +380,8 @@ attach_session(Worker *worker, Error *error)
 		(!session->state->head.exists && !trial_admit(pipeline, error)))
 		return false;
 	if (!failure_load(worker, error) || !inspect_route(worker, &slot, &clock_offset, error) ||
-		!failure_check_dropped(worker, &slot, error) || !attach_slot(worker, &slot, error) ||
-		!move_prepare(session, error))
+		!failure_check_dropped(worker, &slot, error) || !replay_check(session, &slot, error) ||
+		!attach_slot(worker, &slot, error) || !move_prepare(session, error))
 		return false;
 	session->state->clock_offset = clock_offset;
 	session->catalog_diff_due = session_compares(session);

@@ -16,6 +16,7 @@ typedef struct Worker
 	bool has_reached_target;
 	bool lacks_target; /* the last session could not connect to the target */
 	bool has_claimed;
+	bool has_stood_by;
 	bool has_begun;		   /* the target has been seen to have state or a slot */
 	bool has_matched_slot; /* the target's state has shown that the slot is its own */
 	struct Failure *failure;

@@ -30,7 +30,7 @@ handover_await(Worker *worker, bool *has_moved, Error *error)
 
 	while (target && cutover_state_fetch(target, target, &state, error))
 	{
-		*has_moved = state.step == CUTOVER_DONE && worker->has_claimed;
+		*has_moved = state.step == CUTOVER_DONE && (worker->has_claimed || worker->has_stood_by);
 		if (*has_moved || !is_asked(worker, &state))
 			return *has_moved || cutover_state_allows_run(&state, error);
 		stats_note_wait(worker->pipeline->stats, false);

@@ -1,11 +1,14 @@
 #include "engine/worker/move.h"
 
+#include <sys/param.h>
+
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/receiver.h"
 #include "engine/apply/work.h"
 #include "engine/buffer/route.h"
-#include "engine/state/continuity.h"
+
+#define TIDY_MS 30000
 
 bool
 move_await_capture(Session *session, Error *error)
@@ -21,11 +24,30 @@ move_await_capture(Session *session, Error *error)
 	if (session->ledger == NULL || source->is_buffered)
 		return session->ledger && ledger_await(session->ledger, pipeline->scope.target, 0, error);
 
-	/* A slot of its own is not to be dropped for a buffer that it cannot read, or that has ended.
-	 */
+	/* Its own slot must not be dropped for a buffer that it cannot read, or that has ended. */
 	return source->mode->stream.mark(source, &mark, error) &&
 		   ledger_await(session->ledger, pipeline->scope.target, mark, error) &&
 		   route_make_codec(session, source, session->ledger, error);
+}
+
+bool
+move_inspect(Session *session, Break *found, Error *error)
+{
+	const Config *config = session->pipeline->scope.config;
+
+	if (!session->source->is_buffered || config->has_buffer)
+		return true;
+
+	SCOPED void *ctx = memory_context(NULL);
+	const json_t *left =
+		state_fetch_documents(ctx, route_ledger(session->source)->target, KEY_LEFT, error);
+
+	CATALOG_EACH(mapping, session->state->catalog)
+		if ((mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD) &&
+			json_object_get(left, text_of_number(mapping->source->oid).text) &&
+			config_selects(config, mapping->source->qualified))
+			*found = BREAK_LEFT_OUT;
+	return left != NULL;
 }
 
 static bool
@@ -91,12 +113,11 @@ bool
 move_note_buffer(Pass *pass, int64_t epoch, Error *error)
 {
 	const Pipeline *pipeline = pass->session->pipeline;
-	const char *url =
-		epoch ? pipeline->broker->strip_secrets(pass, pipeline->scope.config->capture->url) : NULL;
+	const char *url = pipeline->broker->strip_secrets(pass, pipeline->scope.config->capture->url);
 
 	pass->state->head.epoch = epoch;
-	return state_write_new(pass->state->target, KEY_BUFFER, "",
-						   url ? json_pack("{ss}", "url", url) : NULL, error);
+	return state_write_new(pass->state->target, KEY_BUFFER, "", json_pack("{ss}", "url", url),
+						   error);
 }
 
 static bool
@@ -117,10 +138,12 @@ leave(Pass *pass, void *argument, Error *error)
 	head->xid_horizon = ledger->head.xid_horizon;
 
 	/* The last transaction may be one of the capture's own, which the slot does not have. */
-	head->commit_position = 0;
+	head->commit_position = head->epoch = 0;
+
+	/* The capture's last rules may have left out tables that are new. */
+	head->scan = MAX(head->scan, SCAN_RULES);
 	return lineage &&
-		   state_write(pass->state->target, KEY_LINEAGE, "", json_object_get(lineage, ""), error) &&
-		   move_note_buffer(pass, 0, error);
+		   state_write(pass->state->target, KEY_LINEAGE, "", json_object_get(lineage, ""), error);
 }
 
 static bool
@@ -136,32 +159,73 @@ has_slot(const Session *session, const char *name, bool *exists, Error *error)
 	return true;
 }
 
-/* The last target to get a slot drops the capture's. Its request lets a later capture start afresh.
- */
+/* Its request lets a later capture start afresh. Sets *is_gone unless the slot is still needed. */
 static bool
-retire_capture(Session *session, Ledger *ledger, Error *error)
+retire_capture(Session *session, const char *url, bool *is_gone, Error *error)
 {
-	Target *target = ledger->target;
-	const char *name;
-	json_t *demand;
-	bool is_ready = true;
-
-	json_object_foreach(json_object_get(ledger->capture, "serves"), name, demand)
-		if (is_ready && !has_slot(session, name, &is_ready, error))
-			return false;
-
+	const Pipeline *pipeline = session->pipeline;
+	const Config *config = pipeline->scope.config;
+	SCOPED Ledger *ledger = ledger_open(NULL, pipeline, config->capture->url ? NULL : url, error);
 	Activity activity;
 
-	if (!target->driver->activity(target, ledger, &activity, error))
+	if (!ledger || !ledger->target->driver->activity(ledger->target, ledger, &activity, error))
 		return false;
-	if (!is_ready || activity.claimed)
+	*is_gone = !activity.claimed;
+	for (const TargetConfig *each = config->targets; each < config->targets + config->ntargets;
+		 each++)
+		if (*is_gone && json_object_get(json_object_get(ledger->capture, "serves"), each->slot) &&
+			!has_slot(session, each->slot, is_gone, error))
+			return false;
+	if (!*is_gone)
 		return true;
 
+	Target *target = ledger->target;
 	SCOPED Source *source = pipeline_open_source(session, &ledger->pipeline, error);
 
 	return source && target->driver->begin(target, false, error) &&
 		   state_write_new(target, KEY_REQUEST, "retired", json_pack("{sb}", "all", true), error) &&
 		   target->driver->commit(target, error) && drop_slot_of(source, source->mode, error);
+}
+
+static bool
+forget_buffer(Pass *pass, void *argument, Error *error)
+{
+	(void) argument;
+	return state_write(pass->state->target, KEY_BUFFER, "", NULL, error);
+}
+
+bool
+move_tidy(Session *session, Error *error)
+{
+	const Config *config = session->pipeline->scope.config;
+	bool is_first = session->next_tidy == 0;
+
+	if (config->has_buffer || session->source->is_buffered || clock_ms() < session->next_tidy)
+		return true;
+	session->next_tidy = INT64_MAX;
+
+	SCOPED void *ctx = memory_context(NULL);
+	const json_t *stored = state_fetch_documents(ctx, session->target, KEY_BUFFER, error);
+	const char *url = document_text(json_object_get(stored, ""), "url");
+	bool exists = false;
+	bool is_gone = false;
+	Error failure;
+
+	if (url == NULL || !has_slot(session, config->capture->slot, &exists, error))
+		return stored && url == NULL;
+
+	/* The target no longer needs the buffer, and must not fail with it. */
+	if (exists && !retire_capture(session, url, &is_gone, &failure) && is_first)
+		log_error_as_warning(&failure);
+	if (!exists || is_gone)
+		return work_store(session, forget_buffer, NULL, error);
+	if (is_first)
+		log_info(
+			"the capture's replication slot \"%s\" keeps WAL until the capture has stopped, and "
+			"every target has moved",
+			config->capture->slot);
+	session->next_tidy = clock_ms() + TIDY_MS;
+	return true;
 }
 
 bool
@@ -174,9 +238,7 @@ move_finish(Session *session, Error *error)
 	session->has_moved = true;
 	if (source->is_buffered)
 	{
-		Ledger *ledger = route_ledger(source);
-
-		if (!retire_capture(session, ledger, error) || !work_store(session, leave, ledger, error))
+		if (!work_store(session, leave, route_ledger(source), error))
 			return false;
 		log_info("moved from the buffer to a slot of its own");
 		return true;

@@ -50,7 +50,7 @@ do_periodic_checks(Worker *worker, Error *error)
 		   session->source->mode->setup.inspect_slot(session->source, &slot, error) &&
 		   attach_watch_headroom(worker, &slot, error) && watch_source(session, &slot, error) &&
 		   attach_source(worker, error) && request_take_all(worker, error) &&
-		   loss_attend(worker->session, error);
+		   loss_attend(session, error) && move_tidy(session, error);
 }
 
 /* Connecting does not end a failure, since its cause may lie in the stream or in a copy. */
@@ -104,7 +104,9 @@ replicate(Worker *worker, bool *is_level, Error *error)
 		copy_suspend(session);
 		return replay_advance(session, error);
 	}
-	if (session->moves_at && session->reached >= session->moves_at)
+
+	/* The capture tells only of what has changed since its own look at the catalog. */
+	if (session->moves_at && session->reached >= session->moves_at && !session->catalog_diff_due)
 		return move_finish(session, error) ? OUTCOME_DONE : OUTCOME_FAILED;
 
 	/* No capture feeds a former buffer, so it cannot serve a copy. */

@@ -181,20 +181,6 @@ def test_a_lost_slot_stops_the_capture_and_then_each_target(source, pipeline, ma
     pipeline.sync()
 
 
-@pytest.mark.parametrize("mode", ["driftline", "pgoutput"])
-def test_a_table_that_the_capture_left_out_for_a_while_is_copied(source, pipeline, mode):
-    pipeline.config["source"]["read_mode"] = mode
-    source.execute(TABLE + "; CREATE TABLE u (id int PRIMARY KEY)")
-    pipeline.sync()
-    pipeline.config["tables"] = [{"match": r"public\.t"}]
-    source.execute("INSERT INTO u VALUES (1)")
-    pipeline.catch_up("--capture")
-    pipeline.config["tables"] = [{"match": ".*"}]
-    source.execute("INSERT INTO u VALUES (2)")
-    pipeline.sync()
-    assert pipeline.status()["copies"] == 3
-
-
 def test_an_applier_waits_for_the_capture_to_have_its_rules(source, pipeline):
     pipeline.config["tables"] = [{"match": r"public\.t"}]
     source.execute(TABLE + "; CREATE TABLE u (id int PRIMARY KEY)")
@@ -261,3 +247,33 @@ def test_commands_that_only_look_start_nothing(source, pipeline, topic, slots):
 def test_the_buffer_is_not_also_a_target(pipeline, topic):
     pipeline.add_target("events", topic)
     assert "also a target's" in pipeline.command("check", expect=USAGE).stderr
+
+
+def test_the_slot_goes_with_the_last_target_and_no_sooner(source, pipeline, make_target, slots):
+    pipeline.add_target("other", make_target("sqlite"))
+    source.execute(TABLE)
+    pipeline.sync()
+    applier = pipeline.start("run", "--target", "main")
+    applier.wait_until(lambda: pipeline.status("main")["running"], "the applier")
+    assert "another applier" in pipeline.command("drop", "--yes", expect=FAILED).stderr
+    applier.stop()
+    assert slots() == [f"driftline_{source.name}"]
+    pipeline.command("drop", "--yes", "--target", "main")
+    assert slots() == []
+
+
+@pytest.mark.thorough
+def test_a_standby_ends_well_after_a_cutover(source, make_pipeline, target, topic, slots):
+    pipeline = make_pipeline(source, buffer=topic.url)
+    pipeline.add_target("main", target, schema="full")
+    source.execute(TABLE)
+    pipeline.sync()
+    runs = [pipeline.start("run", "--target", "main") for _ in range(2)]
+    wait_until(lambda: any("standby" in run.stderr for run in runs), "a standby")
+    source.execute("INSERT INTO t VALUES (2)")
+    pipeline.command("cutover", "--yes")
+    pipeline.assert_mirrored()
+    wait_until(lambda: None not in [run.returncode for run in runs], "the appliers to end")
+    assert [run.returncode for run in runs] == [OK, OK]
+    pipeline.command("drop", "--yes")
+    assert slots() == []

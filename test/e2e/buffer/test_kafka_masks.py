@@ -6,15 +6,17 @@ import hmac
 import pytest
 
 from harness.buffer import raw_bytes, unsealed_bytes
-from harness.pipeline import FAILED
+from harness.pipeline import FAILED, PAUSED
 
 PEOPLE = """CREATE TYPE mood AS ENUM ('label-secret');
-            CREATE TABLE people (email text PRIMARY KEY, name text, card text DEFAULT 'default-secret',
-                                 phone text, salary money, mood mood);
+            CREATE TABLE people (email text PRIMARY KEY, name text, phone text, salary money,
+                                 card text DEFAULT 'default-secret', mood mood);
             CREATE TABLE vault (v text)"""
 PERSON = """INSERT INTO people VALUES
-            ('email-secret{0}', 'name-open{0}', 'card-secret', 'phone-secret', 1, 'label-secret');
+            ('email-secret{0}', 'name-open{0}', 'phone-secret', 1, 'card-secret', 'label-secret');
             INSERT INTO vault VALUES ('vault-secret')"""
+CARDS = "CREATE TABLE people (id int PRIMARY KEY, v text, card text NOT NULL)"
+HIDE_CARD = [{"match": ".*", "columns": {"card": "exclude"}}]
 
 
 def hashed(key, text):
@@ -94,18 +96,71 @@ def test_a_target_never_takes_a_placeholder_for_a_value(source, pipeline, target
     ]
 
 
-def test_a_new_secret_stops_only_a_target_that_is_behind(source, pipeline, make_target, topic):
+def test_a_new_secret_waits_for_every_target(source, pipeline, make_target, topic):
     pipeline.add_target("late", make_target("sqlite"))
     source.execute("CREATE TABLE t (id int PRIMARY KEY)")
     pipeline.sync()
     source.execute("INSERT INTO t VALUES (1)")
     pipeline.catch_up("--capture", "--target", "main")
-    pipeline.config["buffer"] = {"url": topic.url, "secret": "open sesame"}
-    source.execute("INSERT INTO t VALUES (2)")
-    pipeline.catch_up("--capture")
-    output = pipeline.catch_up(expect=FAILED).stderr
-    assert "late: cannot go on" in output
+    pipeline.config["buffer"] = secret = {"url": topic.url, "secret": "open sesame"}
+    pipeline.command("verify", expect=FAILED)
+    output = pipeline.catch_up("--capture", expect=FAILED).stderr
+    assert '"late"' in output
     assert "sesame" not in output
-    pipeline.command("resync", "--all", "--target", "late")
-    pipeline.sync()
-    assert pipeline.status("main")["copies"] == 1
+    for number, buffer in enumerate([topic.url, secret], start=2):
+        pipeline.config["buffer"] = buffer
+        source.execute("INSERT INTO t VALUES (%s)", number)
+        pipeline.sync()
+    assert [pipeline.status(name)["copies"] for name in pipeline.targets] == [1, 1]
+
+
+def hide_and_rename(pipeline):
+    pipeline.config["tables"] = HIDE_CARD
+    for statement in CARDS, "ALTER TABLE people RENAME card TO plastic":
+        pipeline.source.execute(statement)
+        pipeline.catch_up()
+
+
+@pytest.mark.parametrize("start", ["move", "resync"])
+def test_a_column_stays_hidden_if_renamed_before_the_capture(source, pipeline, topic, slots, start):
+    if start == "move":
+        del pipeline.config["buffer"]
+    hide_and_rename(pipeline)
+    pipeline.config["buffer"] = topic.url
+    if start == "resync":
+        source.execute("SELECT pg_drop_replication_slot(%s)", slots()[0])
+        pipeline.command("resync", "--all")
+    pipeline.catch_up()
+    source.execute("INSERT INTO people VALUES (1, 'open', 'card-secret')")
+    pipeline.catch_up()
+    assert pipeline.targets["main"].query("TABLE people") == [(1, "open")]
+    records = unsealed_bytes(topic, source)
+    assert b"open" in records
+    assert b"card-secret" not in records
+
+
+def test_a_mask_follows_a_rename_only_for_its_own_target(source, pipeline, make_target):
+    hide_and_rename(pipeline)
+    pipeline.add_target("late", late := make_target("postgres"))
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.resume("--target", "late", mask_lost="accept")
+    pipeline.catch_up()
+    source.execute("INSERT INTO people VALUES (1, 'a', 'x')")
+    pipeline.catch_up()
+    assert (late.query("TABLE people"), pipeline.status("late")["copies"]) == ([(1, "a", "x")], 1)
+
+
+@pytest.mark.parametrize("mask", ["exclude", {"mask": "constant", "value": "-"}])
+def test_history_keeps_its_versions_when_a_mask_is_lifted(source, pipeline, target, mask):
+    pipeline.config["targets"]["main"]["mode"] = "history"
+    pipeline.config["tables"] = [{"match": ".*", "columns": {"card": mask}}]
+    source.execute(CARDS)
+    pipeline.catch_up()
+    source.execute("INSERT INTO people VALUES (1, 'a', 'x'), (2, 'gone', 'y')")
+    source.execute("UPDATE people SET v = 'b' WHERE id = 1; DELETE FROM people WHERE id = 2")
+    pipeline.catch_up("--capture")
+    pipeline.config["tables"] = [{"match": ".*"}]
+    pipeline.catch_up()
+    versions = set(target.query("SELECT v, card FROM people"))
+    assert versions - {("b", None)} == {("a", None), ("gone", None), ("b", "x")}
+    pipeline.command("verify")

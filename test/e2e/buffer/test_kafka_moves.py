@@ -102,6 +102,7 @@ def test_a_former_buffer_is_named_for_its_secret(source, pipeline, topic):
     assert_never_copied_again(pipeline)
 
 
+@pytest.mark.thorough
 def test_without_its_former_buffer_a_target_is_copied_again(source, pipeline, topic):
     pipeline.config["buffer"] = topic.url
     pipeline.sync()
@@ -113,3 +114,28 @@ def test_without_its_former_buffer_a_target_is_copied_again(source, pipeline, to
     pipeline.command("resync", "--all")
     source.execute(ENTRY)
     pipeline.sync()
+
+
+@pytest.mark.wal2json
+def test_a_move_keeps_the_changes_that_only_the_catalog_shows(source, pipeline, topic, target):
+    pipeline.config["source"]["read_mode"] = "wal2json"
+    source.execute("CREATE TABLE old (id int)")
+    pipeline.sync()
+    source.execute("DROP TABLE old; ALTER TABLE ledger ADD v int DEFAULT 5")
+    pipeline.config["buffer"] = topic.url
+    pipeline.sync()
+    assert target.query("SELECT to_regclass('old')") == [(None,)]
+
+
+def test_a_capture_that_outlasts_the_move_back_leaves_no_slot(source, pipeline, topic, slots):
+    pipeline.sync()
+    own = slots()
+    pipeline.config["buffer"] = topic.url
+    pipeline.sync()
+    capture = pipeline.start("run", "--capture")
+    capture.wait_until(lambda: "(capture): streaming" in pipeline.command("status").stdout, "it")
+    del pipeline.config["buffer"]
+    assert f'"driftline_{source.name}" keeps WAL' in pipeline.catch_up().stderr
+    capture.stop()
+    pipeline.sync()
+    assert slots() == own

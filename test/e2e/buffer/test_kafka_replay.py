@@ -88,3 +88,15 @@ def test_it_is_copied_where_it_cannot_replay(source, pipeline, topic, obstacle):
     pipeline.resume(drop_column="drop")
     pipeline.sync()
     assert pipeline.status()["copies"] == 3
+
+
+def test_it_is_copied_if_its_rows_go_during_the_replay(source, pipeline, topic):
+    hold(pipeline, "ALTER TABLE t ADD n int DEFAULT 5; DELETE FROM t WHERE id = 2")
+    pipeline.resume(drop_column="drop")
+    pipeline.catch_up(expect=-signal.SIGKILL, env={"DRIFTLINE_FAILPOINT": "replay-begun"})
+    topic.topics.delete([topic.prefix])
+    pipeline.catch_up("--capture")
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.resume(drop_column="drop")
+    pipeline.sync()
+    assert pipeline.status()["copies"] == 3
