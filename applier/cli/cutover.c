@@ -8,6 +8,7 @@
 #include "base/pq/pq.h"
 #include "cli/target_run.h"
 #include "command/cutover/cutover.h"
+#include "command/drop/drop.h"
 #include "config/file.h"
 #include "config/registry.h"
 #include "config/write.h"
@@ -152,6 +153,22 @@ print_result(const void *ctx, const char *name, const char *reverse, int64_t sto
 					  text_shell_word(ctx, reverse));
 }
 
+/* With nobody left to read it, the slot would keep all that a way back writes to the source. */
+static void
+retire_capture(const Config *config)
+{
+	Pipeline capture = registry_pipeline(config->capture);
+	Dropped dropped;
+	Error error;
+
+	log_set_target(config->capture->name);
+	if (config->ntargets > 1 || !drop_run(&capture, &dropped, &error))
+		log_warning(
+			"replication slot \"%s\" stays, and keeps WAL whenever no capture runs. Once no "
+			"target needs it, stop the capture and run \"driftline drop\"",
+			config->capture->slot);
+}
+
 static ExitStatus
 move_application(const void *ctx, const Arguments *arguments, const Pipeline *pipeline,
 				 Cutover *cutover, Error *error)
@@ -198,6 +215,9 @@ move_application(const void *ctx, const Arguments *arguments, const Pipeline *pi
 	if (outcome != OUTCOME_DONE)
 		return outcome == OUTCOME_PAUSED ? EXIT_PAUSED : command_fail(error);
 	print_result(ctx, name, arguments->reverse ? arguments->reverse : path, stopped_ms);
+	TALLOC_FREE(companion);
+	if (arguments->config->has_buffer)
+		retire_capture(arguments->config);
 	return EXIT_DONE;
 }
 

@@ -275,5 +275,4 @@ def test_a_standby_ends_well_after_a_cutover(source, make_pipeline, target, topi
     pipeline.assert_mirrored()
     wait_until(lambda: None not in [run.returncode for run in runs], "the appliers to end")
     assert [run.returncode for run in runs] == [OK, OK]
-    pipeline.command("drop", "--yes")
     assert slots() == []
