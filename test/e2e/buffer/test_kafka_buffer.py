@@ -276,3 +276,17 @@ def test_a_standby_ends_well_after_a_cutover(source, make_pipeline, target, topi
     wait_until(lambda: None not in [run.returncode for run in runs], "the appliers to end")
     assert [run.returncode for run in runs] == [OK, OK]
     assert slots() == []
+
+
+def test_a_slot_given_up_while_the_buffer_fails_is_made_up_for(source, pipeline, topic, slots):
+    pipeline.config["source"]["max_retained_wal"] = "2MB"
+    source.execute(TABLE)
+    pipeline.sync()
+    source.execute("UPDATE t SET v = 'b'; ALTER TABLE t ADD w int")
+    source.execute("SELECT pg_logical_emit_message(true, 'other', repeat('x', 3000000))")
+    configure(topic, {"cleanup.policy": "compact"})
+    assert "gave up replication slot" in pipeline.command("run", "--capture", expect=FAILED).stderr
+    assert slots() == []
+    configure(topic, {})
+    pipeline.sync()
+    assert "slot_given_up" in [entry["event"] for entry in pipeline.status()["history"]]
