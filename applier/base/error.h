@@ -17,6 +17,9 @@ typedef enum ErrorKind
 #define SQLSTATE_INTEGRITY "23"
 #define SQLSTATE_LOCK_TIMEOUT "55P03"
 
+/* A driver's own, for what it has to prepare outside a transaction. */
+#define SQLSTATE_NOT_READY "55D00"
+
 #define BLAME_BYTES 128
 
 /* The names of what a PostgreSQL server has blamed, or empty strings. */

@@ -8,6 +8,14 @@
 #define INDEX_MARK "_dl_"
 #define INDEX_SIGNATURE_LENGTH 10
 
+/*
+ * A table with no key gets an index of this name and a number, to find the rows that are changed.
+ * It is made when the first one is, unless the table is too small to need it.
+ */
+#define SEARCH_INDEX "driftline_search_"
+#define SEARCH_INDEX_COLUMNS 16
+#define SEARCH_INDEX_ROWS 2000
+
 typedef struct IndexColumn
 {
 	int attnum;

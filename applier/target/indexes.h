@@ -24,6 +24,16 @@ MUST_CHECK bool indexes_keep(Target *target, const IndexStatements *statements, 
 /* Commits if ok is set. Otherwise returns false, having rolled back after a rejection. */
 MUST_CHECK bool indexes_conclude(Target *target, bool ok, Error *error);
 
+/* For the index that SEARCH_INDEX names. These run in a transaction. */
+MUST_CHECK bool indexes_have_search(Target *target, const IndexStatements *statements,
+									const TargetTable *table, bool *has, Error *error);
+MUST_CHECK bool indexes_add_search(Target *target, const IndexStatements *statements,
+								   const TargetTable *table, Error *error);
+
+/* Drops that index if the step could fail on it, or gives the table a key. */
+MUST_CHECK bool indexes_drop_search(Target *target, const IndexStatements *statements,
+									const Step *step, Error *error);
+
 /* Drops those of our indexes that could keep a step from dropping or converting a column. */
 MUST_CHECK bool indexes_make_way(Target *target, const IndexStatements *statements,
 								 const Step *step, Error *error);

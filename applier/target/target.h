@@ -90,6 +90,13 @@ write_row_bytes(const Write *write, size_t row)
 	return bytes;
 }
 
+/* Whether it has to find rows by their values, for want of a key. */
+static inline bool
+write_searches(const Write *write)
+{
+	return (write->kind == WRITE_UPDATE || write->kind == WRITE_DELETE) && write->table->nkey == 0;
+}
+
 /* For a key that the target does not keep unique. Returns false. */
 static inline bool
 write_reject_duplicate(Error *error)
@@ -265,8 +272,9 @@ struct Driver
 	/*
 	 * Optional, after a rollback for that cause. The table is that of the row at fault, if the row
 	 * is known. Sets *is_clear if the work
-	 * is worth another attempt: the driver has waited for the readers that held it up, or has
-	 * dropped something that follows the source's schema, and that the source may no longer have.
+	 * is worth another attempt: the driver has waited for the readers that held it up, has made
+	 * what SQLSTATE_NOT_READY was for, or has dropped something that follows the source's schema,
+	 * and that the source may no longer have.
 	 */
 	bool (*clear_way)(Target *target, const Error *cause, const TargetTable *table, bool *is_clear,
 					  Error *error);

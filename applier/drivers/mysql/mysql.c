@@ -68,6 +68,7 @@ open_flavor(const void *ctx, const Driver *driver, const Flavor *flavor, const c
 	mydb->target = (Target){driver, pipeline};
 	mydb->flavor = flavor;
 	mydb->checked = document_object(mydb);
+	mydb->searchable = document_object(mydb);
 	if (mydb_connect(mydb, url, error) && mydb_set_up_session(mydb, error))
 		return &mydb->target;
 	talloc_free(mydb);
@@ -183,6 +184,7 @@ mydb_savepoint(Target *target, Savepoint action, Error *error)
 		STATE_IN_TABLE(&state_table),                                                  \
 		.inspect = mydb_inspect,                                                       \
 		.render = name##_render,                                                       \
+		.clear_way = mydb_clear_way,                                                   \
 		.run = mydb_run_step,                                                          \
 		.keep_indexes = mydb_keep_indexes,                                             \
 		.analyze = mydb_analyze,                                                       \

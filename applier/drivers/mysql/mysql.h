@@ -38,10 +38,12 @@ typedef struct Mydb
 	const char *claim_name;
 	const char *collation; /* one that tells "a" from "a ", or NULL if the server has none */
 	size_t packet_bytes;
-	bool is_writing;	  /* the transaction is not read-only */
-	json_t *checked;	  /* names of the tables in which it has found no obstacle */
-	size_t written_bytes; /* in this transaction */
-	size_t affected;	  /* by the last statements, together */
+	bool is_writing;	/* the transaction is not read-only */
+	json_t *checked;	/* names of the tables in which it has found no obstacle */
+	json_t *searchable; /* names of those with no key that need no further index, until a step */
+	TargetTable *unindexed; /* the last one that did */
+	size_t written_bytes;	/* in this transaction */
+	size_t affected;		/* by the last statements, together */
 	bool warned;
 	struct Flight *flight;
 	bool missed; /* a write has not found all its rows */
@@ -156,6 +158,11 @@ void mydb_build(Sql *sql, const Step *step, const Facts *facts);
 
 /* Drops those of our indexes that could make the server refuse the step. */
 MUST_CHECK bool mydb_make_way(Mydb *mydb, const Step *step, Error *error);
+
+/* Fails with SQLSTATE_NOT_READY if a table with no key needs an index by which to find its rows. */
+MUST_CHECK bool mydb_prepare_search(Mydb *mydb, const TargetTable *table, Error *error);
+bool mydb_clear_way(Target *target, const Error *cause, const TargetTable *at_fault, bool *is_clear,
+					Error *error);
 
 bool mydb_keep_indexes(Target *target, IndexSet *set, Error *error);
 bool mydb_analyze(Target *target, const TargetTable *table, Error *error);

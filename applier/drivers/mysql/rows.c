@@ -288,7 +288,8 @@ mydb_write(Target *target, const Write *write, size_t *found, Error *error)
 	size_t first = 0;
 	size_t total = 0;
 	size_t count = 0;
-	bool ok = mydb_check_table(mydb, write->table, error);
+	bool ok = mydb_check_table(mydb, write->table, error) &&
+			  (!write_searches(write) || mydb_prepare_search(mydb, write->table, error));
 
 	for (size_t i = 0; ok && i < write->nrows; i++)
 	{

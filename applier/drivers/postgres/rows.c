@@ -4,7 +4,7 @@
  */
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/copy.h"
-#include "drivers/postgres/statements.h"
+#include "drivers/postgres/search.h"
 #include "model/value/money.h"
 
 /* Up to this many rows are not worth the round trips of a COPY. */
@@ -238,6 +238,21 @@ write_rows(Writing *writing, size_t *found, Error *error)
 	return wrong == NULL || reject_value(writing, wrong, error);
 }
 
+/* With no statistics of an index, the planner might read the whole table for each row. */
+static bool
+write_searching(Writing *writing, size_t *found, Error *error)
+{
+	Pq *pq = writing->postgres->pq;
+
+	if (!search_choose_guide(writing, error))
+		return false;
+	if (writing->guide.count == 0)
+		return write_rows(writing, found, error);
+	return pq_send(pq, "SET LOCAL enable_seqscan = off", 0, NULL, -1, error) &&
+		   write_rows(writing, found, error) &&
+		   pq_send(pq, "SET LOCAL enable_seqscan TO DEFAULT", 0, NULL, -1, error);
+}
+
 bool
 postgres_explain(Postgres *postgres, Error *error)
 {
@@ -272,7 +287,7 @@ postgres_write(Target *target, const Write *write, size_t *found, Error *error)
 		layout_watch(postgres, writing.layout);
 		find_columns(&writing);
 		writing.switches_currency = needs_own_currency(&writing);
-		ok = write_rows(&writing, found, error);
+		ok = (write_searches(write) ? write_searching : write_rows)(&writing, found, error);
 	}
 	talloc_free(writing.sql);
 	return ok || postgres_explain(postgres, error);

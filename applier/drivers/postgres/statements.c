@@ -147,19 +147,13 @@ is_insert(const Write *write)
 	return write->kind == WRITE_INSERT || write->kind == WRITE_UPSERT;
 }
 
-static bool
-searches_keyless(const Write *write)
-{
-	return !is_insert(write) && write->table->nkey == 0;
-}
-
 /* The rows of u, and the condition that joins them to those of t. */
 static void
 add_matching(const Writing *writing)
 {
 	const Write *write = writing->write;
 
-	if (searches_keyless(write))
+	if (write_searches(write))
 	{
 		if (write->kind == WRITE_UPDATE)
 			sql_add(writing->sql, "%s, ", writing->rows);
@@ -226,34 +220,78 @@ add_insert(const Writing *writing)
 	}
 }
 
+/* A match column of the rows that were sent or, unless is_sent, of t. */
+static const char *
+match_value(const Writing *writing, int match, bool is_sent)
+{
+	const Write *write = writing->write;
+	const LayoutColumn *column = writing->columns[write->match[match]];
+
+	return is_sent ? sql_format(writing->sql, "u.c%d::%s", write->ncolumns + match + 1,
+								column->exact_type)
+				   : sql_format(writing->sql, "t.%N", column->name);
+}
+
 /* Rows are compared as text, since not every type has equality and equal values can differ. */
+static const char *
+match_image(const Writing *writing, bool is_sent)
+{
+	TextList values = {0};
+
+	for (int i = 0; i < writing->write->nmatch; i++)
+		text_list_add(writing->sql, &values, match_value(writing, i, is_sent));
+	return text_format(writing->sql, "ROW(%s)::text COLLATE \"C\"",
+					   text_list_join(writing->sql, &values, ", "));
+}
+
+static const char *
+guide_value(const Writing *writing, bool is_sent)
+{
+	const Guide *guide = &writing->guide;
+	TextList values = {0};
+
+	for (int i = 0; i < guide->count; i++)
+		text_list_add(writing->sql, &values, match_value(writing, guide->matches[i], is_sent));
+	return guide->is_hash ? text_format(writing->sql, "hash_record(ROW(%s))",
+										text_list_join(writing->sql, &values, ", "))
+						  : values.items[0];
+}
+
+/* With a guide, each row is looked up by itself. Otherwise one scan finds them all. */
 static void
 add_keyless_search(const Writing *writing)
 {
-	const Write *write = writing->write;
+	const Guide *guide = &writing->guide;
+	const Layout *layout = writing->layout;
+	const char *switched = writing->switches_currency ? " WHERE (TABLE switched)" : "";
 	Sql *sql = writing->sql;
 
-	sql_add(sql, "wanted (image, copies) AS (SELECT ROW(");
-	for (int i = 0; i < write->nmatch; i++)
-		sql_add(sql, "%su.c%d::%s", i ? ", " : "", write->ncolumns + i + 1,
-				writing->columns[write->match[i]]->exact_type);
 	sql_add(sql,
-			")::text COLLATE \"C\", count(*) FROM %s GROUP BY 1), "
-			"found AS MATERIALIZED (SELECT t.tableoid AS part, t.ctid AS place, "
-			"w.copies, row_number() OVER (PARTITION BY w.image) AS nth FROM %s%s AS t "
-			"JOIN wanted w ON w.image = ROW(",
-			writing->rows, writing->layout->only, writing->layout->name);
-	for (int i = 0; i < write->nmatch; i++)
-		sql_add(sql, "%st.%N", i ? ", " : "", writing->columns[write->match[i]]->name);
-	sql_add(sql, ")::text COLLATE \"C\"%s) ",
-			writing->switches_currency ? " WHERE (TABLE switched)" : "");
+			"wanted (image, guide, copies) AS (SELECT %s, %s, count(*) FROM %s GROUP BY 1, 2), "
+			"found AS MATERIALIZED (SELECT t.tableoid AS part, t.ctid AS place, ",
+			match_image(writing, true),
+			guide->count > 0 ? guide_value(writing, true) : "true IS TRUE", writing->rows);
+	if (guide->count == 0)
+		sql_add(sql,
+				"w.copies, row_number() OVER (PARTITION BY w.image) AS nth FROM %s%s AS t "
+				"JOIN wanted w ON w.image = %s%s) ",
+				layout->only, layout->name, match_image(writing, false), switched);
+	else
+		sql_add(
+			sql,
+			"1 AS copies, 1 AS nth FROM wanted w, LATERAL (SELECT t.tableoid, t.ctid FROM %s%s AS t "
+			"WHERE %s %s w.guide AND %s = w.image LIMIT w.copies) AS t%s) ",
+			layout->only, layout->name, guide_value(writing, false),
+			guide->is_hash ? "="
+						   : writing->columns[writing->write->match[guide->matches[0]]]->equals,
+			match_image(writing, false), switched);
 }
 
 /* Starts the statement with the queries that its write refers to. Returns whether there are any. */
 static bool
 add_with(Writing *writing)
 {
-	bool searches = searches_keyless(writing->write);
+	bool searches = write_searches(writing->write);
 
 	prepare_rows(writing);
 	if (writing->switches_currency)

@@ -7,6 +7,14 @@
 /* In the sandbox a statement has no parameters, and reads each array from a setting. */
 #define STATEMENT_SETTING "driftline.column_%d"
 
+/* What an index is on: one of the match columns, or the hash of several. */
+typedef struct Guide
+{
+	int *matches; /* their places among those */
+	int count;	  /* 0 if there is no such index */
+	bool is_hash;
+} Guide;
+
 typedef struct Writing
 {
 	Postgres *postgres;
@@ -17,6 +25,7 @@ typedef struct Writing
 	Sql *sql;
 	Buffer *arrays; /* the statement's parameters, once it has been built */
 	const char *rows;
+	Guide guide;			/* for a table with no key */
 	bool switches_currency; /* the statement leaves lc_monetary at the server's own */
 } Writing;
 

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/made.h"
+#include "drivers/postgres/search.h"
 #include "drivers/postgres/views.h"
 #include "model/made.h"
 
@@ -464,6 +465,7 @@ postgres_run(Target *target, const Step *step, Error *error)
 	}
 
 	bool ok = (step->spares_readers || pq_run(postgres->pq, PQ_BRIEF_LOCKS, error)) &&
+			  search_make_way(postgres, step, error) &&
 			  (step->kind == STEP_TYPES ? postgres_sync_types(postgres, step->types, error)
 										: run_or_clear_way(postgres, ctx, step, error));
 

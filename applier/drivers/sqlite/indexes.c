@@ -40,10 +40,39 @@ drop(Target *target, const TargetTable *table, const char *name, Error *error)
 	return sqlite_exec((Sqlite *) target, sql_format(sql, "DROP INDEX %N", name), error);
 }
 
+static const IndexStatements statements = {list, create, drop};
+
 bool
 sqlite_keep_indexes(Target *target, IndexSet *set, Error *error)
 {
-	return indexes_keep(target, &(IndexStatements){list, create, drop}, set, error);
+	return indexes_keep(target, &statements, set, error);
+}
+
+bool
+sqlite_prepare_search(Sqlite *sqlite, const TargetTable *table, Error *error)
+{
+	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
+	bool has;
+	bool ok = indexes_have_search(&sqlite->target, &statements, table, &has, error);
+
+	if (!ok || has)
+		return ok;
+
+	sqlite3_stmt *rows = sqlite_prepare(
+		sqlite, sql,
+		sql_format(sql, "SELECT 1 FROM %T LIMIT 1 OFFSET %d", table, SEARCH_INDEX_ROWS), NULL, NULL,
+		error);
+	bool is_large = sqlite_next(sqlite, rows, &ok, error);
+
+	sqlite3_reset(rows);
+	return ok && (!is_large || indexes_add_search(&sqlite->target, &statements, table, error));
+}
+
+/* Any other index goes through a rebuild, but this one would cause one, or outlive its use. */
+bool
+sqlite_make_way(Sqlite *sqlite, const Step *step, Error *error)
+{
+	return indexes_drop_search(&sqlite->target, &statements, step, error);
 }
 
 /* The limit makes it sample each index, and not read it all. */

@@ -213,7 +213,8 @@ sqlite_write(Target *target, const Write *write, size_t *found, Error *error)
 {
 	Sqlite *sqlite = (Sqlite *) target;
 
-	if (!sqlite_check_table(sqlite, write->table, error))
+	if (!sqlite_check_table(sqlite, write->table, error) ||
+		(write_searches(write) && !sqlite_prepare_search(sqlite, write->table, error)))
 		return false;
 
 	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);

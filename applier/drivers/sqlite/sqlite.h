@@ -88,6 +88,10 @@ void sqlite_list_constraints(const void *ctx, const char *definition, TextList *
 bool sqlite_keep_indexes(Target *target, IndexSet *set, Error *error);
 bool sqlite_analyze(Target *target, const TargetTable *table, Error *error);
 
+/* Gives a table with no key the index by which its rows are found, if it needs one. */
+MUST_CHECK bool sqlite_prepare_search(Sqlite *sqlite, const TargetTable *table, Error *error);
+MUST_CHECK bool sqlite_make_way(Sqlite *sqlite, const Step *step, Error *error);
+
 /* steps.c */
 TextList sqlite_render(const void *ctx, const Step *step);
 bool sqlite_run(Target *target, const Step *step, Error *error);

@@ -331,6 +331,8 @@ sqlite_run(Target *target, const Step *step, Error *error)
 		return false;
 	if (step->kind != STEP_ALTER)
 		return run_sql(sqlite, build(ctx, step), error);
+	if (!sqlite_make_way(sqlite, step, error))
+		return false;
 	if (needs_rebuild(step->before, step->after))
 		return run_rebuild(sqlite, ctx, step, error);
 	return run_in_place(sqlite, ctx, step, error);

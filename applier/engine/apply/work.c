@@ -362,7 +362,8 @@ seek_cure(Session *session, Attempts *attempts, bool *is_cured, Error *error)
 		!attempts->is_careful && attempts->fault.rows.first > 0)
 		return *is_cured = attempts->is_careful = true;
 	if (!target->driver->clear_way ||
-		(cause.kind != ERROR_REJECTED && !text_equal(cause.code, SQLSTATE_LOCK_TIMEOUT)))
+		(cause.kind != ERROR_REJECTED && !text_equal(cause.code, SQLSTATE_LOCK_TIMEOUT) &&
+		 !text_equal(cause.code, SQLSTATE_NOT_READY)))
 		return true;
 	side_make_way(session->side, SIDE_ANY_TABLE);
 	if (!target->driver->clear_way(target, &cause, mapping ? mapping->table : NULL, is_cured,

@@ -1,0 +1,95 @@
+"""A table with no key gets an index by which its changed rows are found."""
+
+import pytest
+
+from harness.waiting import wait_until
+
+ROWS = 20000
+TABLE = f"""CREATE TABLE t AS SELECT n / 2 AS id, nullif(n % 3, 0) AS v, md5((n / 2)::text) AS s
+            FROM generate_series(1, {ROWS}) n;
+            INSERT INTO t SELECT 1, 1, string_agg(md5(n::text), '') FROM generate_series(1, 500) n;
+            INSERT INTO t SELECT * FROM t WHERE id < 50;
+            ALTER TABLE t REPLICA IDENTITY FULL"""
+CHANGES = """UPDATE t SET v = 7 WHERE id % 1000 = 1;
+             DELETE FROM t WHERE ctid IN (SELECT min(ctid) FROM t WHERE id < 9 GROUP BY id, v)"""
+INDEXES = {
+    "postgres": "SELECT indexname FROM pg_indexes WHERE tablename = 't'",
+    "sqlite": "SELECT name FROM pragma_index_list('t')",
+    "mariadb": """SELECT DISTINCT index_name FROM information_schema.statistics
+                  WHERE table_schema = database() AND table_name = 't'""",
+}
+SCANNED = "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 't'"
+IS_ALONE = "SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = current_database()"
+
+
+def own_indexes(target, engine):
+    return [
+        name for (name,) in target.query(INDEXES[engine]) if name.startswith("driftline_search")
+    ]
+
+
+@pytest.mark.parametrize("engine", INDEXES)
+def test_the_index_comes_with_the_first_change_and_gives_way(source, pipeline, target, engine):
+    source.execute(TABLE)
+    pipeline.sync()
+    assert own_indexes(target, engine) == []
+    for migration in [
+        "SELECT",
+        "ALTER TABLE t ADD w int; ALTER TABLE t RENAME s TO note",
+        "ALTER TABLE t ALTER note TYPE json USING to_json(note)",
+        "ALTER TABLE t DROP note",
+    ]:
+        source.execute(f"{migration}; {CHANGES}")
+        pipeline.sync()
+        assert len(own_indexes(target, engine)) == 1
+    source.execute("ALTER TABLE t ADD k serial PRIMARY KEY; ALTER TABLE t REPLICA IDENTITY DEFAULT")
+    pipeline.sync()
+    assert own_indexes(target, engine) == []
+
+
+def rows_scanned(pipeline, target):
+    """By a catch-up, which reads one to see if there are any. A session reports as it ends."""
+
+    def count():
+        wait_until(lambda: target.database.value(IS_ALONE), "the sessions to end")
+        return target.database.value(SCANNED)
+
+    before = count()
+    pipeline.catch_up()
+    return count() - before
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+@pytest.mark.parametrize(("column", "is_used"), [("id", True), ("v", False)])
+def test_postgres_uses_an_index_that_tells_rows_apart(source, pipeline, target, column, is_used):
+    source.execute(TABLE)
+    pipeline.sync()
+    target.database.execute(f"CREATE INDEX ON t ({column}); ANALYZE t")
+    source.execute(CHANGES)
+    assert (rows_scanned(pipeline, target) <= 1) == is_used
+    assert len(own_indexes(target, "postgres")) == (not is_used)
+    source.execute(CHANGES)
+    assert rows_scanned(pipeline, target) <= 1
+    pipeline.assert_mirrored()
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_postgres_makes_no_index_that_would_not_tell_rows_apart(source, pipeline, target):
+    source.execute(f"""CREATE TABLE t AS SELECT n % 2 AS v, to_json(n) AS doc
+                       FROM generate_series(1, {ROWS}) n;
+                       ALTER TABLE t REPLICA IDENTITY FULL""")
+    pipeline.sync()
+    source.execute("UPDATE t SET v = 2 WHERE doc::text LIKE '%000'")
+    pipeline.sync()
+    assert own_indexes(target, "postgres") == []
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_postgres_does_not_wait_for_another_writer_to_make_its_index(source, pipeline, target):
+    source.execute(TABLE)
+    pipeline.sync()
+    source.execute(CHANGES)
+    with target.database.session() as other:
+        other.execute("BEGIN; LOCK t IN SHARE UPDATE EXCLUSIVE MODE")
+        pipeline.sync()
+    assert own_indexes(target, "postgres") == []
