@@ -8,31 +8,14 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_type.h"
 #include "commands/event_trigger.h"
-#include "executor/spi.h"
 #include "parser/parse_type.h"
-#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/guard.h"
 #include "capture/hint.h"
-
-/*
- * Each takes the statement's tag, and gives a catalog, an OID, whether the object deserves a record
- * of its own, and a tag. The search path is the user's, so operators are qualified.
- */
-static const char commands_query[] =
-	"SELECT classid, objid, NOT in_extension AND ($1 OPERATOR(pg_catalog.=) command_tag "
-	"           OR $1 OPERATOR(pg_catalog.=) 'CREATE SCHEMA'), command_tag "
-	"FROM pg_catalog.pg_event_trigger_ddl_commands() "
-	"WHERE (schema_name OPERATOR(pg_catalog.=) 'pg_temp') IS NOT TRUE";
-
-static const char drops_query[] =
-	"SELECT classid, objid, original AND objsubid OPERATOR(pg_catalog.=) 0 "
-	"           AND $1 OPERATOR(pg_catalog.<>) 'ALTER TABLE', $1 "
-	"FROM pg_catalog.pg_event_trigger_dropped_objects() "
-	"WHERE NOT is_temporary AND (original OR normal)";
+#include "capture/listing.h"
 
 typedef struct Capture
 {
@@ -54,21 +37,18 @@ add_hint(Capture *capture, HintKind kind)
 }
 
 static void
-add_object_hint(Capture *capture, HintKind kind, HeapTuple row, TupleDesc columns)
+add_object_hint(Capture *capture, HintKind kind, const Listing *listing, CommandTag tag)
 {
-	Datum values[4];
-	bool nulls[4];
 	Hint *hint;
 
-	/* REINDEX changes no definition, and fires the trigger only on some server versions. */
-	heap_deform_tuple(row, columns, values, nulls);
-	if (nulls[0] || nulls[1] || !DatumGetBool(values[2]) || capture->trigger->tag == CMDTAG_REINDEX)
+	/* GRANT names no object. REINDEX changes none, and fires the trigger only on some versions. */
+	if (!OidIsValid(listing_oid(listing, "objid")) || capture->trigger->tag == CMDTAG_REINDEX)
 		return;
 
 	hint = add_hint(capture, kind);
-	hint->catalog = DatumGetObjectId(values[0]);
-	hint->oid = DatumGetObjectId(values[1]);
-	hint->tag = GetCommandTagEnum(TextDatumGetCString(values[3]));
+	hint->catalog = listing_oid(listing, "classid");
+	hint->oid = listing_oid(listing, "objid");
+	hint->tag = tag;
 }
 
 /* Joining or leaving an extension is the one change to a description that invalidates no cache. */
@@ -92,21 +72,51 @@ capture_member(Capture *capture, AlterExtensionContentsStmt *statement)
 	}
 }
 
+/* Only the objects that the statement names deserve a record of their own. */
 static void
-capture_objects(Capture *capture, HintKind kind, const char *query)
+capture_commands(Capture *capture)
 {
-	Oid type = TEXTOID;
-	Datum tag = CStringGetTextDatum(GetCommandTagName(capture->trigger->tag));
+	Listing listing = listing_open(F_PG_EVENT_TRIGGER_DDL_COMMANDS);
+	CommandTag statement = capture->trigger->tag;
+	bool is_lasting = false;
 
-	SPI_connect();
-	if (SPI_execute_with_args(query, 1, &type, &tag, NULL, false, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not list the objects of a statement");
+	while (listing_next(&listing))
+	{
+		CommandTag tag = GetCommandTagEnum(listing_text(&listing, "command_tag"));
 
-	for (uint64 i = 0; i < SPI_processed; i++)
-		add_object_hint(capture, kind, SPI_tuptable->vals[i], SPI_tuptable->tupdesc);
-	if (SPI_processed > 0)
+		if (strcmp(listing_text(&listing, "schema_name"), "pg_temp") == 0)
+			continue;
+		is_lasting = true;
+		if (!listing_flag(&listing, "in_extension") &&
+			(tag == statement || statement == CMDTAG_CREATE_SCHEMA))
+			add_object_hint(capture, HINT_OBJECT, &listing, tag);
+	}
+	listing_close(&listing);
+	if (is_lasting)
 		add_hint(capture, HINT_LOOK);
-	SPI_finish();
+}
+
+static void
+capture_drops(Capture *capture)
+{
+	Listing listing = listing_open(F_PG_EVENT_TRIGGER_DROPPED_OBJECTS);
+	CommandTag statement = capture->trigger->tag;
+	bool is_lasting = false;
+
+	while (listing_next(&listing))
+	{
+		bool is_named = listing_flag(&listing, "original");
+
+		if (listing_flag(&listing, "is_temporary") ||
+			!(is_named || listing_flag(&listing, "normal")))
+			continue;
+		is_lasting = true;
+		if (is_named && listing_oid(&listing, "objsubid") == 0 && statement != CMDTAG_ALTER_TABLE)
+			add_object_hint(capture, HINT_DROPPED, &listing, statement);
+	}
+	listing_close(&listing);
+	if (is_lasting)
+		add_hint(capture, HINT_LOOK);
 }
 
 static void
@@ -149,11 +159,27 @@ capture_event(void *argument)
 		capture_member(capture, (AlterExtensionContentsStmt *) capture->trigger->parsetree);
 
 	if (strcmp(capture->trigger->event, "ddl_command_end") == 0)
-		capture_objects(capture, HINT_OBJECT, commands_query);
+		capture_commands(capture);
 	else if (strcmp(capture->trigger->event, "sql_drop") == 0)
-		capture_objects(capture, HINT_DROPPED, drops_query);
+		capture_drops(capture);
 	else if (strcmp(capture->trigger->event, "table_rewrite") == 0)
 		capture_rewrite(capture);
+}
+
+/* Some applications make a temporary table for each request, so this reads no catalog. */
+static bool
+has_nothing_to_tell(const EventTriggerData *trigger)
+{
+	Node *statement = trigger->parsetree;
+
+	if (IsA(statement, CreateStmt))
+		return castNode(CreateStmt, statement)->relation->relpersistence == RELPERSISTENCE_TEMP;
+	if (IsA(statement, CreateTableAsStmt))
+		return castNode(CreateTableAsStmt, statement)->into->rel->relpersistence ==
+			   RELPERSISTENCE_TEMP;
+
+	/* What it has dropped is told at the event sql_drop. */
+	return IsA(statement, DropStmt) && strcmp(trigger->event, "ddl_command_end") == 0;
 }
 
 PG_FUNCTION_INFO_V1(driftline_capture);
@@ -173,7 +199,8 @@ driftline_capture(PG_FUNCTION_ARGS)
 	 * guard's subtransaction, which would otherwise use up a transaction ID.
 	 */
 	capture.trigger = (EventTriggerData *) fcinfo->context;
-	if (XLogLogicalInfoActive() && guard_run(capture_event, &capture))
+	if (XLogLogicalInfoActive() && !has_nothing_to_tell(capture.trigger) &&
+		guard_run(capture_event, &capture))
 	{
 		foreach(cell, capture.hints)
 			hint_emit(lfirst(cell));
