@@ -12,6 +12,7 @@ from bench.mariadb import mariadb
 from bench.overhead import overhead
 from bench.postgres import copy, growth, postgres
 from bench.rig import open_rig
+from bench.scaling import keyless, migration, namesakes, partitions, recopy, tables, wide
 from bench.schema import cutover, swaps
 from bench.stores import redis, sqlite
 from bench.stream import stream
@@ -29,6 +30,13 @@ MEASURES = [
     tenants,
     latency,
     growth,
+    keyless,
+    recopy,
+    wide,
+    tables,
+    namesakes,
+    partitions,
+    migration,
     overhead,
     mariadb,
     clickhouse,

@@ -12,6 +12,8 @@ DDL = ["CREATE TABLE scratch (id int PRIMARY KEY, v text)", "ALTER TABLE scratch
 DDL += ["DROP TABLE scratch"]
 DML = ["UPDATE accounts SET abalance = abalance + 1 WHERE aid = 1"]
 DML += ["INSERT INTO history VALUES (1, 1, 1, 1, now())"]
+TEMPORARY = ["CREATE TEMP TABLE scratch (id int PRIMARY KEY, v text)"]
+TEMPORARY += ["INSERT INTO scratch VALUES (1, 'v')", "DROP TABLE scratch"]
 REPEATS = 1000
 
 
@@ -36,7 +38,7 @@ def overhead(rig: Rig) -> None:
         database.execute(loads.oltp(1000).schema)
     databases[1].execute("CREATE EXTENSION driftline")
     print("what the extension adds to a statement")
-    for name, statements in {"DML": DML, "DDL": DDL}.items():
+    for name, statements in {"DML": DML, "DDL": DDL, "temporary tables": TEMPORARY}.items():
         rounds = [_microseconds(databases, statements) for _ in range(rig.runs)]
         added = spread([with_it - without for without, with_it in rounds], " µs")
         print(f"  {name:<24}{added} to {statistics.median(r[0] for r in rounds):.0f} µs")

@@ -22,6 +22,7 @@ SETTINGS: dict[str, Any] = {
     "max_wal_size": "16GB",
     "checkpoint_timeout": "1h",
     "autovacuum": "off",
+    "max_locks_per_transaction": 1024,
     # A subscription that is enabled starts at once.
     "wal_retrieve_retry_interval": "10ms",
 }
@@ -89,7 +90,7 @@ def open_rig(program: Path, runs: int, scale: float) -> Iterator[Rig]:
         Cluster(installation, **SETTINGS, wal_level="replica") as destination,
     ):
         if origin.has_setting("output_plugin_libraries"):
-            origin.restart(output_plugin_libraries="pgoutput, wal2json, driftline")
+            origin.restart(output_plugin_libraries="pgoutput, wal2json, test_decoding, driftline")
         for cluster in (origin, destination):
             cluster.admin.script(WARM_UP)
         yield Rig(program.resolve(), installation, origin, destination, runs, scale)

@@ -23,16 +23,20 @@ def verified(make_url: Callable[[Track], str]) -> Contender:
     return prepare
 
 
+def sqlite_url(track: Track) -> str:
+    return f"sqlite://{track.folder()}/target.sqlite"
+
+
+def redis_url(track: Track) -> str:
+    server = RedisProcess(appendfsync="everysec", auto_aof_rewrite_percentage=0)
+    return track.cleanup.enter_context(server).url()
+
+
 def sqlite(rig: Rig) -> None:
-    contender = verified(lambda track: f"sqlite://{track.folder()}/target.sqlite")
     for load in loads.standard(rig.scale):
-        race(rig, "catch-up into SQLite", load, {"driftline": contender})
+        race(rig, "catch-up into SQLite", load, {"driftline": verified(sqlite_url)})
 
 
 def redis(rig: Rig) -> None:
-    def make_url(track: Track) -> str:
-        server = RedisProcess(appendfsync="everysec", auto_aof_rewrite_percentage=0)
-        return track.cleanup.enter_context(server).url()
-
     for load in loads.standard(rig.scale):
-        race(rig, "catch-up into Redis", load, {"driftline": verified(make_url)})
+        race(rig, "catch-up into Redis", load, {"driftline": verified(redis_url)})
