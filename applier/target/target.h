@@ -297,6 +297,12 @@ struct Driver
 	/* Optional: whether the table is without a unique index, which would refuse a key twice. */
 	bool (*lacks_key)(const Target *target, const TargetTable *table);
 
+	/*
+	 * Optional, for a table with no key. If it sets *is_staged, this transaction's inserts replace
+	 * all its rows. The commit then writes only what differs, and may take long.
+	 */
+	bool (*stage)(Target *target, const TargetTable *table, bool *is_staged, Error *error);
+
 	/* Sets *found to the number of rows that a delete or update matched. */
 	bool (*write)(Target *target, const Write *write, size_t *found, Error *error);
 

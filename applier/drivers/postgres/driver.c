@@ -8,6 +8,7 @@
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/layout.h"
 #include "drivers/postgres/made.h"
+#include "drivers/postgres/stage.h"
 #include "drivers/postgres/views.h"
 #include "target/state_table.h"
 
@@ -246,6 +247,7 @@ postgres_begin(Target *target, bool read_only, Error *error)
 	TALLOC_FREE(postgres->relinks);
 	TALLOC_FREE(postgres->last_written);
 	TALLOC_FREE(postgres->views);
+	TALLOC_FREE(postgres->staged);
 	if (target->schema == SCHEMA_FULL && !prepare_sandbox(postgres, error))
 		return false;
 	postgres->pq->preamble = read_only ? reading : target->may_defer ? deferring : writing;
@@ -257,8 +259,8 @@ postgres_commit(Target *target, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
 
-	return postgres_relink(postgres, error) && views_restore(postgres, true, error) &&
-		   layout_confirm(postgres, "COMMIT", error);
+	return stage_finish(postgres, error) && postgres_relink(postgres, error) &&
+		   views_restore(postgres, true, error) && layout_confirm(postgres, "COMMIT", error);
 }
 
 /* A new enum label cannot be used until it is committed. It does no harm ahead of its rows. */
@@ -343,6 +345,7 @@ const Driver postgres_driver = {
 	.list_views = postgres_list_views,
 	.keep_indexes = postgres_keep_indexes,
 	.analyze = postgres_analyze,
+	.stage = postgres_stage,
 	.write = postgres_write,
 	.await = postgres_await,
 	.scan = postgres_scan,

@@ -22,6 +22,7 @@ typedef struct Postgres
 	bool has_gates;		  /* the sandbox is ready for every table that needs it */
 	json_t *synced_types; /* the lists of types that this transaction has brought up to date */
 	bool needs_labels_first;
+	char *staged; /* the quoted name of the table whose rows this transaction replaces, or NULL */
 	char *last_copy;	/* the statement */
 	char *last_written; /* the quoted name of the table that was last written or altered */
 } Postgres;

@@ -5,6 +5,7 @@
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/copy.h"
 #include "drivers/postgres/search.h"
+#include "drivers/postgres/stage.h"
 #include "model/value/money.h"
 
 /* Up to this many rows are not worth the round trips of a COPY. */
@@ -285,6 +286,7 @@ postgres_write(Target *target, const Write *write, size_t *found, Error *error)
 	if (ok)
 	{
 		layout_watch(postgres, writing.layout);
+		writing.layout = stage_redirect(writing.sql, postgres, writing.layout);
 		find_columns(&writing);
 		writing.switches_currency = needs_own_currency(&writing);
 		ok = (write_searches(write) ? write_searching : write_rows)(&writing, found, error);

@@ -12,7 +12,7 @@ struct Aside
 
 	Step deletion; /* its table is NULL until it has been started */
 	pthread_t thread;
-	bool is_deleting;
+	bool is_busy;
 	bool ok;
 	Error error;
 };
@@ -20,7 +20,7 @@ struct Aside
 static int
 aside_close(Aside *aside)
 {
-	if (aside->is_deleting)
+	if (aside->is_busy)
 		pthread_join(aside->thread, NULL);
 	return 0;
 }
@@ -45,15 +45,35 @@ aside_open(const void *ctx, const Session *session)
 }
 
 static void *
-delete_rows(void *argument)
+make_room(void *argument)
 {
 	Aside *aside = argument;
 	const Driver *driver = aside->pipeline->driver;
+	bool is_staged = false;
 
 	log_set_target(aside->pipeline->scope.target->name);
 	aside->ok = driver->begin(aside->target, false, &aside->error) &&
-				driver->run(aside->target, &aside->deletion, &aside->error);
+				(!driver->stage || aside->deletion.nbounds > 0 ||
+				 driver->stage(aside->target, aside->deletion.before, &is_staged, &aside->error)) &&
+				(is_staged || driver->run(aside->target, &aside->deletion, &aside->error));
 	return NULL;
+}
+
+static void *
+commit(void *argument)
+{
+	Aside *aside = argument;
+
+	log_set_target(aside->pipeline->scope.target->name);
+	aside->ok = aside->pipeline->driver->commit(aside->target, &aside->error);
+	return NULL;
+}
+
+static void
+start(Aside *aside, void *(*work)(void *) )
+{
+	aside->ok = false;
+	aside->is_busy = thread_start(&aside->thread, work, aside, &aside->error);
 }
 
 bool
@@ -64,26 +84,32 @@ aside_is_ready(Aside *aside, const Mapping *mapping)
 		aside->deletion = (Step){STEP_DELETE, mapping->id, table_copy(aside, mapping->table),
 								 .spares_readers = true};
 		mapping_add_bound(aside, mapping, &aside->deletion.bounds, &aside->deletion.nbounds);
-		aside->is_deleting = thread_start(&aside->thread, delete_rows, aside, &aside->error);
+		start(aside, make_room);
 	}
-	if (aside->is_deleting && pthread_tryjoin_np(aside->thread, NULL) == 0)
-		aside->is_deleting = false;
-	return !aside->is_deleting;
+	if (aside->is_busy && pthread_tryjoin_np(aside->thread, NULL) == 0)
+		aside->is_busy = false;
+	return !aside->is_busy;
+}
+
+bool
+aside_check(const Aside *aside, Error *error)
+{
+	if (!aside->ok)
+		*error = aside->error;
+	return aside->ok;
 }
 
 bool
 aside_write(Aside *aside, const Slice *slice, bool is_last, Error *error)
 {
-	if (!aside->ok)
-	{
-		*error = aside->error;
+	if (!aside_check(aside, error))
 		return false;
-	}
 	writer_begin(aside->writer, NULL, NULL, 0);
 
-	bool ok = slice_write(slice, aside->writer, error) && writer_flush(aside->writer, error) &&
-			  (!is_last || aside->pipeline->driver->commit(aside->target, error));
+	bool ok = slice_write(slice, aside->writer, error) && writer_flush(aside->writer, error);
 
 	writer_forget(aside->writer);
+	if (ok && is_last)
+		start(aside, commit);
 	return ok;
 }

@@ -190,17 +190,37 @@ refill_of(const Load *load)
 			   : REFILL_INSERT;
 }
 
+/* After a failure of the other connection, or if it has had to make way. */
+static bool
+abandon_aside(Load *load, Error *error)
+{
+	const Aside *aside = load->attempt->track->aside;
+
+	if (aside && error->kind != ERROR_REJECTED)
+		return false;
+	load->job->avoids_aside |= aside != NULL;
+	return start_again(load, error);
+}
+
 static bool
 write_aside(Load *load, const Slice *slice, bool is_last, Error *error)
 {
 	Aside *aside = load->attempt->track->aside;
 
-	if (aside && aside_write(aside, slice, is_last, error))
-		return load->is_written = true;
-	if (aside && error->kind != ERROR_REJECTED)
-		return false;
-	load->job->avoids_aside |= aside != NULL;
-	return start_again(load, error);
+	load->is_written = aside && aside_write(aside, slice, is_last, error);
+	return load->is_written || abandon_aside(load, error);
+}
+
+static bool
+end_aside(Load *load, Error *error)
+{
+	Track *track = load->attempt->track;
+
+	if (!track->aside || !aside_check(track->aside, error))
+		return abandon_aside(load, error);
+	TALLOC_FREE(track->aside);
+	load->attempt->goes_aside = false;
+	return true;
 }
 
 /* Only the applier's own connection can find the row that is rejected, and pause for it. */
@@ -354,7 +374,7 @@ conclude(Load *load, Error *error)
 								 (double) (progress->pages + task->chunk->pages_left)
 						   : 0);
 	load->rows = progress->figures.rows;
-	is_complete &= !progress->needs_sweep;
+	is_complete &= !progress->needs_sweep && !load->attempt->goes_aside;
 	if (is_complete && load->attempt->is_single && !catch_up(load, &is_complete, error))
 		return false;
 
@@ -412,6 +432,8 @@ run_load(Pass *pass, void *argument, Error *error)
 	/* Planning has only the rows that were held back to ask about. */
 	if (pass->planning)
 		return !load->attempt->is_single || catch_up(load, &(bool){0}, error);
+	if (task->kind == TASK_END && load->attempt->goes_aside && !end_aside(load, error))
+		return false;
 	if (writes &&
 		!(load->is_atomic ? load_all_chunks(load, error) : load_chunk(load, task->chunk, error)))
 		return false;
