@@ -6,11 +6,12 @@ from bench.analytics import modes, tenants
 from bench.buffer import buffer
 from bench.chunks import chunks, kills
 from bench.clickhouse import clickhouse
+from bench.first_copy import copy
 from bench.kafka import kafka
 from bench.latency import latency
 from bench.mariadb import mariadb
 from bench.overhead import overhead
-from bench.postgres import copy, growth, postgres
+from bench.postgres import growth, large, postgres
 from bench.rig import open_rig
 from bench.scaling import keyless, migration, namesakes, partitions, recopy, tables, wide
 from bench.schema import cutover, swaps
@@ -21,6 +22,7 @@ from harness import build
 MEASURES = [
     stream,
     postgres,
+    large,
     copy,
     chunks,
     kills,

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 
 from bench import loads
 from bench.distance import Distance
@@ -11,7 +10,6 @@ from bench.samples import Sample, report, stopwatch
 from harness.database import Database
 
 TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1"
-IS_SYNCED = "SELECT bool_and(srsubstate IN ('s', 'r')) FROM pg_subscription_rel"
 ROUND_TRIP_SECONDS = 0.020
 
 
@@ -103,34 +101,10 @@ def postgres(rig: Rig) -> None:
         race(rig, "catch-up into PostgreSQL", load, contenders)
 
 
-def _driftline_copy(track: Track) -> Callable[[], Sample]:
-    def run() -> Sample:
-        target = track.database()
-        sample = catch_up(track.pipeline(target.url))
-        check_equal(track.source, target)
-        return sample
-
-    return run
-
-
-def _table_sync(track: Track) -> Callable[[], Sample]:
-    def run() -> Sample:
-        target = track.database()
-        name = subscribe(track, target)
-        with stopwatch() as sample:
-            target.execute(f"ALTER SUBSCRIPTION {name} ENABLE")
-            await_true(target, IS_SYNCED)
-        check_equal(track.source, target)
-        return sample
-
-    return run
-
-
-def copy(rig: Rig) -> None:
-    for tables in (1, 8):
-        load = loads.bulk(int(2e6 * rig.scale), tables=tables)
-        load = replace(load, name=f"{tables} tables", backlog=f"{load.backlog} VACUUM ANALYZE;")
-        race(rig, "initial copy", load, {"driftline": _driftline_copy, "table sync": _table_sync})
+def large(rig: Rig) -> None:
+    rows = int(2e6 * rig.scale)
+    contenders = {"driftline": driftline(), "subscription": subscription("binary = false")}
+    race(rig, "catch-up with one transaction", loads.bulk(rows, rows), contenders)
 
 
 def growth(rig: Rig) -> None:
