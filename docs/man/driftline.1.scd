@@ -80,8 +80,8 @@ and *listen*. A file with a mistake is reported, and changes nothing.
 	paused.
 
 *--capture*
-	Only fill the *buffer*. With a buffer, *--target* only applies from it, and a
-	second capture or applier waits as a standby.
+	Only fill the *buffer*. With a buffer, naming a target only applies from it,
+	and a second capture or applier waits as a standby.
 
 *--log-format* _FORMAT_
 	Write messages as *text* or *json*, whatever the configuration says.

@@ -1,11 +1,13 @@
 """One capture, and appliers that read what it has put into a topic."""
 
 import json
+import re
 import signal
 
 import pytest
 
 from harness.buffer import configure
+from harness.build import ROOT
 from harness.pipeline import FAILED, OK, PAUSED, USAGE
 from harness.waiting import wait_until
 from harness.web import Web
@@ -210,7 +212,8 @@ def test_the_console_shows_the_capture_apart(source, pipeline):
     assert capture.api("overview").json()["targets"] == {}
     assert capture.request("/health").json()["capture"] == {"state": "streaming"}
     assert capture.metrics(None)["capture_active"] == 1
-    assert capture.metrics(None)["capture_wal_retained_bytes"] >= 0
+    documented = set(re.findall(r"`driftline_(capture_\w+)`", (ROOT / "docs/http.md").read_text()))
+    assert documented == {name for name in capture.metrics(None) if name.startswith("capture_")}
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ def test_tables_and_partitions_go_in_slices(source, target, pipeline):
     assert pipeline.status()["copies"] == 2
 
     # Rows that are there stay readable until the new ones replace them all at once.
+    target.query("UPDATE log SET id = -1")
     pipeline.command("resync", "public.log")
     assert transactions(target, "log") == 1
     assert_equal(source, target, "log")

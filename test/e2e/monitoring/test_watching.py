@@ -118,7 +118,8 @@ def test_a_copy_shows_its_progress_and_what_holds_it_up(make_pipeline, source, t
         assert (metrics["copy_estimated_rows"], metrics["tables_awaiting_copy"]) == (5000, 1)
 
         documented = set(re.findall(r"`driftline_(\w+)`", (ROOT / "docs/http.md").read_text()))
-        assert {name.split()[0] for name in metrics} == documented - {"build_info"}
+        of_buffer = {name for name in documented if name.startswith(("capture_", "retention_"))}
+        assert {name.split()[0] for name in metrics} == documented - of_buffer - {"build_info"}
 
         copy = pipeline.status()["copy"]
         assert (copy["table"], copy["number"], copy["of"]) == ("public.t", 1, 1)
