@@ -122,7 +122,7 @@ test-clickhouse: export DRIFTLINE_ENGINES = clickhouse
 test-clickhouse: packages-test packages-clickhouse $(BUILD)/clickhouse-venv/installed
 	@$(PYTHON) -m pytest --quiet --numprocesses=2 test/e2e -k clickhouse
 
-test-console: packages-test packages-console
+test-console: packages-test packages-console packages-kafka
 	@$(PYTHON) -m pytest --quiet test/e2e/console
 
 test-packages: packages-test packages-deb packages-chroot
