@@ -20,7 +20,7 @@
 	((array) = memory_grow(ctx, array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])
 
 /* Marks a local variable whose context is freed when its block is left, by whatever path. */
-#define SCOPED __attribute__((cleanup(memory_free_variable)))
+#define SCOPED __attribute__((cleanup(memory_free_variable), unused))
 
 static inline void
 memory_free_variable(const void *variable)

@@ -146,11 +146,12 @@ roster_new(const Supervisor *supervisor, const Arguments *arguments)
 	const Config *config = arguments->config;
 
 	*roster = (Roster){*arguments, .loaded = clock_now() / 1000};
+	roster->members = NEW_ARRAY(roster, const TargetConfig *, arguments->ntargets + 1);
 	if (config->has_buffer && !supervisor->is_resync && (arguments->capture || !arguments->target))
-		*APPEND(roster, roster->members, roster->count) = config->capture;
+		roster->members[roster->count++] = config->capture;
 	roster->first_target = roster->count;
 	for (int i = 0; (arguments->target || !arguments->capture) && i < arguments->ntargets; i++)
-		*APPEND(roster, roster->members, roster->count) = &arguments->targets[i];
+		roster->members[roster->count++] = &arguments->targets[i];
 	roster->runs = NEW_ARRAY(roster, TargetRun *, roster->count);
 	return roster;
 }

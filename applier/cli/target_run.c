@@ -135,7 +135,8 @@ target_run_accompany(const void *ctx, const Arguments *arguments, bool keeps_rul
 
 	TargetRun *run = target_run_new(ctx, arguments, config, config->capture, NULL);
 
-	run->pipeline.is_companion = run->is_outdated = true;
+	run->is_outdated = true;
+	run->pipeline.is_companion = true;
 	run->pipeline.keeps_rules = keeps_rules;
 	talloc_set_destructor(run, end_companion);
 	target_run_start(run, NULL);

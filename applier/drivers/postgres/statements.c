@@ -252,9 +252,10 @@ guide_value(const Writing *writing, bool is_sent)
 
 	for (int i = 0; i < guide->count; i++)
 		text_list_add(writing->sql, &values, match_value(writing, guide->matches[i], is_sent));
-	return guide->is_hash ? text_format(writing->sql, "hash_record(ROW(%s))",
-										text_list_join(writing->sql, &values, ", "))
-						  : values.items[0];
+
+	const char *list = text_list_join(writing->sql, &values, ", ");
+
+	return guide->is_hash ? text_format(writing->sql, "hash_record(ROW(%s))", list) : list;
 }
 
 /* With a guide, each row is looked up by itself. Otherwise one scan finds them all. */

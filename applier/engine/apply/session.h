@@ -47,6 +47,7 @@ typedef struct Session
 	bool catalog_diff_due;
 	bool is_reviewed; /* see engine/reconcile/review.h */
 	bool has_stored_failure;
+	bool has_moved; /* to the buffer or from it, so that another session has to follow */
 	int64_t next_periodic_checks;
 	int64_t next_attach;
 	WalSample wal_sample;
@@ -67,7 +68,6 @@ typedef struct Session
 	struct Capture *capture; /* for the capture's own session, once it has begun */
 	struct Ledger *ledger;	 /* for a target's, if the file has a buffer */
 	Position moves_at;		 /* if not 0, where the target moves to the buffer, or from it */
-	bool has_moved;			 /* so that another session has to follow */
 	int64_t next_tidy;
 } Session;
 
