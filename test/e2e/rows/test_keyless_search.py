@@ -19,6 +19,7 @@ INDEXES = {
                   WHERE table_schema = database() AND table_name = 't'""",
 }
 SCANNED = "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 't'"
+WRITTEN = "SELECT n_tup_ins + n_tup_upd FROM pg_stat_user_tables WHERE relname = 't'"
 IS_ALONE = "SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = current_database()"
 
 
@@ -48,15 +49,14 @@ def test_the_index_comes_with_the_first_change_and_gives_way(source, pipeline, t
 
 
 def rows_scanned(pipeline, target):
-    """By a catch-up, which reads one to see if there are any. A session reports as it ends."""
-
-    def count():
-        wait_until(lambda: target.database.value(IS_ALONE), "the sessions to end")
-        return target.database.value(SCANNED)
-
-    before = count()
+    """By a catch-up, which reads one to see if there are any. The server's figures come late."""
+    database = target.database
+    wait_until(lambda: database.value(IS_ALONE), "the sessions to end")
+    database.execute("SELECT pg_stat_reset()")
+    wait_until(lambda: database.value(WRITTEN) == 0, "the figures to be reset")
     pipeline.catch_up()
-    return count() - before
+    wait_until(lambda: database.value(WRITTEN) > 0, "the figures of the catch-up")
+    return database.value(SCANNED)
 
 
 @pytest.mark.parametrize("engine", ["postgres"])
