@@ -78,23 +78,38 @@ inbox_new(const void *ctx, Pq *pq, const char *warner)
 	return inbox;
 }
 
+/* Returns whether a message had arrived. */
+static bool
+read_one(Inbox *inbox)
+{
+	Message message = {0};
+
+	if (inbox->has_ended)
+		return false;
+	inbox->has_failed = !pq_copy_get(inbox->pq, 0, &message.data, &message.length, &inbox->failure);
+	inbox->has_ended = inbox->has_failed || message.length < 0;
+	if (message.length <= 0)
+		return false;
+	message.warnings = take_pending(inbox);
+	inbox->ring[inbox->added++ % INBOX_MESSAGES] = message;
+	inbox->bytes += (size_t) message.length;
+	return true;
+}
+
 void
 inbox_fill(Inbox *inbox)
 {
-	while (!inbox->has_ended && inbox->added - inbox->taken < INBOX_MESSAGES &&
-		   inbox->bytes < INBOX_BYTES)
-	{
-		Message message = {0};
+	while (inbox->added - inbox->taken < INBOX_MESSAGES && inbox->bytes < INBOX_BYTES &&
+		   read_one(inbox))
+		;
+}
 
-		inbox->has_failed =
-			!pq_copy_get(inbox->pq, 0, &message.data, &message.length, &inbox->failure);
-		inbox->has_ended = inbox->has_failed || message.length < 0;
-		if (message.length <= 0)
-			return;
-		message.warnings = take_pending(inbox);
-		inbox->ring[inbox->added++ % INBOX_MESSAGES] = message;
-		inbox->bytes += (size_t) message.length;
-	}
+char
+inbox_peek(Inbox *inbox)
+{
+	if (inbox->taken == inbox->added && !read_one(inbox))
+		return '\0';
+	return inbox->ring[inbox->taken % INBOX_MESSAGES].data[0];
 }
 
 bool

@@ -25,6 +25,9 @@ void inbox_fill(Inbox *inbox);
  */
 MUST_CHECK bool inbox_get(Inbox *inbox, int wait_ms, char **data, int *length, Error *error);
 
+/* Returns the first byte of the next message, or 0 if none has arrived. */
+char inbox_peek(Inbox *inbox);
+
 /* Returns the warnings that came just before the last message, or NULL if none did. */
 const TextList *inbox_warnings(const Inbox *inbox);
 

@@ -227,6 +227,25 @@ explain_failure(Error *error)
 	return error_wrap(error, "the source could not decode its WAL");
 }
 
+/*
+ * Passes over the keepalives that a later one outdates. A worker that reads one and asks for
+ * another at each turn would never work off a queue of them, and so would learn each position late.
+ */
+static bool
+get_message(Stream *stream, int wait_ms, int *length, Error *error)
+{
+	while (inbox_get(stream->inbox, wait_ms, &stream->message, length, error))
+	{
+		if (*length < KEEPALIVE_SIZE || stream->message[0] != 'k' ||
+			stream->message[KEEPALIVE_SIZE - 1] != 0 || inbox_warnings(stream->inbox) ||
+			inbox_peek(stream->inbox) != 'k')
+			return true;
+		PQfreemem(stream->message);
+		stream->message = NULL;
+	}
+	return false;
+}
+
 bool
 stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 {
@@ -237,7 +256,7 @@ stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 	*delivery = (Delivery){0};
 	pthread_mutex_lock(&stream->lock);
 
-	bool ok = inbox_get(stream->inbox, wait_ms, &stream->message, &length, error);
+	bool ok = get_message(stream, wait_ms, &length, error);
 
 	delivery->warnings = inbox_warnings(stream->inbox);
 	stream->was_used = true;
