@@ -5,6 +5,9 @@
 #include "base/pq/sandbox.h"
 #include "target/sql.h"
 
+/* The OID of the schema named $1. A join could read all schemas for each object of one name. */
+#define POSTGRES_SCHEMA_1 "(SELECT oid FROM pg_namespace WHERE nspname = $1)"
+
 /* An applier that waits for a table's readers holds this advisory lock, with the table's OID. */
 #define POSTGRES_WAIT_KEY "hashtext('driftline.wait')"
 

@@ -202,8 +202,8 @@ postgres_inspect(Target *target, const void *ctx, const TargetTable *name, Targe
 			pq, error,
 			"SELECT CASE c.relkind WHEN 'v' THEN 'it is a view' "
 			"WHEN 'm' THEN 'it is a materialized view' WHEN 'f' THEN 'it is a foreign table' END "
-			"FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace "
-			"WHERE n.nspname = $1 AND c.relname = $2 AND c.relkind IN ('r', 'p', 'v', 'm', 'f')",
+			"FROM pg_class c WHERE c.relnamespace = " POSTGRES_SCHEMA_1 " "
+			"AND c.relname = $2 AND c.relkind IN ('r', 'p', 'v', 'm', 'f')",
 			name->schema, name->name))
 		return false;
 	if (pq_rows(pq) == 0)

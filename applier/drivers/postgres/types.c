@@ -231,8 +231,8 @@ type_exists(const Sync *sync, const TargetTable *name, bool *exists, Error *erro
 	Pq *pq = sync->postgres->pq;
 
 	if (!pq_query(pq, error,
-				  "SELECT FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace "
-				  "WHERE n.nspname = $1 AND t.typname = $2 "
+				  "SELECT FROM pg_type t WHERE t.typnamespace = " POSTGRES_SCHEMA_1 " "
+				  "AND t.typname = $2 "
 				  "AND NOT EXISTS (SELECT FROM pg_type e WHERE e.typarray = t.oid)",
 				  name->schema, name->name))
 		return false;
