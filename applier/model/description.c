@@ -154,10 +154,16 @@ description_copy(const void *ctx, const Description *description)
 	return copy;
 }
 
+/* Attnums count from 1, so a column is usually at that place or, after a drop, just before it. */
 int
 description_find_attnum(const Description *description, int attnum)
 {
-	for (int i = 0; i < description->ncolumns; i++)
+	int place = attnum < 0 ? 0 : attnum < description->ncolumns ? attnum : description->ncolumns;
+
+	for (int i = place - 1; i >= 0; i--)
+		if (description->columns[i].attnum == attnum)
+			return i;
+	for (int i = place; i < description->ncolumns; i++)
 		if (description->columns[i].attnum == attnum)
 			return i;
 	return -1;

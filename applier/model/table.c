@@ -202,10 +202,16 @@ table_own(const void *ctx, bool has_schemas, const char *name)
 					   : table_new(ctx, NULL, text_format(ctx, "driftline_%s", name));
 }
 
+/* Ids count from 1, so a column is usually at that place or, after a drop, just before it. */
 int
 table_index(const TargetTable *table, int id)
 {
-	for (int i = 0; i < table->ncolumns; i++)
+	int place = id < 0 ? 0 : id < table->ncolumns ? id : table->ncolumns;
+
+	for (int i = place - 1; i >= 0; i--)
+		if (table->columns[i].id == id)
+			return i;
+	for (int i = place; i < table->ncolumns; i++)
 		if (table->columns[i].id == id)
 			return i;
 	return -1;

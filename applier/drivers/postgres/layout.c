@@ -3,18 +3,17 @@
 /*
  * Types are read from the table, not the mapping: they may have been renamed, or altered by hand.
  * Any role can define an operator, but only a superuser can put one in an operator family.
+ * A wide table has few types, so each is looked into only once.
  */
 static const char columns_query[] =
-	"SELECT a.attnum, a.attname, format_type(b.oid, -1), format_type(b.oid, b.typmod), "
+	"WITH types AS MATERIALIZED (SELECT a.*, format_type(b.oid, -1) AS name, "
+	"format_type(b.oid, b.typmod) AS exact_name, "
 	"coalesce((SELECT format('OPERATOR(%s.=)', o.oprnamespace::regnamespace) FROM pg_operator o "
 	"WHERE o.oprname = '=' AND o.oprleft = b.oid AND o.oprright = b.oid "
-	"AND o.oid IN (SELECT amopopr FROM pg_amop) ORDER BY o.oid LIMIT 1), '='), "
-	"b.oid, (SELECT CASE typtype WHEN 'e' THEN 25 ELSE oid END FROM pg_type WHERE oid = b.oid), "
-	"n.nspname, l.collname, l.collisdeterministic IS NOT FALSE, a.attnotnull, a.atthasdef, "
-	"a.attgenerated <> '', a.attidentity <> '', a.attidentity = 'a', b.is_strict "
-	"FROM pg_attribute a "
-	"LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collprovider <> 'd' "
-	"LEFT JOIN pg_namespace n ON n.oid = l.collnamespace, "
+	"AND o.oid IN (SELECT amopopr FROM pg_amop) ORDER BY o.oid LIMIT 1), '=') AS equals, b.oid, "
+	"(SELECT CASE typtype WHEN 'e' THEN 25 ELSE oid END FROM pg_type WHERE oid = b.oid) AS form, "
+	"b.is_strict FROM (SELECT DISTINCT atttypid, atttypmod FROM pg_attribute "
+	"WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped) AS a, "
 	"LATERAL (WITH RECURSIVE under (oid, typmod, is_element, depth) AS ("
 	"SELECT a.atttypid, a.atttypmod, false, 0 UNION ALL "
 	"SELECT CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END, t.typtypmod, "
@@ -23,7 +22,13 @@ static const char columns_query[] =
 	"(SELECT e.typtype FROM pg_type e WHERE e.oid = t.typelem) = 'd')) "
 	"SELECT CASE WHEN is_element THEN coalesce(nullif(typarray, 0), a.atttypid) ELSE oid END, typmod, "
 	"bool_or(typnotnull OR typdefaultbin IS NOT NULL OR EXISTS (SELECT FROM pg_constraint WHERE contypid = under.oid)) OVER () "
-	"FROM under JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS b (oid, typmod, is_strict) "
+	"FROM under JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS b (oid, typmod, is_strict)) "
+	"SELECT a.attnum, a.attname, b.name, b.exact_name, b.equals, b.oid, b.form, "
+	"n.nspname, l.collname, l.collisdeterministic IS NOT FALSE, a.attnotnull, a.atthasdef, "
+	"a.attgenerated <> '', a.attidentity <> '', a.attidentity = 'a', b.is_strict "
+	"FROM pg_attribute a JOIN types b USING (atttypid, atttypmod) "
+	"LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collprovider <> 'd' "
+	"LEFT JOIN pg_namespace n ON n.oid = l.collnamespace "
 	"WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1";
 
 /* What can come between a write and the stored rows, in these tables and their partitions. */
@@ -205,12 +210,22 @@ layout_forget(Postgres *postgres)
 }
 
 const LayoutColumn *
-layout_column(const Layout *layout, const char *name)
+layout_column_from(const Layout *layout, const char *name, int place)
 {
 	for (int i = 0; i < layout->ncolumns; i++)
-		if (strcmp(layout->columns[i].name, name) == 0)
-			return &layout->columns[i];
+	{
+		const LayoutColumn *column = &layout->columns[(place + i) % layout->ncolumns];
+
+		if (strcmp(column->name, name) == 0)
+			return column;
+	}
 	return NULL;
+}
+
+const LayoutColumn *
+layout_column(const Layout *layout, const char *name)
+{
+	return layout_column_from(layout, name, 0);
 }
 
 bool

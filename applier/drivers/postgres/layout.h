@@ -60,6 +60,9 @@ MUST_CHECK bool layout_prepare_guards(Postgres *postgres, Error *error);
 /* NULL if there is no such column. */
 const LayoutColumn *layout_column(const Layout *layout, const char *name);
 
+/* The same, looking first at that place. A table usually has its columns in the mapping's order. */
+const LayoutColumn *layout_column_from(const Layout *layout, const char *name, int place);
+
 /* Rejects a table to which rows cannot be written safely. */
 MUST_CHECK bool layout_check(const Postgres *postgres, const Layout *layout, Error *error);
 

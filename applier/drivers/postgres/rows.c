@@ -24,12 +24,8 @@ find_columns(Writing *writing)
 	for (int i = 0; i < table->ncolumns; i++)
 	{
 		const char *name = table->columns[i].name;
-		const Layout *layout = writing->layout;
 
-		/* The table usually has its columns in the mapping's order, which spares a search. */
-		writing->columns[i] = i < layout->ncolumns && text_equal(layout->columns[i].name, name)
-								  ? &layout->columns[i]
-								  : layout_column(layout, name);
+		writing->columns[i] = layout_column_from(writing->layout, name, i);
 		if (writing->columns[i] == NULL)
 		{
 			LayoutColumn *missing = NEW(writing->sql, LayoutColumn);

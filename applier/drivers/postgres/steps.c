@@ -159,9 +159,11 @@ leave_domain(Sql *sql, const TargetTable *table, const TargetColumn *was, const 
 }
 
 static const LayoutColumn *
-find_actual(const Facts *facts, const TargetColumn *was)
+find_actual(const Facts *facts, const TargetTable *before, const TargetColumn *was)
 {
-	return facts->layout && was ? layout_column(facts->layout, was->name) : NULL;
+	return facts->layout && was
+			   ? layout_column_from(facts->layout, was->name, (int) (was - before->columns))
+			   : NULL;
 }
 
 static void
@@ -172,8 +174,8 @@ alter_table(Sql *sql, const TargetTable *before, const TargetTable *after, const
 	for (const TargetColumn *was = before->columns; was && was < before->columns + before->ncolumns;
 		 was++)
 	{
-		make_plain(sql, before, was, table_find(after, was->id), find_actual(facts, was));
-		leave_domain(sql, before, was, table_find(after, was->id), find_actual(facts, was));
+		make_plain(sql, before, was, table_find(after, was->id), find_actual(facts, before, was));
+		leave_domain(sql, before, was, table_find(after, was->id), find_actual(facts, before, was));
 	}
 	if (!same_key && facts->key_name && before->nkey > 0)
 		sql_finish(sql, "ALTER TABLE %T DROP CONSTRAINT %N", before, facts->key_name);
@@ -188,7 +190,7 @@ alter_table(Sql *sql, const TargetTable *before, const TargetTable *after, const
 	{
 		const TargetColumn *was = table_find(before, after->columns[i].id);
 
-		alter_column(sql, before, was, &after->columns[i], find_actual(facts, was));
+		alter_column(sql, before, was, &after->columns[i], find_actual(facts, before, was));
 	}
 	if (!same_key && after->nkey > 0)
 		sql_finish(sql, "ALTER TABLE %T ADD PRIMARY KEY (%K)", before, after);

@@ -2,15 +2,6 @@
 #include "strategy/diff/revision.h"
 #include "strategy/rules/mask.h"
 
-static bool
-is_paired(const Revision *revision, int old)
-{
-	for (int i = 0; i < revision->new->ncolumns; i++)
-		if (revision->pairs[i] == old)
-			return true;
-	return false;
-}
-
 static void
 plan_dropped(Revision *revision, int old)
 {
@@ -178,6 +169,7 @@ void
 revision_bind(Revision *revision)
 {
 	int count = revision->new->ncolumns;
+	bool *is_paired = NEW_ARRAY(revision->ctx, bool, revision->old->ncolumns);
 
 	revision->pairs = NEW_ARRAY(revision->ctx, int, count);
 	revision->bindings = NEW_ARRAY(revision->ctx, Binding, count);
@@ -185,9 +177,11 @@ revision_bind(Revision *revision)
 	{
 		revision->pairs[i] = find_pair(revision, i);
 		revision->bindings[i] = inherit(revision, i);
+		if (revision->pairs[i] >= 0)
+			is_paired[revision->pairs[i]] = true;
 	}
 	for (int old = 0; old < revision->old->ncolumns; old++)
-		if (!is_paired(revision, old))
+		if (!is_paired[old])
 			plan_dropped(revision, old);
 	for (int i = 0; i < count; i++)
 		bind_rule(revision, i);

@@ -46,7 +46,8 @@ check_generated(Revision *revision, int index)
 	TextList names = {0};
 
 	binding->reveals = (TextList){0};
-	if (binding->ignored || mask_is_settled(revision->selection, binding))
+	if ((!column->generated && column->nreads == 0) || binding->ignored ||
+		mask_is_settled(revision->selection, binding))
 		return;
 	for (int input = 0; input < revision->new->ncolumns; input++)
 	{

@@ -1,4 +1,5 @@
 /* What concerns the target columns together: their names must differ, and some form the key. */
+#include <ctype.h>
 #include <strings.h>
 
 #include "strategy/diff/revision.h"
@@ -75,17 +76,34 @@ is_reserved(const Capabilities *can, const char *name)
 	return false;
 }
 
+/* Whether an earlier column may have the name, which spares the others a search. */
+static bool
+note_name(json_t *seen, const char *name)
+{
+	SCOPED char *folded = text_copy(NULL, name);
+	size_t count = json_object_size(seen);
+
+	for (char *at = folded; *at; at++)
+		*at = (char) tolower((unsigned char) *at);
+	json_object_set_new_nocheck(seen, folded, json_true());
+	return json_object_size(seen) == count;
+}
+
 void
 revision_names(Revision *revision)
 {
 	const Capabilities *can = revision->selection->scope.target->capabilities;
 	TargetTable *after = revision->after;
 	const char *problem = NULL;
+	SCOPED void *ctx = memory_context(revision->ctx);
+	json_t *seen = document_object(ctx);
 
 	for (int i = 0; i < after->ncolumns; i++)
 	{
 		TargetColumn *column = &after->columns[i];
-		TargetColumn *first = table_find_name(after, column->name, can->names_ignore_case);
+		TargetColumn *first = note_name(seen, column->name)
+								  ? table_find_name(after, column->name, can->names_ignore_case)
+								  : column;
 
 		if (can->name_bytes && strlen(column->name) > can->name_bytes)
 			problem = text_format(revision->ctx, "Column name \"%s\" is longer than %zu bytes.",
