@@ -34,6 +34,20 @@ load_column(Description *description, const json_t *item, Column *column)
 		   (!collation || (document_text(collation, "schema") && document_text(collation, "name")));
 }
 
+/* Shares the leaves, of which there may be thousands. */
+static json_t *
+copy_notes(json_t *notes)
+{
+	json_t *copy = memory_check(json_object());
+	const char *key;
+	json_t *note;
+
+	json_object_foreach(notes, key, note)
+		json_object_set_new(copy, key,
+							text_equal(key, "leaves") ? json_incref(note) : json_deep_copy(note));
+	return copy;
+}
+
 static bool
 load_fields(Description *description, const json_t *record)
 {
@@ -66,8 +80,7 @@ load_fields(Description *description, const json_t *record)
 	if (json_array_size(types) > 0)
 		description->types = document_own(description, json_deep_copy(types));
 	if (json_is_object(json_object_get(body, "notes")))
-		description->notes =
-			document_own(description, json_deep_copy(json_object_get(body, "notes")));
+		description->notes = document_own(description, copy_notes(json_object_get(body, "notes")));
 	if (json_array_size(unstreamed) > 0)
 		description->unstreamed = document_own(description, json_deep_copy(unstreamed));
 	description->currency =
@@ -152,6 +165,16 @@ description_copy(const void *ctx, const Description *description)
 
 	json_decref(saved);
 	return copy;
+}
+
+json_t *
+description_edit_leaves(Description *description)
+{
+	json_t *leaves = json_deep_copy(json_object_get(description->notes, "leaves"));
+
+	if (leaves)
+		json_object_set_new(description->notes, "leaves", leaves);
+	return leaves;
 }
 
 /* Attnums count from 1, so a column is usually at that place or, after a drop, just before it. */

@@ -51,6 +51,9 @@ Description *description_load(const void *ctx, const json_t *record, Error *erro
 json_t *description_save(const Description *description);
 Description *description_copy(const void *ctx, const Description *description);
 
+/* Copies share the note "leaves". This returns it as the description's own, to change; or NULL. */
+json_t *description_edit_leaves(Description *description);
+
 /* These return an index into columns, or -1. */
 int description_find_attnum(const Description *description, int attnum);
 int description_find_name(const Description *description, const char *name);

@@ -209,6 +209,21 @@ test_how_a_copy_meets_preserved_data(void **state)
 	assert_string_equal(summarize(&planner->pending), "preserved_data=pause");
 }
 
+static void
+test_a_change_to_the_leaves_of_a_copy_spares_the_original(void **state)
+{
+	Description *table = describe(1, "t", "1:id:integer");
+
+	(void) state;
+	table->notes = document_own(table, json_pack("{s{s{}}}", "leaves", "2"));
+
+	Description *copy = description_copy(ctx, table);
+
+	document_set_flag(json_object_get(description_edit_leaves(copy), "2"), "unchecked", true);
+	assert_non_null(strstr(document_print(ctx, copy->notes), "unchecked"));
+	assert_string_equal(document_print(ctx, table->notes), "{\"leaves\":{\"2\":{}}}");
+}
+
 int
 main(void)
 {
@@ -221,6 +236,7 @@ main(void)
 		cmocka_unit_test(test_a_shared_target_name_is_a_conflict_only_if_it_lasts),
 		cmocka_unit_test(test_an_exclusion_covers_the_column_and_its_name),
 		cmocka_unit_test(test_how_a_copy_meets_preserved_data),
+		cmocka_unit_test(test_a_change_to_the_leaves_of_a_copy_spares_the_original),
 	};
 
 	return cmocka_run_group_tests(tests, enter_folder, remove_folder);

@@ -140,7 +140,7 @@ take_dropped_leaves(Pgoutput *pgoutput, const json_t *signal)
 
 		Description *table = description_copy(pgoutput, known->description);
 
-		json_object_del(json_object_get(table->notes, "leaves"), text_of_number(leaf).text);
+		json_object_del(description_edit_leaves(table), text_of_number(leaf).text);
 		alter(pgoutput, signal, known, table);
 		talloc_free(table);
 	}

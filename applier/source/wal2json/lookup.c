@@ -230,6 +230,7 @@ static void
 note_unchecked(Wal2json *wal2json, TranslatedTable *known, uint32_t leaf, bool is_unchecked)
 {
 	Description *table = NULL;
+	json_t *leaves = NULL;
 	const char *key;
 	json_t *facts;
 
@@ -238,8 +239,8 @@ note_unchecked(Wal2json *wal2json, TranslatedTable *known, uint32_t leaf, bool i
 			(leaf == 0 || strtoul(key, NULL, 10) == leaf))
 		{
 			table = table ? table : description_copy(wal2json->scratch, known->description);
-			document_set_flag(json_object_get(json_object_get(table->notes, "leaves"), key),
-							  "unchecked", is_unchecked);
+			leaves = leaves ? leaves : description_edit_leaves(table);
+			document_set_flag(json_object_get(leaves, key), "unchecked", is_unchecked);
 		}
 	if (table == NULL)
 		return;
@@ -301,8 +302,10 @@ explain_file(Wal2json *wal2json, Name *name, Error *error)
 		return true;
 
 	Description *table = description_copy(wal2json->scratch, known->description);
+	json_t *leaf =
+		json_object_get(description_edit_leaves(table), text_of_number(name->holder).text);
 
-	document_set_integer(outline_note(table, "leaves", name->holder), "file", name->file);
+	document_set_integer(leaf, "file", name->file);
 	translator_record(translator, outline_change(known->description, table, (ChangeHints){0}));
 	translator_remember(translator, table);
 	return true;

@@ -213,7 +213,8 @@ static void
 follow_rename(Wal2json *wal2json, const Name *name, TranslatedTable *known)
 {
 	Description *table = description_copy(wal2json->scratch, known->description);
-	json_t *leaf = outline_note(table, "leaves", name->holder);
+	json_t *leaf =
+		json_object_get(description_edit_leaves(table), text_of_number(name->holder).text);
 
 	document_set_text(leaf, "schema", name->schema);
 	document_set_text(leaf, "name", name->table);

@@ -108,12 +108,12 @@ mask_type(const void *ctx, Scope scope, const ColumnRule *rule, const Descriptio
 
 /* A read mode's notes have the bounds of partitions, which are values of their keys. */
 static void
-hide_bounds(Description *description, const Column *column)
+hide_bounds(json_t *leaves, const Column *column)
 {
 	const char *oid;
 	json_t *leaf;
 
-	json_object_foreach(json_object_get(description->notes, "leaves"), oid, leaf)
+	json_object_foreach(leaves, oid, leaf)
 		DOCUMENT_EACH(level, leaf, "bounds")
 			if (!document_text(level, "column") || document_is(level, "column", column->name))
 				json_object_clear(level);
@@ -123,6 +123,7 @@ void
 mask_description(Description *description, const Binding *bindings)
 {
 	json_t *visible = json_array();
+	json_t *leaves = NULL;
 
 	for (int i = 0; i < description->ncolumns; i++)
 	{
@@ -133,7 +134,8 @@ mask_description(Description *description, const Binding *bindings)
 		else
 		{
 			column->default_sql = column->default_value = NULL;
-			hide_bounds(description, column);
+			leaves = leaves ? leaves : description_edit_leaves(description);
+			hide_bounds(leaves, column);
 		}
 	}
 	json_object_del(description->notes, "missing");
