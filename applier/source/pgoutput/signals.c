@@ -86,7 +86,7 @@ create(Pgoutput *pgoutput, const json_t *signal, Description *table, bool was_le
 	const json_t *has_rows =
 		json_object_get(json_object_get(signal, "created"), text_of_number(table->oid).text);
 
-	if (!has_rows && document_flag(signal, "isolated"))
+	if (document_flag(signal, "only_new_leaf") || (!has_rows && document_flag(signal, "isolated")))
 	{
 		pgoutput_want_look(pgoutput, table->oid);
 		return;
@@ -158,6 +158,31 @@ is_leaf_elsewhere(const Translator *translator, const Description *table)
 	return false;
 }
 
+/*
+ * Gives a description that has only a new leaf the others too. Returns false if a column has been
+ * added unseen, since only all the leaves show what their rows read in it.
+ */
+static bool
+add_known_leaves(Description *table, const Description *known)
+{
+	json_t *added = json_object_get(table->notes, "leaves");
+	json_t *earlier = json_object_get(known->notes, "leaves");
+
+	if (known->notes == NULL || added == NULL)
+		return false;
+	for (int i = 0; i < table->ncolumns; i++)
+		if (description_find_attnum(known, table->columns[i].attnum) < 0)
+			return false;
+
+	json_t *leaves = memory_check(earlier ? json_copy(earlier) : json_object());
+
+	json_object_update(leaves, added);
+	json_object_set_new(table->notes, "leaves", leaves);
+	if (known->unstreamed)
+		table->unstreamed = document_own(table, json_deep_copy(known->unstreamed));
+	return true;
+}
+
 /* In the order of the extension's stream: first the tables that were altered, then the new. */
 static bool
 take_tables(Pgoutput *pgoutput, const void *ctx, const json_t *signal, Error *error)
@@ -179,7 +204,9 @@ take_tables(Pgoutput *pgoutput, const void *ctx, const json_t *signal, Error *er
 
 		if (known == NULL)
 			continue;
-		if (pgoutput_is_fresh(signal, known->description))
+		if (pgoutput_is_fresh(signal, known->description) &&
+			(!document_flag(signal, "only_new_leaf") ||
+			 add_known_leaves(tables[i], known->description)))
 		{
 			alter(pgoutput, signal, known, tables[i]);
 			if (tables[i]->types && !pgoutput_follows(signal, pgoutput->last_alias))

@@ -43,7 +43,8 @@ capture_script(Source *source)
 	{
 		buffer_add(&script, at, (size_t) (mark - at));
 		if (text_starts_with(mark, "@outline@"))
-			buffer_add_text(&script, outline_sql);
+			buffer_add_text(&script, text_replace(source, outline_sql, "/* branch */",
+												  "AND ($2 IS NULL OR i.inhrelid = ANY ($2))"));
 		else
 			buffer_add_quoted(&script, PQuser(((Server *) source)->pq->conn), '"');
 	}

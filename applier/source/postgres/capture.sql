@@ -122,7 +122,9 @@ BEGIN
     WHERE inhrelid = relation AND c.relispartition AND NOT inhdetachpending), relation);
 END $$;
 
-CREATE OR REPLACE FUNCTION driftline.outline(oid[]) RETURNS SETOF jsonb
+-- Describes the tables. Unless the second list is NULL, only the partitions in it are looked at.
+DROP FUNCTION IF EXISTS driftline.outline(oid[]);
+CREATE OR REPLACE FUNCTION driftline.outline(oid[], oid[]) RETURNS SETOF jsonb
 LANGUAGE plpgsql STABLE SET plan_cache_mode = force_generic_plan SET enable_seqscan = off
 SET DateStyle = 'ISO, MDY' SET TimeZone = 'UTC' SET IntervalStyle = postgres SET bytea_output = hex
 SET extra_float_digits = 3 SET lc_monetary = 'C' SET quote_all_identifiers = off AS $function$
@@ -226,8 +228,18 @@ CREATE OR REPLACE FUNCTION driftline.report(relations oid[], dropped oid[], more
 LANGUAGE plpgsql AS $$
 DECLARE
   roots oid[] := ARRAY(SELECT DISTINCT driftline.root(r) FROM unnest(relations) AS r);
+  branch oid[];
   body jsonb;
 BEGIN
+  -- A new partition changes none of the others, of which there may be thousands.
+  IF cardinality(relations) = 1 AND relations <> roots AND more -> 'created' ? relations[1]::text
+    AND current_setting('transaction_isolation') = 'read committed'
+    AND EXISTS (SELECT FROM pg_class WHERE oid = relations[1] AND relkind = 'r' AND relpersistence = 'p')
+  THEN
+    branch := ARRAY(SELECT relid FROM pg_partition_ancestors(relations[1]));
+    more := more || '{"only_new_leaf": true}';
+  END IF;
+
   -- An old snapshot shows a row that another transaction replaced beside our own version of it.
   IF current_setting('transaction_isolation') <> 'read committed' AND (
     EXISTS (SELECT FROM pg_class WHERE oid = ANY (relations) GROUP BY oid HAVING count(*) > 1)
@@ -236,7 +248,7 @@ BEGIN
   THEN
     RAISE 'the snapshot is older than the table';
   END IF;
-  WITH tables AS (SELECT o, (o ->> 'oid')::oid AS oid FROM driftline.outline(roots) AS o)
+  WITH tables AS (SELECT o, (o ->> 'oid')::oid AS oid FROM driftline.outline(roots, branch) AS o)
   SELECT jsonb_build_object(
     'xid', pg_current_xact_id()::text::int8,
     'snapshot', pg_current_snapshot()::text,

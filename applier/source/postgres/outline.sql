@@ -92,7 +92,7 @@ LATERAL (
                           WHERE oid = a.attcollation AND NOT collisdeterministic)))
     FROM tree
     JOIN pg_partitioned_table p ON p.partrelid = tree.oid
-    JOIN pg_inherits i ON i.inhparent = tree.oid AND NOT i.inhdetachpending)
+    JOIN pg_inherits i ON i.inhparent = tree.oid AND NOT i.inhdetachpending /* branch */)
   SELECT array_agg(l.oid) FILTER (WHERE is_logged) AS oids,
     jsonb_object_agg(l.oid, label || jsonb_build_object('file', l.relfilenode::int8, 'bounds', tree.bounds))
       FILTER (WHERE is_logged) AS leaves,

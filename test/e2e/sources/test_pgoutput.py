@@ -62,6 +62,27 @@ def test_a_migration_is_followed_and_only_a_rewrite_is_copied(source, pipeline):
     pipeline.command("verify")
 
 
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_a_new_partition_leaves_the_others_as_they_were(source, pipeline):
+    source.script("""
+        CREATE TABLE p (id int PRIMARY KEY) PARTITION BY RANGE (id);
+        CREATE TABLE low PARTITION OF p FOR VALUES FROM (0) TO (10) PARTITION BY LIST (id);
+        CREATE TABLE one PARTITION OF low FOR VALUES IN (1);
+        CREATE UNLOGGED TABLE high PARTITION OF p FOR VALUES FROM (90) TO (99);
+        INSERT INTO p VALUES (1);""")
+    pipeline.catch_up(expect=PAUSED)
+    pipeline.resume(partial_table="accept")
+    pipeline.sync()
+    source.script("""
+        CREATE TABLE two PARTITION OF low FOR VALUES IN (2);
+        CREATE TABLE middle PARTITION OF p FOR VALUES FROM (10) TO (20);
+        INSERT INTO p VALUES (2), (10);""")
+    pipeline.sync()
+    source.script("DELETE FROM one; DROP TABLE two; ALTER TABLE p ADD v int DEFAULT 1")
+    pipeline.sync()
+    assert pipeline.status()["copies"] == 1
+
+
 @pytest.mark.parametrize("engine", ["sqlite"])
 def test_updates_without_an_identity_neither_fail_nor_get_lost(source, pipeline):
     source.script("""
