@@ -248,7 +248,8 @@ def test_a_table_with_no_key_gets_only_the_rows_that_differ(source, target, pipe
                              NULL::text AS note FROM generate_series(1, 300) n""")
     pipeline.sync()
     target.query("CREATE TABLE before AS SELECT ctid AS place, xmin::text AS writer FROM log")
-    source.execute("""UPDATE log SET amount = 1.00 WHERE n = 1; UPDATE log SET note = '' WHERE n = 2;
+    source.execute("""UPDATE log SET amount = 1.00 WHERE n = 1;
+                      UPDATE log SET note = '' WHERE n = 2;
                       DELETE FROM log WHERE ctid = (SELECT min(ctid) FROM log WHERE n = 3);
                       INSERT INTO log SELECT * FROM log WHERE n = 4 LIMIT 1""")
     pipeline.catch_up(env=chunks_of(100))
