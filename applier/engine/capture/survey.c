@@ -37,20 +37,11 @@ collect(void *argument, const Description *table, Error *error)
 	return true;
 }
 
-/* Takes the reference. */
-static void
-add_record(Survey *survey, json_t *record)
-{
-	SCOPED char *text = document_print(NULL, record);
-
-	emit_table(&survey->records, text, strlen(text));
-	json_decref(record);
-}
-
 static void
 add_stale(Survey *survey, const Description *table)
 {
-	add_record(survey, json_pack("{sssI}", "op", "stale", "oid", (json_int_t) table->oid));
+	emit_document(&survey->records,
+				  json_pack("{sssI}", "op", "stale", "oid", (json_int_t) table->oid));
 }
 
 static void
@@ -68,7 +59,7 @@ add_difference(Survey *survey, const Description *old, const Description *new, c
 	document_set_flag(document, "inferred", true);
 	if (needs_copy)
 		add_stale(survey, new);
-	add_record(survey, document);
+	emit_document(&survey->records, document);
 }
 
 /* The tables that have become partitions of the root or, for 0, that are gone. */
@@ -106,7 +97,7 @@ add_table(Survey *survey, const Description *table, bool if_known)
 
 	document_set_text(record, "op", "table");
 	add_stale(survey, table);
-	add_record(survey, record);
+	emit_document(&survey->records, record);
 }
 
 /* Only new rules can bring a target that has yet to hear of those that are still left out. */

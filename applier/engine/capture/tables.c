@@ -83,24 +83,19 @@ captured_left(const CapturedTables *tables)
 void
 captured_tell_left(const CapturedTables *tables, uint32_t oid, const char *cause, Buffer *records)
 {
-	SCOPED void *ctx = memory_context(NULL);
 	const char *from =
 		document_text(json_object_get(tables->left, text_of_number(oid).text), "from");
 
 	if (from == NULL)
 		return;
 
-	json_t *record =
-		document_own(ctx, json_pack("{sssIsssb}", "op", cause ? "ddl" : "stale", "oid",
-									(json_int_t) oid, "left_out", from, "inferred", true));
+	json_t *record = json_pack("{sssIsssb}", "op", cause ? "ddl" : "stale", "oid", (json_int_t) oid,
+							   "left_out", from, "inferred", true);
 
 	if (cause)
 		document_append(record, "changes",
 						json_pack("{ssss}", "event", "drop_table", "cause", cause));
-
-	const char *text = document_print(ctx, record);
-
-	emit_table(records, text, strlen(text));
+	emit_document(records, record);
 }
 
 void

@@ -99,3 +99,12 @@ emit_row(Buffer *out, const Row *row)
 		buffer_add(out, row->hidden, (size_t) row->ncolumns);
 	emit_close(out, start);
 }
+
+void
+emit_document(Buffer *out, json_t *record)
+{
+	SCOPED char *text = document_print(NULL, record);
+
+	emit_table(out, text, strlen(text));
+	json_decref(record);
+}

@@ -20,6 +20,9 @@ void emit_commit(Buffer *out, Position end);
 void emit_table(Buffer *out, const char *json, size_t length);
 void emit_row(Buffer *out, const Row *row);
 
+/* Like emit_table, for a document. Takes the reference. */
+void emit_document(Buffer *out, json_t *record);
+
 /* Opens a row's record, in which its tuples are to follow. */
 size_t emit_open_row(Buffer *out, char type, uint32_t oid, uint32_t partition, unsigned flags);
 

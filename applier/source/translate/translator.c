@@ -207,11 +207,7 @@ translator_row(Translator *translator, const Row *row)
 void
 translator_record(Translator *translator, json_t *record)
 {
-	char *text = document_print(translator, record);
-
-	emit_table(output(translator), text, strlen(text));
-	talloc_free(text);
-	json_decref(record);
+	emit_document(output(translator), record);
 }
 
 static json_t *
