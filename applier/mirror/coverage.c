@@ -86,7 +86,7 @@ cover_table(const Covering *covering, Relation *root)
 	Relation *twin = schema_find_relation(covering->mirror->target, root->quoted);
 
 	root->is_covered = false;
-	if (mapping ? mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD
+	if (mapping ? !mapping_is_replicated(mapping)
 				: !config_selects(covering->mirror->scope.config,
 								  text_format(covering, "%s.%s", root->schema, root->name)))
 		spread(covering, root, FATE_LEFT_OUT, "is not replicated");

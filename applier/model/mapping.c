@@ -314,6 +314,12 @@ mapping_row_lacks(const Mapping *mapping, const Row *row, int32_t length)
 }
 
 bool
+mapping_is_replicated(const Mapping *mapping)
+{
+	return mapping && (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD);
+}
+
+bool
 mapping_keeps_past(const Mapping *mapping)
 {
 	return mapping->table && mode_of(mapping->table) != MODE_MIRROR && !mapping->lacks_past;

@@ -178,6 +178,9 @@ const TargetColumn *mapping_find_verbatim(const Mapping *mapping, int index, con
 /* Whether it has a row mode, under which it may hold old versions and deleted rows. */
 bool mapping_keeps_past(const Mapping *mapping);
 
+/* Whether it is active or held. It may be NULL. */
+bool mapping_is_replicated(const Mapping *mapping);
+
 /* Whether it may hold rows that no copy would overwrite, for that reason or by a strategy. */
 bool mapping_has_old_rows(const Mapping *mapping);
 

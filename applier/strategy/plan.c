@@ -4,12 +4,6 @@
 #include "strategy/plan_review.h"
 #include "strategy/planner_internal.h"
 
-static bool
-is_replicated(const Mapping *mapping)
-{
-	return mapping && (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD);
-}
-
 /* What becomes of an attached table depends on its root, whose record comes next. */
 static void
 settle_attached(Planner *planner, const TableRecord *next)
@@ -22,7 +16,7 @@ settle_attached(Planner *planner, const TableRecord *next)
 	for (int i = 0; i < private->nattached; i++)
 		preview_sighting(planner, &(Sighting){.mapping_id = private->attached[i],
 											  .attached = true,
-											  .root = is_replicated(root) ? root : NULL});
+											  .root = mapping_is_replicated(root) ? root : NULL});
 	TALLOC_FREE(private->attached);
 	private->nattached = 0;
 }
@@ -36,7 +30,7 @@ plan_record(Planner *planner, const TableRecord *record)
 	planner_begin(planner);
 	if (record->op == TABLE_OTHER)
 		return;
-	if (is_replicated(mapping) &&
+	if (mapping_is_replicated(mapping) &&
 		document_is(record_find_change(record, "drop_table", 0), "cause", "attached"))
 	{
 		*APPEND(private, private->attached, private->nattached) = mapping->id;

@@ -179,7 +179,7 @@ check_tables(const Config *config, const Catalog *catalog, Pq *source, json_t *p
 	{
 		const Mapping *mapping = catalog_find(catalog, (uint32_t) pq_integer(source, i, 0));
 
-		if (mapping ? mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD
+		if (mapping ? !mapping_is_replicated(mapping)
 					: !config_selects(config, pq_text(source, i, 1)))
 			problem_hint(problem_add(problems, SEVERITY_ERROR, "table \"%s\" is not replicated",
 									 pq_text(source, i, 1)),

@@ -99,7 +99,7 @@ add_tables(const void *ctx, const Reporting *reporting, bool is_running)
 	{
 		if (mapping->state == MAPPING_DEPARTED)
 			continue;
-		if (mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD)
+		if (!mapping_is_replicated(mapping))
 			add_unreplicated(report, mapping->source->qualified, reasons[mapping->state]);
 		else
 		{

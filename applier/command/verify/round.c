@@ -30,7 +30,7 @@ list_tables(Round *round, RowDiff *row_diff, Error *error)
 
 	CATALOG_EACH(mapping, round->state->catalog)
 	{
-		if (mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD)
+		if (!mapping_is_replicated(mapping))
 			continue;
 		text_list_add(round, &known, mapping->source->qualified);
 		if (!is_wanted(round, mapping->source->qualified))

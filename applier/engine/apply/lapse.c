@@ -43,7 +43,7 @@ lapse_make_up(Pass *pass, Mapping *mapping, Position from, const char *reason, E
 {
 	Head *head = &pass->state->head;
 
-	if (mapping == NULL || (mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD))
+	if (!mapping_is_replicated(mapping))
 		return true;
 	planner_want_copy(pass->planner, mapping, true);
 	mapping->preserved_rows |=

@@ -87,7 +87,7 @@ stats_note_tables(Stats *stats, const Catalog *catalog)
 	reading->tables = reading->awaiting_copy = 0;
 	CATALOG_EACH(mapping, catalog)
 	{
-		reading->tables += mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD;
+		reading->tables += mapping_is_replicated(mapping);
 		reading->awaiting_copy += mapping_awaits_copy(mapping);
 	}
 	stats_close(stats);

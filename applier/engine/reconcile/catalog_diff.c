@@ -25,12 +25,6 @@ collect(void *argument, const Description *table, Error *error)
 	return true;
 }
 
-static bool
-is_followed(const Mapping *mapping)
-{
-	return mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD;
-}
-
 /* Whatever has given the table a new file may have filled it too, as while it was UNLOGGED. */
 static void
 read_again(Pass *pass, Mapping *mapping)
@@ -77,7 +71,7 @@ plan_difference(CatalogDiff *diff, const Description *old, const Description *ne
 	document_own(diff->pass, document);
 
 	Mapping *mapping = catalog_find(diff->pass->state->catalog, record.oid);
-	bool is_active = mapping && is_followed(mapping);
+	bool is_active = mapping_is_replicated(mapping);
 
 	if (is_active && record_doubts_rows(&record))
 		planner_want_copy(diff->pass->planner, mapping, true);
@@ -118,7 +112,7 @@ plan_table(CatalogDiff *diff, const Description *table, bool if_mapped, Error *e
 	if (!json_object_get(leaves, text_of_number(table->oid).text) &&
 		!plan_departures(diff, table->oid, error))
 		return false;
-	if (mapping && !is_followed(mapping) &&
+	if (mapping && !mapping_is_replicated(mapping) &&
 		text_equal(mapping->source->qualified, table->qualified))
 		return true;
 

@@ -10,8 +10,7 @@ check_loss(const void *ctx, const Catalog *catalog, const char *label, const jso
 {
 	CATALOG_EACH(mapping, catalog)
 	{
-		if ((mapping->state != MAPPING_ACTIVE && mapping->state != MAPPING_HELD) ||
-			!mapping->table || mapping_needs_copy(mapping) ||
+		if (!mapping_is_replicated(mapping) || !mapping->table || mapping_needs_copy(mapping) ||
 			(label[0] && !text_equal(label, table_label(ctx, mapping->table))))
 			continue;
 		error_format(error, ERROR_FAILED, "%s", document_text(note, "reason"));

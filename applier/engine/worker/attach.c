@@ -137,7 +137,7 @@ start_afresh(Pass *pass, void *found, Error *error)
 	CATALOG_EACH(mapping, state->catalog)
 	{
 		/* A held table may be released before the scan has noted what it missed. */
-		if (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD)
+		if (mapping_is_replicated(mapping))
 		{
 			planner_want_copy(pass->planner, mapping, true);
 			mapping->preserved_rows |= was_given_up && lapse_risks_rows(pass, mapping);

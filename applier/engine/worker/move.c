@@ -43,7 +43,7 @@ move_inspect(Session *session, Break *found, Error *error)
 		state_fetch_documents(ctx, route_ledger(session->source)->target, KEY_LEFT, error);
 
 	CATALOG_EACH(mapping, session->state->catalog)
-		if ((mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD) &&
+		if (mapping_is_replicated(mapping) &&
 			json_object_get(left, text_of_number(mapping->source->oid).text) &&
 			config_selects(config, mapping->source->qualified))
 			*found = BREAK_LEFT_OUT;

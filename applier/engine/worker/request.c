@@ -11,8 +11,7 @@ request_covers(const json_t *request, const Mapping *mapping)
 			return true;
 
 	/* An ignored table has to be named. */
-	return json_object_get(request, "tables") == NULL &&
-		   (mapping->state == MAPPING_ACTIVE || mapping->state == MAPPING_HELD);
+	return json_object_get(request, "tables") == NULL && mapping_is_replicated(mapping);
 }
 
 /* A held table is tried again, as after a plain "resume". */
