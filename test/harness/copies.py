@@ -1,5 +1,6 @@
 """Holds a copy up at a PostgreSQL target, or slows it down at any."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -43,8 +44,18 @@ def progress(pipeline: Pipeline, table: str) -> dict[str, Any]:
 
 
 def start_slow_copy(pipeline: Pipeline, table: str, rate: int) -> Process:
-    """A `run` with that copy_rate, which has loaded some of the table's rows."""
+    """A `run` with that copy_rate, which has loaded some of the table's rows.
+
+    The whole copy should take a minute or more at that rate, or it may end unseen.
+    """
     pipeline.config["targets"]["main"]["copy_rate"] = rate
     run = pipeline.start()
     run.wait_until(lambda: progress(pipeline, table).get("rows"), "the copy to begin")
     return run
+
+
+def hasten_copy(pipeline: Pipeline, run: Process) -> None:
+    """Has a slow copy's `run` reload its configuration without the copy_rate."""
+    del pipeline.config["targets"]["main"]["copy_rate"]
+    pipeline.status()  # any command writes the file
+    run.send(signal.SIGHUP)

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 
+from harness.copies import start_slow_copy
+
 LAMPS = "CREATE TABLE lamps (id int PRIMARY KEY); INSERT INTO lamps VALUES (1)"
 
 
@@ -71,12 +73,10 @@ def test_a_signal_stops_it_while_it_waits_to_create_the_slot(source, pipeline):
     pipeline.sync()
 
 
-@pytest.mark.slow
 def test_a_signal_stops_it_during_the_copy(source, pipeline):
-    source.execute("CREATE TABLE lamps AS SELECT n, md5(n::text) FROM generate_series(1, 300000) n")
-    copying = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
-                 AND query ILIKE 'COPY%lamps%'"""
-    run = pipeline.start()
-    run.wait_until(lambda: source.query(copying), "the copy")
-    run.stop(expect=0)
+    source.execute("CREATE TABLE lamps AS SELECT n, md5(n::text) FROM generate_series(1, 30000) n")
+    start_slow_copy(pipeline, "public.lamps", rate=100).stop(expect=0)
+    assert pipeline.status()["awaiting_copy"] == ["public.lamps"]
+
+    del pipeline.config["targets"]["main"]["copy_rate"]
     pipeline.sync()

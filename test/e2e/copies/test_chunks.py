@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness.copies import chunks_of, kill_after, progress, start_slow_copy
+from harness.copies import chunks_of, hasten_copy, kill_after, progress, start_slow_copy
 from harness.pipeline import PAUSED
 from harness.waiting import wait_until
 
@@ -50,7 +50,7 @@ def test_other_tables_stream_during_a_copy(source, target, pipeline, kept):
     source.execute(f"""CREATE TABLE big (id int {kept}); CREATE TABLE small (id int PRIMARY KEY);
                        ALTER TABLE big REPLICA IDENTITY FULL;
                        INSERT INTO big SELECT generate_series(1, 2000)""")
-    run = start_slow_copy(pipeline, "public.big", rate=100)
+    run = start_slow_copy(pipeline, "public.big", rate=20)
     source.execute("""INSERT INTO small VALUES (1); INSERT INTO big VALUES (0);
                       DELETE FROM big WHERE id IN (1, 2000);
                       UPDATE big SET id = -id WHERE id = 1999""")
@@ -83,7 +83,7 @@ def test_copy_rate_and_the_time_left(source, pipeline):
 @only_postgres
 def test_no_snapshot_or_lock_is_held_while_the_target_is_stuck(source, target, pipeline):
     source.execute(NUMBERS)
-    with start_slow_copy(pipeline, "public.t", rate=20) as run, target.database.session() as reader:
+    with start_slow_copy(pipeline, "public.t", rate=1) as run, target.database.session() as reader:
         reader.execute("BEGIN; LOCK TABLE t")
         run.wait_until(lambda: pipeline.status()["state"] == "waiting", "the lock")
         holders = """SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
@@ -125,10 +125,11 @@ def test_a_copy_ends_while_its_table_is_written_and_altered(source, pipeline):
                 if done.wait(0.02):
                     return
 
+    pipeline.config["targets"]["main"]["copy_rate"] = 20
     migrator = threading.Thread(target=migrate)
     migrator.start()
     try:
-        with start_slow_copy(pipeline, "public.docs", rate=20) as run:
+        with pipeline.start() as run:
             run.wait_until(lambda: "copied public.docs" in run.stderr, "the copy")
     finally:
         done.set()
@@ -197,14 +198,16 @@ def test_a_recopy_mends_the_table_and_never_empties_it(source, target, pipeline,
     assert target.rows("t") == right
 
 
-def test_a_table_with_no_key_is_altered_between_two_chunks(source, pipeline):
+def test_a_table_with_no_key_is_altered_between_two_chunks(source, target, pipeline):
     source.execute("CREATE TABLE log AS SELECT generate_series(1, 300) AS id")
-    with pipeline.start(env=chunks_of(1)) as run:
+    with start_slow_copy(pipeline, "public.log", rate=5) as run:
         for column in ("a", "b"):
             run.wait_until(lambda: progress(pipeline, "public.log").get("rows"), "the copy")
             source.execute(f"ALTER TABLE log ADD {column} int DEFAULT 1")
-            if "copied public.log" in run.stderr:
-                break
+            run.wait_until(lambda c=column: c in target.columns("log"), "the column")
+        assert "copied public.log" not in run.stderr
+        hasten_copy(pipeline, run)
+        pipeline.wait_until_mirrored(run)
     pipeline.sync()
 
 
@@ -231,13 +234,15 @@ def test_a_table_with_no_key_keeps_its_old_rows_until_the_end(source, target, pi
     pipeline.sync()
     target.query("UPDATE log SET id = -id")
     pipeline.command("resync", "public.log", expect=KILLED, env=kill_after(3, rows=10))
-    with start_slow_copy(pipeline, "public.log", rate=200) as run:
+    with start_slow_copy(pipeline, "public.log", rate=5) as run:
         source.execute("DELETE FROM log WHERE id = 400; INSERT INTO small VALUES (1)")
         run.wait_until(lambda: target.rows("small"), "the other table's row")
         assert target.query("SELECT count(*), max(id) FROM log") == [(400, -1)]
 
         # The ALTER would wait for ever for the transaction that holds the new rows.
         source.execute("ALTER TABLE log ADD note text DEFAULT 'new'")
+        run.wait_until(lambda: "note" in target.columns("log"), "the column")
+        hasten_copy(pipeline, run)
         pipeline.wait_until_mirrored(run)
 
 

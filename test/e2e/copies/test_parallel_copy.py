@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.copies import start_slow_copy
+from harness.copies import chunks_of
 from harness.pipeline import PAUSED, USAGE
 
 pytestmark = pytest.mark.parametrize("engine", ["postgres"])
@@ -92,10 +92,17 @@ def test_the_last_chunk_is_written_once_although_its_work_runs_again(source, tar
     source.execute("CREATE TABLE log AS SELECT generate_series(1, 15000) AS id")
     target.query("""CREATE TABLE log (id int); CREATE SEQUENCE tries;
                     CREATE FUNCTION passes() RETURNS bool RETURN nextval('tries') > 1;
-                    ALTER TABLE log ADD CHECK (CASE id WHEN 0 THEN passes() END)""")
-    with start_slow_copy(pipeline, "public.log", rate=12500) as run:
+                    ALTER TABLE log ADD CHECK (CASE id WHEN 0 THEN passes()
+                        WHEN 5000 THEN pg_advisory_xact_lock(1) IS NOT NULL END)""")
+    waiting = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
+    with target.database.session() as holder:
+        holder.execute("SELECT pg_advisory_lock(1)")
+        run = pipeline.start(env=chunks_of(2500))
+        run.wait_until(lambda: target.query(waiting), "the second chunk")
         source.execute("INSERT INTO log VALUES (0)")
+    with run:
         run.wait_until(lambda: "copied public.log" in run.stderr, "the copy")
+    assert target.query("SELECT last_value > 1 FROM tries") == [(True,)]
     pipeline.catch_up()
     assert target.query("SELECT count(*), count(DISTINCT id) FROM log") == [(15001, 15001)]
 

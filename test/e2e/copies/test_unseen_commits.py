@@ -6,12 +6,14 @@ from contextlib import contextmanager
 
 import pytest
 
-from harness.copies import chunks_of, kill_after, start_slow_copy
+from harness.copies import chunks_of, kill_after
+from harness.proxy import Proxy
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.parametrize("engine", ["sqlite"])
 
 WAITING = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+READ = b"COPY (SELECT"
 CHANGES = """UPDATE docs SET n = 1 WHERE id = 38; UPDATE docs SET body = 'short' WHERE id = 37;
              UPDATE docs SET id = 99 WHERE id = 39; DELETE FROM docs WHERE id = 40"""
 
@@ -41,9 +43,24 @@ def docs(make_cluster, make_source, make_pipeline, target):
     return make_pipeline(source, target)
 
 
-def test_a_chunk_does_not_undo_it(docs, target):
-    with start_slow_copy(docs, "public.docs", rate=20) as run:
+def test_a_chunk_does_not_undo_it(docs, target, cleanup):
+    proxy = cleanup.enter_context(Proxy(docs.source.url))
+    docs.config["source"]["url"] = proxy.url
+    is_held, goes_on = threading.Event(), threading.Event()
+    cleanup.callback(goes_on.set)
+
+    def hold_once_begun():
+        if "docs" not in target.tables() or not target.rows("docs"):
+            proxy.before(READ, hold_once_begun)
+            return
+        is_held.set()
+        goes_on.wait()
+
+    proxy.before(READ, hold_once_begun)
+    with docs.start(env=chunks_of(4)) as run:
+        run.wait_until(is_held.is_set, "the copy to begin")
         with unseen(docs.source, CHANGES):
+            goes_on.set()
             last_read = "SELECT 1 FROM docs WHERE id = 36"
             run.wait_until(lambda: target.query(last_read), "the last chunks")
             run.wait_until(lambda: target.query("SELECT n FROM docs WHERE id = 38"), "the row")
