@@ -132,6 +132,19 @@ class Pipeline:
             run.wait_until(mirrored, "the targets to mirror the source", timeout)
         self.assert_mirrored()
 
+    def wait_until_streaming(self, run: Process) -> None:
+        """Waits for a run to hold its target, with every copy ended. It needs at least one table.
+
+        An empty table is mirrored before its copy ends, and a level target before the run begins.
+        """
+
+        def streams() -> bool:
+            status = self.status()
+            # A first run that has yet to store its tables is called streaming too.
+            return status["state"] == "streaming" and bool(status["tables"])
+
+        run.wait_until(streams, "the stream")
+
     def sync(self) -> None:
         """Catches up, and checks that every target then mirrors the source."""
         self.catch_up()

@@ -88,7 +88,7 @@ def test_targets_come_and_go_beside_one_that_is_untouched(source, make_target, m
 def test_rules_change_and_a_pause_tries_again(source, target, make_pipeline):
     pipeline = make_pipeline(source, target, "pause", tables=[{"match": r"public\.t"}])
     with pipeline.start() as run:
-        run.wait_until(lambda: pipeline.status()["state"] == "streaming", "the stream")
+        pipeline.wait_until_streaming(run)
         source.execute("TRUNCATE t")
         run.wait_until(lambda: "is paused" in run.stderr, "the pause")
         pipeline.config["targets"]["main"]["strategy"] = "follow"

@@ -125,8 +125,10 @@ def test_a_commit_whose_reply_is_lost_is_not_repeated(source, target, pipeline, 
     source.execute(BANK)
     proxy = cleanup.enter_context(Proxy(target.url))
     pipeline.config["targets"]["main"]["url"] = proxy.url
+    # The lock must hold up the deposit, and nothing that follows a copy.
+    pipeline.sync()
     with pipeline.start() as run:
-        pipeline.wait_until_mirrored(run)
+        pipeline.wait_until_streaming(run)
         with target.database.session() as holder:
             holder.execute("BEGIN; LOCK ledger")
             source.execute(DEPOSIT)

@@ -148,9 +148,15 @@ def test_no_acknowledged_write_is_lost(source, make_mirror, is_running, read_mod
     mirror = make_mirror(source, read_mode=read_mode)
     mirror.catch_up()
     run = mirror.start() if is_running else None
-    with application(source) as acknowledged:
+    if run:
+        mirror.wait_until_streaming(run)
+    with application(source) as acknowledged, source.session() as migrator:
+        # The fence waits for this transaction, and so cannot refuse the migration.
+        migrator.execute(f"BEGIN; {ORDER}")
         cutover = mirror.start("cutover", "--yes")
-        source.execute("ALTER TABLE orders ADD n serial UNIQUE; GRANT ALL ON orders_n_seq TO app")
+        migrator.execute(
+            "ALTER TABLE orders ADD n serial UNIQUE; GRANT ALL ON orders_n_seq TO app; COMMIT"
+        )
         cutover.wait()
     assert order_ids(mirror.copy) == order_ids(source) >= set(acknowledged)
     assert_same_schema(source, mirror.copy)

@@ -81,7 +81,7 @@ def test_forged_and_replayed_signals_are_ignored(source_cluster, source, pipelin
 def test_tampering_stops_a_running_applier(source, pipeline, tampering):
     source.execute(TABLE)
     run = use_pgoutput(pipeline).start()
-    pipeline.wait_until_mirrored(run)
+    pipeline.wait_until_streaming(run)
     source.script(f"{tampering}; ALTER TABLE t ADD n int")
     assert "dropped or disabled" in run.wait(FAILED).stderr
     pipeline.command("resync", "--all")

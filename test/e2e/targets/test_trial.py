@@ -104,8 +104,9 @@ def test_only_the_first_run_has_a_trial(source, target, pipeline):
 @on("postgres", "sqlite", "mariadb", "redis", "sqlserver")
 def test_a_trial_runs_beside_the_applier(source, target, pipeline):
     source.execute(TABLE)
+    pipeline.sync()
     run = pipeline.start()
-    pipeline.wait_until_mirrored(run)
+    pipeline.wait_until_streaming(run)
     before = sorted(target.contents())
     assert len(findings(pipeline, "ok")) == 45
     assert sorted(target.contents()) == before

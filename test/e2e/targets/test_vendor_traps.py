@@ -43,7 +43,7 @@ def test_a_first_copy_only_inserts(source, target, pipeline, engine, key):
 def test_a_passing_fault_is_waited_out(source, target, pipeline, code, message):
     source.execute(TABLE)
     run = pipeline.start()
-    pipeline.wait_until_mirrored(run)
+    pipeline.wait_until_streaming(run)
     target.behind.execute(
         f"""CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql
                 AS $$ BEGIN RAISE '{message}' USING ERRCODE = '{code}'; END $$;
