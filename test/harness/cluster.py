@@ -1,5 +1,6 @@
 """Throwaway PostgreSQL clusters on loopback."""
 
+import fcntl
 import itertools
 import os
 import random
@@ -10,6 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -196,12 +198,26 @@ class Cluster:
             self._server = None
 
 
+@cache
+def _port_ledger() -> int:
+    """A file of which each process of the tests locks one byte for each port that it has taken."""
+    path = Path(tempfile.gettempdir(), f"driftline-ports-{os.getuid()}")
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+
+
+@cache
+def _untried_ports() -> list[int]:
+    """Below the ephemeral range, so that no client takes one while its server restarts."""
+    return random.SystemRandom().sample(range(15000, 32000), 17000)
+
+
 def free_port() -> int:
-    """One below the ephemeral range, so that no client takes it while the server restarts."""
+    """One that no other test gets, although its server has yet to start or is down for a while."""
     while True:
-        port = random.SystemRandom().randrange(15000, 32000)
+        port = _untried_ports().pop()
         with socket.socket() as probe:
             try:
+                fcntl.lockf(_port_ledger(), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, port)
                 probe.bind((HOST, port))
             except OSError:
                 continue
