@@ -5,10 +5,11 @@ import hashlib
 import struct
 from typing import Any
 
-from confluent_kafka.admin import ConfigResource
+from confluent_kafka.admin import ConfigResource, ConfigSource
 
 from harness.database import Database
 from harness.kafka_target import KafkaTarget
+from harness.waiting import wait_until
 
 NONCE, TAG = 12, 16
 
@@ -18,6 +19,14 @@ def configure(topic: KafkaTarget, settings: dict[str, str]) -> None:
     resource = ConfigResource("topic", topic.prefix, settings)
     for outcome in topic.topics.admin.alter_configs([resource]).values():
         outcome.result()
+
+    def in_force() -> dict[str, str]:
+        (outcome,) = topic.topics.admin.describe_configs([resource]).values()
+        own = ConfigSource.DYNAMIC_TOPIC_CONFIG.value
+        return {name: each.value for name, each in outcome.result().items() if each.source == own}
+
+    # The broker hears of them a moment after the controller has answered.
+    wait_until(lambda: in_force() == settings, "the settings to take effect")
 
 
 def raw_bytes(topic: KafkaTarget) -> bytes:

@@ -9,7 +9,9 @@ from functools import cache, cached_property
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from harness.waiting import wait_until
 
 TIMEOUT = 60
 
@@ -95,6 +97,18 @@ class Topics:
                 unread.discard(place)
         self._consumer.unassign()
         return [record for place in places for record in self._records[place]]
+
+    def create(self, settings: dict[str, dict[str, str]]) -> None:
+        """Topics of one partition. The broker hears of them after the controller has answered."""
+        topics = [NewTopic(name, 1, config=config) for name, config in settings.items()]
+        for outcome in self.admin.create_topics(topics).values():
+            outcome.result()
+        wait_until(lambda: settings.keys() <= self.partitions().keys(), "the topics to appear")
+
+    def lose(self, topic: str) -> None:
+        """Deletes it, and waits until the broker knows."""
+        self.delete([topic])
+        wait_until(lambda: topic not in self.partitions(), "the topic to go")
 
     def delete(self, topics: list[str]) -> None:
         for outcome in self.admin.delete_topics(topics).values() if topics else ():

@@ -156,7 +156,7 @@ def test_only_a_target_that_needed_lost_records_stops(source, pipeline, make_tar
     if fate == "expired":
         expire(topic)
     else:
-        topic.topics.delete([topic.prefix])
+        topic.topics.lose(topic.prefix)
     source.execute("INSERT INTO t VALUES (3)")
     assert "no longer has the changes" in pipeline.catch_up(expect=FAILED).stderr
     states = status(pipeline, FAILED)["targets"]
@@ -209,6 +209,9 @@ def test_the_console_shows_the_capture_apart(source, pipeline):
     assert "lag_bytes" in applier.target()["capture"]
 
     capture.run.wait_until(lambda: "wal" in capture.api("overview").json()["capture"], "the slot")
+    capture.run.wait_until(
+        lambda: capture.api("overview").json()["capture"]["state"] == "streaming", "the stream"
+    )
     assert capture.api("overview").json()["targets"] == {}
     assert capture.request("/health").json()["capture"] == {"state": "streaming"}
     assert capture.metrics(None)["capture_active"] == 1

@@ -122,13 +122,13 @@ def hide_and_rename(pipeline):
 
 
 @pytest.mark.parametrize("start", ["move", "resync"])
-def test_a_column_stays_hidden_if_renamed_before_the_capture(source, pipeline, topic, slots, start):
+def test_a_column_stays_hidden_if_renamed_before_the_capture(source, pipeline, topic, start):
     if start == "move":
         del pipeline.config["buffer"]
     hide_and_rename(pipeline)
     pipeline.config["buffer"] = topic.url
     if start == "resync":
-        source.execute("SELECT pg_drop_replication_slot(%s)", slots()[0])
+        source.drop_slots()
         pipeline.command("resync", "--all")
     pipeline.catch_up()
     source.execute("INSERT INTO people VALUES (1, 'open', 'card-secret')")

@@ -81,7 +81,7 @@ def test_a_rejected_row_is_skipped_in_the_replay(source, pipeline, target):
 def test_it_is_copied_where_it_cannot_replay(source, pipeline, topic, obstacle):
     hold(pipeline, "ALTER TABLE t RENAME TO u" if obstacle == "renamed" else "DELETE FROM t")
     if obstacle == "lost":
-        topic.topics.delete([topic.prefix])
+        topic.topics.lose(topic.prefix)
         pipeline.catch_up("--capture")
     if obstacle == "resync":
         pipeline.command("resync", "public.t", expect=PAUSED)
@@ -94,7 +94,7 @@ def test_it_is_copied_if_its_rows_go_during_the_replay(source, pipeline, topic):
     hold(pipeline, "ALTER TABLE t ADD n int DEFAULT 5; DELETE FROM t WHERE id = 2")
     pipeline.resume(drop_column="drop")
     pipeline.catch_up(expect=-signal.SIGKILL, env={"DRIFTLINE_FAILPOINT": "replay-begun"})
-    topic.topics.delete([topic.prefix])
+    topic.topics.lose(topic.prefix)
     pipeline.catch_up("--capture")
     pipeline.catch_up(expect=PAUSED)
     pipeline.resume(drop_column="drop")

@@ -6,7 +6,7 @@ import time
 from urllib.parse import quote
 
 import pytest
-from confluent_kafka.admin import ConfigResource, NewTopic
+from confluent_kafka.admin import ConfigResource
 
 from harness.kafka import LIMITED_USER, PASSWORD
 from harness.kafka_acls import kafka_acls
@@ -50,9 +50,7 @@ class Principal:
         self.grant("Write", self.state, kind="--transactional-id")
 
     def create(self, settings):
-        topics = [NewTopic(name, 1, config=config) for name, config in settings.items()]
-        for outcome in self.target.topics.admin.create_topics(topics).values():
-            outcome.result()
+        self.target.topics.create(settings)
 
     def check(self, expect):
         report = json.loads(self.pipeline.command("check", "--json", expect=expect).stdout)

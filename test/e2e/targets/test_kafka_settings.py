@@ -5,7 +5,6 @@ from urllib.parse import quote
 
 import pytest
 from confluent_kafka import Producer
-from confluent_kafka.admin import NewTopic
 
 from harness.kafka import PASSWORD, USER
 from harness.pipeline import FAILED, PAUSED, USAGE
@@ -155,7 +154,7 @@ def test_values_that_connect_cannot_hold_pause(source, target, pipeline):
 
 def test_a_topic_with_other_records_is_in_the_way(source, target, pipeline):
     topic = f"{target.prefix}.public.t"
-    target.topics.admin.create_topics([NewTopic(topic, 1)])[topic].result()
+    target.topics.create({topic: {}})
     producer = Producer(target.settings)
     producer.produce(topic, json.dumps({"op": "theirs", "before": None, "after": None}))
     assert producer.flush(60) == 0
@@ -177,7 +176,7 @@ def test_two_tables_never_share_a_topic(source, pipeline):
 
 def test_a_state_topic_must_be_compacted(target, pipeline):
     topic = f"{target.prefix}-{pipeline.status()['slot']}"
-    target.topics.admin.create_topics([NewTopic(topic, 1)])[topic].result()
+    target.topics.create({topic: {}})
     assert "cleanup.policy" in pipeline.catch_up(expect=FAILED).stderr
 
 

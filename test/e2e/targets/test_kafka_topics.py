@@ -1,7 +1,7 @@
 """What can happen to a Kafka target's topics, and values that a consumer would misread."""
 
 import pytest
-from confluent_kafka.admin import ConfigResource, NewPartitions, NewTopic
+from confluent_kafka.admin import ConfigResource, NewPartitions
 
 from harness.pipeline import FAILED, PAUSED
 from harness.waiting import wait_until
@@ -38,9 +38,8 @@ def add_to_url(pipeline, settings):
 
 
 def make_again(target, topic):
-    target.topics.delete([topic])
-    wait_until(lambda: topic not in target.topics.partitions(), "the topic to go")
-    done(target.topics.admin.create_topics([NewTopic(topic, 1)]))
+    target.topics.lose(topic)
+    target.topics.create({topic: {}})
 
 
 def test_added_partitions_move_no_key(source, target, pipeline, topic):
