@@ -2,7 +2,7 @@
 
 import os
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -15,13 +15,17 @@ SESSIONS = "SELECT pid FROM pg_stat_activity WHERE application_name = 'driftline
 
 @contextmanager
 def frozen(pids):
-    for pid in pids:
-        os.kill(pid, signal.SIGSTOP)
+    def send(number):
+        for pid in pids:
+            # A copy's session may have ended since it was listed.
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    send(signal.SIGSTOP)
     try:
         yield
     finally:
-        for pid in pids:
-            os.kill(pid, signal.SIGCONT)
+        send(signal.SIGCONT)
 
 
 @pytest.mark.parametrize("engine", ["sqlite"])
@@ -81,8 +85,11 @@ def test_silence_ends_a_wait_unless_the_server_is_at_work(
         holder.execute("BEGIN; LOCK TABLE t")
         pipelines[2].source.execute("INSERT INTO t VALUES (3)")
         with frozen([*server, stream]):
-            runs[0].wait_until(lambda: "stopped answering" in runs[0].stderr, "notice", timeout=40)
-            assert "stopped answering" in runs[1].stderr
+            runs[0].wait_until(
+                lambda: all("stopped answering" in run.stderr for run in runs[:2]),
+                "both to notice",
+                timeout=40,
+            )
     assert "will try again" not in runs[2].stderr
     for pipeline, run in zip(pipelines, runs, strict=True):
         pipeline.source.execute("INSERT INTO t VALUES (4)")

@@ -148,7 +148,7 @@ def test_a_retry_does_not_bring_back_a_dropped_target(source, two):
 
 
 def test_the_run_ends_once_every_target_has_failed(source, two):
-    source.execute(f"SELECT pg_drop_replication_slot(slot_name) FROM ({SLOTS}) slots")
+    source.drop_slots()
     two.command("run", expect=FAILED)
     assert {each["target"] for each in told(two)} == {"main", "other"}
 

@@ -28,17 +28,17 @@ def test_metrics_count_what_commits_and_health_follows_a_pause(make_pipeline, so
         web.wait_for("streaming", ODD_NAME)
         assert web.request("/health").json()["healthy"]
         assert web.request("/healthz", method="HEAD").status == 200
+        began = time.monotonic()
         source.script(
             """INSERT INTO t VALUES (11), (12), (13); UPDATE t SET v = 'x' WHERE id < 3;
                DELETE FROM t WHERE id = 5; ALTER TABLE t DROP v"""
         )
-        committed = time.monotonic()
         web.wait_for("paused", ODD_NAME)
         assert web.request("/health").json(503)["targets"] == {ODD_NAME: {"state": "paused"}}
         assert web.request("/health/live").status == 200
         run.wait_until(lambda: web.metrics(ODD_NAME).get("lag_seconds", 0) > 0.5, "lag to show")
         metrics = web.metrics(ODD_NAME)
-        assert metrics["lag_seconds"] < time.monotonic() - committed + 1
+        assert metrics["lag_seconds"] < time.monotonic() - began + 1
         assert 0 < metrics["lag_bytes"] <= metrics["wal_retained_bytes"] + 8192
         expected = {
             "rows_total copy": 10,

@@ -23,6 +23,16 @@ WRITTEN = "SELECT n_tup_ins + n_tup_upd FROM pg_stat_user_tables WHERE relname =
 IS_ALONE = "SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = current_database()"
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _no_autovacuum(target_cluster):
+    """The applier makes no index while a vacuum has the table."""
+    target_cluster.admin.execute("ALTER SYSTEM SET autovacuum = off")
+    target_cluster.reload()
+    yield
+    target_cluster.admin.execute("ALTER SYSTEM RESET autovacuum")
+    target_cluster.reload()
+
+
 def own_indexes(target, engine):
     return [
         name for (name,) in target.query(INDEXES[engine]) if name.startswith("driftline_search")
@@ -55,6 +65,7 @@ def rows_scanned(pipeline, target):
     database.execute("SELECT pg_stat_reset()")
     wait_until(lambda: database.value(WRITTEN) == 0, "the figures to be reset")
     pipeline.catch_up()
+    wait_until(lambda: database.value(IS_ALONE), "its sessions to end")
     wait_until(lambda: database.value(WRITTEN) > 0, "the figures of the catch-up")
     return database.value(SCANNED)
 

@@ -30,6 +30,8 @@ def test_no_commit_is_acknowledged(
 
     source.execute(f"ALTER SYSTEM SET synchronous_standby_names = '{names}'")
     cluster.reload()
+    # Commits wait only once the checkpointer has read the setting.
+    source.execute("CHECKPOINT")
     commit = threading.Thread(target=source.execute, args=["INSERT INTO t VALUES (1)"])
     commit.start()
     run.wait_until(lambda: target.rows("t") == [(1,)], "the row")

@@ -128,12 +128,17 @@ def test_the_claim_outlasts_any_lock_at_the_target(source, target, pipeline):
 def test_a_killed_appliers_alter_is_awaited(source, target, pipeline):
     source.execute("CREATE TABLE t (id int PRIMARY KEY)")
     pipeline.sync()
-    target.front.faults.append(("^ALTER TABLE `t` ADD", r"DO SLEEP(2); \g<0>"))
+    target.front.faults.append(("^ALTER TABLE `t` ADD", r"DO GET_LOCK('gate', 120); \g<0>"))
     source.execute("ALTER TABLE t ADD v int")
-    run = pipeline.start()
-    run.wait_until(lambda: target.front.statements[-1].startswith("ALTER TABLE `t`"), "the ALTER")
-    run.kill()
-    assert "still running another applier's statement" in pipeline.catch_up().stderr
+    waiting = "SELECT 1 FROM information_schema.processlist WHERE state = 'User lock'"
+    with target.connect() as holder:
+        holder.query("DO GET_LOCK('gate', 0)")
+        run = pipeline.start()
+        run.wait_until(lambda: target.query(waiting), "the ALTER")
+        run.kill()
+        run = pipeline.start("run", "--until-caught-up")
+        run.wait_until(lambda: "still running another applier's statement" in run.stderr, "a retry")
+    run.wait()
     pipeline.assert_mirrored()
 
 
