@@ -2,6 +2,7 @@
  * The output plugin's callbacks.
  *
  *	  capture/	 event triggers, which leave hints in the WAL
+ *	  streaming/ sends large transactions before they commit
  *	  schema/	 finds what a transaction did to tables, and writes the "ddl" records
  *	  stream/	 options, rows and the two formats
  *	  describe/	 reads a table's description from the catalog
@@ -16,6 +17,7 @@
 #include "catalog/pg_type.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "base/settings.h"
@@ -25,6 +27,8 @@
 #include "schema/suspects.h"
 #include "stream/row.h"
 #include "stream/truncate.h"
+#include "streaming/in_progress.h"
+#include "streaming/retreat.h"
 
 PG_MODULE_MAGIC;
 
@@ -37,7 +41,9 @@ typedef struct Decoder
 	Output *output;
 	Tables *tables;
 	View view;
-	History history;
+	History whole;	  /* of a transaction that is decoded at its commit */
+	History *history; /* that one, or a streamed transaction's during its block */
+	dlist_head in_progress;
 	MemoryContext transaction_context;
 	MemoryContext callback_context;
 	MemoryContext caller_context;
@@ -72,6 +78,7 @@ create_decoder(LogicalDecodingContext *ctx)
 	decoder->options = read_options(ctx);
 	decoder->output = output_create(ctx, &decoder->options, IsTransactionState());
 	decoder->tables = tables_create(decoder->output);
+	dlist_init(&decoder->in_progress);
 	decoder->transaction_context =
 		AllocSetContextCreate(ctx->context, "driftline transaction", ALLOCSET_DEFAULT_SIZES);
 	decoder->callback_context =
@@ -88,11 +95,13 @@ on_startup(LogicalDecodingContext *ctx, OutputPluginOptions *plugin, bool is_ini
 	/* Creating a slot sends nothing, and reading the catalog now could spoil its snapshot. */
 	if (is_init)
 	{
+		ctx->streaming = false;
 		trail_start(ctx->slot);
 		return;
 	}
 
 	ctx->output_plugin_private = decoder = create_decoder(ctx);
+	ctx->streaming = decoder->options.streaming && !retreat_is_needed(ctx);
 	plugin->receive_rewrites = true;
 	plugin->output_type =
 		decoder->options.compact ? OUTPUT_PLUGIN_BINARY_OUTPUT : OUTPUT_PLUGIN_TEXTUAL_OUTPUT;
@@ -116,14 +125,14 @@ enter_callback(LogicalDecodingContext *ctx, XLogRecPtr message_end)
 	Decoder *decoder = ctx->output_plugin_private;
 
 	decoder->caller_context = MemoryContextSwitchTo(decoder->callback_context);
-	view_enter(&decoder->view, message_end);
+	view_enter(decoder->history->view, message_end);
 	return decoder;
 }
 
 static void
 leave_callback(Decoder *decoder)
 {
-	view_leave(&decoder->view);
+	view_leave(decoder->history->view);
 	MemoryContextSwitchTo(decoder->caller_context);
 	MemoryContextReset(decoder->callback_context);
 }
@@ -134,7 +143,8 @@ on_begin(LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 	Decoder *decoder = ctx->output_plugin_private;
 	MemoryContext caller = MemoryContextSwitchTo(decoder->transaction_context);
 
-	decoder->history = (History){
+	decoder->history = &decoder->whole;
+	decoder->whole = (History){
 		.context = decoder->transaction_context,
 		.output = decoder->output,
 		.tables = decoder->tables,
@@ -143,21 +153,31 @@ on_begin(LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 	view_begin(&decoder->view, ctx, txn);
 	output_begin(decoder->output, txn);
 	if (rbtxn_has_catalog_changes(txn))
-		suspects_watch();
+		suspects_watch(suspects_create());
 	MemoryContextSwitchTo(caller);
 }
 
 static void
-write_row(Decoder *decoder, Oid origin, Relation relation, ReorderBufferChange *change)
+write_row(History *history, Oid origin, Relation relation, ReorderBufferChange *change)
 {
-	Source *source = tables_find_source(decoder->tables, origin);
+	Source *source = tables_find_source(history->tables, origin);
 	Row row;
 
 	if (source == NULL)
 		return;
-	tables_announce(decoder->tables, source->table);
+	tables_announce(history->tables, source->table);
 	row = row_read(source, relation, change);
-	row_write(decoder->output, &row);
+	row_write(history->output, &row);
+}
+
+/* A long run of rows that are not sent must not look like a dead connection. */
+static void
+report_progress(LogicalDecodingContext *ctx)
+{
+	Decoder *decoder = ctx->output_plugin_private;
+
+	if (!SERVER_REPORTS_PROGRESS && ++decoder->changes % CHANGES_PER_PROGRESS_REPORT == 0)
+		compat_update_progress(ctx, false);
 }
 
 static void
@@ -168,16 +188,13 @@ on_change(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, Relation relation,
 
 	if (!OidIsValid(relation->rd_rel->relrewrite))
 	{
-		look_before_rows(&decoder->history, RelationGetRelid(relation));
-		write_row(decoder, RelationGetRelid(relation), relation, change);
+		look_before_rows(decoder->history, RelationGetRelid(relation));
+		write_row(decoder->history, RelationGetRelid(relation), relation, change);
 	}
-	else if (look_before_rewrite_row(&decoder->history, relation))
-		write_row(decoder, relation->rd_rel->relrewrite, relation, change);
+	else if (look_before_rewrite_row(decoder->history, relation))
+		write_row(decoder->history, relation->rd_rel->relrewrite, relation, change);
 	leave_callback(decoder);
-
-	/* A long run of unselected rows must not look like a dead connection. */
-	if (!SERVER_REPORTS_PROGRESS && ++decoder->changes % CHANGES_PER_PROGRESS_REPORT == 0)
-		compat_update_progress(ctx, false);
+	report_progress(ctx);
 }
 
 static void
@@ -187,14 +204,15 @@ on_truncate(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, int count, Relat
 	Decoder *decoder = enter_callback(ctx, InvalidXLogRecPtr);
 
 	for (int i = 0; i < count; i++)
-		look_before_rows(&decoder->history, RelationGetRelid(relations[i]));
-	truncate_write(decoder->output, decoder->tables, relations, count);
+		look_before_rows(decoder->history, RelationGetRelid(relations[i]));
+	truncate_write(decoder->output, decoder->history->tables, relations, count);
 	leave_callback(decoder);
 }
 
 static void
 follow_hint(History *history, const Hint *hint)
 {
+	history->steps++;
 	switch (hint->kind)
 	{
 		case HINT_LOOK:
@@ -227,7 +245,7 @@ on_message(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, XLogRecPtr lsn, b
 
 	decoder = enter_callback(ctx, lsn);
 	if (hint_parse(message, size, &hint))
-		follow_hint(&decoder->history, &hint);
+		follow_hint(decoder->history, &hint);
 	leave_callback(decoder);
 }
 
@@ -236,10 +254,89 @@ on_commit(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, XLogRecPtr lsn)
 {
 	Decoder *decoder = enter_callback(ctx, InvalidXLogRecPtr);
 
-	look_after_statement(&decoder->history);
+	look_after_statement(decoder->history);
 	output_commit(decoder->output, txn);
 	leave_callback(decoder);
+	in_progress_check_against(&decoder->in_progress, decoder->history);
 	MemoryContextReset(decoder->transaction_context);
+}
+
+static void
+on_stream_start(LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
+{
+	Decoder *decoder = ctx->output_plugin_private;
+
+	if (txn->output_plugin_private == NULL)
+		txn->output_plugin_private = in_progress_create(&decoder->in_progress, decoder->output);
+	decoder->history = in_progress_open_block(txn->output_plugin_private, txn);
+}
+
+static void
+on_stream_change(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, Relation relation,
+				 ReorderBufferChange *change)
+{
+	if (in_progress_admit(txn->output_plugin_private, change->txn, change->lsn))
+		RETREAT_ON_INTERNAL_ERROR(ctx, txn, on_change(ctx, txn, relation, change));
+	else
+		report_progress(ctx);
+}
+
+static void
+on_stream_truncate(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, int count,
+				   Relation relations[], ReorderBufferChange *change)
+{
+	if (in_progress_admit(txn->output_plugin_private, change->txn, change->lsn))
+		RETREAT_ON_INTERNAL_ERROR(ctx, txn, on_truncate(ctx, txn, count, relations, change));
+}
+
+static void
+on_stream_message(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, XLogRecPtr lsn,
+				  bool transactional, const char *prefix, Size size, const char *message)
+{
+	if (in_progress_admit(txn->output_plugin_private, txn, lsn))
+		RETREAT_ON_INTERNAL_ERROR(ctx, txn,
+								  on_message(ctx, txn, lsn, transactional, prefix, size, message));
+}
+
+static void
+on_stream_stop(LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
+{
+	InProgress *transaction = txn->output_plugin_private;
+
+	/* The server has torn the snapshot down if an abort has cut the block short. */
+	if (!HistoricSnapshotActive())
+		in_progress_break_block(transaction);
+	else if (in_progress_admit(transaction, txn, ctx->write_location))
+	{
+		Decoder *decoder = enter_callback(ctx, InvalidXLogRecPtr);
+
+		/* The callback for the commit cannot read the catalog, so its work is done here. */
+		if (decoder->history->view->has_end)
+		{
+			look_after_statement(decoder->history);
+			history_check_presumed(decoder->history);
+		}
+		leave_callback(decoder);
+	}
+	in_progress_close_block(transaction);
+}
+
+static void
+on_stream_commit(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, XLogRecPtr lsn)
+{
+	Decoder *decoder = ctx->output_plugin_private;
+
+	in_progress_commit(txn->output_plugin_private, txn, &decoder->in_progress);
+	if (rbtxn_has_catalog_changes(txn))
+		tables_forget_all(decoder->tables);
+}
+
+/* The server does not report every subtransaction, so in_progress.c finds those by itself. */
+static void
+on_stream_abort(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, XLogRecPtr lsn)
+{
+	if (txn->toptxn == NULL && txn->output_plugin_private != NULL)
+		in_progress_abort(txn->output_plugin_private, txn);
 }
 
 void
@@ -252,4 +349,11 @@ _PG_output_plugin_init(OutputPluginCallbacks *callbacks)
 	callbacks->truncate_cb = on_truncate;
 	callbacks->message_cb = on_message;
 	callbacks->commit_cb = on_commit;
+	callbacks->stream_start_cb = on_stream_start;
+	callbacks->stream_change_cb = on_stream_change;
+	callbacks->stream_truncate_cb = on_stream_truncate;
+	callbacks->stream_message_cb = on_stream_message;
+	callbacks->stream_stop_cb = on_stream_stop;
+	callbacks->stream_commit_cb = on_stream_commit;
+	callbacks->stream_abort_cb = on_stream_abort;
 }

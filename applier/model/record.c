@@ -35,8 +35,8 @@ record_read_64(const char *at)
 	return (uint64_t) record_read_32(at) << 32 | record_read_32(at + 4);
 }
 
-static bool
-malformed(Error *error)
+bool
+record_malformed(Error *error)
 {
 	error_format(error, ERROR_FAILED, "malformed record in the source's stream");
 	return error_hint(error, "Install the same release of driftline at the source and here.");
@@ -46,10 +46,10 @@ bool
 record_next(const char **at, const char *end, Record *record, Error *error)
 {
 	if (end - *at < RECORD_HEADER)
-		return malformed(error);
+		return record_malformed(error);
 	*record = (Record){(*at)[0], *at + RECORD_HEADER, record_read_32(*at + 1)};
 	if (record->length > (size_t) (end - record->payload))
-		return malformed(error);
+		return record_malformed(error);
 	*at = record->payload + record->length;
 	return true;
 }
@@ -58,7 +58,7 @@ bool
 record_begin(Record record, Begin *begin, Error *error)
 {
 	if (record.length < 20)
-		return malformed(error);
+		return record_malformed(error);
 	*begin = (Begin){record_read_64(record.payload), (int64_t) record_read_64(record.payload + 8),
 					 record_read_32(record.payload + 16)};
 	return true;
@@ -68,7 +68,7 @@ bool
 record_commit(Record record, Position *end, Error *error)
 {
 	if (record.length < 8)
-		return malformed(error);
+		return record_malformed(error);
 	*end = record_read_64(record.payload);
 	return true;
 }
@@ -110,7 +110,7 @@ bool
 record_row(Record record, Row *row, Value *space, Error *error)
 {
 	if (record.length < ROW_HEADER)
-		return malformed(error);
+		return record_malformed(error);
 
 	const char *at = record.payload + ROW_HEADER;
 	const char *end = record.payload + record.length;
@@ -134,7 +134,7 @@ record_row(Record record, Row *row, Value *space, Error *error)
 	if (at == NULL || (row->old && nold != row->ncolumns) ||
 		(!row->old && !row->new && !row->keyless) ||
 		((flags & RECORD_FLAG_HIDDEN) && end - at < row->ncolumns))
-		return malformed(error);
+		return record_malformed(error);
 	row->hidden = flags & RECORD_FLAG_HIDDEN ? (const uint8_t *) at : NULL;
 	return true;
 }
@@ -145,7 +145,7 @@ record_table(const void *ctx, Record record, TableRecord *table, Error *error)
 	const json_t *document = document_parse(ctx, record.payload, record.length);
 
 	if (!json_is_object(document))
-		return malformed(error);
+		return record_malformed(error);
 	*table = (TableRecord){.oid = (uint32_t) document_integer(document, "oid"),
 						   .document = document,
 						   .is_inferred = document_flag(document, "inferred"),

@@ -109,6 +109,9 @@ bool record_is_hidden(Record record);
 uint32_t record_read_32(const char *at);
 uint64_t record_read_64(const char *at);
 
+/* Fills in the error for a stream that breaks the format. Returns false. */
+bool record_malformed(Error *error);
+
 /* Takes the next record off the front of a run of bytes. */
 MUST_CHECK bool record_next(const char **at, const char *end, Record *record, Error *error);
 

@@ -18,6 +18,7 @@ guard_run(void (*work)(void *), void *argument)
 {
 	MemoryContext context = CurrentMemoryContext;
 	ResourceOwner owner = CurrentResourceOwner;
+	TransactionId in_progress = CheckXidAlive;
 	ErrorData *volatile error = NULL;
 
 	BeginInternalSubTransaction(NULL);
@@ -37,10 +38,14 @@ guard_run(void (*work)(void *), void *argument)
 	PG_END_TRY();
 	MemoryContextSwitchTo(context);
 	CurrentResourceOwner = owner;
+	CheckXidAlive = in_progress; /* a rollback clears it */
 
 	if (error == NULL)
 		return true;
-	if (is_about_session(error->sqlerrcode))
+
+	/* An internal error may come only from decoding a transaction that is in progress. */
+	if (is_about_session(error->sqlerrcode) ||
+		(TransactionIdIsValid(in_progress) && error->sqlerrcode == ERRCODE_INTERNAL_ERROR))
 		ReThrowError(error);
 	elog(DEBUG1, "driftline passed over an error: %s", error->message);
 	return false;

@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "access/xact.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 
@@ -36,6 +37,12 @@ scan_open_pair(Oid catalog, Oid index, AttrNumber column, Oid first, Oid second)
 void *
 scan_next(CatalogScan *scan)
 {
+	/*
+	 * While a transaction in progress is decoded, the server lets only catalog scans fetch rows. It
+	 * knows them by this flag, which a scan inside our loop has cleared when it ended.
+	 */
+	if (TransactionIdIsValid(CheckXidAlive))
+		bsysscan = true;
 	scan->tuple = systable_getnext(scan->scan);
 	return HeapTupleIsValid(scan->tuple) ? GETSTRUCT(scan->tuple) : NULL;
 }

@@ -56,13 +56,16 @@ list_own_xids(Snapshot snapshot, ReorderBufferTXN *txn)
 }
 
 void
-view_begin(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
+view_resume(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 {
 	/*
-	 * The builder has read the WAL up to this commit, and stays there until we are done. So we can
-	 * borrow its "xip" for the whole transaction without copying it.
+	 * The builder reads no further in the WAL until the transaction, or this block of it, has been
+	 * sent. So we can borrow its "xip" without copying it.
 	 */
 	Snapshot committed = compat_builder_snapshot(ctx->snapshot_builder);
+
+	if (view->snapshot.subxip != NULL)
+		pfree(view->snapshot.subxip);
 
 	/* Being "copied" and active keeps the snapshot manager from copying or freeing it. */
 	view->snapshot = (SnapshotData){
@@ -74,11 +77,19 @@ view_begin(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 		.copied = true,
 		.active_count = 1,
 	};
-	view->present = FirstCommandId;
+	view->has_end = txn->end_lsn != InvalidXLogRecPtr;
 	view->writes = &txn->tuplecids;
 	view->last_write = &txn->tuplecids.head;
 	if (rbtxn_has_catalog_changes(txn))
 		list_own_xids(&view->snapshot, txn);
+}
+
+void
+view_begin(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
+{
+	view->snapshot.subxip = NULL;
+	view->present = FirstCommandId;
+	view_resume(view, ctx, txn);
 }
 
 /*

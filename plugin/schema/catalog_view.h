@@ -24,10 +24,17 @@ typedef struct View
 	CommandId present;		/* the transaction's commands before this one are visible */
 	dlist_head *writes;		/* its catalog writes, in WAL order */
 	dlist_node *last_write; /* how far messages have gone through them */
+	bool has_end;			/* has the WAL been read up to the commit? */
 } View;
 
 /* Sets up for a transaction, in a memory context that lasts as long. */
 extern void view_begin(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn);
+
+/*
+ * Sets up for the next block of a transaction that is streamed. Until its commit, the view has the
+ * transactions that have committed so far.
+ */
+extern void view_resume(View *view, LogicalDecodingContext *ctx, ReorderBufferTXN *txn);
 
 /* "message_end" is the message's position in a callback for one, and otherwise invalid. */
 extern void view_enter(View *view, XLogRecPtr message_end);
@@ -39,7 +46,8 @@ extern void view_leave(View *view);
  */
 extern void view_travel(View *view, CommandId command, List *relations);
 
-/* The file that a relation has when the transaction ends; invalid if it is gone by then. */
+/* The file that a relation has when the transaction ends; invalid if it is gone by then. Needs
+ * "has_end". */
 extern Oid view_final_filenode(View *view, Oid relation);
 
 /* Has this transaction created or altered any of the relation's columns so far? */

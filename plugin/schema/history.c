@@ -31,17 +31,56 @@ history_end_statement(History *history)
 	history->rewrite_hints = NIL;
 }
 
-Rewrite *
-history_add_rewrite(History *history, Oid relation, Oid filenode)
+static Rewrite *
+append_rewrite(History *history, List **list, Oid relation, Oid filenode)
 {
 	MemoryContext caller = MemoryContextSwitchTo(history->context);
 	Rewrite *rewrite = palloc0(sizeof(Rewrite));
 
 	rewrite->relation = relation;
 	rewrite->filenode = filenode;
-	history->rewrites = lappend(history->rewrites, rewrite);
+	*list = lappend(*list, rewrite);
 	MemoryContextSwitchTo(caller);
 	return rewrite;
+}
+
+Rewrite *
+history_add_rewrite(History *history, Oid relation, Oid filenode)
+{
+	return append_rewrite(history, &history->rewrites, relation, filenode);
+}
+
+void
+history_note_reported(History *history, Oid relation)
+{
+	MemoryContext caller = MemoryContextSwitchTo(history->context);
+
+	history->reported = lappend_oid(history->reported, relation);
+	MemoryContextSwitchTo(caller);
+}
+
+bool
+history_will_rewrite(History *history, Oid relation, Oid filenode)
+{
+	if (history->view->has_end)
+		return view_final_filenode(history->view, relation) != filenode;
+	append_rewrite(history, &history->presumed, relation, filenode);
+	return true;
+}
+
+void
+history_check_presumed(History *history)
+{
+	ListCell *cell;
+
+	foreach(cell, history->presumed)
+	{
+		Rewrite *rewrite = lfirst(cell);
+
+		if (view_final_filenode(history->view, rewrite->relation) == rewrite->filenode)
+			return;
+	}
+	history->presumed = NIL;
 }
 
 Hint *

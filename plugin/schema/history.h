@@ -33,11 +33,28 @@ typedef struct History
 	List *rewrites;
 	Oid rewrite_heap; /* where the latest rewrite row went */
 	bool rewrite_heap_sent;
+
+	/* The rest tells whether what is sent before a commit still holds; see in_progress.h. */
+	uint64 steps;	/* counts looks and hints */
+	List *reported; /* OIDs of the tables in its "ddl" records, and of their changed leaves */
+	bool defines;	/* has it created, altered or dropped a table? */
+	bool alters;	/* has it altered anything that a description could mention? */
+	List *presumed; /* the rewrites that it is expected to make */
 } History;
 
 extern void history_add_hint(History *history, const Hint *hint);
 extern void history_end_statement(History *history);
 extern Rewrite *history_add_rewrite(History *history, Oid relation, Oid filenode);
+extern void history_note_reported(History *history, Oid relation);
+
+/*
+ * Will the relation have another file when the transaction ends? Before the commit has been read,
+ * we presume that it will.
+ */
+extern bool history_will_rewrite(History *history, Oid relation, Oid filenode);
+
+/* Empties "presumed" if all of it has come true. Call it once the commit has been read. */
+extern void history_check_presumed(History *history);
 
 /* These return NULL if there is none. */
 extern Hint *history_find_hint(const History *history, Oid relation);

@@ -27,6 +27,18 @@ phase_of(const Delta *delta)
 }
 
 static void
+note_reported(History *history, const Delta *table)
+{
+	ListCell *cell;
+
+	history->defines = true;
+	history->alters |= phase_of(table) == PHASE_ALTER;
+	history_note_reported(history, table->oid);
+	foreach(cell, table->leaves)
+		history_note_reported(history, ((Delta *) lfirst(cell))->oid);
+}
+
+static void
 write_records(History *history, const Delta *table)
 {
 	Output *output = history->output;
@@ -39,6 +51,11 @@ write_records(History *history, const Delta *table)
 
 	if (selected || selection_has(output->options->selection, old))
 		changes_write(&changes, table);
+
+	/* A table that is not selected could become so, and other descriptions can have its name. */
+	if (changes.out->len > 0 || rewritten || phase_of(table) != PHASE_ALTER ||
+		delta_renames_table(table))
+		note_reported(history, table);
 	if (changes.out->len == 0 && !rewritten)
 		return;
 
@@ -136,6 +153,7 @@ look(History *history, Oid relation, Relation heap)
 			AllocSetContextCreate(history->context, "driftline look", ALLOCSET_DEFAULT_SIZES);
 	caller = MemoryContextSwitchTo(history->look_context);
 
+	history->steps++;
 	suspects_add(RelationRelationId, relation);
 	deltas = compare_catalog(history, !OidIsValid(relation), sets_logged ? relation : InvalidOid);
 	if (heap != NULL)
@@ -149,10 +167,16 @@ look(History *history, Oid relation, Relation heap)
 		MemoryContextReset(history->look_context);
 }
 
+bool
+look_is_due(const History *history)
+{
+	return history->looked != history->view->present || history->held != NIL;
+}
+
 void
 look_after_statement(History *history)
 {
-	if (history->looked != history->view->present || history->held != NIL)
+	if (look_is_due(history))
 		look(history, InvalidOid, NULL);
 }
 

@@ -15,6 +15,9 @@
 
 #include "schema/history.h"
 
+/* Might the transaction have changes that have not been reported? */
+extern bool look_is_due(const History *history);
+
 /* Looks, if there is reason to, at the end of a statement or of the transaction. */
 extern void look_after_statement(History *history);
 

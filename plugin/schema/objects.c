@@ -106,7 +106,10 @@ objects_report(History *history, const Hint *hint)
 		return;
 
 	if (hint->kind == HINT_OBJECT)
+	{
+		history->alters |= strncmp(GetCommandTagName(hint->tag), "ALTER", strlen("ALTER")) == 0;
 		write_record(history->output, &object, hint->tag);
+	}
 	else if (!exists(&object))
 	{
 		view_travel(view, history->statement_start, NIL);

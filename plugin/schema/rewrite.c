@@ -80,7 +80,7 @@ rewrites_all_leaves(History *history, const Delta *table, List *deltas)
 		Delta *leaf = compare_find(deltas, lfirst_oid(cell));
 
 		if (leaf == NULL || delta_leaf_joined(leaf, table->oid) ||
-			leaf->before.standing.filenode == view_final_filenode(history->view, leaf->oid))
+			!history_will_rewrite(history, leaf->oid, leaf->before.standing.filenode))
 			return false;
 	}
 	return true;

@@ -26,13 +26,13 @@ typedef struct Suspect
 	Oid oid;
 } Suspect;
 
-typedef struct Suspects
+struct Suspects
 {
 	MemoryContext context;
 	MemoryContextCallback on_reset;
 	HTAB *set;
 	List *queue; /* the members of "set", as they came */
-} Suspects;
+};
 
 /* Objects other than relations whose names can appear in a description. */
 static const struct
@@ -127,13 +127,14 @@ register_callbacks(void)
 }
 
 static void
-stop_watching(void *unused)
+stop_watching(void *set)
 {
-	suspects = NULL;
+	if (suspects == set)
+		suspects = NULL;
 }
 
-void
-suspects_watch(void)
+Suspects *
+suspects_create(void)
 {
 	Suspects *state = palloc0(sizeof(Suspects));
 	HASHCTL control = {
@@ -143,9 +144,15 @@ suspects_watch(void)
 	state->context = CurrentMemoryContext;
 	state->set =
 		hash_create("driftline suspects", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
-	state->on_reset.func = stop_watching;
+	state->on_reset = (MemoryContextCallback){.func = stop_watching, .arg = state};
 	MemoryContextRegisterResetCallback(CurrentMemoryContext, &state->on_reset);
-	suspects = state;
+	return state;
+}
+
+void
+suspects_watch(Suspects *set)
+{
+	suspects = set;
 }
 
 static void

@@ -10,8 +10,13 @@
 
 #include "nodes/pg_list.h"
 
-/* Collects suspects until the current memory context is reset or deleted. */
-extern void suspects_watch(void);
+typedef struct Suspects Suspects;
+
+/* Makes an empty set, which lasts as long as the current memory context. */
+extern Suspects *suspects_create(void);
+
+/* Collects suspects in that set from now on, or in none for NULL. The rest works on that set. */
+extern void suspects_watch(Suspects *set);
 
 extern void suspects_add(Oid catalog, Oid oid);
 

@@ -75,11 +75,14 @@ parse_option(Options *options, DefElem *option)
 		options->timestamps = parse_switch(option);
 	else if (pg_strcasecmp(name, "assume-rows") == 0)
 		options->assume_rows = parse_switch(option);
+	else if (pg_strcasecmp(name, "streaming") == 0)
+		options->streaming = parse_switch(option);
 	else
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("unrecognized driftline option \"%s\"", name),
-				errhint("The options are include, exclude, format, version, include-lsns, "
-						"include-xids, include-oids, include-timestamps and assume-rows."));
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("unrecognized driftline option \"%s\"", name),
+			errhint("The options are include, exclude, format, version, include-lsns, "
+					"include-xids, include-oids, include-timestamps, assume-rows and streaming."));
 }
 
 Options

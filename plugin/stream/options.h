@@ -17,6 +17,7 @@ typedef struct Options
 	bool oids;
 	bool timestamps;
 	bool assume_rows; /* report a rewrite even of an empty table */
+	bool streaming;	  /* send large transactions while they are in progress */
 } Options;
 
 /* Takes a list of DefElem. Needs a transaction. */

@@ -13,6 +13,9 @@
 /* A buffer that a large value has grown past this is not kept. */
 #define MAX_IDLE_BUFFER (16 * MESSAGE_SIZE)
 
+/* In the compact format: the type, and the payload's length. */
+#define RECORD_HEADER_SIZE 5
+
 #define UNIX_EPOCH_OFFSET ((POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE) * USECS_PER_DAY)
 
 Output *
@@ -136,16 +139,40 @@ write_commit(Output *output, ReorderBufferTXN *txn)
 	{
 		write_lsn(&json, "lsn", txn->final_lsn);
 		write_lsn(&json, "end_lsn", txn->end_lsn);
-		json_integer(&json, "records", output->changes);
+		json_integer(&json, "records", output->written.changes);
 	}
 	output_close_json(output, &json);
+}
+
+/* Writes a record about blocks, which is no part of them. */
+static void
+write_marker(Output *output, RecordType type, const char *op, TransactionId xid, Extent kept)
+{
+	if (output->options->compact)
+	{
+		StringInfo payload = output_open_record(output, type);
+
+		pq_sendint32(payload, xid);
+		pq_sendint64(payload, kept.length);
+		output_close_record(output);
+	}
+	else
+	{
+		Json json = output_open_json(output, op);
+
+		json_integer(&json, "xid", xid);
+		if (type != RECORD_STREAM_ABORT)
+			json_integer(&json, "kept", kept.length);
+		output_close_json(output, &json);
+	}
+	output->written = kept;
 }
 
 void
 output_begin(Output *output, ReorderBufferTXN *txn)
 {
 	output->unbegun = txn;
-	output->changes = 0;
+	output->written = (Extent){0};
 	if (output->trail != NULL)
 		output->follows = trail_begin(output->trail, txn->final_lsn);
 }
@@ -170,6 +197,44 @@ output_commit(Output *output, ReorderBufferTXN *txn)
 	compat_update_progress(output->ctx, skipped);
 }
 
+void
+output_open_block(Output *output, ReorderBufferTXN *txn, Extent kept)
+{
+	output->unbegun = txn;
+	output->in_block = true;
+	output->written = kept;
+}
+
+bool
+output_close_block(Output *output)
+{
+	bool had_records = output->unbegun == NULL;
+
+	output->unbegun = NULL;
+	output->in_block = false;
+	send_message(output);
+	return had_records;
+}
+
+void
+output_cancel_block(Output *output)
+{
+	empty_buffer(&output->buffer);
+}
+
+void
+output_streamed(Output *output, TransactionId xid, Extent kept)
+{
+	write_marker(output, RECORD_STREAMED, "streamed", xid, kept);
+}
+
+void
+output_abort(Output *output, TransactionId xid)
+{
+	write_marker(output, RECORD_STREAM_ABORT, "stream_abort", xid, (Extent){0});
+	send_message(output);
+}
+
 StringInfo
 output_open_record(Output *output, RecordType type)
 {
@@ -179,7 +244,11 @@ output_open_record(Output *output, RecordType type)
 	if (unbegun != NULL)
 	{
 		output->unbegun = NULL;
-		write_begin(output, unbegun);
+		if (output->in_block)
+			write_marker(output, RECORD_STREAM_START, "stream_start", unbegun->xid,
+						 output->written);
+		else
+			write_begin(output, unbegun);
 	}
 
 	/* In JSON, pg_recvlogical ends each message's last line. */
@@ -197,7 +266,12 @@ void
 output_close_record(Output *output)
 {
 	if (output->options->compact)
+	{
 		output_close_length(&output->buffer, output->payload_start);
+		output->written.length += RECORD_HEADER_SIZE + output->buffer.len - output->payload_start;
+	}
+	else
+		output->written.length++;
 	if (output->buffer.len >= output->message_size)
 		send_message(output);
 }
@@ -208,7 +282,7 @@ output_open_json(Output *output, const char *op)
 	Json json = json_start(output_open_record(output, RECORD_JSON), output->options->oids);
 
 	if (strcmp(op, "begin") != 0 && strcmp(op, "commit") != 0)
-		output->changes++;
+		output->written.changes++;
 	json_open_object(&json, NULL);
 	json_string(&json, "op", op);
 	return json;

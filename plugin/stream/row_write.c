@@ -123,7 +123,7 @@ row_write(Output *output, const Row *row)
 {
 	StringInfo out = output_open_record(output, row->type);
 
-	output->changes++;
+	output->written.changes++;
 	if (output->options->compact)
 		write_compact(out, row);
 	else

@@ -226,3 +226,23 @@ tables_remove(Tables *tables, Oid relation)
 	set_described(tables, entry, NULL);
 	hash_search(tables->entries, &relation, HASH_REMOVE, NULL);
 }
+
+void
+tables_forget_all(Tables *tables)
+{
+	HASH_SEQ_STATUS scan;
+	Entry *entry;
+
+	hash_seq_init(&scan, tables->entries);
+	while ((entry = hash_seq_search(&scan)) != NULL)
+	{
+		clear(entry);
+		set_described(tables, entry, NULL);
+	}
+}
+
+bool
+tables_have_seen(Tables *tables, Oid relation)
+{
+	return hash_search(tables->entries, &relation, HASH_FIND, NULL) != NULL;
+}

@@ -55,6 +55,12 @@ extern void tables_invalidate(Tables *tables, Oid relation);
 /* The relation is gone, or is no longer a table or a leaf. */
 extern void tables_remove(Tables *tables, Oid relation);
 
+/* Any relation may have changed, and the reader may have lost its description. */
+extern void tables_forget_all(Tables *tables);
+
+/* Has a row or a "ddl" record of the relation, or a row of one of its leaves, come by? */
+extern bool tables_have_seen(Tables *tables, Oid relation);
+
 /* A "ddl" record has given the reader this description. */
 extern void tables_note_described(Tables *tables, const Description *description);
 

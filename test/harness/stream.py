@@ -8,6 +8,9 @@ from harness.database import Database
 
 Record = dict[str, Any]
 
+# In a database that streams early, this makes the server send a block of the transaction.
+BALLAST = "SELECT pg_logical_emit_message(true, 'ballast', repeat('x', 70000))"
+
 
 class Stream:
     """Creates a slot. Keyword arguments are plugin options: include_xids=False, include=[a, b]."""
@@ -17,9 +20,9 @@ class Stream:
         self.slot = f"{database.name}_{slot}"
         database.execute("SELECT pg_create_logical_replication_slot(%s, 'driftline')", self.slot)
 
-    def read(self, **options: object) -> list[Record]:
+    def read(self, upto: str | None = None, **options: object) -> list[Record]:
         """Takes the records that are waiting, through SQL."""
-        return parse("\n".join(self._changes("get_changes", options)))
+        return parse("\n".join(self._changes("get_changes", options, upto)))
 
     def peek(self, **options: object) -> list[Record]:
         """As `read`, but leaves them in the slot."""
@@ -44,10 +47,38 @@ class Stream:
             *(f"--option={name}={value}" for name, value in _pairs(options)),
         )
 
-    def _changes(self, function: str, options: dict[str, object]) -> list[Any]:
+    def _changes(
+        self, function: str, options: dict[str, object], upto: str | None = None
+    ) -> list[Any]:
         words = [word for pair in _pairs(options) for word in pair]
-        sql = f"SELECT data FROM pg_logical_slot_{function}(%s, NULL, NULL, VARIADIC %s::text[])"
-        return [data for (data,) in self.database.query(sql, self.slot, words)]
+        sql = f"SELECT data FROM pg_logical_slot_{function}(%s, %s, NULL, VARIADIC %s::text[])"
+        return [data for (data,) in self.database.query(sql, self.slot, upto, words)]
+
+
+def stream_early(database: Database) -> None:
+    """Makes a transaction count as large from 64 kB on, for the readers that connect later."""
+    database.execute(f"ALTER DATABASE {database.name} SET logical_decoding_work_mem = '64kB'")
+
+
+def assemble(records: Iterable[Record]) -> list[Record]:
+    """Puts the blocks of streamed transactions in their place, as docs/stream.md says."""
+    whole: list[Record] = []
+    blocks: dict[int, list[Record]] = {}
+    current = whole
+    for record in records:
+        if record["op"] in ("stream_start", "streamed"):
+            sent = blocks.pop(record["xid"], [])
+            assert record["kept"] <= len(sent)
+            if record["op"] == "streamed":
+                whole += sent[: record["kept"]]
+            else:
+                current = blocks[record["xid"]] = sent[: record["kept"]]
+        elif record["op"] == "stream_abort":
+            blocks.pop(record["xid"], None)
+        else:
+            current = whole if record["op"] == "begin" else current
+            current.append(record)
+    return whole
 
 
 def parse(text: str) -> list[Record]:

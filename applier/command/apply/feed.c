@@ -142,7 +142,7 @@ feed_open(const void *ctx, const Pipeline *pipeline, Error *error)
 
 	feed->worker = NEW(feed, Worker);
 	feed->worker->pipeline = pipeline;
-	feed->spool = spool_new(feed);
+	feed->spool = spool_new(feed, SPOOL_BATCH_BYTES);
 	feed->jsonl = jsonl_new(feed);
 	feed->jsonl->recall = recall;
 	feed->jsonl->argument = feed;

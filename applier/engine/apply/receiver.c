@@ -62,7 +62,7 @@ open_receiver(Session *session, Error *error)
 	Position from = session->state->head.position;
 
 	log_debug("opening the stream at " POSITION_FORMAT, POSITION_PARTS(from));
-	receiver->spool = spool_new(receiver);
+	receiver->spool = spool_new(receiver, SPOOL_BATCH_BYTES);
 	receiver->heard = session->reached = from;
 	if (!session->pipeline->driver->capabilities->defers_commits)
 		session->durable = from;

@@ -29,7 +29,8 @@ tracker_add(Tracker *tracker, const void *ctx, const Mapping *mapping)
 	/* An old snapshot would seem to see new transactions, once their IDs have wrapped around. */
 	if (tracker->tracks == NULL)
 		TALLOC_FREE(tracker->seen);
-	*track = (Track){mapping->id, tracker, spool_new(track), .rereads = key_map_new(track)};
+	*track = (Track){mapping->id, tracker, spool_new(track, SPOOL_BATCH_BYTES),
+					 .rereads = key_map_new(track)};
 	track->losses = mapping->copy == COPY_RUNNING && mapping->progress->needs_sweep;
 	HASH_ADD(hh, tracker->tracks, mapping_id, sizeof(track->mapping_id), track);
 	talloc_set_destructor(track, track_free);
@@ -148,7 +149,7 @@ forget_seen(Track *track, Error *error)
 	Record record;
 	bool ok = true;
 
-	track->log = spool_new(track);
+	track->log = spool_new(track, SPOOL_BATCH_BYTES);
 	track->has_unseen_change = false;
 	for (uint64_t offset = 0; ok && offset < spool_size(old);)
 		ok = spool_read(old, &offset, &record, error) &&

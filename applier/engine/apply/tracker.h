@@ -5,12 +5,12 @@
 #ifndef ENGINE_APPLY_TRACKER_H
 #define ENGINE_APPLY_TRACKER_H
 
-#include "engine/apply/spool.h"
 #include "model/catalog.h"
 #include "model/copy/key_map.h"
 #include "model/copy/key_set.h"
 #include "model/copy/visibility.h"
 #include "model/step/step.h"
+#include "source/spool.h"
 
 /* With more keys to read again than this, a table has to be swept. */
 #define TRACK_REREAD_BYTES ((size_t) 16 * 1024 * 1024)

@@ -3,7 +3,7 @@
 #define ENGINE_APPLY_TRANSACTION_H
 
 #include "engine/apply/session.h"
-#include "engine/apply/spool.h"
+#include "source/spool.h"
 
 typedef struct Transaction
 {

@@ -269,7 +269,8 @@ jsonl_read(JsonlReader *jsonl, const char *line, size_t length, Error *error)
 		ok = read_table(jsonl, ctx, &members, text, error);
 	else /* an unknown record may be a change, so it is not skipped */
 		ok = error_set(error, ERROR_FAILED, "the record's \"op\" is missing or unknown") ||
-			 error_hint(error, "The input must be what the output plugin driftline prints.");
+			 error_hint(error, "The input must be what the output plugin driftline prints, "
+							   "without its option \"streaming\".");
 	talloc_free(ctx);
 	return ok;
 }

@@ -1,6 +1,7 @@
 /* The read mode driftline: the extension's own stream. */
 #include "model/problem.h"
 #include "source/modes.h"
+#include "source/native/assembler.h"
 #include "source/postgres/capture.h"
 
 /* What follows FROM, for the extension's event triggers. */
@@ -179,9 +180,9 @@ const ReadMode driftline_read_mode = {
 	.setup.needed_triggers = driftline_needed_triggers,
 	.setup.create_slot = server_create_slot,
 	.setup.copy_slot = server_copy_slot,
-	.stream.open = stream_open,
-	.stream.start = stream_start,
-	.stream.read = stream_read,
-	.stream.confirm = stream_confirm,
+	.stream.open = assembler_open,
+	.stream.start = assembler_start,
+	.stream.read = assembler_read,
+	.stream.confirm = assembler_confirm,
 	.snapshot.describe = driftline_describe,
 };

@@ -124,6 +124,8 @@ server_explain(Error *error)
 		return error_hint(error,
 						  "A row's text must fit in 1 GB, where bytea takes two bytes for "
 						  "each. Leave its table out of the rules, or shrink the row and resync.");
+	if (strstr(error->message, "unrecognized driftline option"))
+		return error_hint(error, "Install this release of driftline's extension at the source.");
 	if (text_equal(error->code, "58P01") && strstr(error->message, "wal2json"))
 		return error_hint(error,
 						  "Install wal2json on the source's machine, or choose another read mode.");

@@ -122,10 +122,17 @@ MUST_CHECK bool give_up_drop_marker(Source *source, Error *error);
 
 Stream *stream_open(Source *source, const void *ctx, bool scratch, Error *error);
 bool stream_start(Stream *stream, Position from, Error *error);
+MUST_CHECK bool stream_start_with(Stream *stream, Position from, const char *options, Error *error);
 bool stream_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error);
 bool stream_confirm(Stream *stream, Position durable, bool ask_position, Error *error);
 bool stream_list_commits(Source *source, Position from, Position until, bool all_tables,
 						 CommitVisitor visit, void *argument, Error *error);
+
+/*
+ * Advancing the slot and restarting the stream each read the WAL again from the oldest open
+ * transaction. Returns when that may be done again, which is later the longer it last took.
+ */
+int64_t stream_restart_time(int64_t cost_ms);
 
 /* The first makes a connection that has no snapshot yet. The second starts its guard. */
 Snapshot *snapshot_connect(Server *server, const void *ctx, Error *error);

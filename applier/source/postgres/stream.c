@@ -25,10 +25,6 @@
 /* Each report of a flush position costs a query. */
 #define REPORT_MS 200
 
-/*
- * Advancing the slot and restarting the stream each read the WAL again from the oldest open
- * transaction. The longer that takes, the longer we wait before we do it again.
- */
 #define RESTART_MS 10000
 #define RESTART_FACTOR 20
 
@@ -184,16 +180,22 @@ stream_open(Source *source, const void *ctx, bool scratch, Error *error)
 	return stream;
 }
 
+int64_t
+stream_restart_time(int64_t cost_ms)
+{
+	return clock_ms() + RESTART_MS + RESTART_FACTOR * cost_ms;
+}
+
 static void
 postpone_restart(Stream *stream)
 {
 	int64_t cost_ms = stream->server->advance_ms + clock_ms() - stream->started_ms;
 
-	stream->next_restart = clock_ms() + RESTART_MS + RESTART_FACTOR * cost_ms;
+	stream->next_restart = stream_restart_time(cost_ms);
 }
 
-static bool
-start_with(Stream *stream, Position from, const char *options, Error *error)
+bool
+stream_start_with(Stream *stream, Position from, const char *options, Error *error)
 {
 	const char *command =
 		text_format(stream, "START_REPLICATION SLOT \"%s\" LOGICAL " POSITION_FORMAT " %s",
@@ -215,7 +217,7 @@ start_with(Stream *stream, Position from, const char *options, Error *error)
 bool
 stream_start(Stream *stream, Position from, Error *error)
 {
-	return start_with(stream, from, stream->server->plugin_options, error);
+	return stream_start_with(stream, from, stream->server->plugin_options, error);
 }
 
 static bool
@@ -326,7 +328,7 @@ stream_list_commits(Source *source, Position from, Position until, bool all_tabl
 	const char *options = all_tables && server->unfiltered_options ? server->unfiltered_options
 																   : server->plugin_options;
 	Stream *stream = stream_open(source, source, false, error);
-	bool ok = stream && start_with(stream, from, options, error);
+	bool ok = stream && stream_start_with(stream, from, options, error);
 
 	for (Position heard = from; ok && heard < until;)
 	{

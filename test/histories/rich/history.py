@@ -1,6 +1,7 @@
 """Draws transactions and runs them on the source. The server is the judge of what is valid."""
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from random import Random
 
@@ -8,6 +9,7 @@ import psycopg2
 from psycopg2.extensions import cursor as Cursor  # noqa: N812
 
 from harness.pipeline import Pipeline
+from harness.stream import BALLAST, stream_early
 from harness.targets import Target
 from histories.applier import Applier, MakeRunner, refuse_pause
 from histories.journal import Journal
@@ -39,6 +41,7 @@ class Application:
         self._journal = journal
         self._random = random
         self._schema: Schema | None = None
+        self.after_statement: Callable[[], None] = lambda: None
         # Each history leans on a few kinds of statement, so that these meet more often.
         self._weights = dict(rows.MOVES)
         for group in GROUPS:
@@ -87,6 +90,7 @@ class Application:
         try:
             for sql in statements:
                 self._execute(sql)
+                self.after_statement()
         except psycopg2.Error as error:
             if not (error.pgcode or "").startswith(REFUSALS):
                 raise
@@ -112,6 +116,10 @@ def run(
     applier = make_runner(pipeline, journal, seed, refuse_pause)
     with pipeline.source.session() as cursor:
         application = Application(cursor, journal, random, [*pipeline.targets.values()])
+        if seed % 2:
+            journal.note("each statement is followed by ballast, and so is streamed")
+            stream_early(pipeline.source)
+            application.after_statement = lambda: cursor.execute(BALLAST)
         application.set_up()
         for length in [0, *random.choice([[40], [20, 20], [10, 10, 10]])]:
             for _ in range(length):

@@ -1,16 +1,17 @@
-#include "engine/apply/spool.h"
+#include "source/spool.h"
 
 #include <assert.h>
 #include <errno.h>
+#include <fcntl.h>
 
 #include "base/buffer.h"
 #include "base/os/scratch_file.h"
 
-#define MEMORY_BYTES ((size_t) 11 * 1024 * 1024)
 #define WINDOW_BYTES ((size_t) 256 * 1024)
 
 struct Spool
 {
+	size_t memory_bytes;
 	FILE *file;
 	uint64_t file_size;
 	Buffer tail;   /* what follows the file */
@@ -27,10 +28,11 @@ spool_free(Spool *spool)
 }
 
 Spool *
-spool_new(const void *ctx)
+spool_new(const void *ctx, size_t memory_bytes)
 {
 	Spool *spool = NEW(ctx, Spool);
 
+	spool->memory_bytes = memory_bytes;
 	spool->tail = buffer_make(spool);
 	spool->window = buffer_make(spool);
 	talloc_set_destructor(spool, spool_free);
@@ -42,7 +44,7 @@ spill(Spool *spool, const char *data, size_t length, Error *error)
 {
 	if (spool->file == NULL && (spool->file = scratch_file_open(error)) == NULL)
 		return false;
-	if (fseeko(spool->file, 0, SEEK_END) != 0 ||
+	if (fseeko(spool->file, (off_t) spool->file_size, SEEK_SET) != 0 ||
 		(length > 0 && fwrite(data, length, 1, spool->file) != 1) || fflush(spool->file) != 0)
 		return scratch_file_fail(error);
 	spool->file_size += length;
@@ -52,7 +54,7 @@ spill(Spool *spool, const char *data, size_t length, Error *error)
 bool
 spool_add(Spool *spool, const char *data, size_t length, Error *error)
 {
-	if (spool->tail.length + length <= MEMORY_BYTES)
+	if (spool->tail.length + length <= spool->memory_bytes)
 	{
 		buffer_add(&spool->tail, data, length);
 		return true;
@@ -114,6 +116,25 @@ spool_read(Spool *spool, uint64_t *offset, Record *record, Error *error)
 		return false;
 	*offset += RECORD_HEADER + (uint64_t) record->length;
 	return true;
+}
+
+void
+spool_truncate(Spool *spool, uint64_t size)
+{
+	assert(size <= spool_size(spool));
+	if (size < spool->file_size)
+		spool->file_size = size;
+	spool->tail.length = (size_t) (size - spool->file_size);
+	buffer_clear(&spool->window);
+}
+
+/* A file system that cannot make holes keeps the space until the spool is freed. */
+void
+spool_release(Spool *spool, uint64_t offset)
+{
+	if (spool->file)
+		(void) fallocate(fileno(spool->file), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+						 (off_t) offset);
 }
 
 void

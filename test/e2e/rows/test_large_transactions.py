@@ -1,0 +1,76 @@
+"""The applier reads a large transaction while it is in progress, and applies it at its commit."""
+
+import pytest
+
+from harness.stream import stream_early
+from harness.waiting import wait_until
+
+TABLES = """CREATE TYPE mood AS ENUM ('sad', 'ok');
+            CREATE TABLE t (id int PRIMARY KEY, m mood DEFAULT 'sad');
+            CREATE TABLE other (id int PRIMARY KEY)"""
+COUNT = """SELECT sum({}) FROM pg_stat_replication_slots JOIN pg_replication_slots USING (slot_name)
+           WHERE database = current_database()"""
+
+
+def rows(first, last):
+    return f"INSERT INTO t (id) SELECT generate_series({first}, {last})"
+
+
+def pass_by(source, target, number):
+    """Waits for a small transaction, and so for all the WAL before it."""
+    source.execute("INSERT INTO other VALUES (%s)", number)
+    wait_until(lambda: (number,) in target.rows("other"), "a small transaction")
+
+
+@pytest.fixture
+def run(source, pipeline):
+    source.execute(TABLES)
+    stream_early(source)
+    pipeline.sync()
+    with pipeline.start() as run:
+        yield run
+
+
+def test_only_what_commits_is_applied(source, target, pipeline, run):
+    with source.session() as kept, source.session() as aborted:
+        kept.execute(f"BEGIN; {rows(1, 3000)}; SAVEPOINT s; {rows(3001, 6000)}")
+        aborted.execute(f"BEGIN; {rows(10001, 13000)}")
+        pass_by(source, target, 1)
+        assert target.rows("t") == []
+        aborted.execute("ROLLBACK")
+        kept.execute(f"ROLLBACK TO s; {rows(7001, 8000)}; COMMIT")
+    pipeline.wait_until_mirrored(run)
+    run.stop(expect=0)
+    wait_until(lambda: source.value(COUNT.format("stream_txns")) >= 2, "the slot's statistics")
+    assert source.value(COUNT.format("spill_bytes")) == 0
+
+
+def test_a_restart_in_the_middle_loses_nothing(source, target, pipeline, run):
+    with source.session() as writer:
+        writer.execute(f"BEGIN; {rows(1, 3000)}")
+        pass_by(source, target, 1)
+        run.kill()
+        writer.execute(f"{rows(3001, 6000)}; COMMIT")
+    pipeline.sync()
+
+
+def test_a_rewrite_needs_no_copy(source, pipeline, run):
+    source.execute(rows(1, 3000))
+    pipeline.wait_until_mirrored(run)
+    copies = pipeline.status()["copies"]
+    source.execute("ALTER TABLE t ALTER id TYPE bigint USING id * 2")
+    pipeline.wait_until_mirrored(run)
+    assert pipeline.status()["copies"] == copies
+
+
+def test_a_transaction_that_a_rename_has_outdated_is_read_again(source, target, pipeline, run):
+    with source.session() as writer:
+        writer.execute(f"BEGIN; {rows(1, 3000)}")
+        source.execute("ALTER TYPE mood RENAME VALUE 'sad' TO 'blue'")
+        pass_by(source, target, 1)
+        writer.execute("COMMIT")
+    pass_by(source, target, 2)
+    pipeline.wait_until_mirrored(run)
+    output = run.stop(expect=0).output
+    assert "must be decoded again without streaming" in output
+    assert output.count("decoded again") == 1
