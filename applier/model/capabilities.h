@@ -35,10 +35,11 @@ typedef struct Capabilities
 	bool is_buffer;		  /* it is no target of the user's, but the capture's */
 	bool lacks_snapshots; /* a scan sees what is committed while it runs */
 	bool defers_commits;  /* a commit with may_defer may become durable later */
-	bool notes_losses;	  /* it may leave the notes of model/loss.h */
-	bool orders_dates;	  /* in a bound of a step, although it stores them as text */
-	size_t bulk_rows;	  /* an insert of this many goes another way; 0 if a few dozen do */
-	bool places_rows;	  /* by a rule's sort_key and partition_by */
+	bool pipelines_commits; /* it makes use of is_hasty */
+	bool notes_losses;		/* it may leave the notes of model/loss.h */
+	bool orders_dates;		/* in a bound of a step, although it stores them as text */
+	size_t bulk_rows;		/* an insert of this many goes another way; 0 if a few dozen do */
+	bool places_rows;		/* by a rule's sort_key and partition_by */
 	bool has_indexes;
 	bool builds_online; /* another connection can index or analyze a table while it is written */
 	bool has_schemas;

@@ -63,7 +63,7 @@ bool
 state_table_replace(Target *target, const char *key, const char *old, const char *value,
 					bool *found, Error *error)
 {
-	StateQuery query = {.values = {target->pipeline, key, old, value}};
+	StateQuery query = {.values = {target->pipeline, key, old, value}, .must_find = true};
 	bool ok =
 		run(target, "UPDATE $table SET value = $4 WHERE pipeline = $1 AND $key = $2 AND value = $3",
 			&query, error);

@@ -13,6 +13,7 @@ typedef struct StateQuery
 	StateVisitor visit; /* for each row of a SELECT. If there is no table, that has no rows. */
 	void *argument;
 	bool needs_lock; /* the one that read_neighbors takes */
+	bool must_find;	 /* it is to change exactly one row */
 	size_t affected; /* the driver sets this to the number of rows that it has changed */
 } StateQuery;
 

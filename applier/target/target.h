@@ -52,6 +52,13 @@ typedef struct Target
 	/* The transaction that begins need not be durable until a later one without this, on any
 	 * connection, commits. */
 	bool may_defer;
+
+	/*
+	 * Set for a short transaction that the engine will repeat if it is rejected. A driver may then
+	 * send all of it before it waits, so long as a row or a state that is not found fails the
+	 * commit.
+	 */
+	bool is_hasty;
 } Target;
 
 typedef enum WriteKind

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/pq/parts.h"
+#include "base/pq/prepared.h"
 #include "base/text.h"
 
 /* Sent in pieces, so that libpq's buffer does not grow to the size of a huge value. */
@@ -17,6 +18,14 @@
 #define HELD_BYTES 4096
 
 #define SLOW_MS 3000
+
+typedef struct Unanswered
+{
+	int64_t rows;		/* that it must affect, or -1 */
+	Prepared *prepares; /* the statement that it prepares, or NULL */
+	AnswerReader read;
+	void *argument;
+} Unanswered;
 
 /* SQLSTATEs, or their classes, after which the same request may succeed. */
 static const char *const transient_codes[] = {
@@ -108,12 +117,16 @@ flush(Pq *pq, Error *error)
 	return state == 0 || connection_lost(pq, error);
 }
 
-/* Checks how many rows a statement of pq_send has affected. */
+/* Takes the current result as the answer to a statement of pq_send. */
 static void
-count_answer(Pq *pq, int index)
+take_answer(Pq *pq, const Unanswered *sent, bool succeeded)
 {
-	if (index < pq->nunanswered && pq->unanswered[index] >= 0)
-		pq->missed |= pq_affected(pq) != (size_t) pq->unanswered[index];
+	if (sent->rows >= 0)
+		pq->missed |= pq_affected(pq) != (size_t) sent->rows;
+	if (succeeded && sent->prepares)
+		sent->prepares->state = PREPARED_READY;
+	if (succeeded && sent->read)
+		sent->read(sent->argument, pq);
 }
 
 static bool
@@ -165,7 +178,8 @@ read_results(Pq *pq, Error *error)
 			pq->result = result;
 			if (succeeded && status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
 				succeeded = result_error(pq, result, error);
-			count_answer(pq, answers++);
+			if (answers < pq->nunanswered)
+				take_answer(pq, &pq->unanswered[answers++], succeeded);
 		}
 		if (PQstatus(pq->conn) == CONNECTION_BAD)
 			return succeeded && connection_lost(pq, error);
@@ -187,8 +201,13 @@ collect(Pq *pq, Error *error)
 	if (in_pipeline)
 		PQexitPipelineMode(pq->conn);
 	pq->slow_note = NULL;
-	pq->nunanswered = 0;
+	for (; pq->nunanswered > 0; pq->nunanswered--)
+	{
+		Prepared *asked = pq->unanswered[pq->nunanswered - 1].prepares;
 
+		if (asked && asked->state == PREPARED_ASKED)
+			asked->state = PREPARED_NOT;
+	}
 	return ok;
 }
 
@@ -271,6 +290,15 @@ prepare_to_send(Pq *pq, Error *error)
 	return true;
 }
 
+/* The caller may now free what its readers would fill. Returns false. */
+static bool
+fail_to_send(Pq *pq)
+{
+	for (int i = 0; i < pq->nunanswered; i++)
+		pq->unanswered[i].read = NULL;
+	return false;
+}
+
 bool
 pq_run_with(Pq *pq, const char *sql, int count, const char *const *values, Error *error)
 {
@@ -278,15 +306,14 @@ pq_run_with(Pq *pq, const char *sql, int count, const char *const *values, Error
 		return false;
 	return PQsendQueryParams(pq->conn, sql, count, NULL, values, NULL, NULL, 0)
 			   ? collect(pq, error)
-			   : connection_lost(pq, error);
+			   : connection_lost(pq, error) || fail_to_send(pq);
 }
 
-bool
-pq_send(Pq *pq, const char *sql, int count, const Buffer *values, int64_t rows, Error *error)
+/* Sends the statement by its text or, if prepared is not NULL, by its name. */
+static bool
+send_statement(Pq *pq, const char *sql, const Prepared *prepared, int count, const Buffer *values,
+			   int64_t rows, Error *error)
 {
-	if (!prepare_to_send(pq, error))
-		return false;
-
 	const char **data = NEW_ARRAY(pq, const char *, count);
 	int *lengths = NEW_ARRAY(data, int, count);
 	int *formats = NEW_ARRAY(data, int, count);
@@ -300,12 +327,58 @@ pq_send(Pq *pq, const char *sql, int count, const Buffer *values, int64_t rows, 
 		bytes += values[i].length;
 	}
 
-	bool sent = PQenterPipelineMode(pq->conn) &&
-				PQsendQueryParams(pq->conn, sql, count, NULL, data, lengths, formats, 0);
+	bool sent =
+		PQenterPipelineMode(pq->conn) &&
+		(prepared ? PQsendQueryPrepared(pq->conn, prepared->name, count, data, lengths, formats, 0)
+				  : PQsendQueryParams(pq->conn, sql, count, NULL, data, lengths, formats, 0));
 
 	talloc_free(data);
-	*APPEND(pq, pq->unanswered, pq->nunanswered) = rows;
-	return sent ? bytes < HELD_BYTES || flush(pq, error) : connection_lost(pq, error);
+	*APPEND(pq, pq->unanswered, pq->nunanswered) = (Unanswered){rows};
+	return (sent ? bytes < HELD_BYTES || flush(pq, error) : connection_lost(pq, error)) ||
+		   fail_to_send(pq);
+}
+
+bool
+pq_send(Pq *pq, const char *sql, int count, const Buffer *values, int64_t rows, Error *error)
+{
+	return prepare_to_send(pq, error) && send_statement(pq, sql, NULL, count, values, rows, error);
+}
+
+static bool
+send_preparation(Pq *pq, Prepared *statement, Error *error)
+{
+	statement->state = PREPARED_ASKED;
+	*APPEND(pq, pq->unanswered, pq->nunanswered) = (Unanswered){-1, statement};
+	return (PQenterPipelineMode(pq->conn) &&
+			PQsendPrepare(pq->conn, statement->name, statement->sql, 0, NULL)) ||
+		   connection_lost(pq, error) || fail_to_send(pq);
+}
+
+bool
+pq_send_prepared(Pq *pq, const char *sql, int count, const Buffer *values, int64_t rows,
+				 Error *error)
+{
+	if (!prepare_to_send(pq, error))
+		return false;
+	if (pq->prepared == NULL)
+		pq->prepared = prepared_new(pq);
+
+	SCOPED Prepared *evicted = NULL;
+	Prepared *statement = prepared_find(pq->prepared, sql, &evicted);
+
+	if (evicted &&
+		!pq_send(pq, text_format(evicted, "DEALLOCATE %s", evicted->name), 0, NULL, -1, error))
+		return false;
+	if (statement && statement->state == PREPARED_NOT && !send_preparation(pq, statement, error))
+		return false;
+	return send_statement(pq, sql, statement, count, values, rows, error);
+}
+
+void
+pq_on_answer(Pq *pq, AnswerReader read, void *argument)
+{
+	pq->unanswered[pq->nunanswered - 1].read = read;
+	pq->unanswered[pq->nunanswered - 1].argument = argument;
 }
 
 int

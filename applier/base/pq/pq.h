@@ -27,10 +27,12 @@ typedef struct Pq
 	const char *const *preamble;
 
 	/* What was sent and not yet answered. */
-	int64_t *unanswered; /* for each statement, the number of rows that it must affect, or -1 */
+	struct Unanswered *unanswered;
 	int nunanswered;
 	bool in_copy; /* FROM STDIN; it ends when the connection is next needed */
 	bool missed;  /* a statement affected another number of rows; the caller resets this */
+
+	struct PreparedSet *prepared;
 } Pq;
 
 /* Checks a connection string, and returns the server and database that it names. */
@@ -98,10 +100,22 @@ MUST_CHECK bool pq_run_with(Pq *pq, const char *sql, int count, const char *cons
 
 /*
  * Sends one statement, with parameters in binary form, and does not wait for it. Any later call may
- * report its error. Unless rows is -1, it must affect that many, or else missed is set.
+ * report its error. A value with no data is NULL. Unless rows is -1, it must affect that many, or
+ * else missed is set.
  */
 MUST_CHECK bool pq_send(Pq *pq, const char *sql, int count, const Buffer *values, int64_t rows,
 						Error *error);
+
+/* The same, for a statement that is likely to come again. The server then keeps its plan. */
+MUST_CHECK bool pq_send_prepared(Pq *pq, const char *sql, int count, const Buffer *values,
+								 int64_t rows, Error *error);
+
+/*
+ * If the statement that was last sent succeeds, its answer is read as the current result. The
+ * argument must last until a call has waited for that, or has failed.
+ */
+typedef void (*AnswerReader)(void *argument, const Pq *pq);
+void pq_on_answer(Pq *pq, AnswerReader read, void *argument);
 
 /* Waits for all that was sent. */
 MUST_CHECK bool pq_settle(Pq *pq, Error *error);

@@ -1,8 +1,8 @@
 #include "drivers/postgres/audit.h"
 
 /* Partitions count for their root. A TRUNCATE shows only in the table's file. */
-static const char prepare_census[] =
-	"PREPARE driftline_census AS SELECT n.nspname, r.relname, r.oid::int8, "
+static const char census_query[] =
+	"SELECT n.nspname, r.relname, r.oid::int8, "
 	"sum(inserted), sum(updated), sum(deleted), sum(c.relfilenode::int8) FILTER (WHERE is_new) "
 	"FROM pg_class c, LATERAL (SELECT pg_stat_get_xact_tuples_inserted(c.oid), "
 	"pg_stat_get_xact_tuples_updated(c.oid), pg_stat_get_xact_tuples_deleted(c.oid), "
@@ -23,68 +23,89 @@ typedef struct Count
 	int64_t files;
 } Count;
 
+typedef struct Census
+{
+	Count *counts;
+	int ncounts;
+} Census;
+
 struct Audit
 {
 	Postgres *postgres;
 	const Layout *layout;
 	int64_t subject; /* the OID of that table, or of its root */
-	Count *counts;
-	int ncounts;
+	bool is_counted; /* track_counts is on */
+	Census *before;
+	Census *after;
 };
 
-bool
-audit_prepare(Postgres *postgres, Error *error)
+static void
+read_census(void *argument, const Pq *pq)
 {
-	return pq_run(postgres->pq, prepare_census, error);
-}
+	Census *census = argument;
 
-static Audit *
-take_census(const void *ctx, Postgres *postgres, const Layout *layout, int64_t subject,
-			Error *error)
-{
-	Pq *pq = postgres->pq;
-
-	if (!pq_run(pq, "EXECUTE driftline_census", error))
-		return NULL;
-
-	Audit *audit = NEW(ctx, Audit);
-
-	*audit = (Audit){postgres, layout, subject};
 	for (int i = 0; i < pq_rows(pq); i++)
-		*APPEND(audit, audit->counts, audit->ncounts) =
-			(Count){table_new(audit, pq_text(pq, i, 0), pq_text(pq, i, 1)),
+		*APPEND(census, census->counts, census->ncounts) =
+			(Count){table_new(census, pq_text(pq, i, 0), pq_text(pq, i, 1)),
 					pq_integer(pq, i, 2),
 					pq_integer(pq, i, 3),
 					pq_integer(pq, i, 4),
 					pq_integer(pq, i, 5),
 					pq_integer(pq, i, 6)};
-	return audit;
+}
+
+static bool
+send_census(const Audit *audit, Census *census, Error *error)
+{
+	if (!pq_send_prepared(audit->postgres->pq, census_query, 0, NULL, -1, error))
+		return false;
+	pq_on_answer(audit->postgres->pq, read_census, census);
+	return true;
+}
+
+static void
+read_subject(void *argument, const Pq *pq)
+{
+	Audit *audit = argument;
+
+	audit->is_counted = pq_flag(pq, 0, 0);
+	audit->subject = pq_integer(pq, 0, 1);
 }
 
 Audit *
 audit_begin(const void *ctx, Postgres *postgres, const Layout *layout, Error *error)
 {
-	Sql *sql = sql_new(ctx, &postgres_dialect);
+	Audit *audit = NEW(ctx, Audit);
+	Buffer name = {.data = (char *) layout->name, .length = strlen(layout->name)};
+
+	*audit = (Audit){postgres, layout, .before = NEW(audit, Census), .after = NEW(audit, Census)};
 
 	/* A deferred trigger would otherwise run at the commit, when nobody is counting. */
-	sql_add(sql,
-			"SET CONSTRAINTS ALL IMMEDIATE; SELECT current_setting('track_counts')::bool, "
-			"coalesce(pg_partition_root(t), t)::oid::int8 FROM CAST(%V AS regclass) AS t",
-			NULL, layout->name);
-	if (!pq_run(postgres->pq, sql_end(sql)->sql, error))
+	if (!pq_send(postgres->pq, "SET CONSTRAINTS ALL IMMEDIATE", 0, NULL, -1, error) ||
+		!pq_send_prepared(
+			postgres->pq,
+			"SELECT current_setting('track_counts')::bool, "
+			"coalesce(pg_partition_root($1::text::regclass), $1::regclass)::oid::int8",
+			1, &name, -1, error))
 		return NULL;
-	if (pq_flag(postgres->pq, 0, 0))
-		return take_census(ctx, postgres, layout, pq_integer(postgres->pq, 0, 1), error);
-	error_format(error, ERROR_REJECTED,
-				 "trigger \"%s\" would fire, and what it writes cannot be seen",
-				 layout->triggers.items[0]);
-	error_format_part(error->hint, sizeof(error->hint),
-					  "At the target, turn track_counts on, or disable the trigger.");
-	return NULL;
+	pq_on_answer(postgres->pq, read_subject, audit);
+	return send_census(audit, audit->before, error) ? audit : NULL;
+}
+
+bool
+audit_end(Audit *audit, Error *error)
+{
+	if (!send_census(audit, audit->after, error) || !pq_settle(audit->postgres->pq, error))
+		return false;
+	return audit->is_counted ||
+		   error_set(error, ERROR_REJECTED,
+					 "trigger \"%s\" would fire, and what it writes cannot be seen",
+					 audit->layout->triggers.items[0]) ||
+		   error_hint(error, "At the target, turn track_counts on, or disable the trigger.");
 }
 
 static Count
-subtract(Count now, const Audit *before)
+subtract(Count now, const Census *before)
 {
 	for (const Count *was = before->counts; was && was < before->counts + before->ncounts; was++)
 		if (table_same_name(was->table, now.table, false))
@@ -108,14 +129,14 @@ is_explained(Count count, WriteKind kind, int64_t rows)
 }
 
 bool
-audit_end(const Audit *audit, const Write *write, int64_t rows, Error *error)
+audit_judge(const Audit *audit, const Write *write, int64_t rows, Error *error)
 {
 	const Postgres *postgres = audit->postgres;
-	const Audit *after = take_census(audit, audit->postgres, audit->layout, audit->subject, error);
+	const Census *after = audit->after;
 
-	for (int i = 0; after && i < after->ncounts; i++)
+	for (int i = 0; i < after->ncounts; i++)
 	{
-		Count count = subtract(after->counts[i], audit);
+		Count count = subtract(after->counts[i], audit->before);
 
 		/* A copy worker cannot tell whose a table is. If it rejects a copy, the worker makes it. */
 		if (count.root == audit->subject
@@ -127,7 +148,7 @@ audit_end(const Audit *audit, const Write *write, int64_t rows, Error *error)
 				text_format(audit, "wrote to table \"%s\"", table_label(audit, count.table)),
 				error);
 	}
-	return after != NULL;
+	return true;
 }
 
 bool

@@ -9,14 +9,12 @@
 
 typedef struct Audit Audit;
 
-/* Once for each session, since planning the count takes longer than running it. */
-MUST_CHECK bool audit_prepare(Postgres *postgres, Error *error);
-
-/* Before a statement on the table. */
+/* These go before and after a statement on the table. All three can share a round trip. */
 Audit *audit_begin(const void *ctx, Postgres *postgres, const Layout *layout, Error *error);
+MUST_CHECK bool audit_end(Audit *audit, Error *error);
 
-/* After a write that affected that many rows. For NULL, only the other tables are looked at. */
-MUST_CHECK bool audit_end(const Audit *audit, const Write *write, int64_t rows, Error *error);
+/* For a write that affected that many rows. For NULL, only the other tables are looked at. */
+MUST_CHECK bool audit_judge(const Audit *audit, const Write *write, int64_t rows, Error *error);
 
 /* Blames the table's triggers for the deed, as in "changed column x". Returns false. */
 bool audit_reject(const Layout *layout, const char *deed, Error *error);

@@ -5,16 +5,17 @@
 
 #include "base/format/digest.h"
 #include "drivers/drivers.h"
-#include "drivers/postgres/audit.h"
 #include "drivers/postgres/layout.h"
 #include "drivers/postgres/made.h"
 #include "drivers/postgres/stage.h"
+#include "drivers/postgres/statements.h"
 #include "drivers/postgres/views.h"
 #include "target/state_table.h"
 
 static const Capabilities capabilities = {
 	.name = "PostgreSQL",
 	.defers_commits = true,
+	.pipelines_commits = true,
 	.has_indexes = true,
 	.updates_rows = true,
 	.builds_online = true,
@@ -40,10 +41,24 @@ find_state(Postgres *postgres, Error *error)
 }
 
 static bool
+send_state_hastily(Postgres *postgres, StateQuery *query, int count, const Buffer *values,
+				   Error *error)
+{
+	SCOPED char *checked = query->must_find
+							   ? text_format(postgres, "WITH written AS (%s" STATEMENT_MUST_FIND,
+											 query->sql, (size_t) 1)
+							   : NULL;
+
+	query->affected = 1;
+	return postgres_send_lone(postgres, checked ? checked : query->sql, count, values, -1, error);
+}
+
+static bool
 run_state_query(Target *target, StateQuery *query, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
 	Pq *pq = postgres->pq;
+	Buffer values[STATE_QUERY_VALUES];
 	int count = 0;
 
 	if (query->visit && !find_state(postgres, error))
@@ -55,9 +70,15 @@ run_state_query(Target *target, StateQuery *query, Error *error)
 									 "WHERE NOT current_setting('transaction_read_only')::bool",
 									 error))
 		return false;
-	while (query->values[count])
-		count++;
-	if (!pq_run_with(pq, query->sql, count, query->values, error))
+	for (; query->values[count]; count++)
+		values[count] =
+			(Buffer){.data = (char *) query->values[count], .length = strlen(query->values[count])};
+
+	if (target->is_hasty && !query->visit)
+		return send_state_hastily(postgres, query, count, values, error);
+	if (!(query->visit ? pq_send(pq, query->sql, count, values, -1, error)
+					   : postgres_send_lone(postgres, query->sql, count, values, -1, error)) ||
+		!pq_settle(pq, error))
 		return !query->visit && postgres_explain(postgres, error);
 	query->affected = pq_affected(pq);
 	for (int i = 0; query->visit && i < pq_rows(pq); i++)
@@ -88,7 +109,7 @@ set_up_session(Postgres *postgres, Error *error)
 	return (pq_run(pq, "SET session_replication_role = replica", error) ||
 			text_equal(error->code, "42501")) &&
 		   currency_read(pq, &postgres->target.currency, error) &&
-		   layout_prepare_watch(postgres, error) && audit_prepare(postgres, error);
+		   layout_prepare_watch(postgres, error);
 }
 
 static int

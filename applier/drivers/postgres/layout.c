@@ -44,6 +44,10 @@ static const char columns_query[] =
 	"FROM pg_class WHERE oid = r AND relkind <> 'p' AND (relkind <> 'r' OR relpersistence = 'u') " \
 	"OFFSET 0) AS h (kind, name, events)) AS hazards"
 
+/* If this holds for a table's row in pg_class, it has no hazards. That is far quicker to see. */
+#define IS_PLAIN \
+	"(relkind = 'r' AND relpersistence = 'p' AND NOT relhastriggers AND NOT relhasrules)"
+
 /* The owners of tables that have code, as far as they lack our privileges. */
 #define GUARDS                                                                                                                    \
 	"SELECT DISTINCT pg_get_userbyid(t.relowner) FROM pg_class t WHERE CASE WHEN t.relkind IN ('r', 'p') AND " SANDBOX_DISTRUSTS( \
@@ -118,12 +122,14 @@ add_hazard(Layout *layout, const Pq *pq, int row)
 static bool
 read_hazards(Layout *layout, Pq *pq, Error *error)
 {
-	if (!pq_query(pq, error,
-				  "SELECT relkind = 'p', row_security_active(oid), quote_ident(current_user) "
-				  "FROM pg_class WHERE oid = $1::regclass",
-				  layout->name))
+	if (!pq_query(
+			pq, error,
+			"SELECT relkind = 'p', row_security_active(oid), quote_ident(current_user), " IS_PLAIN
+			" FROM pg_class WHERE oid = $1::regclass",
+			layout->name))
 		return false;
 	layout->is_partitioned = pq_flag(pq, 0, 0);
+	layout->is_plain = pq_flag(pq, 0, 3);
 	layout->only = layout->is_partitioned ? "" : "ONLY ";
 	if (pq_flag(pq, 0, 1))
 	{
@@ -269,34 +275,59 @@ layout_watch(Postgres *postgres, const Layout *layout)
 {
 	/* Every write to a table with triggers is audited anyway. */
 	if (layout->triggers.count == 0 && !json_object_get(postgres->watched, layout->name))
-		json_object_set_new(postgres->watched, layout->name, json_true());
+		json_object_set_new(postgres->watched, layout->name, json_boolean(layout->is_plain));
+}
+
+static bool
+send_watch(Postgres *postgres, Error *error)
+{
+	SCOPED Sql *sql = sql_new(postgres, &postgres_dialect);
+	Pq *pq = postgres->pq;
+	TextList names = {0};
+	const char *name;
+	json_t *is_plain;
+
+	json_object_foreach(postgres->watched, name, is_plain)
+	{
+		Buffer value = {.data = (char *) name, .length = strlen(name)};
+
+		/* The quick look also fails for a harmless trigger, which only haste can afford. */
+		if (!postgres->target.is_hasty || !json_is_true(is_plain))
+			text_list_add(sql, &names, sql_format(sql, "%V", NULL, name));
+		else if (!pq_send_prepared(
+					 pq,
+					 "SELECT ('driftline will write to ' || relname || ' again')::int "
+					 "FROM pg_class WHERE oid = $1::text::regclass AND NOT " IS_PLAIN,
+					 1, &value, -1, error))
+			return false;
+	}
+
+	/* Planning it each time would take longer than running it. */
+	return names.count == 0 ||
+		   (pq_send(pq, "SET LOCAL plan_cache_mode = force_generic_plan", 0, NULL, -1, error) &&
+			pq_send(pq,
+					text_format(sql, "EXECUTE driftline_watch (ARRAY[%s]::regclass[])",
+								text_list_join(sql, &names, ", ")),
+					0, NULL, -1, error) &&
+			pq_send(pq, "RESET plan_cache_mode", 0, NULL, -1, error));
 }
 
 bool
 layout_confirm(Postgres *postgres, const char *statement, Error *error)
 {
-	if (json_object_size(postgres->watched) == 0)
-		return statement == NULL || pq_run(postgres->pq, statement, error);
+	Pq *pq = postgres->pq;
+	bool watches = json_object_size(postgres->watched) > 0;
 
-	SCOPED Sql *sql = sql_new(postgres, &postgres_dialect);
-	const char *separator = "";
-	const char *name;
-	json_t *unused;
+	if (!watches && statement == NULL)
+		return true;
+	if (!postgres->target.is_hasty && !pq_settle(pq, error))
+		return false;
 
-	/* Planning it each time would take longer than running it. */
-	sql_add(sql, "SET LOCAL plan_cache_mode = force_generic_plan; EXECUTE driftline_watch (ARRAY[");
-	json_object_foreach(postgres->watched, name, unused)
-	{
-		sql_add(sql, "%s%V", separator, NULL, name);
-		separator = ", ";
-	}
-	sql_add(sql, "]::regclass[]); %s", statement ? statement : "RESET plan_cache_mode");
+	bool ok = send_watch(postgres, error) &&
+			  (!statement || pq_send(pq, statement, 0, NULL, -1, error)) && pq_settle(pq, error);
+
 	json_object_clear(postgres->watched);
-
-	bool ok = pq_settle(postgres->pq, error);
-
-	if (ok && !(ok = pq_run(postgres->pq, sql_end(sql)->sql, error)) &&
-		text_equal(error->code, "22P02"))
+	if (!ok && watches && text_equal(error->code, "22P02"))
 		error_format(error, ERROR_REJECTED, "a table at the target has a new trigger or rule");
 	return ok;
 }

@@ -35,6 +35,7 @@ typedef struct Layout
 	const char *name; /* quoted */
 	const char *only; /* "ONLY ", which spares its children, unless it is partitioned */
 	bool is_partitioned;
+	bool is_plain; /* it is not, and has never had a trigger or a rule */
 	LayoutColumn *columns;
 	int ncolumns;
 

@@ -25,6 +25,7 @@ typedef struct Postgres
 	bool has_gates;		  /* the sandbox is ready for every table that needs it */
 	json_t *synced_types; /* the lists of types that this transaction has brought up to date */
 	bool needs_labels_first;
+	size_t rows_since_plans; /* written since the server last made its plans anew */
 	char *staged; /* the quoted name of the table whose rows this transaction replaces, or NULL */
 	char *last_copy;	/* the statement */
 	char *last_written; /* the quoted name of the table that was last written or altered */
@@ -51,6 +52,10 @@ bool postgres_analyze(Target *target, const TargetTable *table, Error *error);
 
 /* After a lock timeout and the rollback: waits until the last table's present users have left. */
 MUST_CHECK bool postgres_await_readers(Postgres *postgres, Error *error);
+
+/* Like pq_send_prepared, for a write of one row. Its plan is made anew as the tables grow. */
+MUST_CHECK bool postgres_send_lone(Postgres *postgres, const char *sql, int count,
+								   const Buffer *values, int64_t rows, Error *error);
 
 /* Adds the cure to an error that a write may have caused. Returns false. */
 bool postgres_explain(Postgres *postgres, Error *error);

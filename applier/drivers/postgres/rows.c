@@ -11,6 +11,9 @@
 /* Up to this many rows are not worth the round trips of a COPY. */
 #define COPY_ROWS 500
 
+/* A plan that was made for a small table could read all of it, so none is kept for more rows. */
+#define PLAN_ROWS 10000
+
 #define GENERATED_ALWAYS "428C9"
 
 /* For a column that the table lacks, anything will do: the server will name it in its error. */
@@ -74,6 +77,30 @@ copy_rows(const Writing *writing, Error *error)
 						 columns, error);
 }
 
+bool
+postgres_send_lone(Postgres *postgres, const char *sql, int count, const Buffer *values,
+				   int64_t rows, Error *error)
+{
+	if (++postgres->rows_since_plans > PLAN_ROWS)
+	{
+		if (!pq_send(postgres->pq, "DISCARD PLANS", 0, NULL, -1, error))
+			return false;
+		postgres->rows_since_plans = 0;
+	}
+	return pq_send_prepared(postgres->pq, sql, count, values, rows, error);
+}
+
+static bool
+send_write(const Writing *writing, const char *statement, int64_t rows, Error *error)
+{
+	Postgres *postgres = writing->postgres;
+	int count = writing->write->ncolumns + writing->write->nmatch;
+
+	return writing->is_lone
+			   ? postgres_send_lone(postgres, statement, count, writing->values, rows, error)
+			   : pq_send(postgres->pq, statement, count, writing->values, rows, error);
+}
+
 static bool
 write_plainly(Writing *writing, size_t *found, Error *error)
 {
@@ -84,13 +111,11 @@ write_plainly(Writing *writing, size_t *found, Error *error)
 	if (write->kind == WRITE_INSERT && !writing->switches_currency &&
 		(write->nrows > COPY_ROWS || write->ncolumns == 0))
 		ok = copy_rows(writing, error);
+	else if (write->must_find && writing->postgres->target.is_hasty && !found)
+		ok = send_write(writing, statement_build_finding(writing), -1, error);
 	else
-	{
-		const char *statement = statement_build(writing);
-
-		ok = pq_send(pq, statement, write->ncolumns + write->nmatch, writing->arrays,
-					 write->must_find ? (int64_t) write->nrows : -1, error);
-	}
+		ok = send_write(writing, statement_build(writing),
+						write->must_find ? (int64_t) write->nrows : -1, error);
 	if (!ok || (found && !pq_settle(pq, error)))
 		return false;
 	if (found)
@@ -114,23 +139,47 @@ reject_value(const Writing *writing, const LayoutColumn *column, Error *error)
 					  writing->layout->name, sql_name(writing->sql, column->name));
 }
 
+/* The answer to a checked statement. */
+typedef struct Check
+{
+	int64_t written;
+	int64_t expected;
+	int64_t wrong; /* the index of a column, or -1 */
+} Check;
+
+static void
+read_check(void *argument, const Pq *pq)
+{
+	*(Check *) argument = (Check){pq_integer(pq, 0, 0), pq_integer(pq, 0, 1),
+								  pq_text(pq, 0, 2) ? pq_integer(pq, 0, 2) : -1};
+}
+
+/* The check is filled in by the time that the connection is settled. */
 static bool
-run_checked(const Writing *writing, const char *statement, Error *error)
+send_checked(const Writing *writing, const char *statement, Check *check, Error *error)
 {
 	Pq *pq = writing->postgres->pq;
 	int count = writing->write->ncolumns + writing->write->nmatch;
 
 	if (writing->layout->guard == NULL)
-		return pq_send(pq, statement, count, writing->arrays, -1, error) && pq_settle(pq, error);
+	{
+		if (!send_write(writing, statement, -1, error))
+			return false;
+		pq_on_answer(pq, read_check, check);
+		return true;
+	}
 	for (int i = 0; i < count; i++)
 		if (!pq_send(pq,
 					 text_format(writing->sql,
 								 "SELECT set_config('" STATEMENT_SETTING
 								 "', $1::text[]::text, true) IS NULL",
 								 i + 1),
-					 1, &writing->arrays[i], -1, error))
+					 1, &writing->values[i], -1, error))
 			return false;
-	return sandbox_ask(pq, writing->layout->guard, statement, error);
+	if (!sandbox_ask(pq, writing->layout->guard, statement, error))
+		return false;
+	read_check(check, pq);
+	return true;
 }
 
 /* Sets *wrong to a column that got another value than it was sent, or to NULL. */
@@ -139,25 +188,22 @@ write_checked(Writing *writing, size_t *found, const LayoutColumn **wrong, Error
 {
 	const Write *write = writing->write;
 	Postgres *postgres = writing->postgres;
-	Pq *pq = postgres->pq;
 	const char *statement = statement_build_checked(writing);
-	const Audit *audit = NULL;
+	Audit *audit = NULL;
+	Check check = {0};
 
 	if ((writing->layout->triggers.count > 0 &&
 		 !(audit = audit_begin(writing->sql, postgres, writing->layout, error))) ||
-		!run_checked(writing, statement, error))
+		!send_checked(writing, statement, &check, error) || !restore_currency(writing, error) ||
+		!(audit ? audit_end(audit, error) : pq_settle(postgres->pq, error)))
 		return false;
-
-	int64_t rows = pq_integer(pq, 0, 0);
-
-	if (audit && rows != pq_integer(pq, 0, 1))
+	if (audit && check.written != check.expected)
 		return audit_reject(writing->layout, "kept a row from being written", error);
-	*wrong = pq_text(pq, 0, 2) ? writing->columns[pq_integer(pq, 0, 2)] : NULL;
-	pq->missed |= write->must_find && rows != (int64_t) write->nrows;
+	*wrong = check.wrong >= 0 ? writing->columns[check.wrong] : NULL;
+	postgres->pq->missed |= write->must_find && check.written != (int64_t) write->nrows;
 	if (found)
-		*found = (size_t) rows;
-	return restore_currency(writing, error) &&
-		   (audit == NULL || audit_end(audit, write, rows, error));
+		*found = (size_t) check.written;
+	return audit == NULL || audit_judge(audit, write, check.written, error);
 }
 
 static bool
@@ -285,6 +331,9 @@ postgres_write(Target *target, const Write *write, size_t *found, Error *error)
 		writing.layout = stage_redirect(writing.sql, postgres, writing.layout);
 		find_columns(&writing);
 		writing.switches_currency = needs_own_currency(&writing);
+		writing.is_lone = write->nrows == 1 && !writing.switches_currency &&
+						  !writing.layout->guard && !write_searches(write);
+		postgres->rows_since_plans += writing.is_lone ? 0 : write->nrows;
 		ok = (write_searches(write) ? write_searching : write_rows)(&writing, found, error);
 	}
 	talloc_free(writing.sql);
@@ -295,7 +344,7 @@ bool
 postgres_await(Target *target, bool *missed, Error *error)
 {
 	Postgres *postgres = (Postgres *) target;
-	bool ok = pq_settle(postgres->pq, error);
+	bool ok = target->is_hasty || pq_settle(postgres->pq, error);
 
 	*missed = postgres->pq->missed;
 	return ok || postgres_explain(postgres, error);

@@ -5,7 +5,7 @@
 /* What the planner assumes of an array that it cannot see. */
 #define FEW_ROWS 10
 
-/* One column of the rows, as an array in binary form, which needs no escapes. */
+/* One column of the rows, in binary form, which needs no escapes. */
 typedef struct Parameter
 {
 	const Value *const *rows;
@@ -13,6 +13,13 @@ typedef struct Parameter
 	uint32_t type;
 	Encoder encoder;
 } Parameter;
+
+static void
+choose_encoder(Parameter *parameter)
+{
+	if ((parameter->encoder = postgres_encoder(parameter->type)) == NULL)
+		parameter->encoder = postgres_encoder(parameter->type = POSTGRES_TEXT_OID);
+}
 
 /* Goes row by row, as the values lie. A parameter with a value that is declined turns to text. */
 static bool
@@ -22,24 +29,45 @@ fill_arrays(const Writing *writing, Parameter *parameters, int count)
 
 	for (int i = 0; i < count; i++)
 	{
-		if ((parameters[i].encoder = postgres_encoder(parameters[i].type)) == NULL)
-			parameters[i].encoder = postgres_encoder(parameters[i].type = POSTGRES_TEXT_OID);
+		choose_encoder(&parameters[i]);
 
 		const int64_t header[] = {1 /* dimension */, 1 /* may have nulls */, parameters[i].type,
 								  (int64_t) nrows, 1};
 
-		writing->arrays[i].length = 0;
+		writing->values[i].length = 0;
 		for (size_t word = 0; word < LENGTH_OF(header); word++)
-			postgres_add_integer(&writing->arrays[i], header[word], 4);
+			postgres_add_integer(&writing->values[i], header[word], 4);
 	}
 	for (size_t row = 0; row < nrows; row++)
 		for (int i = 0; i < count; i++)
-			if (!postgres_encode(&writing->arrays[i], parameters[i].encoder,
+			if (!postgres_encode(&writing->values[i], parameters[i].encoder,
 								 parameters[i].rows[row][parameters[i].column]))
 			{
 				parameters[i].type = POSTGRES_TEXT_OID;
 				return false;
 			}
+	return true;
+}
+
+/* The same for a single row. */
+static bool
+fill_scalars(const Writing *writing, Parameter *parameters, int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		Value value = parameters[i].rows[0][parameters[i].column];
+
+		choose_encoder(&parameters[i]);
+		if (value.length < 0)
+			continue;
+		writing->values[i].length = 0;
+		buffer_reserve(&writing->values[i], 0);
+		if (!parameters[i].encoder(&writing->values[i], value))
+		{
+			parameters[i].type = POSTGRES_TEXT_OID;
+			return false;
+		}
+	}
 	return true;
 }
 
@@ -57,7 +85,7 @@ prepare_rows(Writing *writing)
 	Sql *sql = sql_new(writing->sql, &postgres_dialect);
 	bool hides = write->nrows > FEW_ROWS && write->table->nkey > 0;
 
-	writing->arrays = NEW_ARRAY(writing->sql, Buffer, count);
+	writing->values = NEW_ARRAY(writing->sql, Buffer, count);
 	for (int i = 0; i < count; i++)
 	{
 		bool is_match = i >= write->ncolumns;
@@ -66,19 +94,26 @@ prepare_rows(Writing *writing)
 		parameters[i] =
 			(Parameter){is_match && write->old_rows ? write->old_rows : write->rows, column,
 						writing->layout->guard ? POSTGRES_TEXT_OID : writing->columns[column]->oid};
-		writing->arrays[i] = buffer_make(writing->arrays);
+		writing->values[i] = buffer_make(writing->values);
 	}
-	while (!fill_arrays(writing, parameters, count))
+	while (!(writing->is_lone ? fill_scalars : fill_arrays)(writing, parameters, count))
 		;
 	for (int i = 0; i < count; i++)
-		sql_add(sql, "%s unnest((%s%s::%s[])) AS c%d", i ? "," : "(SELECT", hides ? "SELECT " : "",
-				writing->layout->guard
-					? text_format(sql, "current_setting('" STATEMENT_SETTING "')", i + 1)
-					: text_format(sql, "$%d", i + 1),
-				parameters[i].type == POSTGRES_TEXT_OID
-					? "text"
-					: writing->columns[parameters[i].column]->type,
-				i + 1);
+	{
+		const char *type = parameters[i].type == POSTGRES_TEXT_OID
+							   ? "text"
+							   : writing->columns[parameters[i].column]->type;
+
+		sql_add(sql, i ? ", " : "(SELECT ");
+		if (writing->is_lone)
+			sql_add(sql, "$%d::%s", i + 1, type);
+		else if (writing->layout->guard)
+			sql_add(sql, "unnest((%scurrent_setting('" STATEMENT_SETTING "')::%s[]))",
+					hides ? "SELECT " : "", i + 1, type);
+		else
+			sql_add(sql, "unnest((%s$%d::%s[]))", hides ? "SELECT " : "", i + 1, type);
+		sql_add(sql, " AS c%d", i + 1);
+	}
 	writing->rows = count > 0 ? sql_finish(sql, ") AS u")->sql
 							  : sql_format(sql, "generate_series(1, %d) AS u", (int) write->nrows);
 }
@@ -336,6 +371,16 @@ statement_build(Writing *writing)
 {
 	add_with(writing);
 	add_write(writing);
+	return sql_end(writing->sql)->sql;
+}
+
+const char *
+statement_build_finding(Writing *writing)
+{
+	sql_add(writing->sql, add_with(writing) ? ", written AS (" : "WITH written AS (");
+	add_write(writing);
+	sql_add(writing->sql, "%s",
+			text_format(writing->sql, STATEMENT_MUST_FIND, writing->write->nrows));
 	return sql_end(writing->sql)->sql;
 }
 

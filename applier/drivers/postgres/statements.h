@@ -1,4 +1,4 @@
-/* The PostgreSQL driver: one statement over arrays for a write of any number of rows. */
+/* The PostgreSQL driver: one statement for a write of any number of rows. */
 #ifndef DRIVERS_POSTGRES_STATEMENTS_H
 #define DRIVERS_POSTGRES_STATEMENTS_H
 
@@ -6,6 +6,14 @@
 
 /* In the sandbox a statement has no parameters, and reads each array from a setting. */
 #define STATEMENT_SETTING "driftline.column_%d"
+
+/*
+ * Follows "written AS (" and a write, and makes that fail unless it affects the given number of
+ * rows. SQL has no other way to raise an error.
+ */
+#define STATEMENT_MUST_FIND                                                                        \
+	" RETURNING 1) SELECT ('driftline found ' || count(*) || ' rows, and will write again')::int " \
+	"FROM written HAVING count(*) <> %zu"
 
 /* What an index is on: one of the match columns, or the hash of several. */
 typedef struct Guide
@@ -23,13 +31,17 @@ typedef struct Writing
 	const LayoutColumn **columns; /* for each of the table's, by index */
 	bool *is_set;				  /* likewise: an update assigns to it */
 	Sql *sql;
-	Buffer *arrays; /* the statement's parameters, once it has been built */
+	Buffer *values; /* of the statement's parameters, once it has been built */
+	bool is_lone;	/* those are one row's values, and not arrays, so that its plan can be kept */
 	const char *rows;
 	Guide guide;			/* for a table with no key */
 	bool switches_currency; /* the statement leaves lc_monetary at the server's own */
 } Writing;
 
 const char *statement_build(Writing *writing);
+
+/* The same, but it fails unless it finds every row. */
+const char *statement_build_finding(Writing *writing);
 
 /*
  * The same, as a query for one row: how many rows it wrote, how many it should have, and the index

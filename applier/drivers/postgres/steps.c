@@ -360,10 +360,10 @@ run_on_rows(Postgres *postgres, const Step *step, const Layout *layout, const Sq
 	if (!delete || layout->triggers.count == 0)
 		return run_statements(postgres, step, layout->guard, sql, error);
 
-	const Audit *audit = audit_begin(sql, postgres, layout, error);
+	Audit *audit = audit_begin(sql, postgres, layout, error);
 
 	if (!audit || !run_statements(postgres, step, layout->guard, sql, error) ||
-		!audit_end(audit, NULL, 0, error) ||
+		!audit_end(audit, error) || !audit_judge(audit, NULL, 0, error) ||
 		!sandbox_ask(postgres->pq, layout->guard,
 					 text_format(sql, "SELECT EXISTS (SELECT%s)::int", delete + strlen("DELETE")),
 					 error))

@@ -37,8 +37,9 @@ typedef struct Work
 	const char *subject;
 	bool plan_first;
 	bool plan_only;
-	bool is_replayable;	  /* it can be done again, so its commit need not be durable */
-	bool continues;		  /* more work on this subject follows, so its decisions stay */
+	bool is_replayable; /* it can be done again, so its commit need not be durable */
+	bool is_brief;	/* it has a few rows and nothing else, so round trips are most of its time */
+	bool continues; /* more work on this subject follows, so its decisions stay */
 	const char *activity; /* completes "paused during the ..."; NULL for work_store */
 	const Begin *begin;	  /* of the source transaction, if it is one */
 

@@ -6,6 +6,8 @@
 #include "engine/apply/work.h"
 #include "strategy/plan_hold.h"
 
+#define BRIEF_BYTES ((uint64_t) 64 * 1024)
+
 /* Transactions that commit as one at the target. */
 typedef struct Group
 {
@@ -160,6 +162,8 @@ apply_group(Session *session, Group group, Error *error)
 	work.continues = replay->until != 0;
 	work.plan_first = group.first->changes_tables;
 	work.is_replayable = !goes_alone(session, group.first);
+	work.is_brief =
+		work.is_replayable && group.first[group.count - 1].to - group.first->from <= BRIEF_BYTES;
 
 	Outcome outcome = work_do(session, &work, error);
 

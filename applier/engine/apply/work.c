@@ -25,6 +25,7 @@ typedef struct Attempts
 	int nsuspects;
 	Fault fault;	 /* of the last */
 	bool is_careful; /* as writer_take_care takes it */
+	bool is_hasty;	 /* as in Target */
 
 	/* Under allowances to skip rows, as writer_expect_rejections takes them. */
 	int64_t guard_from;
@@ -153,9 +154,11 @@ apply(Session *session, const Work *work, Attempts *attempts, Error *error)
 	writer_expect_rejections(writer, attempts->guard_from, attempts->refused);
 	writer_take_care(writer, attempts->is_careful);
 	session->target->culprit = 0;
+	session->target->is_hasty = attempts->is_hasty;
 
 	bool ok = run_pass(pass, work, error) && pass_commit(pass, error);
 
+	session->target->is_hasty = false;
 	if (!ok)
 	{
 		/* The message could quote a row. */
@@ -401,14 +404,21 @@ static Outcome
 apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *error)
 {
 	void *ctx = memory_context(session);
-	Attempts attempts = {0};
+	Attempts attempts = {.is_hasty = work->is_brief && session->state->ndecisions == 0 &&
+									 session->target->driver->capabilities->pipelines_commits};
 	const Fault *fault = &attempts.fault;
 	Outcome outcome = OUTCOME_DONE;
 
 	for (int plain = 1; outcome == OUTCOME_DONE && !apply(session, work, &attempts, error);)
 	{
 		bool may_skip = has_allowances(session->state, work);
+		bool was_hasty = attempts.is_hasty;
 		bool is_cured;
+
+		/* A hasty attempt cannot tell what is at fault. */
+		attempts.is_hasty = false;
+		if (was_hasty && error->kind == ERROR_REJECTED)
+			continue;
 
 		/* The record of skipped rows has been rolled back too. */
 		if (!seek_cure(session, &attempts, &is_cured, error) ||
