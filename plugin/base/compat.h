@@ -15,6 +15,10 @@
 #error "driftline needs PostgreSQL 14 or later"
 #endif
 
+#if PG_VERSION_NUM >= 150000
+#include "access/xlogrecovery.h"
+#endif
+
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #else
@@ -69,6 +73,17 @@ compat_update_progress(LogicalDecodingContext *ctx, bool skipped)
 	OutputPluginUpdateProgress(ctx, skipped);
 #else
 	OutputPluginUpdateProgress(ctx);
+#endif
+}
+
+/* How far a walsender can read just now. */
+static inline XLogRecPtr
+compat_wal_end(void)
+{
+#if PG_VERSION_NUM >= 150000
+	return RecoveryInProgress() ? GetXLogReplayRecPtr(NULL) : GetFlushRecPtr(NULL);
+#else
+	return GetFlushRecPtr();
 #endif
 }
 

@@ -5,6 +5,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "stream/cork.h"
 #include "stream/output.h"
 
 /* A system call for each record would be most of the cost of decoding. */
@@ -25,6 +26,7 @@ output_create(LogicalDecodingContext *ctx, const Options *options, bool for_sql)
 
 	output->ctx = ctx;
 	output->options = options;
+	output->for_sql = for_sql;
 	output->message_size = for_sql && !options->compact ? 0 : MESSAGE_SIZE;
 	initStringInfo(&output->buffer);
 	if (options->lsns && !options->compact)
@@ -37,6 +39,7 @@ output_create(LogicalDecodingContext *ctx, const Options *options, bool for_sql)
 void
 output_close(Output *output)
 {
+	cork_remove();
 	if (output->trail != NULL)
 		trail_close(output->trail);
 }
@@ -189,6 +192,8 @@ output_commit(Output *output, ReorderBufferTXN *txn)
 	output->unbegun = NULL;
 	if (output->trail != NULL)
 		trail_commit(output->trail, txn->end_lsn, !skipped);
+	if (!output->for_sql)
+		cork_adjust(txn);
 	if (!skipped)
 	{
 		write_commit(output, txn);

@@ -35,6 +35,7 @@ typedef struct Output
 {
 	LogicalDecodingContext *ctx;
 	const Options *options;
+	bool for_sql;
 	StringInfoData buffer;
 	int message_size;		   /* how much to gather before sending */
 	int payload_start;		   /* of the record that is open */

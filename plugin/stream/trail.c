@@ -41,9 +41,10 @@ struct Trail
 	char *path;
 	int descriptor;		 /* -1 once the trail is closed */
 	StringInfoData ends; /* the file's entries */
+	int written;		 /* how many bytes of them it has so far */
 	int trim_at;
 	XLogRecPtr reach;
-	bool in_burst; /* the file has entries that are not synced, past the reach that it states */
+	bool in_burst; /* the entries past the reach that the file states are not written yet */
 	bool in_transaction;
 	TimestampTz last_commit;
 	MemoryContextCallback on_reset;
@@ -74,11 +75,21 @@ write_at(const Trail *trail, const void *data, int length, int offset)
 	return pwrite(trail->descriptor, data, length, offset) == length;
 }
 
+static bool
+sync_entries(Trail *trail)
+{
+	if (!write_at(trail, trail->ends.data + trail->written, trail->ends.len - trail->written,
+				  ENTRY_SIZE + trail->written))
+		return false;
+	trail->written = trail->ends.len;
+	return pg_fsync(trail->descriptor) == 0;
+}
+
 /* The entries must be on disk before the reach that vouches for them. */
 static bool
-write_reach(const Trail *trail, XLogRecPtr reach)
+write_reach(Trail *trail, XLogRecPtr reach)
 {
-	return pg_fsync(trail->descriptor) == 0 && write_at(trail, &reach, ENTRY_SIZE, 0) &&
+	return sync_entries(trail) && write_at(trail, &reach, ENTRY_SIZE, 0) &&
 		   pg_fsync(trail->descriptor) == 0;
 }
 
@@ -161,6 +172,7 @@ save(Trail *trail, XLogRecPtr reach)
 		!write_at(trail, trail->ends.data, trail->ends.len, ENTRY_SIZE))
 		report_failure(draft);
 	durable_rename(draft, trail->path, ERROR);
+	trail->written = trail->ends.len;
 	trail->in_burst = false;
 	pfree(draft);
 }
@@ -332,7 +344,7 @@ trail_begin(Trail *trail, XLogRecPtr commit)
 	return last_end(trail);
 }
 
-/* Appends an entry to the file, and keeps the reach on disk true. */
+/* Appends an entry, and keeps the reach on disk true. */
 static bool
 write_entry(Trail *trail, XLogRecPtr end, bool is_quiet)
 {
@@ -343,8 +355,7 @@ write_entry(Trail *trail, XLogRecPtr end, bool is_quiet)
 		trail->in_burst = true;
 	}
 	append(trail, end);
-	return write_at(trail, &end, ENTRY_SIZE, trail->ends.len) &&
-		   (trail->in_burst || pg_fsync(trail->descriptor) == 0);
+	return trail->in_burst || sync_entries(trail);
 }
 
 void
