@@ -67,8 +67,9 @@ typedef struct IndexSet
 	const TargetTable *table;
 	Index *items;
 	int count;
-	bool only_drops; /* a copy is under way, which they would slow down */
-	bool has_grown;	 /* an index has been made */
+	bool only_drops;	 /* a copy is under way, which they would slow down */
+	bool has_grown;		 /* an index has been made */
+	bool needs_analysis; /* the planner lacks statistics for such an index */
 } IndexSet;
 
 /* Adds one from its JSON form in source/postgres/catalog.sql. */

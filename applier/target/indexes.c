@@ -21,7 +21,7 @@ create(Target *target, const IndexStatements *statements, IndexSet *set, Index *
 		return false;
 	if (indexes_conclude(
 			target, statements->create(target, index, index_marked_name(set, index), error), error))
-		return set->has_grown = true;
+		return set->has_grown = set->needs_analysis = true;
 	index->refusal = text_copy(set, error->message);
 	return error->kind == ERROR_REJECTED;
 }

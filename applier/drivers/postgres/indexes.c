@@ -118,6 +118,21 @@ add_extensions(const Keeping *keeping, const Index *index, Error *error)
 	return true;
 }
 
+/* The table's own statistics serve an index, unless it is on an expression. */
+static bool
+note_created(const Keeping *keeping, const char *index, Error *error)
+{
+	IndexSet *set = keeping->set;
+
+	set->has_grown = true;
+	if (!pq_query(keeping->pq, error,
+				  "SELECT indexprs IS NOT NULL FROM pg_index WHERE indexrelid = $1::regclass",
+				  sql_format(keeping->sql, "%N.%N", set->table->schema, index)))
+		return false;
+	set->needs_analysis |= pq_flag(keeping->pq, 0, 0);
+	return true;
+}
+
 static bool
 create(const Keeping *keeping, Index *index, Error *error)
 {
@@ -136,7 +151,7 @@ create(const Keeping *keeping, Index *index, Error *error)
 	if (add_extensions(keeping, index, error) &&
 		(keeping->how[0] ? pq_run(keeping->pq, statement, error)
 						 : run_briefly(keeping, statement, error)))
-		return (keeping->set->has_grown = true) && name(keeping, index, marked, error);
+		return note_created(keeping, marked, error) && name(keeping, index, marked, error);
 
 	/* A concurrent build that fails leaves its index behind. */
 	index->refusal = pq_reason(keeping->set, error);

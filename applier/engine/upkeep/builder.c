@@ -21,7 +21,6 @@ builder_new(Session *session)
 	return builder;
 }
 
-/* The planner needs statistics for a new index too, if that is on an expression. */
 static bool
 build(const Builder *builder, Target *target, Error *error)
 {
@@ -32,7 +31,7 @@ build(const Builder *builder, Target *target, Error *error)
 		return false;
 	if (set && set->has_grown)
 		failpoint("index-built");
-	return (set && !set->has_grown) || driver->analyze(target, builder->table, error) ||
+	return (set && !set->needs_analysis) || driver->analyze(target, builder->table, error) ||
 		   (set && error->kind == ERROR_REJECTED);
 }
 
