@@ -140,7 +140,6 @@ class Pipeline:
 
         def streams() -> bool:
             status = self.status()
-            # A first run that has yet to store its tables is called streaming too.
             return status["state"] == "streaming" and bool(status["tables"])
 
         run.wait_until(streams, "the stream")

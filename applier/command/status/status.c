@@ -232,7 +232,7 @@ state_name(const State *state, const json_t *report, const Activity *activity)
 		return state->head.exists ? "stopped" : "new";
 	if (activity->waiting)
 		return "waiting";
-	return state->head.scan >= SCAN_FIRST ||
+	return !state->head.exists || state->head.scan >= SCAN_FIRST ||
 				   json_array_size(json_object_get(report, "awaiting_copy")) > 0
 			   ? "copying"
 			   : "streaming";
