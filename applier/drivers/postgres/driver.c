@@ -2,7 +2,9 @@
 #include "drivers/postgres/postgres.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/format/digest.h"
 #include "drivers/drivers.h"
 #include "drivers/postgres/layout.h"
@@ -94,6 +96,27 @@ static const StateTable state_table = {
 	.run = run_state_query,
 };
 
+/* The better of two, since a busy server may delay one. */
+static bool
+time_round_trip(Postgres *postgres, Error *error)
+{
+	int64_t best = INT64_MAX;
+
+	for (int i = 0; i < 2; i++)
+	{
+		int64_t started = clock_now();
+
+		if (!pq_run(postgres->pq, "SELECT", error))
+			return false;
+
+		int64_t took = clock_now() - started;
+
+		best = MIN(best, MAX(took, 0));
+	}
+	postgres->round_trip_us = (size_t) best;
+	return true;
+}
+
 static bool
 set_up_session(Postgres *postgres, Error *error)
 {
@@ -109,7 +132,7 @@ set_up_session(Postgres *postgres, Error *error)
 	return (pq_run(pq, "SET session_replication_role = replica", error) ||
 			text_equal(error->code, "42501")) &&
 		   currency_read(pq, &postgres->target.currency, error) &&
-		   layout_prepare_watch(postgres, error);
+		   layout_prepare_watch(postgres, error) && time_round_trip(postgres, error);
 }
 
 static int

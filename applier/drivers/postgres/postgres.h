@@ -17,6 +17,7 @@ typedef struct Postgres
 	Pq *pq;
 	const char *role;
 	const char *claim_key;
+	size_t round_trip_us;
 	bool has_state;
 	struct Layout *layouts; /* a cache, until DDL or a rollback */
 	json_t *watched;		/* the names of tables that this transaction has written unaudited */

@@ -2,13 +2,18 @@
  * The PostgreSQL driver: COPY for many inserts, and one statement for the rest. Where the target
  * has a say in the values, through a trigger or a generated column, the statement also checks them.
  */
+#include <sys/param.h>
+
 #include "drivers/postgres/audit.h"
 #include "drivers/postgres/copy.h"
 #include "drivers/postgres/search.h"
 #include "drivers/postgres/stage.h"
 #include "model/value/money.h"
 
-/* Up to this many rows are not worth the round trips of a COPY. */
+/*
+ * Up to this many rows are not worth the two round trips of a COPY. It saves about four
+ * microseconds for each row, so a distant server needs a row for every two of its round trip.
+ */
 #define COPY_ROWS 500
 
 /* A plan that was made for a small table could read all of it, so none is kept for more rows. */
@@ -109,7 +114,8 @@ write_plainly(Writing *writing, size_t *found, Error *error)
 	bool ok;
 
 	if (write->kind == WRITE_INSERT && !writing->switches_currency &&
-		(write->nrows > COPY_ROWS || write->ncolumns == 0))
+		(write->nrows > MAX(COPY_ROWS, writing->postgres->round_trip_us / 2) ||
+		 write->ncolumns == 0))
 		ok = copy_rows(writing, error);
 	else if (write->must_find && writing->postgres->target.is_hasty && !found)
 		ok = send_write(writing, statement_build_finding(writing), -1, error);

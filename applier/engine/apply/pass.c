@@ -23,12 +23,13 @@ look(void *argument, const TargetTable *name)
 	return occupant;
 }
 
-/* A commit need not wait for the disk in a backlog, since the receiver's checkpoints do. */
+/* A commit need not wait for the disk if it is in a hurry, since the receiver's checkpoints do. */
 static bool
 may_defer(const Session *session, const Work *work)
 {
 	return work->is_replayable && session->target->driver->capabilities->defers_commits &&
-		   (clock_ms() < session->defer_until || (work->begin && session_is_behind(work->begin)));
+		   (work->is_brief || clock_ms() < session->defer_until ||
+			(work->begin && session_is_behind(work->begin)));
 }
 
 Pass *

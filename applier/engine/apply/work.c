@@ -418,7 +418,10 @@ apply_or_pause(Session *session, const Work *work, Obstacle *obstacle, Error *er
 		/* A hasty attempt cannot tell what is at fault. */
 		attempts.is_hasty = false;
 		if (was_hasty && error->kind == ERROR_REJECTED)
+		{
+			attempts.is_careful = text_starts_with(error->code, SQLSTATE_INTEGRITY);
 			continue;
+		}
 
 		/* The record of skipped rows has been rolled back too. */
 		if (!seek_cure(session, &attempts, &is_cured, error) ||
