@@ -8,10 +8,12 @@ from bench.chunks import chunks, kills
 from bench.clickhouse import clickhouse
 from bench.first_copy import copy
 from bench.kafka import kafka
+from bench.large import large
 from bench.latency import latency
 from bench.mariadb import mariadb
 from bench.overhead import overhead
-from bench.postgres import growth, large, postgres
+from bench.parallel import parallel
+from bench.postgres import growth, postgres
 from bench.rig import open_rig
 from bench.scaling import keyless, migration, namesakes, partitions, recopy, tables, wide
 from bench.schema import cutover, swaps
@@ -23,6 +25,7 @@ MEASURES = [
     stream,
     postgres,
     large,
+    parallel,
     copy,
     chunks,
     kills,

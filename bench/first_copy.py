@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from bench import loads
-from bench.postgres import await_true, check_equal, subscribe
+from bench.postgres import TABLES, await_true, check_equal, subscribe
 from bench.rig import Contender, Rig, Track, catch_up, race
 from bench.samples import Sample, stopwatch, time_command
 from harness.database import Database
@@ -48,6 +48,14 @@ def _table_sync(track: Track, target: Database) -> Sample:
     return sample
 
 
+def _table_sync_and_analyze(track: Track, target: Database) -> Sample:
+    """driftline analyzes each table that it has copied, and a subscription does not."""
+    sync = _table_sync(track, target)
+    with stopwatch() as analysis:
+        target.execute("ANALYZE " + ", ".join(name for (name,) in target.query(TABLES)))
+    return Sample(sync.seconds + analysis.seconds, sync.cpu + analysis.cpu)
+
+
 def _pgcopydb(track: Track, target: Database) -> Sample:
     ends = f"--source={track.source.url}", f"--target={target.url}"
     return time_command("pgcopydb", "clone", *ends, f"--dir={track.folder() / 'work'}")
@@ -57,7 +65,11 @@ def copy(rig: Rig) -> None:
     for tables in (1, 8):
         load = loads.bulk(int(2e6 * rig.scale), tables=tables)
         load = replace(load, name=f"{tables} tables", backlog=f"{load.backlog} VACUUM ANALYZE;")
-        contenders = {"driftline": _copying(_driftline), "table sync": _copying(_table_sync)}
+        contenders = {
+            "driftline": _copying(_driftline),
+            "table sync": _copying(_table_sync),
+            "table sync, analyzed": _copying(_table_sync_and_analyze),
+        }
         race(rig, "initial copy", load, contenders)
 
         indexes = "".join(

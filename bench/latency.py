@@ -34,7 +34,7 @@ def start_driftline(track: Track, target: Database, **config: object) -> None:
     track.cleanup.enter_context(pipeline.start())
 
 
-def _start_subscription(track: Track, target: Database) -> None:
+def start_subscription(track: Track, target: Database) -> None:
     target.execute(f"ALTER SUBSCRIPTION {subscribe(track, target)} ENABLE")
     await_true(target, "SELECT bool_and(srsubstate = 'r') FROM pg_subscription_rel")
 
@@ -95,7 +95,7 @@ def compare_delays(rig: Rig, contenders: Mapping[str, Start], *, notifies: bool 
 def latency(rig: Rig) -> None:
     contenders: dict[str, Start] = {
         "driftline": start_driftline,
-        "subscription": _start_subscription,
+        "subscription": start_subscription,
     }
     compare_delays(rig, contenders)
     compare_delays(rig, contenders, notifies=False)

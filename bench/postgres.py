@@ -1,7 +1,7 @@
 """Catching up and copying into PostgreSQL, against built-in replication."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bench import loads
 from bench.distance import Distance
@@ -13,10 +13,11 @@ TABLES = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1
 ROUND_TRIP_SECONDS = 0.020
 
 
-def check_equal(source: Database, target: Database) -> None:
+def check_equal(source: Database, target: Database, tables: Sequence[str] = ()) -> None:
+    """By default, in every table."""
     digests = "SET statement_timeout = 0; " + " UNION ALL ".join(
         f"SELECT '{name}', count(*), sum(hash_record_extended(t, 0)) FROM {name} AS t"
-        for (name,) in source.query(TABLES)
+        for name in tables or [name for (name,) in source.query(TABLES)]
     )
     if sorted(source.query(digests)) != sorted(target.query(digests)):
         raise RuntimeError("the target differs from the source")
@@ -99,12 +100,6 @@ def postgres(rig: Rig) -> None:
     }
     for load in loads.standard(rig.scale):
         race(rig, "catch-up into PostgreSQL", load, contenders)
-
-
-def large(rig: Rig) -> None:
-    rows = int(2e6 * rig.scale)
-    contenders = {"driftline": driftline(), "subscription": subscription("binary = false")}
-    race(rig, "catch-up with one transaction", loads.bulk(rows, rows), contenders)
 
 
 def growth(rig: Rig) -> None:
