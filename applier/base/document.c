@@ -32,6 +32,12 @@ document_array(const void *ctx)
 }
 
 json_t *
+document_copy(const void *ctx, const json_t *value)
+{
+	return value ? document_own(ctx, memory_check(json_deep_copy(value))) : NULL;
+}
+
+json_t *
 document_parse(const void *ctx, const char *data, size_t length)
 {
 	json_t *value = json_loadb(data, length, 0, NULL);

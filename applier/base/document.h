@@ -15,6 +15,9 @@ json_t *document_own(const void *ctx, json_t *value);
 json_t *document_object(const void *ctx);
 json_t *document_array(const void *ctx);
 
+/* A deep copy, or NULL for NULL. */
+json_t *document_copy(const void *ctx, const json_t *value);
+
 /* Returns NULL unless the text is a JSON object or array. */
 json_t *document_parse(const void *ctx, const char *data, size_t length);
 char *document_print(const void *ctx, const json_t *value);

@@ -15,6 +15,16 @@
 #define NEW(ctx, Type) ((Type *) memory_check(talloc_zero(ctx, Type)))
 #define NEW_ARRAY(ctx, Type, count) ((Type *) memory_check(talloc_zero_array(ctx, Type, count)))
 
+/* An object with room for about that many short strings, which then cost no malloc each. */
+#define NEW_WITH_STRINGS(ctx, Type, count)                                                       \
+	((Type *) memset(memory_check(talloc_pooled_object(ctx, Type, count, (size_t) (count) *16)), \
+					 0, sizeof(Type)))
+
+/* A shallow copy, or NULL if it is empty. */
+#define COPY_ARRAY(ctx, array, count)                                                           \
+	((count) > 0 ? memory_check(talloc_memdup(ctx, array, (size_t) (count) * sizeof(*(array)))) \
+				 : NULL)
+
 /* Adds a zeroed element to an array of ctx and yields its address. The array may move. */
 #define APPEND(ctx, array, count) \
 	((array) = memory_grow(ctx, array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])

@@ -194,6 +194,16 @@ text_list_add(const void *ctx, TextList *list, const char *text)
 	*item = text_copy(list->items, text);
 }
 
+TextList
+text_list_copy(const void *ctx, const TextList *list)
+{
+	TextList copy = {0};
+
+	for (int i = 0; i < list->count; i++)
+		text_list_add(ctx, &copy, list->items[i]);
+	return copy;
+}
+
 bool
 text_list_has(const TextList *list, const char *text)
 {

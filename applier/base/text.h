@@ -44,6 +44,7 @@ bool text_decode_hex(void *bytes, const char *digits, size_t count);
 char *text_bytes(const void *ctx, double bytes);
 
 void text_list_add(const void *ctx, TextList *list, const char *text);
+TextList text_list_copy(const void *ctx, const TextList *list);
 bool text_list_has(const TextList *list, const char *text);
 void text_list_sort(TextList *list);
 char *text_list_join(const void *ctx, const TextList *list, const char *separator);

@@ -25,8 +25,7 @@ load_column(Description *description, const json_t *item, Column *column)
 	column->default_value = text_copy(description, document_text(fallback, "value"));
 	if (document_flag(fallback, "builtin"))
 		column->default_sql = text_copy(description, document_text(fallback, "sql"));
-	if (collation)
-		column->collation = document_own(description, json_deep_copy(collation));
+	column->collation = document_copy(description, collation);
 	column->generated = text_copy(description, document_text(item, "generated"));
 	DOCUMENT_EACH(attnum, item, "reads")
 		*APPEND(description, column->reads, column->nreads) = (int) json_integer_value(attnum);
@@ -78,11 +77,11 @@ load_fields(Description *description, const json_t *record)
 		*APPEND(description, description->key, description->nkey) = index;
 	}
 	if (json_array_size(types) > 0)
-		description->types = document_own(description, json_deep_copy(types));
+		description->types = document_copy(description, types);
 	if (json_is_object(json_object_get(body, "notes")))
 		description->notes = document_own(description, copy_notes(json_object_get(body, "notes")));
 	if (json_array_size(unstreamed) > 0)
-		description->unstreamed = document_own(description, json_deep_copy(unstreamed));
+		description->unstreamed = document_copy(description, unstreamed);
 	description->currency =
 		currency_make(document_text(currency, "symbol"), document_integer(currency, "scale"));
 	return true;
@@ -156,14 +155,35 @@ description_save(const Description *description)
 	return record;
 }
 
+static Column
+copy_column(Description *description, Column column)
+{
+	column.name = text_copy(description, column.name);
+	column.type.sql = text_copy(description, column.type.sql);
+	column.default_sql = text_copy(description, column.default_sql);
+	column.default_value = text_copy(description, column.default_value);
+	column.collation = document_copy(description, column.collation);
+	column.generated = text_copy(description, column.generated);
+	column.reads = COPY_ARRAY(description, column.reads, column.nreads);
+	return column;
+}
+
 Description *
 description_copy(const void *ctx, const Description *description)
 {
-	json_t *saved = description_save(description);
-	Error error;
-	Description *copy = memory_check(description_load(ctx, saved, &error));
+	Description *copy = NEW_WITH_STRINGS(ctx, Description, 2 * description->ncolumns);
 
-	json_decref(saved);
+	*copy = *description;
+	copy->schema = text_copy(copy, copy->schema);
+	copy->name = text_copy(copy, copy->name);
+	copy->qualified = text_format(copy, "%s.%s", copy->schema, copy->name);
+	copy->columns = NEW_ARRAY(copy, Column, copy->ncolumns);
+	for (int i = 0; i < copy->ncolumns; i++)
+		copy->columns[i] = copy_column(copy, description->columns[i]);
+	copy->key = COPY_ARRAY(copy, copy->key, copy->nkey);
+	copy->types = document_copy(copy, copy->types);
+	copy->notes = copy->notes ? document_own(copy, copy_notes(copy->notes)) : NULL;
+	copy->unstreamed = document_copy(copy, copy->unstreamed);
 	return copy;
 }
 

@@ -183,14 +183,55 @@ mapping_save(const Mapping *mapping)
 	return saved;
 }
 
+static Binding *
+copy_bindings(Mapping *mapping, const Binding *bindings, int count)
+{
+	Binding *copies = NEW_ARRAY(mapping, Binding, count);
+
+	for (int i = 0; i < count; i++)
+	{
+		Binding *copy = &copies[i];
+
+		*copy = bindings[i];
+		copy->name = text_copy(copies, copy->name);
+		copy->rule_name = text_copy(copies, copy->rule_name);
+		copy->mask_digest = text_copy(copies, copy->mask_digest);
+		copy->replacements = text_list_copy(copies, &copy->replacements);
+		copy->reveals = text_list_copy(copies, &copy->reveals);
+	}
+	return copies;
+}
+
 Mapping *
 mapping_copy(const void *ctx, const Mapping *mapping)
 {
-	json_t *saved = mapping_save(mapping);
-	Error error;
-	Mapping *copy = memory_check(mapping_load(ctx, saved, &error));
+	Mapping *copy = NEW(ctx, Mapping);
 
-	json_decref(saved);
+	*copy = *mapping;
+	copy->source = description_copy(copy, copy->source);
+	if (copy->state == MAPPING_IGNORED)
+	{
+		copy->bindings = copy->kept = NULL;
+		copy->nkept = 0;
+		copy->table = NULL;
+	}
+	else
+	{
+		copy->bindings = copy_bindings(copy, copy->bindings, copy->source->ncolumns);
+		copy->kept = copy_bindings(copy, copy->kept, copy->nkept);
+		copy->table = copy->table ? table_copy_stored(copy, copy->table) : NULL;
+	}
+	copy->tenant = text_copy(copy, copy->tenant);
+	copy->transform_digest = text_copy(copy, copy->transform_digest);
+	copy->waived_masks = text_list_copy(copy, &copy->waived_masks);
+	copy->partitions = COPY_ARRAY(copy, copy->partitions, copy->npartitions);
+	copy->progress = copy->progress ? copy_progress_copy(copy, copy->progress) : NULL;
+	copy->cursor = text_copy(copy, copy->cursor);
+	copy->cursor_place = text_copy(copy, copy->cursor_place);
+	copy->held = copy->state == MAPPING_HELD ? document_copy(copy, copy->held) : NULL;
+	copy->entry = NULL;
+	copy->refill = REFILL_SKIP;
+	copy->displaced_by = NULL;
 	return copy;
 }
 
@@ -237,8 +278,7 @@ mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape, const
 						 bool ignore_case)
 {
 	for (int i = 0; real && i < real->ncolumns; i++)
-		if (!real->columns[i].generated &&
-			!table_find_name(shape, real->columns[i].name, ignore_case) &&
+		if (!real->columns[i].generated && !table_find_namesake(shape, real, i, ignore_case) &&
 			!mapping_leaves_out(mapping, real->columns[i].name))
 			return true;
 	return false;

@@ -109,6 +109,8 @@ typedef struct Mapping
 
 Mapping *mapping_load(const void *ctx, const json_t *saved, Error *error);
 json_t *mapping_save(const Mapping *mapping);
+
+/* Has only what is stored, as if it had been saved and loaded. */
 Mapping *mapping_copy(const void *ctx, const Mapping *mapping);
 
 /* The binding of a target column, kept or not; NULL if it has none. */

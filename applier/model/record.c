@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "base/format/json_scan.h"
+
 #define ROW_HEADER 9
 
 Position
@@ -139,8 +141,8 @@ record_row(Record record, Row *row, Value *space, Error *error)
 	return true;
 }
 
-bool
-record_table(const void *ctx, Record record, TableRecord *table, Error *error)
+static bool
+read_table(const void *ctx, Record record, TableRecord *table, Error *error)
 {
 	const json_t *document = document_parse(ctx, record.payload, record.length);
 
@@ -158,10 +160,50 @@ record_table(const void *ctx, Record record, TableRecord *table, Error *error)
 				: document_is(document, "op", "truncate") ? TABLE_TRUNCATED
 				: document_is(document, "op", "stale")	  ? TABLE_STALE
 														  : TABLE_OTHER;
+	return true;
+}
+
+bool
+record_table(const void *ctx, Record record, TableRecord *table, Error *error)
+{
+	if (!read_table(ctx, record, table, error))
+		return false;
 	if (table->op == TABLE_DESCRIBED ||
 		(table->op == TABLE_CHANGED && !record_find_change(table, "drop_table", 0)))
-		return (table->description = description_load(ctx, document, error)) != NULL;
+		return (table->description = description_load(ctx, table->document, error)) != NULL;
 	return true;
+}
+
+/* Passing over a description takes a small part of the time that parsing it does. */
+static Record
+cut_description(const void *ctx, Record record)
+{
+	const char *end = record.payload + record.length;
+	JsonSpan rest = {record.payload, end};
+	JsonSpan key;
+	JsonSpan value;
+
+	while (json_scan_next(&rest, &key, &value))
+		if (value_is((Value){key.at, (int32_t) (key.end - key.at)}, "\"description\""))
+		{
+			Buffer text = buffer_make(ctx);
+
+			buffer_add(&text, record.payload, (size_t) (value.at - record.payload));
+			buffer_add_text(&text, "{}");
+			buffer_add(&text, value.end, (size_t) (end - value.end));
+			return (Record){record.type, text.data, (uint32_t) text.length};
+		}
+	return record;
+}
+
+bool
+record_table_head(Record record, TableRecord *table, Error *error)
+{
+	SCOPED void *ctx = memory_context(NULL);
+	bool ok = read_table(ctx, cut_description(ctx, record), table, error);
+
+	table->document = NULL;
+	return ok;
 }
 
 const json_t *

@@ -119,6 +119,9 @@ MUST_CHECK bool record_begin(Record record, Begin *begin, Error *error);
 MUST_CHECK bool record_commit(Record record, Position *end, Error *error);
 MUST_CHECK bool record_table(const void *ctx, Record record, TableRecord *table, Error *error);
 
+/* Gives neither the description nor the document, and is much quicker. */
+MUST_CHECK bool record_table_head(Record record, TableRecord *table, Error *error);
+
 /* The values go into space, which must hold 2 * RECORD_MAX_COLUMNS. */
 MUST_CHECK bool record_row(Record record, Row *row, Value *space, Error *error);
 

@@ -80,12 +80,29 @@ table_as_sibling(const TargetColumn *column, int id)
 TargetTable *
 table_copy(const void *ctx, const TargetTable *table)
 {
-	TargetTable *copy = table_new(ctx, table->schema, table->name);
+	TargetTable *copy = NEW_WITH_STRINGS(ctx, TargetTable, 2 * table->ncolumns);
 
+	copy->schema = text_copy(copy, table->schema);
+	copy->name = text_copy(copy, table->name);
+	copy->columns = NEW_ARRAY(copy, TargetColumn, table->ncolumns);
 	for (int i = 0; i < table->ncolumns; i++)
 		table_add(copy, &table->columns[i]);
 	for (int i = 0; i < table->nkey; i++)
 		*APPEND(copy, copy->key, copy->nkey) = table->key[i];
+	return copy;
+}
+
+TargetTable *
+table_copy_stored(const void *ctx, const TargetTable *table)
+{
+	TargetTable *copy = table_copy(ctx, table);
+
+	for (TargetColumn *column = copy->columns; column < copy->columns + copy->ncolumns; column++)
+	{
+		column->fill = column->obstacle = column->key_obstacle = NULL;
+		column->fill_from = 0;
+		column->retyped = column->stale = column->left_domain = column->cleared = false;
+	}
 	return copy;
 }
 
@@ -248,6 +265,16 @@ table_find_name(const TargetTable *table, const char *name, bool ignore_case)
 		if (names_equal(table->columns[i].name, name, ignore_case))
 			return &table->columns[i];
 	return NULL;
+}
+
+TargetColumn *
+table_find_namesake(const TargetTable *table, const TargetTable *other, int index, bool ignore_case)
+{
+	const char *name = other->columns[index].name;
+
+	if (index < table->ncolumns && text_equal(table->columns[index].name, name))
+		return &table->columns[index];
+	return table_find_name(table, name, ignore_case);
 }
 
 bool

@@ -89,6 +89,9 @@ TargetTable *table_copy(const void *ctx, const TargetTable *table);
 TargetTable *table_load(const void *ctx, const json_t *saved);
 json_t *table_save(const TargetTable *table);
 
+/* A copy without the fields that are not stored. */
+TargetTable *table_copy_stored(const void *ctx, const TargetTable *table);
+
 /* A column's sort_place and partitioning, as fields of a document. */
 void table_save_placement(json_t *saved, const TargetColumn *column);
 void table_load_placement(const json_t *saved, TargetColumn *column);
@@ -107,6 +110,10 @@ TargetColumn *table_find_name(const TargetTable *table, const char *name, bool i
 TargetColumn *table_find_origin(const TargetTable *table, Origin origin);
 int table_index(const TargetTable *table, int id);
 int *table_key_indexes(const void *ctx, const TargetTable *table);
+
+/* Finds the name of another table's column. It is quick where the two have one order. */
+TargetColumn *table_find_namesake(const TargetTable *table, const TargetTable *other, int index,
+								  bool ignore_case);
 
 /* Whether it has, or had, the values of this table's rows. */
 static inline bool

@@ -65,16 +65,14 @@ note_record(Round *round, Record record, Error *error)
 {
 	if (record.type == RECORD_TABLE)
 	{
-		void *ctx = memory_context(round);
 		TableRecord change = {0};
-		bool ok = record_table(ctx, record, &change, error);
+		bool ok = record_table_head(record, &change, error);
 		VerifiedTable *table = find_table(round, change.oid);
 
 		document_set_flag(round->changing, text_of_number(change.oid).text,
 						  change.op > TABLE_DESCRIBED);
 		if (table && change.op > TABLE_DESCRIBED)
 			table->obstacle = "it has a schema change or TRUNCATE that has not been applied";
-		talloc_free(ctx);
 		return ok;
 	}
 	if (!record_is_row(record))

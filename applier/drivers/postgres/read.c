@@ -92,7 +92,7 @@ check_collations(TargetTable *table, const Layout *layout, const TargetTable *wa
 	for (int i = 0; i < layout->ncolumns; i++)
 	{
 		const LayoutColumn *theirs = &layout->columns[i];
-		const TargetColumn *ours = table_find_name(wanted, theirs->name, false);
+		const TargetColumn *ours = table_find_namesake(wanted, table, i, false);
 
 		if (ours && !theirs->is_deterministic &&
 			!text_equal(theirs->collation, postgres_collation(table, ours)))
@@ -107,7 +107,7 @@ accept_source_types(TargetTable *table, const TargetTable *wanted)
 {
 	for (int i = 0; i < table->ncolumns; i++)
 	{
-		const TargetColumn *ours = table_find_name(wanted, table->columns[i].name, false);
+		const TargetColumn *ours = table_find_namesake(wanted, table, i, false);
 
 		if (ours && !ours->native && text_equal(ours->type, "text") &&
 			type_parse(table->columns[i].type).semantic == SEMANTIC_OTHER)

@@ -95,12 +95,10 @@ note_record(Receiver *receiver, Record record, uint64_t offset, Error *error)
 	}
 	else if (record.type == RECORD_TABLE && !receiver->open.changes_tables)
 	{
-		void *ctx = memory_context(receiver);
 		TableRecord table = {0};
-		bool ok = record_table(ctx, record, &table, error);
+		bool ok = record_table_head(record, &table, error);
 
 		receiver->open.changes_tables = table.op > TABLE_DESCRIBED;
-		talloc_free(ctx);
 		return ok;
 	}
 	return true;

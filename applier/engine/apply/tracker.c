@@ -85,13 +85,11 @@ static bool
 log_table_record(Tracker *tracker, const Catalog *catalog, Logging *logging, Record record,
 				 Error *error)
 {
-	void *ctx = memory_context(tracker);
 	TableRecord table = {0};
-	bool ok = record_table(ctx, record, &table, error);
+	bool ok = record_table_head(record, &table, error);
 	const Mapping *mapping = table.op > TABLE_DESCRIBED ? catalog_find(catalog, table.oid) : NULL;
 	Track *track = ok && mapping ? tracker_find(tracker, mapping->id) : NULL;
 
-	talloc_free(ctx);
 	if (track == NULL)
 		return ok;
 	track->changes++;

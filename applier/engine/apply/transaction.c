@@ -51,7 +51,7 @@ plan_table_record(Pass *pass, Group *group, Record record, uint64_t *offset, uin
 		TableRecord next = {0};
 
 		ok = spool_read(group->spool, &after, &record, error) &&
-			 (record.type != RECORD_TABLE || record_table(ctx, record, &next, error));
+			 (record.type != RECORD_TABLE || record_table_head(record, &next, error));
 		table.rewrite_follows = next.op == TABLE_REWRITTEN && next.oid == table.oid;
 		*offset = table.rewrite_follows ? after : *offset;
 	}

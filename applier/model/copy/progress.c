@@ -64,6 +64,17 @@ copy_progress_save(const CopyProgress *progress)
 	return saved;
 }
 
+CopyProgress *
+copy_progress_copy(const void *ctx, const CopyProgress *progress)
+{
+	CopyProgress *copy = NEW(ctx, CopyProgress);
+
+	*copy = *progress;
+	copy->pruned = text_copy(copy, progress->pruned);
+	copy->place = read_place_copy(copy, progress->place);
+	return copy;
+}
+
 void
 copy_progress_move(CopyProgress *progress, ReadPlace place)
 {

@@ -61,6 +61,7 @@ CopyProgress *copy_progress_load(const void *ctx, const json_t *saved);
 /* Returns a new reference. */
 json_t *copy_progress_save(const CopyProgress *progress);
 
+CopyProgress *copy_progress_copy(const void *ctx, const CopyProgress *progress);
 void copy_progress_move(CopyProgress *progress, ReadPlace place);
 
 /* Has the copy read a partition that has been attached since it began. */

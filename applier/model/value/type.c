@@ -7,33 +7,33 @@
 
 typedef struct KnownType
 {
-	const char *spellings; /* between bars; the first is the one that we use */
+	const char *spellings[5]; /* up to a NULL; the first is the one that we use */
 	Semantic semantic;
 } KnownType;
 
 static const KnownType known_types[] = {
-	{"|boolean|bool|", SEMANTIC_BOOLEAN},
-	{"|smallint|int2|", SEMANTIC_SMALLINT},
-	{"|integer|int|int4|", SEMANTIC_INTEGER},
-	{"|bigint|int8|", SEMANTIC_BIGINT},
-	{"|numeric|decimal|dec|", SEMANTIC_DECIMAL},
-	{"|real|float4|", SEMANTIC_REAL},
-	{"|double precision|double|float8|float|", SEMANTIC_DOUBLE},
-	{"|text|", SEMANTIC_TEXT},
-	{"|character varying|varchar|", SEMANTIC_TEXT},
-	{"|character|char|", SEMANTIC_CHAR},
-	{"|bpchar|", SEMANTIC_CHAR},
-	{"|bytea|", SEMANTIC_BINARY},
-	{"|date|", SEMANTIC_DATE},
-	{"|time|time without time zone|", SEMANTIC_TIME},
-	{"|timetz|time with time zone|", SEMANTIC_OTHER},
-	{"|timestamp|timestamp without time zone|", SEMANTIC_TIMESTAMP},
-	{"|timestamptz|timestamp with time zone|", SEMANTIC_TIMESTAMPTZ},
-	{"|interval|", SEMANTIC_INTERVAL},
-	{"|uuid|", SEMANTIC_UUID},
-	{"|json|", SEMANTIC_JSON},
-	{"|jsonb|", SEMANTIC_JSON},
-	{"|bit varying|varbit|", SEMANTIC_OTHER},
+	{{"boolean", "bool"}, SEMANTIC_BOOLEAN},
+	{{"smallint", "int2"}, SEMANTIC_SMALLINT},
+	{{"integer", "int", "int4"}, SEMANTIC_INTEGER},
+	{{"bigint", "int8"}, SEMANTIC_BIGINT},
+	{{"numeric", "decimal", "dec"}, SEMANTIC_DECIMAL},
+	{{"real", "float4"}, SEMANTIC_REAL},
+	{{"double precision", "double", "float8", "float"}, SEMANTIC_DOUBLE},
+	{{"text"}, SEMANTIC_TEXT},
+	{{"character varying", "varchar"}, SEMANTIC_TEXT},
+	{{"character", "char"}, SEMANTIC_CHAR},
+	{{"bpchar"}, SEMANTIC_CHAR},
+	{{"bytea"}, SEMANTIC_BINARY},
+	{{"date"}, SEMANTIC_DATE},
+	{{"time", "time without time zone"}, SEMANTIC_TIME},
+	{{"timetz", "time with time zone"}, SEMANTIC_OTHER},
+	{{"timestamp", "timestamp without time zone"}, SEMANTIC_TIMESTAMP},
+	{{"timestamptz", "timestamp with time zone"}, SEMANTIC_TIMESTAMPTZ},
+	{{"interval"}, SEMANTIC_INTERVAL},
+	{{"uuid"}, SEMANTIC_UUID},
+	{{"json"}, SEMANTIC_JSON},
+	{{"jsonb"}, SEMANTIC_JSON},
+	{{"bit varying", "varbit"}, SEMANTIC_OTHER},
 };
 
 static const char *const semantic_names[ALL_SEMANTICS] = {
@@ -107,11 +107,20 @@ parse_modifiers(const char *open, Type *type)
 	return end;
 }
 
+static const KnownType *
+find_known(const char *name)
+{
+	for (const KnownType *known = known_types; known < known_types + LENGTH_OF(known_types);
+		 known++)
+		for (const char *const *spelling = known->spellings; *spelling; spelling++)
+			if (**spelling == *name && strcmp(*spelling, name) == 0)
+				return known;
+	return NULL;
+}
+
 static void
 classify(Type *type)
 {
-	char barred[sizeof(type->name) + 2];
-
 	/* The modifier of "float" is in bits, and only chooses between the two sizes. */
 	if (strcmp(type->name, "float") == 0 && type->precision != TYPE_UNLIMITED)
 	{
@@ -121,16 +130,14 @@ classify(Type *type)
 	}
 	if (strncmp(type->name, "interval ", strlen("interval ")) == 0)
 		type->semantic = SEMANTIC_INTERVAL;
-	snprintf(barred, sizeof(barred), "|%s|", type->name);
-	for (size_t i = 0; i < LENGTH_OF(known_types) && !strchr(type->name, '|'); i++)
-		if (strstr(known_types[i].spellings, barred))
-		{
-			const char *first = known_types[i].spellings + 1;
 
-			snprintf(type->name, sizeof(type->name), "%.*s", (int) strcspn(first, "|"), first);
-			type->semantic = known_types[i].semantic;
-			break;
-		}
+	const KnownType *known = find_known(type->name);
+
+	if (known)
+	{
+		memcpy(type->name, known->spellings[0], strlen(known->spellings[0]) + 1);
+		type->semantic = known->semantic;
+	}
 	if (strcmp(type->name, "character") == 0 && type->precision == TYPE_UNLIMITED)
 		type->precision = 1;
 }
@@ -181,6 +188,9 @@ type_equal(const Type *a, const Type *b)
 bool
 type_same(const char *a, const char *b)
 {
+	if (strcmp(a, b) == 0)
+		return true;
+
 	Type first = type_parse(a);
 	Type second = type_parse(b);
 

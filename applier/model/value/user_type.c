@@ -116,6 +116,10 @@ TypeDrift
 user_type_drift(const void *ctx, const json_t *old, const json_t *new, uint32_t oid)
 {
 	TypeDrift drift = {0};
+
+	if (user_type_find(new, oid) == NULL)
+		return drift;
+
 	json_t *used = document_array(ctx);
 
 	user_type_collect(new, oid, used);

@@ -50,18 +50,25 @@ constant_of(const Revision *revision, const Subject *subject, const char *text)
 	return type_money_constant(revision, subject->index, subject->column, value_of_text(text));
 }
 
+static bool
+fits(const Revision *revision, const TargetColumn *column, Value *value)
+{
+	Type type = capabilities(revision)->parse_type(column->type);
+
+	return fit_value(value, column->holds, &type) == NULL;
+}
+
 static void
 follow_default(const Revision *revision, const Subject *subject)
 {
 	TargetColumn *column = subject->column;
 	Value value = type_rules_replace(
 		subject->choice.replacing, constant_of(revision, subject, subject->source->default_value));
-	Type type = capabilities(revision)->parse_type(column->type);
 
 	column->default_sql = column->default_value = NULL;
 	if (subject->binding->no_default || is_scripted(revision))
 		return;
-	if (value.data && (column->native || !fit_value(&value, column->holds, &type)))
+	if (value.data && (column->native || fits(revision, column, &value)))
 		column->default_value = text_slice(revision->ctx, value.data, (size_t) value.length);
 	else if (column->native)
 		column->default_sql = subject->source->default_sql;
@@ -225,12 +232,14 @@ follow_type(Revision *revision, const Subject *subject)
 	TargetColumn *column = subject->column;
 	TypeDrift drift = user_type_drift(revision->ctx, revision->old->types, revision->new->types,
 									  subject->source->type.oid);
-	Type type = capabilities(revision)->parse_type(column->type);
 
 	if (column->native && subject->choice.native)
 		column->type = subject->choice.sql;
 	if (!drift.reshaped && (drift.from.count == 0 || column->native))
 		return;
+
+	Type type = capabilities(revision)->parse_type(column->type);
+
 	if (!drift.reshaped && column->holds == SEMANTIC_ENUM &&
 		type_semantic(&type) == SEMANTIC_TEXT && !capabilities(revision)->is_log)
 		*APPEND(revision->ctx, revision->relabels.items, revision->relabels.count) =
