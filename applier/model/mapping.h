@@ -100,6 +100,7 @@ typedef struct Mapping
 
 	json_t *held; /* what a held table has missed, as strategy/held.h stores it; else NULL */
 
+	int npatches; /* in which the target stores its leaves; see engine/state/mappings.h */
 	struct CatalogEntry *entry; /* its place in the catalog that holds it */
 
 	/* Within one transaction; not stored. */
@@ -110,7 +111,7 @@ typedef struct Mapping
 Mapping *mapping_load(const void *ctx, const json_t *saved, Error *error);
 json_t *mapping_save(const Mapping *mapping);
 
-/* Has only what is stored, as if it had been saved and loaded. */
+/* Has only what is stored. */
 Mapping *mapping_copy(const void *ctx, const Mapping *mapping);
 
 /* The binding of a target column, kept or not; NULL if it has none. */

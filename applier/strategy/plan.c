@@ -1,6 +1,7 @@
 /* The planner's entry points for changes to tables. */
 #include "strategy/plan.h"
 
+#include "model/leaves.h"
 #include "strategy/plan_review.h"
 #include "strategy/planner_internal.h"
 
@@ -26,8 +27,9 @@ plan_record(Planner *planner, const TableRecord *record)
 {
 	PlannerPrivate *private = planner->private;
 	const Mapping *mapping = catalog_find(planner->catalog, record->oid);
+	const Description *table = leaves_restore(planner_begin(planner), record->description,
+											  mapping ? mapping->source : NULL);
 
-	planner_begin(planner);
 	if (record->op == TABLE_OTHER)
 		return;
 	if (mapping_is_replicated(mapping) &&
@@ -37,7 +39,7 @@ plan_record(Planner *planner, const TableRecord *record)
 		return;
 	}
 	settle_attached(planner, record);
-	preview_sighting(planner, &(Sighting){record->oid, record->description, record, .ask = true});
+	preview_sighting(planner, &(Sighting){record->oid, table, record, .ask = true});
 }
 
 void

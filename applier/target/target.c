@@ -17,6 +17,13 @@ target_owns(const Target *target, const TargetTable *name)
 }
 
 bool
+target_fail_damaged(const char *key, Error *error)
+{
+	error_format(error, ERROR_FAILED, "driftline's state \"%s\" in the target is damaged", key);
+	return error_hint(error, "Restore it from a backup, or start again with an empty target.");
+}
+
+bool
 target_activity_at_source(Target *target, const void *ctx, Activity *activity, Error *error)
 {
 	(void) ctx;

@@ -358,6 +358,9 @@ struct Driver
 const TargetTable *target_find_table(const Target *target, const TargetTable *name);
 bool target_owns(const Target *target, const TargetTable *name);
 
+/* Fills in the error, and returns false. */
+bool target_fail_damaged(const char *key, Error *error);
+
 /* The "activity" of a driver whose claim is the source's lock. */
 bool target_activity_at_source(Target *target, const void *ctx, Activity *activity, Error *error);
 

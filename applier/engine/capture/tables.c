@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/buffer/ledger.h"
+#include "model/leaves.h"
 #include "source/translate/emit.h"
 
 /* By OID, {"met", "table"}. The table is packed, since a default or a label may be a hidden value.
@@ -125,8 +126,9 @@ captured_put(CapturedTables *tables, uint32_t oid, const Description *descriptio
 	table = table ? table : add_table(tables, oid);
 
 	Description *old = table->description;
+	SCOPED void *ctx = memory_context(NULL);
 
-	table->description = description_copy(table, description);
+	table->description = description_copy(table, leaves_restore(ctx, description, old));
 	talloc_free(old);
 	talloc_free(table->hiding);
 	table->hiding = hiding_new(table, tables->keyring, table->description, table->met);

@@ -1,6 +1,7 @@
 #include "engine/reconcile/catalog_diff.h"
 
 #include "engine/apply/work.h"
+#include "model/leaves.h"
 #include "strategy/rules/selection.h"
 
 typedef struct CatalogDiff
@@ -105,7 +106,7 @@ plan_table(CatalogDiff *diff, const Description *table, bool if_mapped, Error *e
 {
 	const State *state = diff->session->state;
 	const Mapping *mapping = catalog_find(state->catalog, table->oid);
-	const json_t *leaves = json_object_get(table->notes, "leaves");
+	const json_t *leaves = leaves_of(table);
 
 	if ((mapping != NULL) != if_mapped)
 		return true;

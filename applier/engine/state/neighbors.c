@@ -1,6 +1,6 @@
 #include "engine/state/neighbors.h"
 
-#include "engine/state/state.h"
+#include "engine/state/mappings.h"
 
 struct Neighbors
 {

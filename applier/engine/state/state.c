@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "engine/state/mappings.h"
 
 #define HISTORY_LENGTH 1000
 
@@ -21,20 +22,13 @@ typedef struct Reading
 } Reading;
 
 static bool
-damaged(const char *key, Error *error)
-{
-	error_format(error, ERROR_FAILED, "driftline's state \"%s\" in the target is damaged", key);
-	return error_hint(error, "Restore it from a backup, or start again with an empty target.");
-}
-
-static bool
 add_document(void *argument, const char *key, const char *value, Error *error)
 {
 	const Reading *reading = argument;
 
 	return json_object_set_new(reading->documents, key + reading->prefix_length,
 							   json_loads(value, 0, NULL)) == 0 ||
-		   damaged(key, error);
+		   target_fail_damaged(key, error);
 }
 
 json_t *
@@ -84,7 +78,7 @@ load_head(Head *head, const json_t *saved, Error *error)
 		return error_hint(error, "Use the later release of driftline that wrote it.");
 	}
 	if (!document_text(source, "system") || !document_text(saved, "digest"))
-		return damaged(KEY_HEAD, error);
+		return target_fail_damaged(KEY_HEAD, error);
 	*head = (Head){
 		.exists = true,
 		.creating_slot = document_flag(saved, "creating_slot"),
@@ -149,20 +143,6 @@ save_head(const void *ctx, const Head *head)
 	return saved;
 }
 
-static bool
-add_mapping(void *argument, const char *key, const char *value, Error *error)
-{
-	Catalog *catalog = argument;
-	json_t *saved = json_loads(value, 0, NULL);
-	Mapping *mapping = mapping_load(catalog, saved, error);
-
-	json_decref(saved);
-	if (mapping == NULL || mapping->id <= 0 || catalog_get(catalog, mapping->id))
-		return damaged(key, error);
-	catalog_add(catalog, mapping);
-	return true;
-}
-
 /* Sets *document to NULL if there is none under that very key. */
 static bool
 read_one(const void *ctx, Target *target, const char *key, const json_t **document, Error *error)
@@ -211,7 +191,7 @@ load_holds(State *state, json_t *documents, Error *error)
 		Hold *hold = hold_load(state, saved);
 
 		if (hold == NULL)
-			return damaged(text_format(state, KEY_HOLD "%s", id), error);
+			return target_fail_damaged(text_format(state, KEY_HOLD "%s", id), error);
 		*APPEND(state, state->holds, state->nholds) = hold;
 	}
 	if (state->nholds > 1)
@@ -236,11 +216,10 @@ load_parts(const void *ctx, State *state, bool with_mappings, Error *error)
 		!read_one(ctx, target, KEY_BOOKMARK, &bookmark, error) ||
 		!load_decisions(state, state_read(ctx, target, KEY_DECISION, error)) ||
 		!load_holds(state, state_read(ctx, target, KEY_HOLD, error), error) ||
-		(with_mappings &&
-		 !target->driver->read_state(target, KEY_TABLE, add_mapping, state->catalog, error)))
+		(with_mappings && !mappings_read(target, state->catalog, error)))
 		return false;
 	if (pause && !(state->pause = pause_load(state, pause)))
-		return damaged(KEY_PAUSE, error);
+		return target_fail_damaged(KEY_PAUSE, error);
 	state->stored_head = head ? document_print(state, head) : NULL;
 	state->journal = journal ? journal_load(state, journal) : NULL;
 	state->bookmark = bookmark ? bookmark_load(state, bookmark) : NULL;
@@ -260,20 +239,6 @@ state_load(const void *ctx, Target *target, bool with_mappings, Error *error)
 		TALLOC_FREE(state);
 	talloc_free(documents);
 	return state;
-}
-
-static bool
-save_change(State *state, CatalogChange change, Error *error)
-{
-	void *ctx = memory_context(state);
-	json_t *before = change.before ? document_own(ctx, mapping_save(change.before)) : NULL;
-	json_t *after = change.after ? document_own(ctx, mapping_save(change.after)) : NULL;
-	bool ok = before == after || json_equal(before, after) ||
-			  state_write(state->target, KEY_TABLE, text_format(ctx, "%010" PRId64, change.id),
-						  after, error);
-
-	talloc_free(ctx);
-	return ok;
 }
 
 /* Checks that the old head is still there, in case the target has been restored from a backup. */
@@ -301,11 +266,7 @@ write_head(State *state, Error *error)
 bool
 state_save(State *state, Error *error)
 {
-	bool ok = write_head(state, error);
-
-	for (int i = 0; ok && i < catalog_count_changes(state->catalog); i++)
-		ok = save_change(state, catalog_change(state->catalog, i), error);
-	return ok;
+	return write_head(state, error) && mappings_write(state->target, state->catalog, error);
 }
 
 void

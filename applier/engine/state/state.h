@@ -17,7 +17,6 @@
 #define KEY_BOOKMARK "bookmark"
 #define KEY_AWAITED "awaited"
 #define KEY_APPROVAL "approval/"
-#define KEY_TABLE "table/"
 #define KEY_HOLD "hold/"
 #define KEY_DECISION "decision/"
 #define KEY_REQUEST "request/"

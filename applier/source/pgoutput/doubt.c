@@ -80,12 +80,12 @@ pgoutput_await_commit(const Translator *translator, Error *error)
 bool
 pgoutput_ask(Pgoutput *pgoutput, Error *error)
 {
-	const Translator *translator = &pgoutput->translator;
+	Translator *translator = &pgoutput->translator;
 	bool ok = true;
 	const char *key;
 	json_t *flag;
 
-	if (pgoutput->doubts_all && !translator->is_scratch)
+	if (translator->doubts_all && !translator->is_scratch)
 		ok = pgoutput_await_commit(translator, error) &&
 			 capture_look(translator->server, NULL, error);
 	json_object_foreach(pgoutput->doubted, key, flag)
@@ -102,7 +102,7 @@ pgoutput_ask(Pgoutput *pgoutput, Error *error)
 		document_set_integer(pgoutput->asked_at, key, pq_integer(translator->server->pq, 0, 0));
 		ok = ok && capture_look(translator->server, list, error);
 	}
-	pgoutput->doubts_all = false;
+	translator->doubts_all = false;
 	json_object_clear(pgoutput->doubted);
 	json_object_clear(pgoutput->rewrites);
 	return ok;

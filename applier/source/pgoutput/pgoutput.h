@@ -12,9 +12,8 @@ typedef struct Pgoutput
 	Value *space;
 	const char *key; /* that signs the signals; read when the first one comes */
 
-	json_t *rewrites; /* by table: the rewrite signals of the running statement */
-	json_t *doubted;  /* the tables to ask the source about, once the transaction has ended */
-	bool doubts_all;
+	json_t *rewrites;	/* by table: the rewrite signals of the running statement */
+	json_t *doubted;	/* the tables to ask the source about, once the transaction has ended */
 	json_t *asked_at;	/* by table: the source's position when we last asked */
 	int64_t last_alias; /* the last transaction that altered a type or a schema */
 } Pgoutput;

@@ -1,4 +1,5 @@
 /* Version 1 of pgoutput's protocol. It sends a leaf's rows by that leaf's own columns. */
+#include "model/leaves.h"
 #include "source/pgoutput/pgoutput.h"
 
 typedef struct Field
@@ -265,7 +266,7 @@ read_truncate(Translator *translator, Input *input)
 
 			if (pass == 0)
 				document_set_integer(listed, key.text, (int64_t) seen + 1);
-			else if (seen == json_object_size(json_object_get(table->description->notes, "leaves")))
+			else if (seen == json_object_size(leaves_of(table->description)))
 			{
 				translator_truncate(translator, table, 0);
 				json_object_del(listed, key.text);

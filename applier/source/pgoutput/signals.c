@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/format/digest.h"
+#include "model/leaves.h"
 #include "model/value/user_type.h"
 #include "source/pgoutput/pgoutput.h"
 #include "source/postgres/capture.h"
@@ -43,6 +44,16 @@ hear(Pgoutput *pgoutput, const json_t *signal, const Description *table)
 						 json_object_get(signal, "created")};
 }
 
+/* Any other change may bring the table to a target that has no description of it. */
+static bool
+changes_only_leaves(const json_t *record)
+{
+	DOCUMENT_EACH(change, record, "changes")
+		if (json_object_get(change, "partition") == NULL)
+			return false;
+	return json_array_size(json_object_get(record, "changes")) > 0;
+}
+
 static void
 alter(Pgoutput *pgoutput, const json_t *signal, TranslatedTable *known, Description *table)
 {
@@ -72,6 +83,8 @@ alter(Pgoutput *pgoutput, const json_t *signal, TranslatedTable *known, Descript
 		if (document_is(change, "event", "truncate") && !text_equal(cause, "attached"))
 			document_set_text(change, "cause", cause);
 	}
+	if (changes_only_leaves(record) && !document_flag(signal, "asked"))
+		leaves_abridge(record, known->description, table);
 	translator_record(translator, record);
 	json_object_del(pgoutput->rewrites, text_of_number(table->oid).text);
 	if (!translator_selects(translator, table->qualified))
@@ -152,7 +165,7 @@ is_leaf_elsewhere(const Translator *translator, const Description *table)
 	const char *key;
 	json_t *facts;
 
-	json_object_foreach(json_object_get(table->notes, "leaves"), key, facts)
+	json_object_foreach(leaves_of(table), key, facts)
 		if (translator_find_leaf(translator, (uint32_t) strtoul(key, NULL, 10)))
 			return true;
 	return false;
@@ -165,8 +178,8 @@ is_leaf_elsewhere(const Translator *translator, const Description *table)
 static bool
 add_known_leaves(Description *table, const Description *known)
 {
-	json_t *added = json_object_get(table->notes, "leaves");
-	json_t *earlier = json_object_get(known->notes, "leaves");
+	json_t *added = leaves_of(table);
+	json_t *earlier = leaves_of(known);
 
 	if (known->notes == NULL || added == NULL)
 		return false;
@@ -274,7 +287,7 @@ take_signal(Pgoutput *pgoutput, const void *ctx, const json_t *signal, Error *er
 		take_rewrite(pgoutput, signal);
 	if (document_flag(signal, "lost"))
 	{
-		pgoutput->doubts_all = true;
+		translator->doubts_all = true;
 		for (TranslatedTable *known = translator->tables; known; known = known->hh.next)
 			translator_stale(translator, known);
 	}

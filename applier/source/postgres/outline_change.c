@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/format/digest.h"
+#include "model/leaves.h"
 #include "model/value/user_type.h"
 #include "source/postgres/outline.h"
 
@@ -137,14 +138,18 @@ static void
 add_leaves(json_t *record, const char *event, const Description *has, const Description *lacks,
 		   const json_t *created)
 {
+	const json_t *others = leaves_of(lacks);
 	const char *key;
 	json_t *facts;
 
-	json_object_foreach(json_object_get(has->notes, "leaves"), key, facts)
+	json_object_foreach(leaves_of(has), key, facts)
 	{
+		if (json_object_get(others, key))
+			continue;
+
 		uint32_t leaf = (uint32_t) strtoul(key, NULL, 10);
 
-		if (leaf == has->oid || outline_note(lacks, "leaves", leaf))
+		if (leaf == has->oid)
 			continue;
 
 		json_t *change = add_change(record, event, NULL);
@@ -220,9 +225,9 @@ outline_refiled(const Description *old, const Description *new)
 	const char *key;
 	json_t *facts;
 
-	json_object_foreach(json_object_get(new->notes, "leaves"), key, facts)
+	json_object_foreach(leaves_of(new), key, facts)
 	{
-		const json_t *was = json_object_get(json_object_get(old->notes, "leaves"), key);
+		const json_t *was = json_object_get(leaves_of(old), key);
 
 		if (was && document_integer(was, "file") != document_integer(facts, "file"))
 			return true;
@@ -248,7 +253,7 @@ has_heir(const Description *old, const Description *new)
 	const char *key;
 	json_t *facts;
 
-	json_object_foreach(json_object_get(new->notes, "leaves"), key, facts)
+	json_object_foreach(leaves_of(new), key, facts)
 		if (outline_may_inherit(old, new, (uint32_t) strtoul(key, NULL, 10)))
 			return true;
 	return false;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/leaves.h"
 #include "source/translate/emit.h"
 
 /* A delivery ends at a commit, or with this many bytes of the plugin's. */
@@ -38,7 +39,10 @@ translator_open(Translator *translator, Source *source, bool scratch, Translate 
 void
 translator_recall(Stream *stream, const Description *table)
 {
-	translator_remember((Translator *) stream, table);
+	Translator *translator = (Translator *) stream;
+
+	translator_remember(translator, table);
+	translator->doubts_all |= leaves_are_unsure(table);
 }
 
 bool
@@ -124,7 +128,7 @@ index_leaves(Translator *translator, TranslatedTable *table, bool are_its)
 	json_t *facts;
 
 	translator->generation++;
-	json_object_foreach(json_object_get(table->description->notes, "leaves"), key, facts)
+	json_object_foreach(leaves_of(table->description), key, facts)
 	{
 		uint32_t oid = (uint32_t) strtoul(key, NULL, 10);
 		Leaf *leaf = find_leaf(translator, oid);

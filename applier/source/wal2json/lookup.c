@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "model/leaves.h"
 #include "source/wal2json/wal2json.h"
 
 #define FLOAT4_OID 700
@@ -234,7 +235,7 @@ note_unchecked(Wal2json *wal2json, TranslatedTable *known, uint32_t leaf, bool i
 	const char *key;
 	json_t *facts;
 
-	json_object_foreach(json_object_get(known->description->notes, "leaves"), key, facts)
+	json_object_foreach(leaves_of(known->description), key, facts)
 		if (document_flag(facts, "unchecked") != is_unchecked &&
 			(leaf == 0 || strtoul(key, NULL, 10) == leaf))
 		{

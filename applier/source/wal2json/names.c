@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "model/leaves.h"
 #include "model/value/user_type.h"
 #include "source/wal2json/wal2json.h"
 
@@ -100,7 +101,7 @@ find_known(const Translator *translator, Name *name)
 			name->leaf = known->oid;
 			return;
 		}
-		json_object_foreach(json_object_get(table->notes, "leaves"), key, leaf)
+		json_object_foreach(leaves_of(table), key, leaf)
 			if (document_is(leaf, "name", name->table) &&
 				document_is(leaf, "schema", name->schema) && strtoul(key, NULL, 10) != known->oid)
 			{

@@ -1,0 +1,107 @@
+#include "model/leaves.h"
+
+#include <inttypes.h>
+
+json_t *
+leaves_of(const Description *table)
+{
+	return table ? json_object_get(table->notes, "leaves") : NULL;
+}
+
+json_t *
+leaves_compare(const void *ctx, json_t *old, json_t *new)
+{
+	json_t *patch = document_object(ctx);
+	size_t staying = 0;
+	const char *oid;
+	json_t *facts;
+
+	if (old == new)
+		return patch;
+	json_object_foreach(new, oid, facts)
+	{
+		const json_t *was = json_object_get(old, oid);
+
+		staying += was != NULL;
+		if (!json_equal(was, facts))
+			json_object_set(patch, oid, facts);
+	}
+	if (staying < json_object_size(old))
+		json_object_foreach(old, oid, facts)
+			if (json_object_get(new, oid) == NULL)
+				json_object_set_new(patch, oid, json_null());
+	return patch;
+}
+
+void
+leaves_apply(json_t *leaves, json_t *patch)
+{
+	const char *oid;
+	json_t *facts;
+
+	json_object_foreach(patch, oid, facts)
+		if (json_is_null(facts))
+			json_object_del(leaves, oid);
+		else
+			json_object_set(leaves, oid, facts);
+}
+
+json_t *
+leaves_omit(json_t *saved)
+{
+	json_t *body = json_object_get(saved, "description");
+	json_t *notes = memory_check(json_copy(json_object_get(body, "notes")));
+
+	json_object_del(notes, "leaves");
+	json_object_set_new(body, "notes", notes);
+	return notes;
+}
+
+/* Tells a table's descriptions apart, as they are between transactions. */
+static char *
+version_of(const void *ctx, const Description *table)
+{
+	const char *snapshot = document_text(table->notes, "snapshot");
+
+	return text_format(ctx, "%" PRId64 " %s", document_integer(table->notes, "xid"),
+					   snapshot ? snapshot : "");
+}
+
+void
+leaves_abridge(json_t *record, const Description *old, const Description *new)
+{
+	SCOPED void *ctx = memory_context(NULL);
+	json_t *notes = leaves_omit(record);
+
+	json_object_set(notes, "patch", leaves_compare(ctx, leaves_of(old), leaves_of(new)));
+	document_set_text(notes, "patch_to", version_of(ctx, old));
+}
+
+const Description *
+leaves_restore(const void *ctx, const Description *table, const Description *earlier)
+{
+	json_t *patch = table ? json_object_get(table->notes, "patch") : NULL;
+
+	if (patch == NULL)
+		return table;
+
+	Description *whole = description_copy(ctx, table);
+	json_t *leaves = document_own(
+		whole, memory_check(leaves_of(earlier) ? json_copy(leaves_of(earlier)) : json_object()));
+
+	leaves_apply(leaves, patch);
+	if (json_object_size(leaves) > 0)
+		json_object_set(whole->notes, "leaves", leaves);
+	document_set_flag(whole->notes, "unsure",
+					  !earlier || leaves_are_unsure(earlier) ||
+						  !document_is(table->notes, "patch_to", version_of(whole, earlier)));
+	json_object_del(whole->notes, "patch");
+	json_object_del(whole->notes, "patch_to");
+	return whole;
+}
+
+bool
+leaves_are_unsure(const Description *table)
+{
+	return document_flag(table->notes, "unsure");
+}
