@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -81,6 +82,15 @@ character_size(const unsigned char *at, size_t available)
 	bool no_character = (at[0] == 0xED && at[1] > 0x9F) || (at[0] == 0xF4 && at[1] > 0x8F);
 
 	return overlong || no_character ? 0 : size;
+}
+
+/* The steps are those of FNV-1a. */
+uint32_t
+text_hash_folded(uint32_t hash, const char *data, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (uint32_t) tolower((unsigned char) data[i])) * 16777619U;
+	return hash;
 }
 
 size_t

@@ -27,6 +27,9 @@ char *text_format(const void *ctx, const char *format, ...) PRINTF_LIKE(2);
 char *text_replace(const void *ctx, const char *text, const char *from, const char *to);
 bool text_starts_with(const char *text, const char *prefix);
 
+/* Adds the bytes to a hash, which starts as 0. The case of ASCII letters makes no difference. */
+uint32_t text_hash_folded(uint32_t hash, const char *data, size_t length);
+
 /* The length of the longest prefix that is valid UTF-8. */
 size_t text_valid_length(const char *data, size_t length);
 size_t text_count_characters(const char *data, size_t length);

@@ -22,6 +22,7 @@ from harness.waiting import wait_until
 DATABASES = 64
 # Tests kill processes, never the kernel, so its cache is durable enough.
 SETTINGS = {"bind": HOST, "appendonly": "yes", "appendfsync": "no", "save": ""}
+OWN_KEYS = ("driftline_tables", "driftline_naming", "driftline_state_", "driftline_notes_")
 TLS_OPTIONS = {"cacert": "ssl_ca_certs", "cert": "ssl_certfile", "certkey": "ssl_keyfile"}
 
 
@@ -102,7 +103,7 @@ class RedisTarget(Target):
             shape["name"]: {column["name"]: column["type"] for column in shape.get("columns", [])}
             for shape in shapes.values()
         }
-        own = ("driftline_tables", "driftline_state_", "driftline_notes_", *shapes)
+        own = (*OWN_KEYS, *shapes)
         return found | {key: {} for key in self.contents() if not key.startswith(own)}
 
     def stored_rows(self, table: str, columns: list[str]) -> list[Row]:

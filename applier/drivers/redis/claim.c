@@ -236,7 +236,8 @@ redis_leave(Target *target, Error *error)
 
 	return redis_call(redis->link, redis, error, "DEL", redis->notes_key, redis->scratch_key) &&
 		   redis_walk(&others, error) &&
-		   (others.is_done || redis_call(redis->link, redis, error, "DEL", REDIS_SHAPES));
+		   (others.is_done ||
+			redis_call(redis->link, redis, error, "DEL", REDIS_SHAPES, REDIS_NAMING));
 }
 
 /* After a FLUSHDB or a restore, one more position would hide that rows have been lost. */

@@ -8,7 +8,6 @@
 
 #define KEYS_PER_SCAN 2000
 #define KEYS_PER_VISIT 250
-#define NAMING_KEY "driftline_naming"
 
 /* When Redis shrinks its index under a SCAN, it repeats some of the keys that it gave last. */
 static bool
@@ -106,10 +105,12 @@ redis_inspect(Target *target, const void *ctx, const TargetTable *name, TargetTa
 	RedisWalk walk = {redis, redis_keys_of(reading, redis, name), redis_stop_at_a_key};
 	const redisReply *shape =
 		redis_call(redis->link, reading, error, "HGET", REDIS_SHAPES, walk.keys.start);
-	bool ok = shape != NULL;
+	bool may_have = true;
+	bool ok = shape && (shape->type == REDIS_REPLY_STRING ||
+						redis_may_have_keys(redis, walk.keys, &may_have, error));
 
 	walk.is_done = redis_pending_rows(redis, walk.keys);
-	ok = ok && (walk.is_done || redis_walk(&walk, error));
+	ok = ok && (walk.is_done || !may_have || redis_walk(&walk, error));
 	*has_rows = walk.is_done;
 	*found = ok && shape->type == REDIS_REPLY_STRING
 				 ? table_load(ctx, document_parse(reading, shape->str, shape->len))
@@ -135,58 +136,70 @@ redis_fetch_state(Redis *redis, const char *hash, StateCache *state, Error *erro
 	return all != NULL;
 }
 
-typedef struct Neighbors
-{
-	const char *prefix;
-	StateVisitor visit;
-	void *argument;
-} Neighbors;
-
-/* Under another template, a table of the same name has other keys. */
 static bool
-visit_neighbors(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
+note_states(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error)
 {
-	const Neighbors *neighbors = walk->argument;
-	Redis *redis = walk->redis;
+	TextList *states = walk->redis->states;
 
+	(void) ctx;
+	(void) error;
 	for (int i = 0; i < keys->count; i++)
-	{
-		const char *pipeline = keys->items[i] + strlen(REDIS_STATE);
-		const redisReply *reply = redis_call(redis->link, ctx, error, "HGET",
-											 text_format(ctx, REDIS_NOTES "%s", pipeline), "key");
-		StateCache state = state_cache_make(ctx);
-
-		if (reply && (text_equal(pipeline, redis->target.pipeline) ||
-					  !text_equal(reply->str, redis->address->template)))
-			continue;
-		if (!reply || !redis_fetch_state(redis, keys->items[i], &state, error) ||
-			!state_cache_visit(&state, neighbors->prefix, pipeline, neighbors->visit,
-							   neighbors->argument, error))
-			return false;
-	}
+		text_list_add(states, states, keys->items[i]);
 	return true;
 }
 
-/* In place of a lock: each such transaction touches one key, and fails if another has meanwhile. */
+/* The last list has every pipeline with a table, unless another has since taken a name. */
+static bool
+list_states(Redis *redis, const void *ctx, Error *error)
+{
+	const redisReply *last = redis_call(redis->link, ctx, error, "GET", REDIS_NAMING);
+
+	if (last == NULL || (redis->states && text_equal(last->str, redis->target.pipeline)))
+		return last != NULL;
+	talloc_free(redis->states);
+	redis->states = NEW(redis, TextList);
+	if (!redis_walk(&(RedisWalk){redis, {REDIS_STATE, ""}, note_states}, error))
+		TALLOC_FREE(redis->states);
+	return redis->states != NULL;
+}
+
+/* In place of a lock: each such transaction sets one key, and fails if another has meanwhile. */
 bool
 redis_read_neighbors(Target *target, const char *prefix, StateVisitor visit, void *argument,
 					 Error *error)
 {
 	Redis *redis = (Redis *) target;
-	RedisTransaction *transaction = redis->transaction;
+	SCOPED void *ctx = memory_context(redis);
 
-	if (!transaction->is_read_only)
+	if (!redis->transaction->is_read_only)
 	{
 		redis->is_watching = true;
-		redis_add(&transaction->commands, "SET", NAMING_KEY, "");
-		redis_add(&transaction->commands, "DEL", NAMING_KEY);
-		if (!redis_call(redis->link, transaction, error, "WATCH", NAMING_KEY))
+		redis_add(&redis->transaction->commands, "SET", REDIS_NAMING, target->pipeline);
+		if (!redis_call(redis->link, ctx, error, "WATCH", REDIS_NAMING))
 			return false;
 	}
-	return redis_walk(
-		&(RedisWalk){
-			redis, {REDIS_STATE, ""}, visit_neighbors, &(Neighbors){prefix, visit, argument}},
-		error);
+	if (!list_states(redis, ctx, error))
+		return false;
+	for (int i = 0; i < redis->states->count; i++)
+	{
+		const char *key = redis->states->items[i];
+		const char *pipeline = key + strlen(REDIS_STATE);
+
+		if (text_equal(pipeline, target->pipeline))
+			continue;
+
+		const redisReply *reply = redis_call(redis->link, ctx, error, "HGET",
+											 text_format(ctx, REDIS_NOTES "%s", pipeline), "key");
+		StateCache state = state_cache_make(ctx);
+
+		/* Under another template, a table of the same name has other keys. */
+		if (reply && !text_equal(reply->str, redis->address->template))
+			continue;
+		if (!reply || !redis_fetch_state(redis, key, &state, error) ||
+			!state_cache_visit(&state, prefix, pipeline, visit, argument, error))
+			return false;
+	}
+	return true;
 }
 
 typedef struct Scan

@@ -12,6 +12,9 @@
 /* The shapes of all pipelines' tables, by the start of their keys. */
 #define REDIS_SHAPES "driftline_tables"
 
+/* The last pipeline to have taken a name for a table. */
+#define REDIS_NAMING "driftline_naming"
+
 /* Each is followed by the name of a pipeline. */
 #define REDIS_STATE "driftline_state_"
 #define REDIS_NOTES "driftline_notes_"
@@ -38,6 +41,8 @@ typedef struct RedisTransaction
 	bool is_read_only;
 } RedisTransaction;
 
+typedef struct RedisCensus RedisCensus;
+
 typedef struct Redis
 {
 	Target target;
@@ -45,9 +50,11 @@ typedef struct Redis
 	RedisLink *link;
 	RedisTransaction *transaction;
 	bool has_claim;
-	const char *run_id; /* the server's, once the claim is held */
-	bool is_watching;	/* the tables' shapes, for another pipeline's taking a name */
-	int64_t commits;	/* that the notes count, as far as the claim's holder knows */
+	const char *run_id;	 /* the server's, once the claim is held */
+	bool is_watching;	 /* the tables' shapes, for another pipeline's taking a name */
+	int64_t commits;	 /* that the notes count, as far as the claim's holder knows */
+	RedisCensus *census; /* or NULL */
+	TextList *states;	 /* the keys of all pipelines' state, as last listed; or NULL */
 
 	/* Keys of the pipeline's own. */
 	const char *state_key;
@@ -71,6 +78,9 @@ typedef struct RedisRow
 	int64_t count; /* 0 if there is no such key */
 	const redisReply *fields;
 } RedisRow;
+
+/* census.c. Sets *may_have to false if there were no such keys a moment ago. */
+MUST_CHECK bool redis_may_have_keys(Redis *redis, RedisKeys keys, bool *may_have, Error *error);
 
 /* claim.c */
 bool redis_preflight(Target *target, const Uses *uses, json_t *problems, Error *error);

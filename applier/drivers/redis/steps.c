@@ -51,6 +51,7 @@ rename_keys(RedisWalk *walk, const void *ctx, const TextList *keys, Error *error
 bool
 redis_move_keys(Redis *redis, RedisKeys from, RedisKeys to, Error *error)
 {
+	TALLOC_FREE(redis->census);
 	return redis_walk(&(RedisWalk){redis, from, rename_keys, &to}, error);
 }
 
