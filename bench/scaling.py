@@ -91,6 +91,13 @@ def tables(rig: Rig) -> None:
     for name, contender in contenders.items():
         _compare(rig, f"new tables, into {name}", loads, contender)
 
+    backlog = "".join(f"ALTER TABLE s{n}.t{n} ADD v int;" for n in range(count))
+    loads = {
+        f"{n:,} tables": Load("tables", _creations(n, "t{}"), backlog, 0)
+        for n in (count, 10 * count)
+    }
+    _compare(rig, f"a column added to {count} of them, in SQLite", loads, contenders["SQLite"])
+
 
 def namesakes(rig: Rig) -> None:
     def copy(track: Track) -> Callable[[], Sample]:

@@ -30,19 +30,44 @@ sqlite_preflight(Target *target, const Uses *uses, json_t *problems, Error *erro
 	return true;
 }
 
+/*
+ * SQLite goes through all tables to tell the kind of one. We make only ordinary ones, so a list of
+ * the others holds until someone else commits.
+ */
+static bool
+list_non_tables(Sqlite *sqlite, const void *ctx, Error *error)
+{
+	sqlite3_stmt *rows = sqlite_prepare(sqlite, ctx, "PRAGMA data_version", NULL, NULL, error);
+	bool ok = true;
+	int64_t version = sqlite_next(sqlite, rows, &ok, error) ? sqlite3_column_int64(rows, 0) : 0;
+
+	if (!ok || (version != 0 && version == sqlite->listed_version))
+		return ok;
+	json_object_clear(sqlite->non_tables);
+	rows = sqlite_prepare(sqlite, ctx,
+						  "SELECT name, type FROM pragma_table_list WHERE type <> 'table'", NULL,
+						  NULL, error);
+	while (sqlite_next(sqlite, rows, &ok, error))
+		json_object_set_new_nocheck(sqlite->non_tables, sqlite_text(rows, 0),
+									json_string(sqlite_text(rows, 1)));
+	sqlite->listed_version = ok ? version : 0;
+	return ok;
+}
+
 static bool
 read_kind(Sqlite *sqlite, const void *ctx, TargetTable *table, Error *error)
 {
-	sqlite3_stmt *rows =
-		sqlite_prepare(sqlite, ctx, "SELECT type FROM pragma_table_list(?) WHERE type <> 'table'",
-					   table->name, NULL, error);
-	bool ok = true;
+	const char *name;
+	json_t *kind;
 
-	table->is_no_table = sqlite_next(sqlite, rows, &ok, error);
-	if (table->is_no_table)
-		table->obstacle =
-			text_equal(sqlite_text(rows, 0), "view") ? "it is a view" : "it is a virtual table";
-	return ok;
+	if (!list_non_tables(sqlite, ctx, error))
+		return false;
+	json_object_foreach(sqlite->non_tables, name, kind)
+		if (sqlite3_stricmp(name, table->name) == 0)
+			table->obstacle = text_equal(json_string_value(kind), "view") ? "it is a view"
+																		  : "it is a virtual table";
+	table->is_no_table = table->obstacle != NULL;
+	return true;
 }
 
 /* A column's collation decides which rows match, and that of the primary key which conflict. */

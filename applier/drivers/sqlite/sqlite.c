@@ -197,6 +197,7 @@ sqlite_open(const void *ctx, const char *url, const char *pipeline, Error *error
 	sqlite->target = (Target){&sqlite_driver, pipeline};
 	sqlite->claim = -1;
 	sqlite->checked = document_object(sqlite);
+	sqlite->non_tables = document_object(sqlite);
 	sqlite->path = canonical ? canonical + strlen(SCHEME) : NULL;
 	talloc_set_destructor(sqlite, sqlite_close);
 	if (canonical && sqlite_open_file(sqlite, false, error))

@@ -30,7 +30,9 @@ typedef struct Sqlite
 	bool said_waiting;
 	ino_t files[SQLITE_FILES]; /* those that the claim's holder has open; otherwise 0 */
 	FileLook last_look;
-	json_t *checked; /* names of the tables in which this transaction has found no obstacle */
+	json_t *checked;	/* names of the tables in which this transaction has found no obstacle */
+	json_t *non_tables; /* the kinds of views and the like, by name */
+	int64_t listed_version; /* the data_version at which they were listed, or 0 */
 } Sqlite;
 
 extern const Dialect sqlite_dialect;

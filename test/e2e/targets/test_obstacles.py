@@ -224,3 +224,13 @@ def test_triggers_are_seen_with_few_privileges(source, target, make_pipeline, se
     target.query(TOUCH)
     source.execute("INSERT INTO t VALUES (2, 2)")
     assert 'trigger "touch"' in pipeline.catch_up(expect=PAUSED).stderr
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_view_that_is_made_during_a_run_is_in_the_way(source, target, pipeline):
+    source.execute("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
+    run = pipeline.start()
+    pipeline.wait_until_mirrored(run)
+    target.query("CREATE VIEW U AS SELECT * FROM t")
+    source.execute("CREATE TABLE u (id int PRIMARY KEY)")
+    run.wait_until(lambda: "it is a view" in run.output, "the pause")
