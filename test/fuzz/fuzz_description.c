@@ -6,11 +6,14 @@
 static void
 check(const void *ctx, const Description *description)
 {
-	const Description *copy = description_copy(ctx, description);
+	const json_t *stored = document_own(ctx, description_save(description));
+	Error error;
+	const Description *loaded = description_load(ctx, stored, &error);
 	const json_t *types = description->types;
 
-	REQUIRE(json_equal(document_own(ctx, description_save(description)),
-					   document_own(ctx, description_save(copy))));
+	REQUIRE(loaded && json_equal(stored, document_own(ctx, description_save(loaded))));
+	REQUIRE(json_equal(stored,
+					   document_own(ctx, description_save(description_copy(ctx, description)))));
 	for (int i = 0; i < description->nkey; i++)
 		REQUIRE(description->key[i] >= 0 && description->key[i] < description->ncolumns);
 	for (int i = 0; i < description->ncolumns; i++)

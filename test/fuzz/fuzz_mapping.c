@@ -11,8 +11,13 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const Mapping *mapping = saved ? mapping_load(ctx, saved, &error) : NULL;
 
 	if (mapping)
-		REQUIRE(json_equal(document_own(ctx, mapping_save(mapping)),
-						   document_own(ctx, mapping_save(mapping_copy(ctx, mapping)))));
+	{
+		const json_t *stored = document_own(ctx, mapping_save(mapping));
+		const Mapping *loaded = mapping_load(ctx, stored, &error);
+
+		REQUIRE(loaded && json_equal(stored, document_own(ctx, mapping_save(loaded))));
+		REQUIRE(json_equal(stored, document_own(ctx, mapping_save(mapping_copy(ctx, mapping)))));
+	}
 	talloc_free(ctx);
 	return 0;
 }

@@ -62,6 +62,35 @@ def test_a_migration_is_followed_and_only_a_rewrite_is_copied(source, pipeline):
     pipeline.command("verify")
 
 
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_many_partitions_are_stored_as_patches(source, target, pipeline):
+    def create(numbers):
+        source.script(
+            "".join(f"CREATE TABLE p{n} PARTITION OF p FOR VALUES IN ({n});" for n in numbers)
+        )
+
+    def drop(numbers):
+        source.script("".join(f"DROP TABLE p{n};" for n in numbers))
+
+    def patches_after_restart(numbers):
+        """Rows arrive only from the partitions that the next run finds in the state."""
+        pipeline.sync()
+        source.execute("INSERT INTO p SELECT unnest(%s)", list(numbers))
+        pipeline.sync()
+        return len(target.query("SELECT key FROM driftline_state WHERE key LIKE 'table/%/%'"))
+
+    source.execute("CREATE TABLE p (id int) PARTITION BY LIST (id)")
+    pipeline.sync()
+    create(range(20))
+    assert patches_after_restart(range(20)) == 4
+    drop([0])
+    create(range(20, 120))
+    assert patches_after_restart(range(1, 120)) == 5
+    drop(range(1, 110))
+    assert patches_after_restart(range(110, 120)) == 0
+    assert pipeline.status()["copies"] <= 1
+
+
 @pytest.mark.parametrize("engine", ["postgres"])
 def test_a_new_partition_leaves_the_others_as_they_were(source, pipeline):
     source.script("""
