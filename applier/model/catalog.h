@@ -26,6 +26,9 @@ void catalog_replace(Catalog *catalog, Mapping *mapping);
 /* Must precede any change to a mapping. A rollback invalidates pointers to changed mappings. */
 void catalog_edit(Catalog *catalog, Mapping *mapping);
 
+/* After this, a mapping needs catalog_edit again. It keeps searches quick in a long transaction. */
+void catalog_end_edits(Catalog *catalog);
+
 /* Replaces the description, which the mapping takes over. An OID of 0 stands for no table. */
 void catalog_describe(Catalog *catalog, Mapping *mapping, Description *description);
 
@@ -40,6 +43,19 @@ Mapping *catalog_next(const Catalog *catalog, const Mapping *mapping);
 
 #define CATALOG_EACH(each, catalog) \
 	for (Mapping *each = catalog_next(catalog, NULL); each; (each) = catalog_next(catalog, each))
+
+/*
+ * Like catalog_next, among the mappings that have a target table of that name, and among those that
+ * have no OID or are neither active nor ignored. A loop may not remove a mapping or start another
+ * search.
+ */
+Mapping *catalog_next_named(Catalog *catalog, const Mapping *mapping, const TargetTable *name,
+							bool ignore_case);
+Mapping *catalog_next_sidelined(Catalog *catalog, const Mapping *mapping);
+
+#define CATALOG_EACH_SIDELINED(each, catalog)                         \
+	for (Mapping *each = catalog_next_sidelined(catalog, NULL); each; \
+		 (each) = catalog_next_sidelined(catalog, each))
 
 int catalog_count_changes(const Catalog *catalog);
 CatalogChange catalog_change(const Catalog *catalog, int index);

@@ -5,7 +5,7 @@
 #include "strategy/rules/mask.h"
 
 Mapping *
-plan_hold_find(const Catalog *catalog, TableIdentity table)
+plan_hold_find(Catalog *catalog, TableIdentity table)
 {
 	Mapping *mapping = catalog_get(catalog, table.mapping_id);
 
@@ -14,7 +14,7 @@ plan_hold_find(const Catalog *catalog, TableIdentity table)
 		return mapping;
 	if ((mapping = catalog_find(catalog, table.oid)) || table.oid == 0)
 		return mapping;
-	CATALOG_EACH(each, catalog)
+	CATALOG_EACH_SIDELINED(each, catalog)
 		if (each->state == MAPPING_HELD && each->former_oid == table.oid)
 			return each;
 	return NULL;

@@ -12,7 +12,7 @@ typedef struct Release
 } Release;
 
 /* The mapping of the table, which may be held and gone; or NULL. */
-Mapping *plan_hold_find(const Catalog *catalog, TableIdentity table);
+Mapping *plan_hold_find(Catalog *catalog, TableIdentity table);
 
 /* Holds the table, and gives it a mapping if it has none. */
 Mapping *plan_hold(Planner *planner, TableIdentity table, const char *qualified);

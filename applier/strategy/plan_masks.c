@@ -115,7 +115,7 @@ plan_masks_remember(Planner *planner, const Mapping *mapping, const Description 
 Mapping *
 plan_masks_recall(const Planner *planner, const Sighting *sighting)
 {
-	CATALOG_EACH(mapping, planner->catalog)
+	CATALOG_EACH_SIDELINED(mapping, planner->catalog)
 	{
 		if (mapping->state != MAPPING_DEPARTED)
 			continue;
@@ -143,7 +143,7 @@ plan_masks_find_namesake(const Planner *planner, const Description *table)
 	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
 		if (is_namesake(catalog_change(planner->catalog, i).before, table))
 			return catalog_change(planner->catalog, i).before;
-	CATALOG_EACH(mapping, planner->catalog)
+	CATALOG_EACH_SIDELINED(mapping, planner->catalog)
 		if (mapping->state == MAPPING_DEPARTED && is_namesake(mapping, table))
 			return mapping;
 	return NULL;

@@ -22,10 +22,7 @@ find_holder(const Planner *planner, const TargetTable *name)
 {
 	bool ignore_case = planner->scope.target->capabilities->names_ignore_case;
 
-	CATALOG_EACH(mapping, planner->catalog)
-		if (mapping->table && table_same_name(mapping->table, name, ignore_case))
-			return mapping;
-	return NULL;
+	return catalog_next_named(planner->catalog, NULL, name, ignore_case);
 }
 
 /*

@@ -30,7 +30,7 @@ watch_deselected(Planner *planner, Mapping *mapping)
 static Mapping *
 find_watched(Planner *planner, const Description *table)
 {
-	CATALOG_EACH(mapping, planner->catalog)
+	CATALOG_EACH_SIDELINED(mapping, planner->catalog)
 	{
 		if (mapping->state == MAPPING_DESELECTED && text_equal(mapping->tenant, table->qualified))
 			watch_deselected(planner, mapping);
@@ -355,7 +355,7 @@ plan_find_mapping(const Planner *planner, const Sighting *sighting)
 	Mapping *mapping = plan_hold_find(planner->catalog, (TableIdentity){.oid = sighting->oid});
 
 	if (mapping == NULL && sighting->table && !sighting->record)
-		CATALOG_EACH(each, planner->catalog)
+		CATALOG_EACH_SIDELINED(each, planner->catalog)
 			if (held_goes_by_name(each, sighting->table->qualified))
 				return each;
 	return mapping;

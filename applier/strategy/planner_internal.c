@@ -20,6 +20,7 @@ planner_begin(Planner *planner)
 {
 	if (planner->private->continues)
 		return planner->private->scratch;
+	catalog_end_edits(planner->catalog);
 	talloc_free_children(planner->private->scratch);
 	planner->steps = (Steps){0};
 	return planner->private->scratch;

@@ -20,7 +20,7 @@ typedef struct PlannerPrivate
 	int64_t detached_from; /* the mapping that last lost a partition */
 	int64_t *attached;	   /* mappings whose tables have become partitions, of a root yet unknown */
 	int nattached;
-	const Catalog *whole;	  /* in a preview, which plans with a copy of a part of it */
+	Catalog *whole;			  /* in a preview, which plans with a copy of a part of it */
 	Ruling *forced;			  /* in a preview, the answer to try */
 	json_t *inspected;		  /* the ids of the mappings whose own_columns are up to date */
 	TableIdentity subject;	  /* the table that is sighted; zeroed between sightings */

@@ -17,10 +17,11 @@ copy_mappings(const void *ctx, const Planner *planner, const Sighting *sighting)
 	const Mapping *own = plan_find_mapping(planner, sighting);
 	const Mapping *departed = own ? NULL : plan_masks_recall(planner, sighting);
 
-	CATALOG_EACH(mapping, planner->catalog)
-		if (mapping == own || mapping == departed ||
-			(sighting->table && mapping->state == MAPPING_WATCHED &&
-			 text_equal(mapping->source->qualified, sighting->table->qualified)))
+	if (own || departed)
+		catalog_add(catalog, mapping_copy(catalog, own ? own : departed));
+	CATALOG_EACH_SIDELINED(mapping, planner->catalog)
+		if (mapping != own && sighting->table && mapping->state == MAPPING_WATCHED &&
+			text_equal(mapping->source->qualified, sighting->table->qualified))
 			catalog_add(catalog, mapping_copy(catalog, mapping));
 	catalog_commit(catalog);
 	return catalog;

@@ -3,11 +3,10 @@
 const TargetTable *
 target_find_table(const Target *target, const TargetTable *name)
 {
-	if (target->catalog)
-		CATALOG_EACH(mapping, target->catalog)
-			if (mapping->table && table_same_name(mapping->table, name, false))
-				return mapping->table;
-	return NULL;
+	const Mapping *mapping =
+		target->catalog ? catalog_next_named(target->catalog, NULL, name, false) : NULL;
+
+	return mapping ? mapping->table : NULL;
 }
 
 bool

@@ -44,10 +44,10 @@ typedef struct Target
 	/* The engine sets these, after open. */
 	SourceLock *source_lock;
 	SchemaLevel schema;
-	bool is_altered;		/* by another connection of ours, since the last transaction */
-	const Catalog *catalog; /* the pipeline's tables; NULL on a connection that shares a claim */
-	bool is_applier;		/* and not a command that reads the state, or leaves a note in it */
-	Begin cause; /* of the rows and steps that come; outside the stream, only a position */
+	bool is_altered;  /* by another connection of ours, since the last transaction */
+	Catalog *catalog; /* the pipeline's tables; NULL on a connection that shares a claim */
+	bool is_applier;  /* and not a command that reads the state, or leaves a note in it */
+	Begin cause;	  /* of the rows and steps that come; outside the stream, only a position */
 
 	/* The transaction that begins need not be durable until a later one without this, on any
 	 * connection, commits. */

@@ -2,6 +2,7 @@
 #include "config_fixture.h"
 
 #include "model/decision.h"
+#include "model/leaves.h"
 #include "strategy/plan.h"
 
 #define EVERY_TABLE "tables:\n  - match: '.*'\n"
@@ -224,6 +225,56 @@ test_a_change_to_the_leaves_of_a_copy_spares_the_original(void **state)
 	assert_string_equal(document_print(ctx, table->notes), "{\"leaves\":{\"2\":{}}}");
 }
 
+static Description *
+with_leaves(int xid, const char *leaves)
+{
+	Description *table = describe(1, "t", "1:id:integer");
+	const char *notes = text_format(ctx, "{\"xid\":%d,\"leaves\":%s}", xid, leaves);
+
+	table->notes = document_parse(table, notes, strlen(notes));
+	return table;
+}
+
+static void
+test_a_patch_to_other_leaves_makes_them_unsure(void **state)
+{
+	const Description *old = with_leaves(7, "{\"2\":{},\"3\":{},\"4\":{}}");
+	const Description *new = with_leaves(8, "{\"2\":{},\"4\":{\"file\":1},\"5\":{}}");
+	json_t *record = document_own(ctx, description_save(new));
+	Error error;
+
+	(void) state;
+	leaves_abridge(record, old, new);
+
+	const Description *sent = description_load(ctx, record, &error);
+
+	assert_null(leaves_of(sent));
+	assert_true(json_equal(leaves_restore(ctx, sent, old)->notes, new->notes));
+	assert_true(leaves_are_unsure(leaves_restore(ctx, sent, with_leaves(6, "{}"))));
+	assert_true(leaves_are_unsure(leaves_restore(ctx, sent, NULL)));
+}
+
+static void
+test_a_search_by_name_follows_edits_and_rollbacks(void **state)
+{
+	Catalog *catalog = start(EVERY_TABLE)->catalog;
+	const TargetTable *t = table_copy(ctx, catalog_find(catalog, 1)->table);
+	Mapping *u = catalog_find(catalog, 2);
+
+	(void) state;
+	catalog_edit(catalog, u);
+	assert_null(catalog_next_sidelined(catalog, NULL));
+	u->table->name = "T";
+	u->state = MAPPING_WATCHED;
+	assert_ptr_equal(catalog_next_sidelined(catalog, NULL), u);
+	assert_ptr_equal(catalog_next_named(catalog, catalog_find(catalog, 1), t, true), u);
+	assert_null(catalog_next_named(catalog, catalog_find(catalog, 1), t, false));
+	catalog_end_edits(catalog);
+	catalog_rollback(catalog);
+	assert_null(catalog_next_sidelined(catalog, NULL));
+	assert_null(catalog_next_named(catalog, catalog_find(catalog, 1), t, true));
+}
+
 int
 main(void)
 {
@@ -237,6 +288,8 @@ main(void)
 		cmocka_unit_test(test_an_exclusion_covers_the_column_and_its_name),
 		cmocka_unit_test(test_how_a_copy_meets_preserved_data),
 		cmocka_unit_test(test_a_change_to_the_leaves_of_a_copy_spares_the_original),
+		cmocka_unit_test(test_a_patch_to_other_leaves_makes_them_unsure),
+		cmocka_unit_test(test_a_search_by_name_follows_edits_and_rollbacks),
 	};
 
 	return cmocka_run_group_tests(tests, enter_folder, remove_folder);

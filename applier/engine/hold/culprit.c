@@ -14,7 +14,7 @@ typedef struct Search
 
 /* Returns false if it is no table that can be held. */
 static bool
-resolve(const Catalog *catalog, TableIdentity *table)
+resolve(Catalog *catalog, TableIdentity *table)
 {
 	const Mapping *mapping = plan_hold_find(catalog, *table);
 

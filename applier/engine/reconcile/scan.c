@@ -26,12 +26,12 @@ typedef struct Listing
 } Listing;
 
 static const Mapping *
-find_mapping(const Catalog *catalog, const Description *table, bool by_name)
+find_mapping(Catalog *catalog, const Description *table, bool by_name)
 {
 	const Mapping *found = catalog_find(catalog, table->oid);
 
 	if (found == NULL && by_name)
-		CATALOG_EACH(mapping, catalog)
+		CATALOG_EACH_SIDELINED(mapping, catalog)
 			if (held_goes_by_name(mapping, table->qualified))
 				return mapping;
 	return found;

@@ -5,12 +5,12 @@
 Siblings
 siblings_of(const Planner *planner, const Mapping *mapping, const TargetTable *name)
 {
-	const Catalog *catalog = planner->private->whole ? planner->private->whole : planner->catalog;
+	Catalog *catalog = planner->private->whole ? planner->private->whole : planner->catalog;
 	Siblings siblings = {.ignore_case = planner->scope.target->capabilities->names_ignore_case};
 
-	CATALOG_EACH(each, catalog)
-		if (each->id != mapping->id && each->tenant && each->table &&
-			table_same_name(each->table, name, siblings.ignore_case))
+	for (Mapping *each = NULL;
+		 (each = catalog_next_named(catalog, each, name, siblings.ignore_case));)
+		if (each->id != mapping->id && each->tenant)
 			*APPEND(planner->private->scratch, siblings.items, siblings.count) = each;
 	return siblings;
 }
