@@ -23,7 +23,7 @@ check(const void *ctx, const Description *description)
 		REQUIRE(user_type_semantic(types, type) < ALL_SEMANTICS);
 		user_type_portable(ctx, types, type);
 		user_type_collect(types, type.oid, document_array(ctx));
-		user_type_drift(ctx, types, copy->types, type.oid);
+		user_type_drift(ctx, types, loaded->types, type.oid);
 	}
 }
 

@@ -156,6 +156,18 @@ def test_keys_of_others_are_left_alone(source, target, pipeline):
     assert target.client.get("u:3") == b"mine"
 
 
+def test_a_running_applier_learns_of_a_later_pipeline(source, make_source, target, make_pipeline):
+    first = make_pipeline(source, target)
+    source.execute(TABLE)
+    run = first.start()
+    first.wait_until_mirrored(run)
+    other = make_source()
+    other.execute("CREATE TABLE u (id int PRIMARY KEY)")
+    make_pipeline(other, target).catch_up()
+    source.execute("CREATE TABLE u (id int PRIMARY KEY)")
+    run.wait_until(lambda: "belongs to pipeline" in run.output, "the pause")
+
+
 def test_a_new_key_with_duplicates_pauses_and_spoils_nothing(source, target, pipeline):
     source.execute("CREATE TABLE t (id int); INSERT INTO t VALUES (1), (2)")
     pipeline.sync()
