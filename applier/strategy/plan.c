@@ -32,7 +32,7 @@ plan_record(Planner *planner, const TableRecord *record)
 
 	if (record->op == TABLE_OTHER)
 		return;
-	if (mapping_is_replicated(mapping) &&
+	if (mapping && mapping_is_replicated(mapping) &&
 		document_is(record_find_change(record, "drop_table", 0), "cause", "attached"))
 	{
 		*APPEND(private, private->attached, private->nattached) = mapping->id;

@@ -241,7 +241,6 @@ test_a_patch_to_other_leaves_makes_them_unsure(void **state)
 	const Description *old = with_leaves(7, "{\"2\":{},\"3\":{},\"4\":{}}");
 	const Description *new = with_leaves(8, "{\"2\":{},\"4\":{\"file\":1},\"5\":{}}");
 	json_t *record = document_own(ctx, description_save(new));
-	Error error;
 
 	(void) state;
 	leaves_abridge(record, old, new);

@@ -91,6 +91,20 @@ def test_many_partitions_are_stored_as_patches(source, target, pipeline):
     assert pipeline.status()["copies"] <= 1
 
 
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_leaves_that_are_unsure_are_asked_for(source, target, pipeline):
+    source.script("""
+        CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id);
+        CREATE TABLE one PARTITION OF p FOR VALUES IN (1);""")
+    pipeline.sync()
+    target.query("""
+        UPDATE driftline_state SET value = json_patch(value,
+            '{"source": {"description": {"notes": {"leaves": null, "unsure": true}}}}')
+        WHERE key LIKE 'table/%'""")
+    source.execute("INSERT INTO p VALUES (1)")
+    pipeline.sync()
+
+
 @pytest.mark.parametrize("engine", ["postgres"])
 def test_a_new_partition_leaves_the_others_as_they_were(source, pipeline):
     source.script("""
