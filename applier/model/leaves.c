@@ -1,7 +1,5 @@
 #include "model/leaves.h"
 
-#include <inttypes.h>
-
 json_t *
 leaves_of(const Description *table)
 {
@@ -57,14 +55,22 @@ leaves_omit(json_t *saved)
 	return notes;
 }
 
-/* Tells a table's descriptions apart, as they are between transactions. */
-static char *
-version_of(const void *ctx, const Description *table)
+/* Tells sets of leaves apart, whatever their order. Masks may change the rest of a leaf. */
+static int64_t
+checksum(json_t *leaves)
 {
-	const char *snapshot = document_text(table->notes, "snapshot");
+	uint64_t sum = 0;
+	const char *oid;
+	json_t *facts;
 
-	return text_format(ctx, "%" PRId64 " %s", document_integer(table->notes, "xid"),
-					   snapshot ? snapshot : "");
+	json_object_foreach(leaves, oid, facts)
+	{
+		uint64_t hash = text_hash_folded(0, oid, strlen(oid));
+
+		/* The hashes of neighboring OIDs are evenly spaced, so plain sums would often agree. */
+		sum += hash * hash;
+	}
+	return (int64_t) (sum >> 1);
 }
 
 void
@@ -74,7 +80,7 @@ leaves_abridge(json_t *record, const Description *old, const Description *new)
 	json_t *notes = leaves_omit(record);
 
 	json_object_set(notes, "patch", leaves_compare(ctx, leaves_of(old), leaves_of(new)));
-	document_set_text(notes, "patch_to", version_of(ctx, old));
+	document_set_integer(notes, "checksum", checksum(leaves_of(new)));
 }
 
 const Description *
@@ -93,10 +99,9 @@ leaves_restore(const void *ctx, const Description *table, const Description *ear
 	if (json_object_size(leaves) > 0)
 		json_object_set(whole->notes, "leaves", leaves);
 	document_set_flag(whole->notes, "unsure",
-					  !earlier || leaves_are_unsure(earlier) ||
-						  !document_is(table->notes, "patch_to", version_of(whole, earlier)));
+					  checksum(leaves) != document_integer(table->notes, "checksum"));
 	json_object_del(whole->notes, "patch");
-	json_object_del(whole->notes, "patch_to");
+	json_object_del(whole->notes, "checksum");
 	return whole;
 }
 

@@ -26,7 +26,7 @@ void leaves_abridge(json_t *record, const Description *old, const Description *n
 const Description *leaves_restore(const void *ctx, const Description *table,
 								  const Description *earlier);
 
-/* Whether they were restored from another description than the patch was made for. */
+/* Whether a patch has left it with other leaves than its sender had. */
 bool leaves_are_unsure(const Description *table);
 
 #endif

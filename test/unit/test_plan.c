@@ -226,10 +226,10 @@ test_a_change_to_the_leaves_of_a_copy_spares_the_original(void **state)
 }
 
 static Description *
-with_leaves(int xid, const char *leaves)
+with_leaves(const char *leaves)
 {
 	Description *table = describe(1, "t", "1:id:integer");
-	const char *notes = text_format(ctx, "{\"xid\":%d,\"leaves\":%s}", xid, leaves);
+	const char *notes = text_format(ctx, "{\"leaves\":%s}", leaves);
 
 	table->notes = document_parse(table, notes, strlen(notes));
 	return table;
@@ -238,8 +238,8 @@ with_leaves(int xid, const char *leaves)
 static void
 test_a_patch_to_other_leaves_makes_them_unsure(void **state)
 {
-	const Description *old = with_leaves(7, "{\"2\":{},\"3\":{},\"4\":{}}");
-	const Description *new = with_leaves(8, "{\"2\":{},\"4\":{\"file\":1},\"5\":{}}");
+	const Description *old = with_leaves("{\"2\":{},\"3\":{},\"4\":{}}");
+	const Description *new = with_leaves("{\"2\":{},\"4\":{\"file\":1},\"5\":{}}");
 	json_t *record = document_own(ctx, description_save(new));
 
 	(void) state;
@@ -249,7 +249,7 @@ test_a_patch_to_other_leaves_makes_them_unsure(void **state)
 
 	assert_null(leaves_of(sent));
 	assert_true(json_equal(leaves_restore(ctx, sent, old)->notes, new->notes));
-	assert_true(leaves_are_unsure(leaves_restore(ctx, sent, with_leaves(6, "{}"))));
+	assert_true(leaves_are_unsure(leaves_restore(ctx, sent, with_leaves("{}"))));
 	assert_true(leaves_are_unsure(leaves_restore(ctx, sent, NULL)));
 }
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "model/leaves.h"
 #include "source/pgoutput/pgoutput.h"
 #include "source/postgres/capture.h"
 
@@ -61,6 +62,19 @@ pgoutput_doubt(Pgoutput *pgoutput, uint32_t oid)
 	pgoutput_want_look(pgoutput, oid);
 }
 
+void
+pgoutput_doubt_unsure(Pgoutput *pgoutput)
+{
+	Translator *translator = &pgoutput->translator;
+
+	if (!translator->recalls_unsure)
+		return;
+	for (const TranslatedTable *known = translator->tables; known; known = known->hh.next)
+		if (leaves_are_unsure(known->description))
+			pgoutput_doubt(pgoutput, known->oid);
+	translator->recalls_unsure = false;
+}
+
 bool
 pgoutput_await_commit(const Translator *translator, Error *error)
 {
@@ -80,12 +94,12 @@ pgoutput_await_commit(const Translator *translator, Error *error)
 bool
 pgoutput_ask(Pgoutput *pgoutput, Error *error)
 {
-	Translator *translator = &pgoutput->translator;
+	const Translator *translator = &pgoutput->translator;
 	bool ok = true;
 	const char *key;
 	json_t *flag;
 
-	if (translator->doubts_all && !translator->is_scratch)
+	if (pgoutput->doubts_all && !translator->is_scratch)
 		ok = pgoutput_await_commit(translator, error) &&
 			 capture_look(translator->server, NULL, error);
 	json_object_foreach(pgoutput->doubted, key, flag)
@@ -102,7 +116,7 @@ pgoutput_ask(Pgoutput *pgoutput, Error *error)
 		document_set_integer(pgoutput->asked_at, key, pq_integer(translator->server->pq, 0, 0));
 		ok = ok && capture_look(translator->server, list, error);
 	}
-	translator->doubts_all = false;
+	pgoutput->doubts_all = false;
 	json_object_clear(pgoutput->doubted);
 	json_object_clear(pgoutput->rewrites);
 	return ok;

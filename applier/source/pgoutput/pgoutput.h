@@ -12,8 +12,9 @@ typedef struct Pgoutput
 	Value *space;
 	const char *key; /* that signs the signals; read when the first one comes */
 
-	json_t *rewrites;	/* by table: the rewrite signals of the running statement */
-	json_t *doubted;	/* the tables to ask the source about, once the transaction has ended */
+	json_t *rewrites; /* by table: the rewrite signals of the running statement */
+	json_t *doubted;  /* the tables to ask the source about, once the transaction has ended */
+	bool doubts_all;
 	json_t *asked_at;	/* by table: the source's position when we last asked */
 	int64_t last_alias; /* the last transaction that altered a type or a schema */
 } Pgoutput;
@@ -34,6 +35,9 @@ bool pgoutput_is_fresh(const json_t *signal, const Description *known);
 /* Both have the source describe the table again. The second also has it copied. */
 void pgoutput_want_look(Pgoutput *pgoutput, uint32_t oid);
 void pgoutput_doubt(Pgoutput *pgoutput, uint32_t oid);
+
+/* Doubts the recalled tables whose leaves are unsure. It needs an open transaction. */
+void pgoutput_doubt_unsure(Pgoutput *pgoutput);
 
 /* Waits until the transaction is visible. A commit is in the WAL a moment before it is. */
 MUST_CHECK bool pgoutput_await_commit(const Translator *translator, Error *error);

@@ -316,7 +316,10 @@ translate(Translator *translator, const Delivery *message, Error *error)
 	switch (type)
 	{
 		case 'B':
-			return pgoutput_read_begin(message, &translator->begin, error);
+			if (!pgoutput_read_begin(message, &translator->begin, error))
+				return false;
+			pgoutput_doubt_unsure(pgoutput);
+			return true;
 		case 'C':
 			if (!pgoutput_ask(pgoutput, error))
 				return false;

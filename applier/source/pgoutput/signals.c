@@ -287,7 +287,7 @@ take_signal(Pgoutput *pgoutput, const void *ctx, const json_t *signal, Error *er
 		take_rewrite(pgoutput, signal);
 	if (document_flag(signal, "lost"))
 	{
-		translator->doubts_all = true;
+		pgoutput->doubts_all = true;
 		for (TranslatedTable *known = translator->tables; known; known = known->hh.next)
 			translator_stale(translator, known);
 	}

@@ -42,7 +42,7 @@ translator_recall(Stream *stream, const Description *table)
 	Translator *translator = (Translator *) stream;
 
 	translator_remember(translator, table);
-	translator->doubts_all |= leaves_are_unsure(table);
+	translator->recalls_unsure |= leaves_are_unsure(table);
 }
 
 bool

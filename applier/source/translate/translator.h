@@ -38,7 +38,7 @@ struct Translator
 	bool has_begun;
 	Position ended;
 	bool wants_scan;
-	bool doubts_all; /* a mode that can should have the source describe every table again */
+	bool recalls_unsure; /* a table has been recalled whose leaves are unsure */
 	Buffer out;
 };
 

@@ -92,7 +92,7 @@ def test_many_partitions_are_stored_as_patches(source, target, pipeline):
 
 
 @pytest.mark.parametrize("engine", ["sqlite"])
-def test_leaves_that_are_unsure_are_asked_for(source, target, pipeline):
+def test_a_table_whose_leaves_are_unsure_is_copied(source, target, pipeline):
     source.script("""
         CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id);
         CREATE TABLE one PARTITION OF p FOR VALUES IN (1);""")
@@ -101,8 +101,9 @@ def test_leaves_that_are_unsure_are_asked_for(source, target, pipeline):
         UPDATE driftline_state SET value = json_patch(value,
             '{"source": {"description": {"notes": {"leaves": null, "unsure": true}}}}')
         WHERE key LIKE 'table/%'""")
-    source.execute("INSERT INTO p VALUES (1)")
-    pipeline.sync()
+    for change in "INSERT INTO p VALUES (1)", "DELETE FROM p":
+        source.execute(change)
+        pipeline.sync()
 
 
 @pytest.mark.parametrize("engine", ["postgres"])
