@@ -44,6 +44,7 @@ typedef struct Decoder
 	History whole;	  /* of a transaction that is decoded at its commit */
 	History *history; /* that one, or a streamed transaction's during its block */
 	dlist_head in_progress;
+	Retreat retreat;
 	MemoryContext transaction_context;
 	MemoryContext callback_context;
 	MemoryContext caller_context;
@@ -92,16 +93,18 @@ on_startup(LogicalDecodingContext *ctx, OutputPluginOptions *plugin, bool is_ini
 {
 	Decoder *decoder;
 
+	ctx->streaming = false;
+
 	/* Creating a slot sends nothing, and reading the catalog now could spoil its snapshot. */
 	if (is_init)
 	{
-		ctx->streaming = false;
 		trail_start(ctx->slot);
 		return;
 	}
 
 	ctx->output_plugin_private = decoder = create_decoder(ctx);
-	ctx->streaming = decoder->options.streaming && !retreat_is_needed(ctx);
+	if (decoder->options.streaming)
+		retreat_start(&decoder->retreat, ctx);
 	plugin->receive_rewrites = true;
 	plugin->output_type =
 		decoder->options.compact ? OUTPUT_PLUGIN_BINARY_OUTPUT : OUTPUT_PLUGIN_TEXTUAL_OUTPUT;
@@ -259,6 +262,7 @@ on_commit(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, XLogRecPtr lsn)
 	leave_callback(decoder);
 	in_progress_check_against(&decoder->in_progress, decoder->history);
 	MemoryContextReset(decoder->transaction_context);
+	retreat_follow(&decoder->retreat, ctx);
 }
 
 static void
@@ -276,7 +280,7 @@ on_stream_change(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, Relation re
 				 ReorderBufferChange *change)
 {
 	if (in_progress_admit(txn->output_plugin_private, change->txn, change->lsn))
-		RETREAT_ON_INTERNAL_ERROR(ctx, txn, on_change(ctx, txn, relation, change));
+		on_change(ctx, txn, relation, change);
 	else
 		report_progress(ctx);
 }
@@ -286,7 +290,7 @@ on_stream_truncate(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, int count
 				   Relation relations[], ReorderBufferChange *change)
 {
 	if (in_progress_admit(txn->output_plugin_private, change->txn, change->lsn))
-		RETREAT_ON_INTERNAL_ERROR(ctx, txn, on_truncate(ctx, txn, count, relations, change));
+		on_truncate(ctx, txn, count, relations, change);
 }
 
 static void
@@ -294,8 +298,7 @@ on_stream_message(LogicalDecodingContext *ctx, ReorderBufferTXN *txn, XLogRecPtr
 				  bool transactional, const char *prefix, Size size, const char *message)
 {
 	if (in_progress_admit(txn->output_plugin_private, txn, lsn))
-		RETREAT_ON_INTERNAL_ERROR(ctx, txn,
-								  on_message(ctx, txn, lsn, transactional, prefix, size, message));
+		on_message(ctx, txn, lsn, transactional, prefix, size, message);
 }
 
 static void
@@ -318,7 +321,7 @@ on_stream_stop(LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 		}
 		leave_callback(decoder);
 	}
-	in_progress_close_block(transaction);
+	in_progress_close_block(transaction, txn);
 }
 
 static void

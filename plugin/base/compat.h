@@ -50,6 +50,13 @@ extern PGDLLEXPORT void _PG_output_plugin_init(OutputPluginCallbacks *callbacks)
 #define compat_change_tuple(buffer) ((buffer) ? &(buffer)->tuple : NULL)
 #endif
 
+/* The file of the catalog to which an entry of "tuplecids" refers. */
+#if PG_VERSION_NUM >= 160000
+#define compat_written_file(change) ((change)->data.tuplecid.locator.relNumber)
+#else
+#define compat_written_file(change) ((change)->data.tuplecid.node.relNode)
+#endif
+
 #if PG_VERSION_NUM >= 150000
 #define compat_commit_time(txn) ((txn)->xact_time.commit_time)
 #else

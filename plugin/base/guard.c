@@ -43,7 +43,7 @@ guard_run(void (*work)(void *), void *argument)
 	if (error == NULL)
 		return true;
 
-	/* An internal error may come only from decoding a transaction that is in progress. */
+	/* Some of the server fails only for a transaction in progress; see streaming/retreat.h. */
 	if (is_about_session(error->sqlerrcode) ||
 		(TransactionIdIsValid(in_progress) && error->sqlerrcode == ERRCODE_INTERNAL_ERROR))
 		ReThrowError(error);

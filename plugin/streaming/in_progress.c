@@ -1,9 +1,11 @@
 #include "postgres.h"
 
 #include "storage/sinval.h"
+#include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
 
+#include "base/compat.h"
 #include "schema/look.h"
 #include "schema/suspects.h"
 #include "streaming/in_progress.h"
@@ -124,6 +126,7 @@ in_progress_open_block(InProgress *transaction, ReorderBufferTXN *txn)
 	Output *output = transaction->history.output;
 	MemoryContext caller = MemoryContextSwitchTo(transaction->history.context);
 
+	retreat_prepare(output->ctx);
 	update_savepoints(transaction, txn);
 	view_resume(&transaction->view, output->ctx, txn);
 	MemoryContextSwitchTo(caller);
@@ -157,7 +160,7 @@ in_progress_admit(InProgress *transaction, ReorderBufferTXN *writer, XLogRecPtr 
 
 /*
  * Any of our structures may be half changed. With the rest of the block, the server has also
- * dropped the snapshots that show what others have committed.
+ * dropped the snapshots that show what others have committed, so it may misread the next.
  */
 void
 in_progress_break_block(InProgress *transaction)
@@ -167,7 +170,7 @@ in_progress_break_block(InProgress *transaction)
 }
 
 void
-in_progress_close_block(InProgress *transaction)
+in_progress_close_block(InProgress *transaction, ReorderBufferTXN *txn)
 {
 	Output *output = transaction->history.output;
 
@@ -175,9 +178,10 @@ in_progress_close_block(InProgress *transaction)
 	transaction->has_sent |= output_close_block(output);
 	transaction->kept = output->written;
 
-	/* The server may have filled its caches under an outdated snapshot. */
-	if (transaction->spoiled != NULL)
+	/* Others must not inherit what it has misread; see also has_repeated_write(). */
+	if (transaction->spoiled != NULL || rbtxn_has_catalog_changes(txn))
 		InvalidateSystemCaches();
+	retreat_cancel(output->ctx);
 }
 
 /*
@@ -215,6 +219,41 @@ in_progress_check_against(dlist_head *all, const History *committed)
 	}
 }
 
+/*
+ * Has it inserted or deleted one catalog row twice? Then it has rolled the first time back. Some
+ * servers still remember that write's command, and until they have read the second they judge the
+ * row by it. A block in between has then seen the row gone, or there, too early.
+ */
+static bool
+has_repeated_write(ReorderBufferTXN *txn)
+{
+	typedef struct Write
+	{
+		Oid file;
+		ItemPointerData row;
+		uint16 is_delete;
+	} Write;
+
+	HASHCTL control = {
+		.keysize = sizeof(Write), .entrysize = sizeof(Write), .hcxt = CurrentMemoryContext};
+	HTAB *writes =
+		hash_create("driftline writes", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	dlist_iter iterator;
+	bool found = false;
+
+	dlist_foreach(iterator, &txn->tuplecids)
+	{
+		ReorderBufferChange *change = dlist_container(ReorderBufferChange, node, iterator.cur);
+		Write write = {compat_written_file(change), change->data.tuplecid.tid,
+					   change->data.tuplecid.cmax != InvalidCommandId};
+
+		hash_search(writes, &write, HASH_ENTER, &found);
+		if (found)
+			break;
+	}
+	return found;
+}
+
 void
 in_progress_commit(InProgress *transaction, ReorderBufferTXN *txn, dlist_head *all)
 {
@@ -222,6 +261,8 @@ in_progress_commit(InProgress *transaction, ReorderBufferTXN *txn, dlist_head *a
 	MemoryContext caller = MemoryContextSwitchTo(history->context);
 
 	update_savepoints(transaction, txn);
+	if (has_repeated_write(txn))
+		spoil(transaction, "It has rolled back a schema change, and made it again.");
 	MemoryContextSwitchTo(caller);
 	if (history->presumed != NIL)
 		spoil(transaction, "It may have rewritten only some partitions of a table.");
@@ -230,7 +271,7 @@ in_progress_commit(InProgress *transaction, ReorderBufferTXN *txn, dlist_head *a
 
 	output_begin(history->output, txn);
 	if (transaction->spoiled != NULL)
-		retreat(history->output->ctx, txn->xid, transaction->spoiled);
+		retreat_now(history->output->ctx, txn->xid, transaction->spoiled);
 	if (transaction->has_sent)
 		output_streamed(history->output, txn->xid, transaction->kept);
 	output_commit(history->output, txn);

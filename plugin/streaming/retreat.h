@@ -3,37 +3,35 @@
  *
  * The server frees the changes that it has streamed. So when those turn out not to be what the
  * transaction's commit would have given, all we can do is end with an error, and decode the WAL
- * again. A file beside the slot's own state keeps the next reader from meeting the same error.
+ * again. Some of the server's own code also fails only while a transaction is in progress.
+ *
+ * A file beside the slot's own state keeps the next reader from streaming until it is past that
+ * place. The file exists during every block, and so covers any error, and a crash too.
  */
 #ifndef DRIFTLINE_RETREAT_H
 #define DRIFTLINE_RETREAT_H
 
 #include "replication/logical.h"
 
-/* Raises that error. "reason" is a sentence about the transaction. */
-extern void retreat(LogicalDecodingContext *ctx, TransactionId xid, const char *reason);
+/* What a reader that has had to start without streaming is waiting for. */
+typedef struct Retreat
+{
+	XLogRecPtr place; /* invalid if it is not waiting */
+	TimestampTz started;
+	TimestampTz resumes; /* 0 until it has passed the place */
+} Retreat;
 
-/* Does this reader start before the place where another had to retreat? */
-extern bool retreat_is_needed(LogicalDecodingContext *ctx);
+/* Turns streaming on, unless the reader starts before the place where another has failed. */
+extern void retreat_start(Retreat *retreat, LogicalDecodingContext *ctx);
 
-/*
- * Some of the server's functions fail while the transaction that is decoded is still running,
- * because they nest catalog scans. If the error has another cause, it will recur without streaming.
- */
-#define RETREAT_ON_INTERNAL_ERROR(ctx, txn, call) \
-	do                                            \
-	{                                             \
-		PG_TRY();                                 \
-		{                                         \
-			call;                                 \
-		}                                         \
-		PG_CATCH();                               \
-		{                                         \
-			retreat_or_rethrow(ctx, (txn)->xid);  \
-		}                                         \
-		PG_END_TRY();                             \
-	} while (0)
+/* Call it after each commit. It turns streaming on when the time has come. */
+extern void retreat_follow(Retreat *retreat, LogicalDecodingContext *ctx);
 
-extern void retreat_or_rethrow(LogicalDecodingContext *ctx, TransactionId xid);
+/* If decoding ends between these two, the next reader starts without streaming. */
+extern void retreat_prepare(LogicalDecodingContext *ctx);
+extern void retreat_cancel(LogicalDecodingContext *ctx);
+
+/* Ends decoding in that way. "reason" is a sentence about the transaction. */
+extern void retreat_now(LogicalDecodingContext *ctx, TransactionId xid, const char *reason);
 
 #endif

@@ -36,7 +36,10 @@ typedef struct Assembler
 	Server *server;
 	Stream *stream;
 	bool is_scratch;
+	const char *options;
 	Position heard; /* every transaction that committed before it has been read */
+	bool is_open;	/* the next one has been read in part */
+	Position retreated_at;
 	InProgress *transactions;
 	InProgress *block; /* whose block is arriving */
 
@@ -45,11 +48,6 @@ typedef struct Assembler
 	uint64_t delivered;
 	uint64_t released;
 	Buffer out;
-
-	/* After a retreat, transactions come whole until the stream is restarted. */
-	Position retreat_until;
-	int64_t retreat_ms;
-	int64_t next_restart;
 } Assembler;
 
 static int
@@ -80,10 +78,11 @@ assembler_start(Stream *stream, Position from, Error *error)
 	Assembler *assembler = (Assembler *) stream;
 	const char *options = assembler->server->plugin_options;
 
-	if (!assembler->is_scratch)
-		options = text_format(assembler, "(streaming 'on', %s", options + 1);
+	assembler->options = assembler->is_scratch
+							 ? options
+							 : text_format(assembler, "(streaming 'on', %s", options + 1);
 	assembler->heard = from;
-	return stream_start_with(assembler->stream, from, options, error);
+	return stream_start_with(assembler->stream, from, assembler->options, error);
 }
 
 bool
@@ -99,35 +98,50 @@ forget(Assembler *assembler, InProgress *transaction)
 	talloc_free(transaction);
 }
 
-/* The plugin retreats only between transactions, so reading can go on where it has stopped. */
+/*
+ * After a failure in a block, the plugin starts without streaming. We cannot tell whether it was in
+ * one, so any failure between transactions gets one more try.
+ */
 static bool
-retreat(Assembler *assembler, Error *error)
+may_retreat(const Assembler *assembler, const Error *error)
 {
-	Source *source = &assembler->server->source;
-	Stream *stream;
-
-	log_info("%s. %s", error->message, error->detail);
-	while (assembler->transactions)
-		forget(assembler, assembler->transactions);
-	assembler->block = NULL;
-	if (!server_mark(source, &assembler->retreat_until, error) ||
-		!(stream = stream_open(source, assembler, false, error)))
-		return false;
-	talloc_free(assembler->stream);
-	assembler->stream = stream;
-	assembler->retreat_ms = clock_ms();
-	return stream_start(stream, assembler->heard, error);
+	return !assembler->is_scratch && !assembler->is_open &&
+		   (text_equal(error->code, SQLSTATE_RETREAT) ||
+			(error->kind == ERROR_FAILED && assembler->heard > assembler->retreated_at));
 }
 
 static bool
-wants_streaming(Assembler *assembler)
+retreat(Assembler *assembler, Error *error)
 {
-	if (assembler->retreat_until && assembler->heard >= assembler->retreat_until)
-	{
-		assembler->retreat_until = 0;
-		assembler->next_restart = stream_restart_time(clock_ms() - assembler->retreat_ms);
-	}
-	return assembler->next_restart && clock_ms() >= assembler->next_restart;
+	Stream *stream;
+
+	log_info("reading the stream again: %s. %s", error->message, error->detail);
+	while (assembler->transactions)
+		forget(assembler, assembler->transactions);
+	assembler->block = NULL;
+	assembler->retreated_at = assembler->heard;
+	if (!(stream = stream_open(&assembler->server->source, assembler, false, error)))
+		return false;
+	talloc_free(assembler->stream);
+	assembler->stream = stream;
+	return stream_start_with(stream, assembler->heard, assembler->options, error);
+}
+
+/* For the records of whole transactions. */
+static bool
+note_progress(Assembler *assembler, const Delivery *delivery, Error *error)
+{
+	Record last = {0};
+
+	if (!assembler->is_open && delivery->position > assembler->heard)
+		assembler->heard = delivery->position;
+	if (delivery->data == NULL)
+		return true;
+	for (const char *at = delivery->data, *end = at + delivery->length; at < end;)
+		if (!record_next(&at, end, &last, error))
+			return false;
+	assembler->is_open = last.type != RECORD_COMMIT;
+	return assembler->is_open || record_commit(last, &assembler->heard, error);
 }
 
 /* Returns the marker's transaction, with no more of its blocks than the marker keeps. */
@@ -247,22 +261,17 @@ assembler_read(Stream *stream, int wait_ms, Delivery *delivery, Error *error)
 	bool was_block;
 
 	if (assembler->committed)
-		return deliver_committed(assembler, delivery, error);
+		return deliver_committed(assembler, delivery, error) &&
+			   note_progress(assembler, delivery, error);
 	do
 	{
 		if (!stream_read(assembler->stream, spent_ms < wait_ms ? wait_ms - spent_ms : 0, delivery,
 						 error))
-			return text_equal(error->code, SQLSTATE_RETREAT) && retreat(assembler, error);
+			return may_retreat(assembler, error) && retreat(assembler, error);
 		was_block = delivery->data != NULL;
 		if (delivery->data && !take(assembler, delivery, error))
 			return false;
 		was_block &= delivery->data == NULL;
 	} while (was_block && (spent_ms = (int) (clock_ms() - started)) < wait_ms + BLOCKS_MS);
-
-	Position reached = delivery->data ? delivery->written_at : delivery->position;
-
-	if (reached > assembler->heard)
-		assembler->heard = reached;
-	delivery->wants_restart |= wants_streaming(assembler);
-	return true;
+	return note_progress(assembler, delivery, error);
 }

@@ -128,12 +128,6 @@ bool stream_confirm(Stream *stream, Position durable, bool ask_position, Error *
 bool stream_list_commits(Source *source, Position from, Position until, bool all_tables,
 						 CommitVisitor visit, void *argument, Error *error);
 
-/*
- * Advancing the slot and restarting the stream each read the WAL again from the oldest open
- * transaction. Returns when that may be done again, which is later the longer it last took.
- */
-int64_t stream_restart_time(int64_t cost_ms);
-
 /* The first makes a connection that has no snapshot yet. The second starts its guard. */
 Snapshot *snapshot_connect(Server *server, const void *ctx, Error *error);
 MUST_CHECK bool snapshot_guard(Snapshot *snapshot, Error *error);

@@ -25,6 +25,10 @@
 /* Each report of a flush position costs a query. */
 #define REPORT_MS 200
 
+/*
+ * Advancing the slot and restarting the stream each read the WAL again from the oldest open
+ * transaction. The longer that takes, the longer we wait before we do it again.
+ */
 #define RESTART_MS 10000
 #define RESTART_FACTOR 20
 
@@ -180,18 +184,12 @@ stream_open(Source *source, const void *ctx, bool scratch, Error *error)
 	return stream;
 }
 
-int64_t
-stream_restart_time(int64_t cost_ms)
-{
-	return clock_ms() + RESTART_MS + RESTART_FACTOR * cost_ms;
-}
-
 static void
 postpone_restart(Stream *stream)
 {
 	int64_t cost_ms = stream->server->advance_ms + clock_ms() - stream->started_ms;
 
-	stream->next_restart = stream_restart_time(cost_ms);
+	stream->next_restart = clock_ms() + RESTART_MS + RESTART_FACTOR * cost_ms;
 }
 
 bool

@@ -1,5 +1,9 @@
 """The applier reads a large transaction while it is in progress, and applies it at its commit."""
 
+import itertools
+import time
+from random import Random
+
 import pytest
 
 from harness.stream import stream_early
@@ -74,3 +78,36 @@ def test_a_transaction_that_a_rename_has_outdated_is_read_again(source, target, 
     output = run.stop(expect=0).output
     assert "must be decoded again without streaming" in output
     assert output.count("decoded again") == 1
+
+
+def test_an_open_transaction_that_the_server_fails_to_stream(source, target, pipeline, run):
+    """Its nested scan for a CHECK that is TOASTed fails only while the writer is running."""
+    codes = ", ".join(f"'{Random(n).getrandbits(64):x}'" for n in range(400))
+    source.execute(f"ALTER TABLE t ADD CONSTRAINT a_code CHECK (m::text NOT IN ({codes}))")
+    with source.session() as writer:
+        writer.execute(f"BEGIN; {rows(1, 3000)}")
+        pass_by(source, target, 1)
+        writer.execute("COMMIT")
+    pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_streaming_resumes_after_a_retreat(source, target, pipeline, run):
+    with source.session() as writer:
+        writer.execute(f"BEGIN; {rows(1, 3000)}")
+        source.execute("ALTER TYPE mood RENAME TO feeling")
+        writer.execute("COMMIT")
+    run.wait_until(lambda: "decoded again" in run.output, "the retreat")
+    pass_by(source, target, 0)
+    before = source.value(COUNT.format("stream_txns"))
+    numbers = itertools.count(4000, 1000)
+
+    def streams():
+        first = next(numbers)
+        source.execute(rows(first, first + 999))
+        pass_by(source, target, first)
+        time.sleep(0.2)  # not to fill the disk
+        return source.value(COUNT.format("stream_txns")) > before + 1
+
+    run.wait_until(streams, "streaming")
+    pipeline.wait_until_mirrored(run)

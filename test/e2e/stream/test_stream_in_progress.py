@@ -82,6 +82,16 @@ def retreats(stream):
     return raised.value.diag.message_detail
 
 
+def recovers(stream):
+    """Whether and how the first reader fails depends on the server's release."""
+    whole = stream.peek()
+    try:
+        records = stream.read(streaming=True)
+    except psycopg2.Error:
+        records = stream.read(streaming=True)
+    assert meaning(assemble(records)) == meaning(whole)
+
+
 @pytest.fixture
 def stream(source):
     source.execute(TABLES)
@@ -218,7 +228,7 @@ def test_a_rollback_of_a_schema_change_makes_it_retreat(source, stream):
     assert "rolled back to a savepoint" in retreats(stream)
 
 
-def test_streaming_goes_on_after_a_retreat(source, stream):
+def test_a_reader_that_starts_after_a_retreat_streams(source, stream):
     with source.session() as writer:
         writer.execute(f"BEGIN; {rows(1, 1000)}")
         source.execute("ALTER TYPE mood RENAME TO feeling")
@@ -226,6 +236,29 @@ def test_streaming_goes_on_after_a_retreat(source, stream):
     retreats(stream)
     source.execute(rows(1001, 2000))
     streamed(stream)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "GRANT USAGE ON SCHEMA public TO pg_monitor",
+        "ALTER TABLE t ADD a int",
+        "ALTER TABLE t DROP CONSTRAINT t_pkey",
+        RENAME,
+    ],
+)
+def test_a_change_that_is_rolled_back_and_made_again(source, stream, change):
+    source.script(f"""BEGIN; SAVEPOINT s; {change}; ROLLBACK TO s; CREATE TEMP TABLE x (id int);
+                      {rows(1, 3000)}; {change}; COMMIT; {rows(0, 0)};""")
+    recovers(stream)
+
+
+def test_a_block_that_is_cut_short_hides_no_other_transaction(source, stream):
+    with source.session() as writer:
+        writer.execute(f"BEGIN; {rows(1, 1)}; SAVEPOINT s; INSERT INTO p VALUES (1, 0)")
+        source.execute("TRUNCATE other")
+        writer.execute(f"{rows(2, 3000)}; ROLLBACK TO s; INSERT INTO other VALUES (1); COMMIT")
+    recovers(stream)
 
 
 def test_an_aborted_migration_whose_catalog_rows_are_vacuumed(source, stream):
