@@ -144,7 +144,8 @@ record_row(Record record, Row *row, Value *space, Error *error)
 static bool
 read_table(const void *ctx, Record record, TableRecord *table, Error *error)
 {
-	const json_t *document = document_parse(ctx, record.payload, record.length);
+	const json_t *document = document_own(
+		ctx, json_scan_load((JsonSpan){record.payload, record.payload + record.length}));
 
 	if (!json_is_object(document))
 		return record_malformed(error);

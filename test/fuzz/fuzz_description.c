@@ -33,9 +33,17 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	void *ctx = memory_context(NULL);
 	Record record = {RECORD_TABLE, (const char *) data, (uint32_t) size};
 	TableRecord table;
+	TableRecord head;
 	Error error;
+	bool ok = record_table(ctx, record, &table, &error);
 
-	if (record_table(ctx, record, &table, &error) && table.description)
+	if (ok)
+	{
+		REQUIRE(json_equal(table.document, document_parse(ctx, record.payload, record.length)));
+		REQUIRE(record_table_head(record, &head, &error) && head.op == table.op &&
+				head.oid == table.oid);
+	}
+	if (ok && table.description)
 		check(ctx, table.description);
 	talloc_free(ctx);
 	return 0;

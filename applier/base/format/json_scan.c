@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define MAX_DEPTH 32
+#define MAX_DIGITS 18  /* that always fit an integer */
 #define ESCAPE_BYTES 6 /* \uXXXX */
 
 static const char escapes[] = "\"\\/bfnrt";
@@ -150,6 +151,90 @@ json_scan_next(JsonSpan *rest, JsonSpan *key, JsonSpan *value)
 	value->end = skip_value(value->at, rest->end, 0);
 	rest->at = value->end ? skip_space(value->end, rest->end) : NULL;
 	return rest->at != NULL;
+}
+
+/* Jansson is left whatever needs converting. */
+static json_t *
+load_scalar(JsonSpan value)
+{
+	size_t length = (size_t) (value.end - value.at);
+	bool is_negative = *value.at == '-';
+	json_int_t number = 0;
+
+	if (*value.at == '"' && memchr(value.at, '\\', length) == NULL)
+		return json_stringn(value.at + 1, length - 2);
+	if (isalpha((unsigned char) *value.at))
+		return *value.at == 'n' ? json_null() : json_boolean(*value.at == 't');
+	if (length > MAX_DIGITS || skip_digits(value.at + is_negative, value.end) != value.end)
+		return json_loadb(value.at, length, JSON_DECODE_ANY, NULL);
+	for (const char *at = value.at + is_negative; at < value.end; at++)
+		number = 10 * number + (*at - '0');
+	return json_integer(is_negative ? -number : number);
+}
+
+/* Takes the reference to the item. An array has no keys. */
+static bool
+add_item(json_t *parent, JsonSpan key, json_t *item)
+{
+	if (key.at == NULL)
+		return json_array_append_new(parent, item) == 0;
+
+	size_t length = (size_t) (key.end - key.at);
+
+	if (memchr(key.at, '\\', length) == NULL)
+		return json_object_setn_new(parent, key.at + 1, length - 2, item) == 0;
+
+	json_t *name = load_scalar(key);
+	bool ok = json_object_set_new(parent, json_string_value(name), item) == 0;
+
+	json_decref(name);
+	return ok;
+}
+
+/* Moves *at past the value. */
+static json_t *
+load_value(const char **at, const char *end, int depth)
+{
+	const char *start = *at;
+
+	if (start == NULL || start == end || depth > MAX_DEPTH)
+		return NULL;
+	if (*start != '{' && *start != '[')
+		return (*at = skip_value(start, end, depth)) ? load_scalar((JsonSpan){start, *at}) : NULL;
+
+	const char *closing = *start == '{' ? "}" : "]";
+	json_t *parent = *start == '{' ? json_object() : json_array();
+
+	if ((*at = skip_word(skip_space(start + 1, end), end, closing)))
+		return parent;
+	*at = start;
+	do
+	{
+		JsonSpan key = {0};
+
+		*at = skip_space(*at + 1, end);
+		*at = *start == '{' ? skip_key(*at, end, &key) : *at;
+
+		json_t *item = load_value(at, end, depth + 1);
+
+		*at = item && add_item(parent, key, item) ? skip_space(*at, end) : end;
+	} while (*at < end && **at == ',');
+	if ((*at = skip_word(*at, end, closing)))
+		return parent;
+	json_decref(parent);
+	return NULL;
+}
+
+json_t *
+json_scan_load(JsonSpan text)
+{
+	const char *at = skip_space(text.at, text.end);
+	json_t *value = load_value(&at, text.end, 0);
+
+	if (value == NULL || skip_space(at, text.end) == text.end)
+		return value;
+	json_decref(value);
+	return NULL;
 }
 
 static void
