@@ -141,17 +141,22 @@ def partitions(rig: Rig) -> None:
 
 
 def migration(rig: Rig) -> None:
+    """Each step is followed by a row."""
     count = int(1000 * rig.scale)
-    steps = "".join(
-        f"CREATE TABLE t{n} (id int PRIMARY KEY); ALTER TABLE t{n} ADD v text;"
-        f"INSERT INTO t{n} VALUES (1);"
-        for n in range(count)
-    )
-    load = Load(
-        f"{2 * count:,} DDL statements in a transaction", "", f"BEGIN; {steps} COMMIT;", count
-    )
+    steps = {
+        "new tables, each altered": """CREATE TABLE t{n} (id int PRIMARY KEY);
+            ALTER TABLE t{n} ADD v text; INSERT INTO t{n} VALUES (1);""",
+        "new partitions": """CREATE TABLE t{n} PARTITION OF p FOR VALUES IN ({n});
+            INSERT INTO p VALUES ({n});""",
+        "changes to one column": """ALTER TABLE t ALTER id SET DEFAULT {n};
+            INSERT INTO t VALUES (1);""",
+    }
+    schema = "CREATE TABLE t (id int); CREATE TABLE p (id int) PARTITION BY LIST (id)"
     contenders = {
         "driftline": plugin("driftline", [b'{"op":"insert"']),
         "test_decoding": plugin("test_decoding", [b": INSERT:"]),
     }
-    race(rig, "decoding", load, contenders)
+    for what, step in steps.items():
+        backlog = f"BEGIN; {''.join(step.format(n=n) for n in range(count))} COMMIT;"
+        load = Load(f"{count:,} {what}", schema, backlog, count)
+        race(rig, "decoding one transaction", load, contenders)

@@ -140,7 +140,7 @@ compare_columns(const ListCell *a, const ListCell *b)
 }
 
 Description *
-description_read(Oid table)
+description_read_own(Oid table)
 {
 	Description *description = palloc0(sizeof(Description));
 	ListCell *cell;
@@ -168,10 +168,18 @@ description_read(Oid table)
 			column->reads = find_reads(description, column);
 		description->types = types_add(description->types, column->type.oid);
 	}
-	if (description->partitioned)
-		description->unstreamed = partition_read_unstreamed(table);
 	if (uses_money(description))
 		description->currency = currency_describe();
+	return description;
+}
+
+Description *
+description_read(Oid table)
+{
+	Description *description = description_read_own(table);
+
+	if (description->partitioned)
+		description->unstreamed = partition_read_unstreamed(table);
 	return description;
 }
 

@@ -44,6 +44,9 @@ typedef struct Description
 /* The table must exist. */
 extern Description *description_read(Oid table);
 
+/* The same without "unstreamed", which takes a look at every partition. */
+extern Description *description_read_own(Oid table);
+
 /* Returns NULL if there is no such column. */
 extern Column *description_column(const Description *description, int attnum);
 

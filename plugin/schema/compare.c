@@ -1,6 +1,8 @@
 #include "postgres.h"
 
+#include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "utils/lsyscache.h"
 
 #include "schema/compare.h"
 #include "schema/suspects.h"
@@ -52,7 +54,7 @@ read_image(const History *history, Oid relation, bool logged)
 	}
 
 	if (image.standing.kind == STANDING_TABLE)
-		image.description = description_read(relation);
+		image.description = tables_describe(history->tables, relation);
 	else if (image.standing.kind == STANDING_LEAF)
 		image.partition = partition_read(relation, image.standing.root);
 	return image;
@@ -143,12 +145,33 @@ link_to_root(List *deltas, Delta *leaf, const Image *image)
 		root->leaves = lappend(root->leaves, leaf);
 }
 
+/* Is it now an unstreamed partition, or has it joined a table with partitions of its own? */
+static bool
+may_add_unstreamed(const Delta *delta)
+{
+	char kind = get_rel_relkind(delta->oid);
+
+	if (!get_rel_relispartition(delta->oid))
+		return false;
+	if (kind == RELKIND_PARTITIONED_TABLE)
+		return delta->before.standing.root != standing_root(delta->oid);
+	return kind == RELKIND_FOREIGN_TABLE ||
+		   get_rel_persistence(delta->oid) == RELPERSISTENCE_UNLOGGED;
+}
+
 List *
 compare_catalog(History *history, bool release_all, Oid being_logged)
 {
 	List *deltas = release_held(history, read_past(history, suspects_take()), release_all);
 	ListCell *cell;
 
+	foreach(cell, deltas)
+	{
+		Delta *delta = lfirst(cell);
+
+		if (may_add_unstreamed(delta))
+			tables_invalidate(history->tables, standing_root(delta->oid), NULL);
+	}
 	foreach(cell, deltas)
 	{
 		Delta *delta = lfirst(cell);

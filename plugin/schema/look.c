@@ -107,7 +107,7 @@ update_tables(Tables *tables, List *deltas)
 		Delta *delta = lfirst(cell);
 
 		if (delta->after.description != NULL)
-			tables_invalidate(tables, delta->oid);
+			tables_invalidate(tables, delta->oid, delta->after.description);
 		else
 			tables_remove(tables, delta->oid);
 	}

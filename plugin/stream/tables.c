@@ -18,6 +18,7 @@ typedef struct Entry
 	Oid root;			   /* if it is a leaf */
 	uint64 build;		   /* numbers each rebuild of "table"; a leaf has its root's */
 	char *described;	   /* the "table" record that matches what the reader has */
+	bool all_streamed;	   /* the last look found it partitioned, with no unstreamed partition */
 	bool announced;		   /* has that been compared with "table"? */
 } Entry;
 
@@ -59,7 +60,9 @@ clear(Entry *entry)
 {
 	if (entry->context != NULL)
 		MemoryContextDelete(entry->context);
-	*entry = (Entry){.relation = entry->relation, .described = entry->described};
+	*entry = (Entry){.relation = entry->relation,
+					 .described = entry->described,
+					 .all_streamed = entry->all_streamed};
 }
 
 static Table *
@@ -117,6 +120,15 @@ build_source(Table *table, Oid relation)
 	return source;
 }
 
+Description *
+tables_describe(Tables *tables, Oid table)
+{
+	Entry *entry = hash_search(tables->entries, &table, HASH_FIND, NULL);
+
+	return entry != NULL && entry->all_streamed ? description_read_own(table)
+												: description_read(table);
+}
+
 static Entry *find_entry(Tables *tables, Oid relation);
 
 static void
@@ -134,7 +146,7 @@ build_entry(Tables *tables, Entry *entry)
 	caller = MemoryContextSwitchTo(entry->context);
 	if (standing.kind == STANDING_TABLE)
 	{
-		Description *description = description_read(entry->relation);
+		Description *description = tables_describe(tables, entry->relation);
 
 		if (selection_has(options->selection, description))
 			table = entry->table = build_table(description, options->oids);
@@ -207,12 +219,16 @@ tables_note_described(Tables *tables, const Description *description)
 }
 
 void
-tables_invalidate(Tables *tables, Oid relation)
+tables_invalidate(Tables *tables, Oid table, const Description *now)
 {
-	Entry *entry = hash_search(tables->entries, &relation, HASH_FIND, NULL);
+	bool all_streamed = now != NULL && now->partitioned && now->unstreamed == NIL;
+	Entry *entry =
+		all_streamed ? enter(tables, table) : hash_search(tables->entries, &table, HASH_FIND, NULL);
 
-	if (entry != NULL)
-		clear(entry);
+	if (entry == NULL)
+		return;
+	clear(entry);
+	entry->all_streamed = all_streamed;
 }
 
 void
@@ -238,6 +254,7 @@ tables_forget_all(Tables *tables)
 	{
 		clear(entry);
 		set_described(tables, entry, NULL);
+		entry->all_streamed = false;
 	}
 }
 

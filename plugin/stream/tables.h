@@ -49,8 +49,14 @@ extern Source *tables_find_source(Tables *tables, Oid relation);
 /* Sends a table's description, unless the reader has it. Call it before each record of rows. */
 extern void tables_announce(Tables *tables, const Table *table);
 
-/* The relation may have changed. */
-extern void tables_invalidate(Tables *tables, Oid relation);
+/*
+ * Reads a table's description. If it had no unstreamed partition at the last look, it is taken to
+ * have none now, since a table with thousands must not pass them all for each new one.
+ */
+extern Description *tables_describe(Tables *tables, Oid table);
+
+/* The table may have changed. "now" is its description, or NULL if that is not known. */
+extern void tables_invalidate(Tables *tables, Oid table, const Description *now);
 
 /* The relation is gone, or is no longer a table or a leaf. */
 extern void tables_remove(Tables *tables, Oid relation);

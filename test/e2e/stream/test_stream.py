@@ -188,3 +188,23 @@ def test_an_extension_type_names_its_extension(source, stream):
     assert (citext["kind"], citext["extension"]) == ("base", "citext")
     assert row["new"] == {"c": "A"}
     assert dropped["changes"][0]["old"] == created["description"]["columns"][0]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "CREATE UNLOGGED TABLE loose PARTITION OF p FOR VALUES IN (2)",
+        "ALTER TABLE p1 SET UNLOGGED; ALTER TABLE p1 RENAME TO loose",
+        "ALTER TABLE p ATTACH PARTITION branch FOR VALUES IN (2)",
+    ],
+)
+def test_an_unstreamed_partition_is_noticed_after_others_that_are_not(source, change):
+    source.execute("""CREATE TABLE p (id int) PARTITION BY LIST (id);
+                      CREATE SCHEMA s; CREATE TABLE branch (id int) PARTITION BY LIST (id);
+                      CREATE UNLOGGED TABLE s.loose PARTITION OF branch DEFAULT""")
+    stream = Stream(source)
+    source.execute(f"""CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1); {change};
+                       CREATE TABLE p3 PARTITION OF p FOR VALUES IN (3)""")
+    first, *_, last = [r["description"] for r in stream.read() if r.get("table") == "p"]
+    assert "unstreamed" not in first
+    assert [partition["name"] for partition in last["unstreamed"]] == ["loose"]
