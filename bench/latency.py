@@ -56,7 +56,7 @@ def _poll(reader: cursor, number: int) -> float:
     raise TimeoutError(f"row {number} never arrived")
 
 
-def delays(rig: Rig, start: Start, *, notifies: bool) -> list[float]:
+def delays(rig: Rig, start: Start, *, notifies: bool = True) -> list[float]:
     """In milliseconds, less those of the first second."""
     committed: list[float] = []
     seen: dict[int, float] = {}

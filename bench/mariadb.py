@@ -10,12 +10,22 @@ from urllib.parse import urlsplit
 
 from bench import loads
 from bench.batches import batches_of, create_slot
+from bench.postgres import TABLES
 from bench.rig import Contender, Rig, Track, race
 from bench.samples import Sample, stopwatch
 from bench.stores import verified
 from harness import build
 from harness.database import Database
 from harness.mysql import MariadbServer
+
+# The column of each table that its load changes.
+CHANGED = {
+    "orders0": "amount",
+    "accounts": "abalance",
+    "tellers": "tbalance",
+    "branches": "bbalance",
+    "history": "delta",
+}
 
 
 class Server(MariadbServer):
@@ -65,6 +75,14 @@ def _feeder() -> Path:
     return program
 
 
+def _check_totals(source: Database, url: str) -> None:
+    """`verify` would wait for driftline's own position, which the feeder does not move."""
+    for (table,) in source.query(TABLES):
+        totals = f"SELECT count(*), sum({CHANGED[table]}) FROM {table}"
+        if source.query(totals) != Server.at(url).query(totals):
+            raise RuntimeError(f"MariaDB's {table} differs from the source's")
+
+
 def _alone(make_url: Callable[[Track], str]) -> Contender:
     def prepare(track: Track) -> Callable[[], Sample]:
         url = make_url(track)
@@ -76,6 +94,7 @@ def _alone(make_url: Callable[[Track], str]) -> Contender:
             with stopwatch() as sample:
                 command = [str(_feeder()), str(parts.port), parts.path[1:]]
                 output = subprocess.check_output(command, input=batches)
+            _check_totals(track.source, url)
             return Sample(float(output), sample.cpu)
 
         return run
