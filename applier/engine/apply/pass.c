@@ -28,7 +28,7 @@ static bool
 may_defer(const Session *session, const Work *work)
 {
 	return work->is_replayable && session->target->driver->capabilities->defers_commits &&
-		   (work->is_brief || clock_ms() < session->defer_until ||
+		   ((work->is_brief && session->receiver) || clock_ms() < session->defer_until ||
 			(work->begin && session_is_behind(work->begin)));
 }
 
