@@ -45,6 +45,8 @@ def _table_sync(track: Track, target: Database) -> Sample:
     with stopwatch() as sample:
         target.execute(f"ALTER SUBSCRIPTION {name} ENABLE")
         await_true(target, IS_SYNCED)
+    # Its worker would leave the later rounds fewer for their tables.
+    target.execute(f"ALTER SUBSCRIPTION {name} DISABLE")
     return sample
 
 
