@@ -76,7 +76,7 @@ Audit *
 audit_begin(const void *ctx, Postgres *postgres, const Layout *layout, Error *error)
 {
 	Audit *audit = NEW(ctx, Audit);
-	Buffer name = {.data = (char *) layout->name, .length = strlen(layout->name)};
+	Buffer name = postgres_text_value(layout->name);
 
 	*audit = (Audit){postgres, layout, .before = NEW(audit, Census), .after = NEW(audit, Census)};
 

@@ -73,8 +73,7 @@ run_state_query(Target *target, StateQuery *query, Error *error)
 									 error))
 		return false;
 	for (; query->values[count]; count++)
-		values[count] =
-			(Buffer){.data = (char *) query->values[count], .length = strlen(query->values[count])};
+		values[count] = postgres_text_value(query->values[count]);
 
 	if (target->is_hasty && !query->visit)
 		return send_state_hastily(postgres, query, count, values, error);

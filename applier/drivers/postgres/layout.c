@@ -289,7 +289,7 @@ send_watch(Postgres *postgres, Error *error)
 
 	json_object_foreach(postgres->watched, name, is_plain)
 	{
-		Buffer value = {.data = (char *) name, .length = strlen(name)};
+		Buffer value = postgres_text_value(name);
 
 		/* The quick look also fails for a harmless trigger, which only haste can afford. */
 		if (!postgres->target.is_hasty || !json_is_true(is_plain))

@@ -54,6 +54,13 @@ bool postgres_analyze(Target *target, const TargetTable *table, Error *error);
 /* After a lock timeout and the rollback: waits until the last table's present users have left. */
 MUST_CHECK bool postgres_await_readers(Postgres *postgres, Error *error);
 
+/* A parameter of type text, whose binary form is its bytes. It borrows them. */
+static inline Buffer
+postgres_text_value(const char *text)
+{
+	return (Buffer){.data = (char *) text, .length = strlen(text)};
+}
+
 /* Like pq_send_prepared, for a write of one row. Its plan is made anew as the tables grow. */
 MUST_CHECK bool postgres_send_lone(Postgres *postgres, const char *sql, int count,
 								   const Buffer *values, int64_t rows, Error *error);
