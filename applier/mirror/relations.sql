@@ -7,8 +7,8 @@ SELECT c.oid, n.nspname, c.relname, c.oid::regclass, quote_ident(n.nspname), pg_
   (SELECT inhparent FROM pg_inherits WHERE inhrelid = c.oid AND c.relispartition), bound,
   CASE bound WHEN 'DEFAULT' THEN coalesce(pg_get_partition_constraintdef(c.oid), 'true') END,
   concat_ws(E'\n', c.relkind, c.relpersistence, pg_get_partkeydef(c.oid),
-    (SELECT string_agg(pg_get_expr(relpartbound, oid), ' < ' ORDER BY level)
-     FROM pg_partition_ancestors(c.oid) WITH ORDINALITY AS p (oid, level) JOIN pg_class USING (oid))),
+    (SELECT string_agg((SELECT pg_get_expr(relpartbound, oid) FROM pg_class WHERE oid = p.oid), ' < ' ORDER BY level)
+     FROM pg_partition_ancestors(c.oid) WITH ORDINALITY AS p (oid, level))),
   a.columns, a.names, a.stored, a.casts, coalesce(a.shape, ''), pg_get_partkeydef(c.oid)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, pg_get_expr(c.relpartbound, c.oid) AS bound, LATERAL (
   SELECT bool_or(attgenerated <> '') AS generates,

@@ -31,12 +31,19 @@ collect_ignore_glob += [] if "clickhouse" in engines.selected() else ["targets/t
 collect_ignore = [] if "SQLFLUFF" in os.environ else ["targets/test_warehouse_grammars.py"]
 
 
+def applies(item):
+    marks = list(item.iter_markers())
+    # Such as a test of row modes, where no chosen engine has them.
+    if any(mark.name == "parametrize" and not mark.args[1] for mark in marks):
+        return False
+    # These are packaged only for the system's own server.
+    is_system = os.environ.get("PG_CONFIG", "pg_config") == "pg_config"
+    return is_system or not any(mark.name in {"wal2json", "repack"} for mark in marks)
+
+
 def pytest_collection_modifyitems(config, items):
-    """wal2json and pg_repack are packaged only for the system's own server."""
-    if os.environ.get("PG_CONFIG", "pg_config") != "pg_config":
-        lacking = {i for i in items if {"wal2json", "repack"} & {m.name for m in i.iter_markers()}}
-        config.hook.pytest_deselected(items=list(lacking))
-        items[:] = [item for item in items if item not in lacking]
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item)])
+    items[:] = filter(applies, items)
 
 
 def pytest_generate_tests(metafunc):

@@ -1,35 +1,42 @@
 #include "drivers/postgres/layout.h"
 
+#define TYPES_UNDER "under, LATERAL (SELECT * FROM pg_type WHERE oid = under.oid OFFSET 0) AS t"
+
 /*
  * Types are read from the table, not the mapping: they may have been renamed, or altered by hand.
  * Any role can define an operator, but only a superuser can put one in an operator family.
  * A wide table has few types, so each is looked into only once.
+ *
+ * Each catalog is reached by its index, one row at a time. Given a join or a bare contypid, which
+ * is 0 in most rows, the planner may read all of it, and that for every table.
  */
 static const char columns_query[] =
-	"WITH types AS MATERIALIZED (SELECT a.*, format_type(b.oid, -1) AS name, "
+	"WITH columns AS MATERIALIZED (SELECT * FROM pg_attribute "
+	"WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped), "
+	"types AS MATERIALIZED (SELECT a.*, format_type(b.oid, -1) AS name, "
 	"format_type(b.oid, b.typmod) AS exact_name, "
 	"coalesce((SELECT format('OPERATOR(%s.=)', o.oprnamespace::regnamespace) FROM pg_operator o "
 	"WHERE o.oprname = '=' AND o.oprleft = b.oid AND o.oprright = b.oid "
 	"AND o.oid IN (SELECT amopopr FROM pg_amop) ORDER BY o.oid LIMIT 1), '=') AS equals, b.oid, "
 	"(SELECT CASE typtype WHEN 'e' THEN 25 ELSE oid END FROM pg_type WHERE oid = b.oid) AS form, "
-	"b.is_strict FROM (SELECT DISTINCT atttypid, atttypmod FROM pg_attribute "
-	"WHERE attrelid = $1::regclass AND attnum > 0 AND NOT attisdropped) AS a, "
+	"b.is_strict FROM (SELECT DISTINCT atttypid, atttypmod FROM columns) AS a, "
 	"LATERAL (WITH RECURSIVE under (oid, typmod, is_element, depth) AS ("
 	"SELECT a.atttypid, a.atttypmod, false, 0 UNION ALL "
 	"SELECT CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END, t.typtypmod, "
-	"is_element OR t.typtype <> 'd', depth + 1 FROM under JOIN pg_type t USING (oid) "
+	"is_element OR t.typtype <> 'd', depth + 1 FROM " TYPES_UNDER " "
 	"WHERE t.typtype = 'd' OR (NOT is_element AND "
 	"(SELECT e.typtype FROM pg_type e WHERE e.oid = t.typelem) = 'd')) "
-	"SELECT CASE WHEN is_element THEN coalesce(nullif(typarray, 0), a.atttypid) ELSE oid END, typmod, "
-	"bool_or(typnotnull OR typdefaultbin IS NOT NULL OR EXISTS (SELECT FROM pg_constraint WHERE contypid = under.oid)) OVER () "
-	"FROM under JOIN pg_type USING (oid) ORDER BY depth DESC LIMIT 1) AS b (oid, typmod, is_strict)) "
+	"SELECT CASE WHEN is_element THEN coalesce(nullif(typarray, 0), a.atttypid) ELSE t.oid END, typmod, "
+	"bool_or(typnotnull OR typdefaultbin IS NOT NULL OR (typtype = 'd' AND "
+	"EXISTS (SELECT FROM pg_constraint WHERE conrelid = 0 AND contypid = t.oid))) OVER () "
+	"FROM " TYPES_UNDER " ORDER BY depth DESC LIMIT 1) AS b (oid, typmod, is_strict)) "
 	"SELECT a.attnum, a.attname, b.name, b.exact_name, b.equals, b.oid, b.form, "
-	"n.nspname, l.collname, l.collisdeterministic IS NOT FALSE, a.attnotnull, a.atthasdef, "
+	"l.nspname, l.collname, l.collisdeterministic IS NOT FALSE, a.attnotnull, a.atthasdef, "
 	"a.attgenerated <> '', a.attidentity <> '', a.attidentity = 'a', b.is_strict "
-	"FROM pg_attribute a JOIN types b USING (atttypid, atttypmod) "
-	"LEFT JOIN pg_collation l ON l.oid = a.attcollation AND l.collprovider <> 'd' "
-	"LEFT JOIN pg_namespace n ON n.oid = l.collnamespace "
-	"WHERE a.attrelid = $1::regclass AND a.attnum > 0 AND NOT a.attisdropped ORDER BY 1";
+	"FROM columns a JOIN types b USING (atttypid, atttypmod) "
+	"LEFT JOIN LATERAL (SELECT (SELECT nspname FROM pg_namespace WHERE oid = collnamespace), * "
+	"FROM pg_collation WHERE oid = a.attcollation AND collprovider <> 'd' OFFSET 0) AS l ON true "
+	"ORDER BY 1";
 
 /* What can come between a write and the stored rows, in these tables and their partitions. */
 #define HAZARDS(tables)                                                                            \

@@ -16,11 +16,12 @@ static const char foreign_keys_query[] =
 	"SELECT format('ALTER TABLE %s DROP CONSTRAINT IF EXISTS %I', conrelid::regclass, conname), "
 	"n.nspname, c.relname, a.attname, is_referenced, "
 	"is_referenced AND (SELECT indisprimary FROM pg_index WHERE indexrelid = conindid) "
-	"FROM pg_constraint k, LATERAL (VALUES (confrelid, confkey, conrelid, true), "
-	"(conrelid, conkey, confrelid, false)) AS e (here, columns, there, is_referenced) "
-	"JOIN pg_attribute a ON a.attrelid = here AND a.attnum = ANY (columns) "
-	"JOIN pg_class c ON c.oid = there JOIN pg_namespace n ON n.oid = c.relnamespace "
-	"WHERE k.contype = 'f' AND k.conparentid = 0 AND here = to_regclass($1)";
+	"FROM " POSTGRES_CONSTRAINTS_ON(
+		"to_regclass($1)") ", LATERAL (VALUES (confrelid, confkey, conrelid, true), "
+						   "(conrelid, conkey, confrelid, false)) AS e (here, columns, there, is_referenced) "
+						   "JOIN pg_attribute a ON a.attrelid = here AND a.attnum = ANY (columns) "
+						   "JOIN pg_class c ON c.oid = there JOIN pg_namespace n ON n.oid = c.relnamespace "
+						   "WHERE k.contype = 'f' AND k.conparentid = 0 AND here = to_regclass($1)";
 
 /* Whether the step would fail for the foreign key in that row of the result. */
 static bool

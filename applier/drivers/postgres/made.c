@@ -11,9 +11,10 @@ extern const char dependents_query[];
 #define NOT_NULL_VIOLATION "23502"
 #define CHECK_VIOLATION "23514"
 
-/* A table and its partitions, as a list of OIDs. */
-#define TREE \
-	"(SELECT to_regclass(%V)::oid UNION SELECT relid FROM pg_partition_tree(to_regclass(%V)))"
+/* A table and its partitions, as a list of OIDs. The planner takes an array to be short. */
+#define TREE                                            \
+	"(SELECT unnest(ARRAY(SELECT to_regclass(%V)::oid " \
+	"UNION SELECT relid FROM pg_partition_tree(to_regclass(%V)))))"
 
 /* A table that is logged and stands alone is the strategies' to deal with. */
 static const char holder_query[] =

@@ -8,6 +8,12 @@
 /* The OID of the schema named $1. A join could read all schemas for each object of one name. */
 #define POSTGRES_SCHEMA_1 "(SELECT oid FROM pg_namespace WHERE nspname = $1)"
 
+/* The constraints that a table has or is referenced by, as k. No index leads to the latter. */
+#define POSTGRES_CONSTRAINTS_ON(table)                                                 \
+	"(SELECT * FROM pg_constraint WHERE oid = ANY (ARRAY(SELECT objid FROM pg_depend " \
+	"WHERE classid = 'pg_constraint'::regclass AND refclassid = 'pg_class'::regclass " \
+	"AND refobjid = " table "))) AS k"
+
 /* An applier that waits for a table's readers holds this advisory lock, with the table's OID. */
 #define POSTGRES_WAIT_KEY "hashtext('driftline.wait')"
 

@@ -122,10 +122,9 @@ check_partitions(Postgres *postgres, TargetTable *table, const Layout *layout, E
 
 	if (!pq_query(
 			pq, error,
-			"SELECT n.nspname, c.relname FROM (SELECT pg_partition_ancestors($1::regclass) "
-			"UNION SELECT relid FROM pg_partition_tree($1::regclass)) AS kin (oid) "
-			"JOIN pg_class c ON c.oid = kin.oid JOIN pg_namespace n ON n.oid = c.relnamespace "
-			"WHERE c.oid <> $1::regclass",
+			"SELECT (SELECT nspname FROM pg_namespace WHERE oid = relnamespace), relname "
+			"FROM pg_class WHERE oid <> $1::regclass AND oid = ANY (ARRAY("
+			"SELECT pg_partition_ancestors($1) UNION SELECT relid FROM pg_partition_tree($1)))",
 			layout->name))
 		return false;
 	for (int i = 0; i < pq_rows(pq); i++)

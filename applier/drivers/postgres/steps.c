@@ -304,9 +304,10 @@ make_room(Postgres *postgres, const void *ctx, const Step *step, Error *error)
 			"SELECT string_agg(format('ALTER TABLE %s RENAME TO %I', c.oid::regclass, "
 			"CASE WHEN i.indisprimary THEN left(c.relname, 12) || '_' || c.oid || '_pkey' "
 			"ELSE '" MADE_STALE "' || c.oid END), '; ') "
-			"FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid WHERE c.oid IN ("
+			"FROM pg_class c LEFT JOIN pg_index i ON i.indexrelid = c.oid WHERE c.oid = ANY (ARRAY("
 			"SELECT indexrelid FROM pg_index WHERE indrelid = to_regclass($1) UNION "
-			"SELECT objid FROM pg_depend WHERE classid = refclassid AND refobjid = to_regclass($1)) "
+			"SELECT objid FROM pg_depend WHERE classid = refclassid AND refclassid = 'pg_class'::regclass "
+			"AND refobjid = to_regclass($1))) "
 			"AND c.relkind IN ('i', 'I', 'S') AND (i.indisprimary OR $3 OR "
 			"obj_description(c.oid, 'pg_class') ~ '" INDEX_MARK "') AND "
 			"coalesce(to_regclass(format('%I.%I', $2::text, c.relname)), c.oid) <> c.oid",
@@ -327,7 +328,8 @@ read_facts(Postgres *postgres, const void *ctx, const TargetTable *table, Facts 
 			pq, error,
 			"SELECT (SELECT conname FROM pg_constraint WHERE conrelid = t AND contype = 'p'), "
 			"has_table_privilege(t, 'TRUNCATE') AND NOT EXISTS "
-			"(SELECT FROM pg_constraint WHERE confrelid = t) FROM to_regclass($1) AS t",
+			"(SELECT FROM " POSTGRES_CONSTRAINTS_ON(
+				"t") " WHERE confrelid = t) FROM to_regclass($1) AS t",
 			facts->layout->name))
 		return false;
 	facts->key_name = text_copy(ctx, pq_text(pq, 0, 0));

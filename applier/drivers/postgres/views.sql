@@ -1,20 +1,23 @@
 -- The views that read column $3 of table $2, each after those that it reads, with all that goes with them.
+-- Subqueries stand for joins, for which the planner might read a whole catalog.
 WITH RECURSIVE tree (oid) AS (
   SELECT to_regclass($2)::oid
   UNION SELECT relid FROM pg_partition_tree(to_regclass($2))
 ), readers (oid, attnum, depth) AS (
-  SELECT attrelid, attnum::int, 0 FROM pg_attribute WHERE attrelid IN (TABLE tree) AND attname = $3
+  SELECT attrelid, attnum::int, 0 FROM pg_attribute WHERE attrelid = ANY (ARRAY(TABLE tree)) AND attname = $3
   UNION
-  SELECT r.ev_class, NULL, depth + 1 FROM readers
-  JOIN pg_depend d ON d.refclassid = 'pg_class'::regclass AND d.refobjid = readers.oid
-    AND d.refobjsubid = coalesce(readers.attnum, d.refobjsubid) AND d.classid = 'pg_rewrite'::regclass
-  JOIN pg_rewrite r ON r.oid = d.objid AND r.rulename = '_RETURN' AND r.ev_class <> readers.oid
+  SELECT reader, NULL, depth + 1 FROM readers, unnest(ARRAY(
+    SELECT r.ev_class FROM pg_depend d JOIN pg_rewrite r ON r.oid = d.objid
+    WHERE d.refclassid = 'pg_class'::regclass AND d.refobjid = readers.oid
+      AND d.refobjsubid = coalesce(readers.attnum, d.refobjsubid) AND d.classid = 'pg_rewrite'::regclass
+      AND r.rulename = '_RETURN' AND r.ev_class <> readers.oid)) AS reader
   WHERE depth < 100
 ), views AS (
   SELECT c.*, c.oid::regclass AS name, depth,
     CASE c.relkind WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'VIEW' END AS kind
-  FROM (SELECT oid, max(depth) AS depth FROM readers WHERE depth > 0 GROUP BY oid) AS found
-  JOIN pg_class c USING (oid) WHERE c.relpersistence <> 't'
+  FROM (SELECT oid, max(depth) AS depth FROM readers WHERE depth > 0 GROUP BY oid) AS found,
+    LATERAL (SELECT * FROM pg_class WHERE oid = found.oid OFFSET 0) AS c
+  WHERE c.relpersistence <> 't'
 )
 SELECT v.name, v.kind, @is_made@,
   format('CREATE %s %s%s AS %s%s; ALTER %1$s %2$s OWNER TO %6$s', v.kind, v.name,
