@@ -97,6 +97,17 @@ supersede_rows(Revision *revision)
 									   : NULL);
 }
 
+static bool
+keeps_fraction(const Type *from, const Type *to)
+{
+	if (from->semantic != SEMANTIC_DECIMAL || from->precision == TYPE_UNLIMITED)
+		return semantic_is_integer(from->semantic);
+	return semantic_is_integer(to->semantic)
+			   ? from->scale <= 0
+			   : to->semantic == SEMANTIC_DECIMAL && to->precision != TYPE_UNLIMITED &&
+					 from->scale <= to->scale;
+}
+
 /* A cast that can only fail, as from bigint to integer, loses nothing. */
 static bool
 may_round(const Revision *revision, const TargetColumn *was, const TargetColumn *column)
@@ -105,7 +116,7 @@ may_round(const Revision *revision, const TargetColumn *was, const TargetColumn 
 	Type from = can->parse_type(was->type);
 	Type to = can->parse_type(column->type);
 	bool is_cut = semantic_is_number(to.semantic)
-					  ? semantic_is_number(from.semantic) && !semantic_is_integer(from.semantic)
+					  ? semantic_is_number(from.semantic) && !keeps_fraction(&from, &to)
 					  : to.semantic >= SEMANTIC_DATE && to.semantic <= SEMANTIC_INTERVAL &&
 							from.semantic != SEMANTIC_TEXT && from.semantic != SEMANTIC_DATE;
 

@@ -340,7 +340,10 @@ def test_a_document_that_a_script_respells_is_no_new_version(target, start):
         ("timestamp", "timestamptz(0)", "2024-01-01 12:00:00.5", True),
         ("timestamp", "timestamptz", "2024-01-01 12:00", False),
         ("date", "timestamp", "2024-01-01", False),
+        ("numeric(9,3)", "int", "1.5", True),
         ("bigint", "int", "1", False),
+        ("numeric(19)", "int", "1", False),
+        ("numeric(9,3)", "numeric(6,3)", "1.234", False),
         ("numeric(9,3)", "numeric", "1.234", False),
     ],
 )
