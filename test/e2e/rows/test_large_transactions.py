@@ -111,3 +111,57 @@ def test_streaming_resumes_after_a_retreat(source, target, pipeline, run):
 
     run.wait_until(streams, "streaming")
     pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("end", ["COMMIT", "ROLLBACK"])
+def test_a_prepared_transaction_waits_for_its_end(source, target, pipeline, run, end):
+    migration = f"{rows(1, 3000)}; ALTER TABLE t ADD note text; {rows(3001, 6000)}"
+    source.script(f"BEGIN; {migration}; PREPARE TRANSACTION '{source.name}'")
+    try:
+        pass_by(source, target, 1)
+        run.kill()
+        pipeline.catch_up()
+        assert target.rows("t") == []
+        run = pipeline.start()
+        pass_by(source, target, 2)
+    finally:
+        source.execute(f"{end} PREPARED '{source.name}'")
+    pass_by(source, target, 3)
+    pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("engine", ["sqlite"])
+def test_a_crash_of_the_source_ends_what_was_open(make_cluster, make_source, make_pipeline, target):
+    """The WAL has no record of such a transaction's end."""
+    cluster = make_cluster()
+    source = make_source(cluster)
+    source.execute(TABLES)
+    stream_early(source)
+    pipeline = make_pipeline(source, target)
+    pipeline.sync()
+    with pipeline.start() as run:
+        with source.session() as writer:
+            writer.execute(
+                f"BEGIN; {rows(1, 3000)}; ALTER TABLE t ADD lost int; {rows(3001, 6000)}"
+            )
+            pass_by(source, target, 1)
+            cluster.crash()
+        cluster.start()
+        source.execute(f"CHECKPOINT; {rows(2001, 5000)}")
+        pass_by(source, target, 2)
+        pipeline.wait_until_mirrored(run)
+
+
+def test_a_table_is_copied_while_its_writer_is_being_streamed(source, target, pipeline, run):
+    source.execute(rows(1, 1000))
+    pipeline.wait_until_mirrored(run)
+    copies = pipeline.status()["copies"]
+    with source.session() as writer:
+        writer.execute(f"BEGIN; UPDATE t SET m = 'ok'; {rows(1001, 4000)}")
+        pass_by(source, target, 1)
+        resync = pipeline.start("resync", "public.t")
+        pass_by(source, target, 2)
+        writer.execute("DELETE FROM t WHERE id % 7 = 0; COMMIT")
+    resync.wait()
+    run.wait_until(lambda: pipeline.status()["copies"] > copies, "the copy")
+    pipeline.wait_until_mirrored(run)
