@@ -3,6 +3,7 @@
 #include <openssl/hmac.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define STRETCH_ROUNDS 65536
 
@@ -26,6 +27,14 @@ digest_of(const void *data, size_t length)
 	unsigned char bytes[SHA256_DIGEST_LENGTH];
 
 	return to_hex(memory_check(SHA256(data, length, bytes)));
+}
+
+void
+digest_short(const void *data, size_t length, unsigned char *bytes, size_t count)
+{
+	unsigned char all[SHA256_DIGEST_LENGTH];
+
+	memcpy(bytes, memory_check(SHA256(data, length, all)), count);
 }
 
 Digest

@@ -13,6 +13,9 @@ typedef struct Digest
 
 Digest digest_of(const void *data, size_t length);
 
+/* Its first bytes, and not in hex. */
+void digest_short(const void *data, size_t length, unsigned char *bytes, size_t count);
+
 /* HMAC-SHA-256. */
 Digest digest_keyed(const char *key, const void *data, size_t length);
 

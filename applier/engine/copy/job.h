@@ -44,8 +44,9 @@ typedef struct Attempt
 	bool is_single;
 	ChunkReader *reader; /* that keeps it, or NULL */
 	int64_t changes;	 /* the track's, when that snapshot was asked for */
-	bool goes_aside;	 /* and its rows go to the track's Aside */
-	uint64_t replayed;	 /* how much of the track's log has been applied since the last row */
+	bool goes_aside;	 /* and its rows go to the track's Aside, or else to this: */
+	struct Delta *delta;
+	uint64_t replayed; /* how much of the track's log has been applied since the last row */
 
 	/* These transactions may have passed in the stream before the track began. */
 	Xids writers;
@@ -68,7 +69,7 @@ typedef struct Job
 	bool is_finished;
 	bool was_throttled;
 	bool needs_keeping; /* its first chunk has shown that it has to keep its snapshot */
-	bool avoids_aside;	/* which has had a row rejected, and cannot pause for it */
+	bool avoids_aside;	/* an Aside cannot pause for a rejected row, and a Delta may give up */
 	int64_t started_ms;
 
 	int chunk_rows;

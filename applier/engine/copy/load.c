@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/apply/row.h"
 #include "engine/copy/aside.h"
+#include "engine/copy/delta.h"
 #include "engine/copy/repair.h"
 
 /* A smaller chunk is written before the copy workers have all begun. */
@@ -76,6 +77,34 @@ replay(Load *load, Error *error)
 	return true;
 }
 
+/* Finds the rows of a table with no key somewhere to wait, so that its old ones can stay. */
+static bool
+open_aside(Load *load, Error *error)
+{
+	const Pass *pass = load->pass;
+	const Mapping *mapping = load->mapping;
+	Attempt *attempt = load->attempt;
+
+	if (mapping->source->nkey > 0 || mapping->table->nkey > 0 ||
+		mode_of(mapping->table) != MODE_MIRROR || load->job->avoids_aside || pass->planning)
+		return true;
+	attempt->track->aside = aside_open(attempt->track, pass->session);
+	if (!attempt->track->aside && pass->state->target->driver->look_up &&
+		load->task->chunk->estimate <= DELTA_MAX_ROWS &&
+		!(attempt->delta = delta_open(attempt, error)))
+		return false;
+	attempt->goes_aside = attempt->track->aside || attempt->delta;
+	return true;
+}
+
+static void
+close_aside(Attempt *attempt)
+{
+	TALLOC_FREE(attempt->track->aside);
+	TALLOC_FREE(attempt->delta);
+	attempt->goes_aside = false;
+}
+
 /* A table is emptied only if its readers cannot tell, or if there is no way to merge into it. */
 static bool
 choose_refill(Load *load, Refill *refill, Error *error)
@@ -83,7 +112,6 @@ choose_refill(Load *load, Refill *refill, Error *error)
 	Pass *pass = load->pass;
 	Mapping *mapping = load->mapping;
 	Target *target = pass->state->target;
-	Track *track = load->attempt->track;
 	bool polls = pass->session->pipeline->mode->capabilities.polls;
 	bool fits = load->task->chunk->next.nleaves == 0;
 	bool has_rows = false;
@@ -93,16 +121,15 @@ choose_refill(Load *load, Refill *refill, Error *error)
 		!target->driver->capabilities->is_log &&
 		!target->driver->inspect(target, pass, mapping->table, &found, &has_rows, error))
 		return false;
-	TALLOC_FREE(track->aside);
-	if (has_rows && !polls && mapping->source->nkey == 0 && mapping->table->nkey == 0 &&
-		mode_of(mapping->table) == MODE_MIRROR && !load->job->avoids_aside && !pass->planning)
-		track->aside = aside_open(track, pass->session);
-	*refill =
-		plan_load(pass->planner, mapping, !has_rows || (load->attempt->is_single && !track->aside));
-	if ((load->attempt->goes_aside = track->aside && *refill == REFILL_MIRROR))
+	close_aside(load->attempt);
+	if (has_rows && !polls && !open_aside(load, error))
+		return false;
+	*refill = plan_load(pass->planner, mapping,
+						!has_rows || (load->attempt->is_single && !load->attempt->goes_aside));
+	if (load->attempt->goes_aside && *refill == REFILL_MIRROR)
 		*refill = REFILL_INSERT;
 	else
-		TALLOC_FREE(track->aside);
+		close_aside(load->attempt);
 
 	/*
 	 * With no stream, nothing waits while the old rows are replaced at once. With no key, rows that
@@ -203,10 +230,23 @@ abandon_aside(Load *load, Error *error)
 }
 
 static bool
+abandon_delta(Load *load, Error *error)
+{
+	log_debug("all rows of %s are replaced, since that is quicker", load->job->name);
+	load->job->avoids_aside = true;
+	return start_again(load, error);
+}
+
+static bool
 write_aside(Load *load, const Slice *slice, bool is_last, Error *error)
 {
 	Aside *aside = load->attempt->track->aside;
+	bool gives_up;
 
+	if (load->attempt->delta)
+		return load->is_written = delta_add(load->attempt->delta, slice,
+											load->pass->session->writer, &gives_up, error) &&
+								  (!gives_up || abandon_delta(load, error));
 	load->is_written = aside && aside_write(aside, slice, is_last, error);
 	return load->is_written || abandon_aside(load, error);
 }
@@ -214,12 +254,16 @@ write_aside(Load *load, const Slice *slice, bool is_last, Error *error)
 static bool
 end_aside(Load *load, Error *error)
 {
-	Track *track = load->attempt->track;
+	const Aside *aside = load->attempt->track->aside;
+	bool gives_up;
 
-	if (!track->aside || !aside_check(track->aside, error))
+	/* This is part of the work, so a second pass needs it again. */
+	if (load->attempt->delta)
+		return delta_apply(load->attempt->delta, load->pass, load->mapping, &gives_up, error) &&
+			   (!gives_up || abandon_delta(load, error));
+	if (!aside || !aside_check(aside, error))
 		return abandon_aside(load, error);
-	TALLOC_FREE(track->aside);
-	load->attempt->goes_aside = false;
+	close_aside(load->attempt);
 	return true;
 }
 
@@ -374,7 +418,7 @@ conclude(Load *load, Error *error)
 								 (double) (progress->pages + task->chunk->pages_left)
 						   : 0);
 	load->rows = progress->figures.rows;
-	is_complete &= !progress->needs_sweep && !load->attempt->goes_aside;
+	is_complete &= !progress->needs_sweep && (!load->attempt->goes_aside || task->kind == TASK_END);
 	if (is_complete && load->attempt->is_single && !catch_up(load, &is_complete, error))
 		return false;
 
@@ -466,6 +510,8 @@ note_commit(const Load *load)
 	attempt->has_own_start |= task->kind == TASK_FIRST;
 	attempt->has_begun = true;
 	attempt->replayed = attempt->is_single ? load->replayed : 0;
+	if (task->kind == TASK_END)
+		close_aside(attempt);
 	if (task->kind == TASK_REREAD)
 		forget_rereads(task, attempt->track->rereads);
 	if (task->kind == TASK_SWEEP && !task->chunk->request.from)

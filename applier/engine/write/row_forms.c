@@ -54,6 +54,23 @@ row_forms_key(RowForms *forms, const Value *row)
 	return value_of(text);
 }
 
+Value
+row_forms_whole(RowForms *forms, const Value *row, bool is_scripted)
+{
+	Buffer *text = &forms->texts[0];
+
+	buffer_clear(text);
+	buffer_add_byte(text, '\0');
+	for (int i = 0; i < forms->table->ncolumns; i++)
+		if (table_is_data(&forms->table->columns[i]))
+		{
+			buffer_add_byte(text, row[i].length < 0 ? 'n' : 'v');
+			add_value(forms, text, i, row[i], is_scripted);
+			buffer_add_byte(text, '\0');
+		}
+	return value_of(text);
+}
+
 bool
 row_forms_same(RowForms *forms, int column, Value a, Value b, bool is_scripted)
 {

@@ -16,6 +16,9 @@ RowForms *row_forms_new(const void *ctx, const TargetTable *table,
  */
 Value row_forms_key(RowForms *forms, const Value *row);
 
+/* The same for all the values of a row, in a table with no key. */
+Value row_forms_whole(RowForms *forms, const Value *row, bool is_scripted);
+
 /* A script spells values in its own way, even those of the source's types. */
 bool row_forms_same(RowForms *forms, int column, Value a, Value b, bool is_scripted);
 

@@ -507,6 +507,16 @@ writer_remove(Writer *writer, const Mapping *mapping, const Value *row, Error *e
 		   (arena_bytes(writer->arena) < writer->batch_bytes || writer_send(writer, error));
 }
 
+static Value
+key_of(const Cached *cached, const Value *row)
+{
+	const TableWriter *table = &cached->table;
+
+	return table->table->nkey > 0
+			   ? row_forms_key(table->forms, row)
+			   : row_forms_whole(table->forms, row, table->mapping->transform_digest != NULL);
+}
+
 bool
 writer_source_key(Writer *writer, const Mapping *mapping, const Value *row, Value *key,
 				  Error *error)
@@ -515,10 +525,15 @@ writer_source_key(Writer *writer, const Mapping *mapping, const Value *row, Valu
 	Value *mapped;
 	Error misfit;
 
-	*key = cached && row_map_key(cached->table.map, row, &mapped, &misfit)
-			   ? row_forms_key(cached->table.forms, mapped)
-			   : value_of_text(NULL);
-	return cached != NULL;
+	if (cached == NULL)
+		return false;
+	row_map_tell(cached->table.map, NULL, writer->versions.stamp);
+
+	bool fits = (mapping->table->nkey > 0 ? row_map_key : row_map_row)(cached->table.map, row,
+																	   &mapped, &misfit);
+
+	*key = fits && mapped ? key_of(cached, mapped) : value_of_text(NULL);
+	return true;
 }
 
 bool
@@ -527,6 +542,6 @@ writer_target_key(Writer *writer, const Mapping *mapping, const Value *row, Valu
 {
 	Cached *cached = find_table(writer, mapping, error);
 
-	*key = cached ? row_forms_key(cached->table.forms, row) : value_of_text(NULL);
+	*key = cached ? key_of(cached, row) : value_of_text(NULL);
 	return cached != NULL;
 }

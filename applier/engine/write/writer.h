@@ -65,7 +65,10 @@ MUST_CHECK bool writer_change(Writer *writer, const Mapping *mapping, const Row 
 MUST_CHECK bool writer_load(Writer *writer, const Mapping *mapping, Refill refill,
 							const Value *values, Error *error);
 
-/* Removes the row with that key, if there is one. The values are in the target table's shape. */
+/*
+ * Removes the row with that key, if there is one. The values are in the target table's shape. Here
+ * and below, a whole row stands for the key in a table that has none.
+ */
 MUST_CHECK bool writer_remove(Writer *writer, const Mapping *mapping, const Value *row,
 							  Error *error);
 

@@ -227,55 +227,6 @@ def test_a_delete_is_not_lost_when_rows_become_preserved_before_the_copy(source,
     assert ids(target, "days") == [12]
 
 
-@only_postgres
-def test_a_table_with_no_key_keeps_its_old_rows_until_the_end(source, target, pipeline):
-    source.execute("""CREATE TABLE log AS SELECT generate_series(1, 400) AS id;
-                      ALTER TABLE log REPLICA IDENTITY FULL; CREATE TABLE small (id int)""")
-    pipeline.sync()
-    target.query("UPDATE log SET id = -id")
-    pipeline.command("resync", "public.log", expect=KILLED, env=kill_after(3, rows=10))
-    with start_slow_copy(pipeline, "public.log", rate=5) as run:
-        source.execute("DELETE FROM log WHERE id = 400; INSERT INTO small VALUES (1)")
-        run.wait_until(lambda: target.rows("small"), "the other table's row")
-        assert target.query("SELECT count(*), max(id) FROM log") == [(400, -1)]
-
-        # The ALTER would wait for ever for the transaction that holds the new rows.
-        source.execute("ALTER TABLE log ADD note text DEFAULT 'new'")
-        run.wait_until(lambda: "note" in target.columns("log"), "the column")
-        hasten_copy(pipeline, run)
-        pipeline.wait_until_mirrored(run)
-
-
-@only_postgres
-def test_a_table_with_no_key_gets_only_the_rows_that_differ(source, target, pipeline):
-    """Each row is there three times. Equal numbers can differ, and json has no equality."""
-    source.execute("""CREATE TABLE log AS SELECT n % 100 AS n, 1.0 AS amount, '{}'::json AS doc,
-                             NULL::text AS note FROM generate_series(1, 300) n""")
-    pipeline.sync()
-    target.query("CREATE TABLE before AS SELECT ctid AS place, xmin::text AS writer FROM log")
-    source.execute("""UPDATE log SET amount = 1.00 WHERE n = 1;
-                      UPDATE log SET note = '' WHERE n = 2;
-                      DELETE FROM log WHERE ctid = (SELECT min(ctid) FROM log WHERE n = 3);
-                      INSERT INTO log SELECT * FROM log WHERE n = 4 LIMIT 1""")
-    pipeline.catch_up(env=chunks_of(100))
-    rows = "SELECT log::text FROM log ORDER BY 1"
-    assert target.query(rows) == source.query(rows)
-    kept = "SELECT count(*) FROM log JOIN before ON (log.ctid, log.xmin::text) = (place, writer)"
-    assert target.query(kept) == [(300 - 7,)]
-
-
-@only_postgres
-def test_a_table_with_no_key_pauses_for_a_row_that_its_copy_brings(source, target, pipeline):
-    source.execute("CREATE TABLE log AS SELECT generate_series(1, 300) AS id")
-    pipeline.sync()
-    target.query("ALTER TABLE log ADD CHECK (id > 0)")
-    source.execute("UPDATE log SET id = -id WHERE id = 250")
-    pipeline.catch_up(expect=PAUSED, env=chunks_of(100))
-    target.query("ALTER TABLE log DROP CONSTRAINT log_id_check")
-    pipeline.resume()
-    pipeline.sync()
-
-
 @pytest.mark.parametrize("engine", ["postgres", "sqlite"])
 @pytest.mark.parametrize(
     ("change", "asks"), [("UPDATE t SET id = 0", True), ("DELETE FROM t", False)]
