@@ -2,15 +2,17 @@
 #ifndef BASE_PQ_PARTS_H
 #define BASE_PQ_PARTS_H
 
-#include "base/error.h"
-
-typedef struct Pq Pq;
+#include "base/pq/pq.h"
 
 /* The same in every session of one server, whatever their settings. */
 #define PQ_INSTANCE "extract(epoch FROM pg_catalog.pg_postmaster_start_time())"
 
 /* Whether the same request may succeed after an error with this SQLSTATE. */
 bool pq_is_transient(const char *code);
+
+/* Both fill in the error, and return false. */
+bool pq_fail_lost(const Pq *pq, Error *error);
+bool pq_fail_result(const Pq *pq, const PGresult *result, Error *error);
 
 /* Whether the host that this connection uses still answers new connections. */
 bool pq_ping(const Pq *pq);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -27,83 +26,17 @@ typedef struct Unanswered
 	void *argument;
 } Unanswered;
 
-/* SQLSTATEs, or their classes, after which the same request may succeed. */
-static const char *const transient_codes[] = {
-	"08", "25006", "25P03", "40", "53100", "53300", "53400", "55006", "55P03", "57", "58030",
-};
-
-bool
-pq_is_transient(const char *code)
-{
-	for (size_t i = 0; i < LENGTH_OF(transient_codes); i++)
-		if (text_starts_with(code, transient_codes[i]))
-			return true;
-	return false;
-}
-
-static bool
-connection_lost(const Pq *pq, Error *error)
-{
-	const char *cause = PQerrorMessage(pq->conn);
-
-	error_format(error, ERROR_TRANSIENT, "%.*s", (int) strcspn(cause, "\n"),
-				 cause[0] ? cause : "the server closed it");
-	return error_wrap(error, "lost the connection to the %s", pq->side);
-}
-
-static void
-copy_name(const PGresult *result, int field, char *name)
-{
-	const char *text = PQresultErrorField(result, field);
-
-	error_format_part(name, BLAME_BYTES, "%s", text ? text : "");
-}
-
-static bool
-result_error(const Pq *pq, const PGresult *result, Error *error)
-{
-	const char *code = PQresultErrorField(result, PG_DIAG_SQLSTATE);
-	const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
-	const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
-	const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
-
-	/* Servers before 9.6 send only the severity that may have been translated. */
-	bool transient = severity ? !text_equal(severity, "ERROR")
-							  : text_equal(PQresultErrorField(result, PG_DIAG_SEVERITY), "FATAL");
-
-	if (code == NULL)
-		return connection_lost(pq, error);
-	transient |= pq_is_transient(code);
-	error_format(error, transient ? ERROR_TRANSIENT : pq->refusal, "%s",
-				 PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
-	snprintf(error->code, sizeof(error->code), "%s", code);
-	error_detail(error, "%s", detail ? detail : "");
-	copy_name(result, PG_DIAG_SCHEMA_NAME, error->blame.schema);
-	copy_name(result, PG_DIAG_TABLE_NAME, error->blame.table);
-	copy_name(result, PG_DIAG_COLUMN_NAME, error->blame.column);
-	copy_name(result, PG_DIAG_CONSTRAINT_NAME, error->blame.constraint);
-	copy_name(result, PG_DIAG_DATATYPE_NAME, error->blame.type);
-
-	/* The server advises CASCADE here, which no option of ours does. */
-	if (text_equal(code, "2BP01"))
-		return error_hint(error,
-						  "At the %s, drop or change the objects that depend on it, and then try "
-						  "again. driftline leaves your own objects alone.",
-						  pq->side);
-	return error_hint(error, "%s", hint ? hint : "");
-}
-
 static bool
 await(Pq *pq, short events, int wait_ms, Error *error)
 {
 	struct pollfd socket = {.fd = PQsocket(pq->conn), .events = events};
 
 	if (socket.fd < 0)
-		return connection_lost(pq, error);
+		return pq_fail_lost(pq, error);
 	if (poll(&socket, 1, wait_ms) <= 0)
 		return clock_check_stop(error) && pq_note_silence(pq, wait_ms, error);
 	pq->silent_ms = 0;
-	return PQconsumeInput(pq->conn) || connection_lost(pq, error);
+	return PQconsumeInput(pq->conn) || pq_fail_lost(pq, error);
 }
 
 static bool
@@ -114,7 +47,7 @@ flush(Pq *pq, Error *error)
 	while ((state = PQflush(pq->conn)) == 1)
 		if (!await(pq, POLLIN | POLLOUT, CLOCK_TICK_MS, error))
 			return false;
-	return state == 0 || connection_lost(pq, error);
+	return state == 0 || pq_fail_lost(pq, error);
 }
 
 /* Takes the current result as the answer to a statement of pq_send. */
@@ -177,12 +110,12 @@ read_results(Pq *pq, Error *error)
 			PQclear(pq->result);
 			pq->result = result;
 			if (succeeded && status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
-				succeeded = result_error(pq, result, error);
+				succeeded = pq_fail_result(pq, result, error);
 			if (answers < pq->nunanswered)
 				take_answer(pq, &pq->unanswered[answers++], succeeded);
 		}
 		if (PQstatus(pq->conn) == CONNECTION_BAD)
-			return succeeded && connection_lost(pq, error);
+			return succeeded && pq_fail_lost(pq, error);
 	}
 	return false;
 }
@@ -196,7 +129,7 @@ collect(Pq *pq, Error *error)
 
 	pq->in_copy = false;
 
-	bool ok = (ended || connection_lost(pq, error)) && flush(pq, error) && read_results(pq, error);
+	bool ok = (ended || pq_fail_lost(pq, error)) && flush(pq, error) && read_results(pq, error);
 
 	if (in_pipeline)
 		PQexitPipelineMode(pq->conn);
@@ -209,14 +142,6 @@ collect(Pq *pq, Error *error)
 			asked->state = PREPARED_NOT;
 	}
 	return ok;
-}
-
-char *
-pq_reason(const void *ctx, const Error *error)
-{
-	if (text_starts_with(error->code, "22") || text_starts_with(error->code, "P0"))
-		return text_format(ctx, "it fails for a row's value, with SQLSTATE %s", error->code);
-	return text_copy(ctx, error->message);
 }
 
 int
@@ -247,14 +172,14 @@ pq_run(Pq *pq, const char *sql, Error *error)
 	bool sent = PQsendQuery(pq->conn, all.length > 0 ? buffer_text(&all) : sql);
 
 	talloc_free(all.data);
-	return sent ? collect(pq, error) : connection_lost(pq, error);
+	return sent ? collect(pq, error) : pq_fail_lost(pq, error);
 }
 
 bool
 pq_stream(Pq *pq, const char *sql, ResultVisitor visit, void *argument, Error *error)
 {
 	if (!PQsendQuery(pq->conn, sql) || !PQsetSingleRowMode(pq->conn))
-		return connection_lost(pq, error);
+		return pq_fail_lost(pq, error);
 	if (!flush(pq, error))
 		return false;
 	do
@@ -271,7 +196,7 @@ pq_stream(Pq *pq, const char *sql, ResultVisitor visit, void *argument, Error *e
 
 	Error later;
 
-	result_error(pq, pq->result, error);
+	pq_fail_result(pq, pq->result, error);
 	read_results(pq, &later);
 	return false;
 }
@@ -306,7 +231,7 @@ pq_run_with(Pq *pq, const char *sql, int count, const char *const *values, Error
 		return false;
 	return PQsendQueryParams(pq->conn, sql, count, NULL, values, NULL, NULL, 0)
 			   ? collect(pq, error)
-			   : connection_lost(pq, error) || fail_to_send(pq);
+			   : pq_fail_lost(pq, error) || fail_to_send(pq);
 }
 
 /* Sends the statement by its text or, if prepared is not NULL, by its name. */
@@ -334,7 +259,7 @@ send_statement(Pq *pq, const char *sql, const Prepared *prepared, int count, con
 
 	talloc_free(data);
 	*APPEND(pq, pq->unanswered, pq->nunanswered) = (Unanswered){rows};
-	return (sent ? bytes < HELD_BYTES || flush(pq, error) : connection_lost(pq, error)) ||
+	return (sent ? bytes < HELD_BYTES || flush(pq, error) : pq_fail_lost(pq, error)) ||
 		   fail_to_send(pq);
 }
 
@@ -351,7 +276,7 @@ send_preparation(Pq *pq, Prepared *statement, Error *error)
 	*APPEND(pq, pq->unanswered, pq->nunanswered) = (Unanswered){-1, statement};
 	return (PQenterPipelineMode(pq->conn) &&
 			PQsendPrepare(pq->conn, statement->name, statement->sql, 0, NULL)) ||
-		   connection_lost(pq, error) || fail_to_send(pq);
+		   pq_fail_lost(pq, error) || fail_to_send(pq);
 }
 
 bool
@@ -423,7 +348,7 @@ pq_copy_put(Pq *pq, const char *data, size_t length, Error *error)
 		size_t piece = length - at < COPY_PIECE ? length - at : COPY_PIECE;
 
 		if (PQputCopyData(pq->conn, data + at, (int) piece) != 1)
-			return connection_lost(pq, error);
+			return pq_fail_lost(pq, error);
 		if (!flush(pq, error))
 			return false;
 	}
@@ -441,7 +366,7 @@ pq_copy_get(Pq *pq, int wait_ms, char **data, int *length, Error *error)
 		*length = PQgetCopyData(pq->conn, data, true);
 	}
 	if (*length < -1)
-		return connection_lost(pq, error);
+		return pq_fail_lost(pq, error);
 	return *length >= 0 || collect(pq, error);
 }
 
