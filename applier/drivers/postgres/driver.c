@@ -95,25 +95,16 @@ static const StateTable state_table = {
 	.run = run_state_query,
 };
 
-/* The better of two, since a busy server may delay one. */
+/* For a statement that costs the server next to nothing. A busy server may delay one of them. */
 static bool
-time_round_trip(Postgres *postgres, Error *error)
+run_timed(Postgres *postgres, const char *sql, Error *error)
 {
-	int64_t best = INT64_MAX;
+	int64_t started = clock_now();
+	bool ok = pq_run(postgres->pq, sql, error);
+	int64_t took = clock_now() - started;
 
-	for (int i = 0; i < 2; i++)
-	{
-		int64_t started = clock_now();
-
-		if (!pq_run(postgres->pq, "SELECT", error))
-			return false;
-
-		int64_t took = clock_now() - started;
-
-		best = MIN(best, MAX(took, 0));
-	}
-	postgres->round_trip_us = (size_t) best;
-	return true;
+	postgres->round_trip_us = MIN(postgres->round_trip_us, (size_t) MAX(took, 0));
+	return ok;
 }
 
 static bool
@@ -128,10 +119,13 @@ set_up_session(Postgres *postgres, Error *error)
 				error))
 		return false;
 	postgres->role = text_copy(postgres, pq_text(pq, 0, 0));
-	return (pq_run(pq, "SET session_replication_role = replica", error) ||
+	postgres->round_trip_us = SIZE_MAX;
+
+	/* A pooler may hand over a session that has our prepared statements' names. */
+	return (run_timed(postgres, "SET session_replication_role = replica", error) ||
 			text_equal(error->code, "42501")) &&
 		   currency_read(pq, &postgres->target.currency, error) &&
-		   layout_prepare_watch(postgres, error) && time_round_trip(postgres, error);
+		   run_timed(postgres, "DEALLOCATE ALL", error);
 }
 
 static int

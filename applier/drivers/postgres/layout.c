@@ -267,16 +267,6 @@ layout_check(const Postgres *postgres, const Layout *layout, Error *error)
 					  postgres->role);
 }
 
-/* SQL has no other way to raise an error, which keeps the COMMIT behind it from running. */
-bool
-layout_prepare_watch(Postgres *postgres, Error *error)
-{
-	return pq_run(postgres->pq,
-				  "DEALLOCATE ALL; PREPARE driftline_watch (regclass[]) AS "
-				  "SELECT ('driftline will write to ' || r || ' again')::int FROM " HAZARDS("$1"),
-				  error);
-}
-
 void
 layout_watch(Postgres *postgres, const Layout *layout)
 {
@@ -285,38 +275,39 @@ layout_watch(Postgres *postgres, const Layout *layout)
 		json_object_set_new(postgres->watched, layout->name, json_boolean(layout->is_plain));
 }
 
+/* SQL has no other way to raise an error, which keeps the COMMIT behind it from running. */
+#define RAISE_FOR(table) "SELECT ('driftline will write to ' || " table " || ' again')::int "
+
+static const char quick_watch[] =
+	RAISE_FOR("relname") "FROM pg_class WHERE oid = $1::text::regclass AND NOT " IS_PLAIN;
+
+/* The tables are the keys of a JSON object. The server keeps one plan, whatever their number. */
+static const char full_watch[] =
+	RAISE_FOR("r") "FROM " HAZARDS("ARRAY(SELECT json_object_keys($1::text::json)::regclass)");
+
 static bool
 send_watch(Postgres *postgres, Error *error)
 {
-	SCOPED Sql *sql = sql_new(postgres, &postgres_dialect);
-	Pq *pq = postgres->pq;
-	TextList names = {0};
+	SCOPED void *ctx = memory_context(postgres);
+	json_t *others = document_object(ctx);
 	const char *name;
 	json_t *is_plain;
+	Buffer value;
 
 	json_object_foreach(postgres->watched, name, is_plain)
 	{
-		Buffer value = postgres_text_value(name);
+		value = postgres_text_value(name);
 
 		/* The quick look also fails for a harmless trigger, which only haste can afford. */
 		if (!postgres->target.is_hasty || !json_is_true(is_plain))
-			text_list_add(sql, &names, sql_format(sql, "%V", NULL, name));
-		else if (!pq_send_prepared(
-					 pq,
-					 "SELECT ('driftline will write to ' || relname || ' again')::int "
-					 "FROM pg_class WHERE oid = $1::text::regclass AND NOT " IS_PLAIN,
-					 1, &value, -1, error))
+			json_object_set_nocheck(others, name, is_plain);
+		else if (!pq_send_prepared(postgres->pq, quick_watch, 1, &value, -1, error))
 			return false;
 	}
-
-	/* Planning it each time would take longer than running it. */
-	return names.count == 0 ||
-		   (pq_send(pq, "SET LOCAL plan_cache_mode = force_generic_plan", 0, NULL, -1, error) &&
-			pq_send(pq,
-					text_format(sql, "EXECUTE driftline_watch (ARRAY[%s]::regclass[])",
-								text_list_join(sql, &names, ", ")),
-					0, NULL, -1, error) &&
-			pq_send(pq, "RESET plan_cache_mode", 0, NULL, -1, error));
+	if (json_object_size(others) == 0)
+		return true;
+	value = postgres_text_value(document_print(ctx, others));
+	return pq_send_prepared(postgres->pq, full_watch, 1, &value, -1, error);
 }
 
 bool

@@ -71,7 +71,6 @@ MUST_CHECK bool layout_check(const Postgres *postgres, const Layout *layout, Err
  * A cached layout may lack a trigger that has been added since. Writing to a table keeps triggers
  * from being added until the commit, so one look before that covers the whole transaction.
  */
-MUST_CHECK bool layout_prepare_watch(Postgres *postgres, Error *error);
 void layout_watch(Postgres *postgres, const Layout *layout);
 
 /* Looks at the watched tables and, in the same round trip, runs the statement, unless it is NULL.
