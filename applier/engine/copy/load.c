@@ -3,8 +3,7 @@
 #include "base/failpoint.h"
 #include "base/log.h"
 #include "engine/apply/row.h"
-#include "engine/copy/aside.h"
-#include "engine/copy/delta.h"
+#include "engine/copy/detour.h"
 #include "engine/copy/repair.h"
 
 /* A smaller chunk is written before the copy workers have all begun. */
@@ -77,34 +76,6 @@ replay(Load *load, Error *error)
 	return true;
 }
 
-/* Finds the rows of a table with no key somewhere to wait, so that its old ones can stay. */
-static bool
-open_aside(Load *load, Error *error)
-{
-	const Pass *pass = load->pass;
-	const Mapping *mapping = load->mapping;
-	Attempt *attempt = load->attempt;
-
-	if (mapping->source->nkey > 0 || mapping->table->nkey > 0 ||
-		mode_of(mapping->table) != MODE_MIRROR || load->job->avoids_aside || pass->planning)
-		return true;
-	attempt->track->aside = aside_open(attempt->track, pass->session);
-	if (!attempt->track->aside && pass->state->target->driver->look_up &&
-		load->task->chunk->estimate <= DELTA_MAX_ROWS &&
-		!(attempt->delta = delta_open(attempt, error)))
-		return false;
-	attempt->goes_aside = attempt->track->aside || attempt->delta;
-	return true;
-}
-
-static void
-close_aside(Attempt *attempt)
-{
-	TALLOC_FREE(attempt->track->aside);
-	TALLOC_FREE(attempt->delta);
-	attempt->goes_aside = false;
-}
-
 /* A table is emptied only if its readers cannot tell, or if there is no way to merge into it. */
 static bool
 choose_refill(Load *load, Refill *refill, Error *error)
@@ -121,15 +92,15 @@ choose_refill(Load *load, Refill *refill, Error *error)
 		!target->driver->capabilities->is_log &&
 		!target->driver->inspect(target, pass, mapping->table, &found, &has_rows, error))
 		return false;
-	close_aside(load->attempt);
-	if (has_rows && !polls && !open_aside(load, error))
+	detour_close(load->attempt);
+	if (has_rows && !polls && !detour_open(load->task, pass, mapping, error))
 		return false;
 	*refill = plan_load(pass->planner, mapping,
 						!has_rows || (load->attempt->is_single && !load->attempt->goes_aside));
 	if (load->attempt->goes_aside && *refill == REFILL_MIRROR)
 		*refill = REFILL_INSERT;
 	else
-		close_aside(load->attempt);
+		detour_close(load->attempt);
 
 	/*
 	 * With no stream, nothing waits while the old rows are replaced at once. With no key, rows that
@@ -217,56 +188,6 @@ refill_of(const Load *load)
 			   : REFILL_INSERT;
 }
 
-/* After a failure of the other connection, or if it has had to make way. */
-static bool
-abandon_aside(Load *load, Error *error)
-{
-	const Aside *aside = load->attempt->track->aside;
-
-	if (aside && error->kind != ERROR_REJECTED)
-		return false;
-	load->job->avoids_aside |= aside != NULL;
-	return start_again(load, error);
-}
-
-static bool
-abandon_delta(Load *load, Error *error)
-{
-	log_debug("all rows of %s are replaced, since that is quicker", load->job->name);
-	load->job->avoids_aside = true;
-	return start_again(load, error);
-}
-
-static bool
-write_aside(Load *load, const Slice *slice, bool is_last, Error *error)
-{
-	Aside *aside = load->attempt->track->aside;
-	bool gives_up;
-
-	if (load->attempt->delta)
-		return load->is_written = delta_add(load->attempt->delta, slice,
-											load->pass->session->writer, &gives_up, error) &&
-								  (!gives_up || abandon_delta(load, error));
-	load->is_written = aside && aside_write(aside, slice, is_last, error);
-	return load->is_written || abandon_aside(load, error);
-}
-
-static bool
-end_aside(Load *load, Error *error)
-{
-	const Aside *aside = load->attempt->track->aside;
-	bool gives_up;
-
-	/* This is part of the work, so a second pass needs it again. */
-	if (load->attempt->delta)
-		return delta_apply(load->attempt->delta, load->pass, load->mapping, &gives_up, error) &&
-			   (!gives_up || abandon_delta(load, error));
-	if (!aside || !aside_check(aside, error))
-		return abandon_aside(load, error);
-	close_aside(load->attempt);
-	return true;
-}
-
 /* Only the applier's own connection can find the row that is rejected, and pause for it. */
 static bool
 write_rows(Load *load, const Chunk *chunk, Error *error)
@@ -278,7 +199,9 @@ write_rows(Load *load, const Chunk *chunk, Error *error)
 	if (load->is_written)
 		return true;
 	if (load->attempt->goes_aside)
-		return write_aside(load, &slice, chunk->next.nleaves == 0, error);
+		return load->is_written = detour_write(load->job, &slice, chunk->next.nleaves == 0,
+											   &load->starts_again, error) &&
+								  (!load->starts_again || start_again(load, error));
 
 	CopyWorkers *workers = find_workers(load, chunk->rows.count);
 
@@ -476,8 +399,11 @@ run_load(Pass *pass, void *argument, Error *error)
 	/* Planning has only the rows that were held back to ask about. */
 	if (pass->planning)
 		return !load->attempt->is_single || catch_up(load, &(bool){0}, error);
-	if (task->kind == TASK_END && load->attempt->goes_aside && !end_aside(load, error))
+	if (task->kind == TASK_END && load->attempt->goes_aside &&
+		!detour_end(load->job, pass, load->mapping, &load->starts_again, error))
 		return false;
+	if (load->starts_again)
+		return start_again(load, error);
 	if (writes &&
 		!(load->is_atomic ? load_all_chunks(load, error) : load_chunk(load, task->chunk, error)))
 		return false;
@@ -511,7 +437,7 @@ note_commit(const Load *load)
 	attempt->has_begun = true;
 	attempt->replayed = attempt->is_single ? load->replayed : 0;
 	if (task->kind == TASK_END)
-		close_aside(attempt);
+		detour_close(attempt);
 	if (task->kind == TASK_REREAD)
 		forget_rereads(task, attempt->track->rereads);
 	if (task->kind == TASK_SWEEP && !task->chunk->request.from)

@@ -69,7 +69,7 @@ def test_a_few_differences_are_mended_and_many_replaced(source, pipeline, is_few
     log = pipeline.catch_up(env=chunks_of(100)).stderr
     pipeline.assert_mirrored()
     assert ("7 are stale and 7 missing" in log) == is_few
-    assert ("all rows of public.log are replaced" in log) != is_few
+    assert log.count("public.log (first)") == (1 if is_few else 2)
 
 
 @pytest.mark.every_engine
