@@ -1,12 +1,15 @@
 #include "base/clock.h"
 
-#include <poll.h>
-#include <time.h>
+#include <pthread.h>
 
 #include "base/text.h"
 
 static atomic_bool stop_requested;
 static _Thread_local const Stop *obeyed;
+
+/* Every Stop wakes all sleepers, which are few. A signal handler cannot, so they also tick. */
+static pthread_mutex_t alarm_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t alarm_rung = PTHREAD_COND_INITIALIZER;
 
 int64_t
 clock_ms(void)
@@ -15,6 +18,18 @@ clock_ms(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	return (int64_t) now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+struct timespec
+clock_after(int ms)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_MONOTONIC, &until);
+	until.tv_nsec += ms * 1000000L;
+	until.tv_sec += until.tv_nsec / 1000000000L;
+	until.tv_nsec %= 1000000000L;
+	return until;
 }
 
 int64_t
@@ -51,6 +66,15 @@ clock_withdraw_stop(void)
 }
 
 void
+clock_stop(Stop *stop)
+{
+	pthread_mutex_lock(&alarm_lock);
+	stop->is_requested = true;
+	pthread_cond_broadcast(&alarm_rung);
+	pthread_mutex_unlock(&alarm_lock);
+}
+
+void
 clock_obey(const Stop *stop)
 {
 	obeyed = stop;
@@ -77,11 +101,13 @@ clock_sleep(int64_t ms, Error *error)
 {
 	int64_t end = clock_ms() + ms;
 
-	for (int64_t left = ms; left > 0; left = end - clock_ms())
+	pthread_mutex_lock(&alarm_lock);
+	for (int64_t left = ms; left > 0 && clock_check_stop(error); left = end - clock_ms())
 	{
-		if (!clock_check_stop(error))
-			return false;
-		poll(NULL, 0, (int) (left < CLOCK_TICK_MS ? left : CLOCK_TICK_MS));
+		struct timespec until = clock_after(left < CLOCK_TICK_MS ? (int) left : CLOCK_TICK_MS);
+
+		pthread_cond_clockwait(&alarm_rung, &alarm_lock, CLOCK_MONOTONIC, &until);
 	}
+	pthread_mutex_unlock(&alarm_lock);
 	return clock_check_stop(error);
 }

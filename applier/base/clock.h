@@ -3,6 +3,7 @@
 #define BASE_CLOCK_H
 
 #include <stdatomic.h>
+#include <time.h>
 
 #include "base/error.h"
 
@@ -11,6 +12,9 @@
 
 /* Milliseconds on a clock that never goes back. */
 int64_t clock_ms(void);
+
+/* The deadline of a wait on that clock, which is CLOCK_MONOTONIC. */
+struct timespec clock_after(int ms);
 
 /* Microseconds since 1970, and the same as "2024-01-31T12:00:00Z". */
 int64_t clock_now(void);
@@ -29,6 +33,9 @@ typedef struct Stop
 	int64_t deadline_ms;	  /* when it takes effect unasked; 0 for never */
 	atomic_bool is_requested;
 } Stop;
+
+/* Requests it, and wakes those of its threads that are in clock_sleep. */
+void clock_stop(Stop *stop);
 
 /* Sets and gets the calling thread's. With NULL, it stops only with the program. */
 void clock_obey(const Stop *stop);

@@ -223,7 +223,7 @@ hand_over(const Roster *old, Roster *new)
 			continue;
 		}
 		run->is_outdated = true;
-		run->stop.is_requested = true;
+		clock_stop(&run->stop);
 		if (at >= 0)
 			log_change(name, "its configuration has changed; reconnecting");
 	}
@@ -298,12 +298,8 @@ is_reload_requested(void)
 static void
 await_tick(Supervisor *supervisor)
 {
-	struct timespec until;
+	struct timespec until = clock_after(CLOCK_TICK_MS);
 
-	clock_gettime(CLOCK_MONOTONIC, &until);
-	until.tv_nsec += CLOCK_TICK_MS * 1000000L;
-	until.tv_sec += until.tv_nsec / 1000000000L;
-	until.tv_nsec %= 1000000000L;
 	sem_clockwait(&supervisor->ended, CLOCK_MONOTONIC, &until);
 }
 

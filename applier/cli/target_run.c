@@ -110,7 +110,7 @@ target_run_start(TargetRun *run, sem_t *on_end)
 void
 target_run_join(TargetRun *run)
 {
-	run->stop.is_requested = true;
+	clock_stop(&run->stop);
 	if (run->has_thread)
 		pthread_join(run->thread, NULL);
 	run->has_thread = false;
@@ -188,5 +188,5 @@ target_run_abandon(TargetRun *run)
 
 	/* It may have just begun another attempt. */
 	if (!atomic_compare_exchange_strong(&run->attempt, &awaited, ATTEMPT_CANCELLED))
-		run->stop.is_requested = true;
+		clock_stop(&run->stop);
 }

@@ -23,7 +23,7 @@ struct Side
 static int
 cancel(Side *side)
 {
-	side->stop.is_requested = true;
+	clock_stop(&side->stop);
 	if (side->is_running)
 		pthread_join(side->thread, NULL);
 	side->is_running = false;

@@ -277,7 +277,7 @@ keep_vigil(void *argument)
 static int
 limiter_stop(Limiter *limiter)
 {
-	limiter->stop.is_requested = true;
+	clock_stop(&limiter->stop);
 	if (limiter->has_thread)
 		pthread_join(limiter->thread, NULL);
 	limiter->has_thread = false;

@@ -1,8 +1,8 @@
 #include "source/postgres/ticker.h"
 
 #include <semaphore.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/os/thread.h"
 
 struct Ticker
@@ -16,13 +16,9 @@ struct Ticker
 static bool
 told_to_stop(Ticker *ticker, int wait_ms)
 {
-	struct timespec until;
+	struct timespec until = clock_after(wait_ms);
 
-	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_nsec += wait_ms * 1000000L;
-	until.tv_sec += until.tv_nsec / 1000000000L;
-	until.tv_nsec %= 1000000000L;
-	return sem_timedwait(&ticker->stop, &until) == 0;
+	return sem_clockwait(&ticker->stop, CLOCK_MONOTONIC, &until) == 0;
 }
 
 static void *
