@@ -1,11 +1,9 @@
 /*
  * The MySQL family's driver: one statement for many rows, with arrays for parameters. MariaDB only.
  */
-#include <errno.h>
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "drivers/mysql/mysql.h"
+#include "model/value/number.h"
 
 bool
 mydb_takes_arrays(Mydb *mydb)
@@ -17,22 +15,12 @@ mydb_takes_arrays(Mydb *mydb)
 }
 
 static bool
-read_integer(Value value, const Type *type, long long *number)
+read_integer(Value value, const Type *type, int64_t *number)
 {
-	char text[24] = "";
-	char *end;
-
-	if (type->semantic == SEMANTIC_BOOLEAN)
-	{
-		*number = value_is_true(value);
-		return true;
-	}
-	if (value.length == 0 || (size_t) value.length >= sizeof(text))
-		return false;
-	memcpy(text, value.data, (size_t) value.length);
-	errno = 0;
-	*number = strtoll(text, &end, 10);
-	return errno == 0 && end == text + value.length;
+	if (type->semantic != SEMANTIC_BOOLEAN)
+		return number_parse_integer(value, number);
+	*number = value_is_true(value);
+	return true;
 }
 
 /* As mydb_add_value would have it. Fails for a value that only a literal can stand for. */
@@ -43,7 +31,7 @@ bind_value(MYSQL_BIND *bind, size_t row, Value value, Semantic holds, const Type
 	if (value.length < 0)
 		return true;
 	if (bind->buffer_type == MYSQL_TYPE_LONGLONG)
-		return read_integer(value, type, (long long *) bind->buffer + row);
+		return read_integer(value, type, (int64_t *) bind->buffer + row);
 	if (type->semantic == SEMANTIC_DECIMAL && !mydb_is_made_of(value, 0, "0123456789.-"))
 		return false;
 	if (type->semantic == SEMANTIC_BINARY)
@@ -67,7 +55,7 @@ make_bind(const void *ctx, const Type *type, size_t nrows)
 	if (type->semantic == SEMANTIC_BOOLEAN || semantic_is_integer(type->semantic))
 	{
 		bind.buffer_type = MYSQL_TYPE_LONGLONG;
-		bind.buffer = NEW_ARRAY(ctx, long long, nrows);
+		bind.buffer = NEW_ARRAY(ctx, int64_t, nrows);
 		return bind;
 	}
 	bind.buffer_type =

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "model/value/moment.h"
+#include "model/value/number.h"
 
 #define DAYS_TO_2000 10957
 #define SHORT_TEXT 48
@@ -61,19 +62,13 @@ encode_boolean(Buffer *out, Value value)
 static bool
 encode_integer(Buffer *out, Value value, size_t bytes)
 {
-	int32_t sign = value.length > 0 && value.data[0] == '-';
-	uint64_t magnitude = 0;
+	int64_t high = INT64_MAX >> (64 - 8 * bytes);
+	int64_t integer;
 
-	if (value.length == sign || value.length - sign > 19)
+	if (!number_parse_integer(value, &integer))
 		return false;
-	for (int32_t i = sign; i < value.length; i++)
-	{
-		if (!is_digit(value.data[i]))
-			return false;
-		magnitude = magnitude * 10 + (uint64_t) (value.data[i] - '0');
-	}
-	postgres_add_integer(out, (int64_t) (sign ? -magnitude : magnitude), bytes);
-	return magnitude < (UINT64_C(1) << (8 * bytes - 1)) + (uint64_t) sign;
+	postgres_add_integer(out, integer, bytes);
+	return integer <= high && integer >= -high - 1;
 }
 
 static bool

@@ -35,17 +35,11 @@ is_special_number(Value value)
 static bool
 is_plain_integer(Value value, int64_t high)
 {
-	char text[24];
-	char again[24];
+	int64_t integer;
 
-	if (value.length == 0 || value.length >= (int32_t) sizeof(text))
+	if (!number_parse_integer(value, &integer) || integer > high || integer < -high - 1)
 		return false;
-	snprintf(text, sizeof(text), "%.*s", value.length, value.data);
-
-	long long number = strtoll(text, NULL, 10);
-
-	snprintf(again, sizeof(again), "%lld", number);
-	return strcmp(text, again) == 0 && number <= high && number >= -high - 1;
+	return integer == 0 ? value.length == 1 : value.data[integer < 0] != '0';
 }
 
 static const char *

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#define INTEGER_DIGITS 19
+
 static const char *
 parse_exponent(const char *at, const char *end, long *exponent)
 {
@@ -51,6 +53,24 @@ number_parse(Value value, Number *number)
 		number->magnitude = point - number->first + (number->first > point) + exponent;
 	}
 	return any && at == end;
+}
+
+bool
+number_parse_integer(Value value, int64_t *integer)
+{
+	int32_t sign = value.length > 0 && value.data[0] == '-';
+	uint64_t magnitude = 0;
+
+	if (value.length <= sign || value.length - sign > INTEGER_DIGITS)
+		return false;
+	for (int32_t i = sign; i < value.length; i++)
+	{
+		if (value.data[i] < '0' || value.data[i] > '9')
+			return false;
+		magnitude = magnitude * 10 + (uint64_t) (value.data[i] - '0');
+	}
+	*integer = (int64_t) (sign ? -magnitude : magnitude);
+	return magnitude <= (uint64_t) INT64_MAX + (uint64_t) sign;
 }
 
 void

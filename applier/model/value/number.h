@@ -18,6 +18,9 @@ typedef struct Number
 
 bool number_parse(Value value, Number *number);
 
+/* Reads digits, with a minus sign or none. Fails for anything else, or past 64 bits. */
+bool number_parse_integer(Value value, int64_t *integer);
+
 /* Appends a form that is the same for all spellings of the number. */
 void number_print(Buffer *out, const Number *number);
 
