@@ -10,12 +10,15 @@
 /* Fewer rows than this are not worth a thread. */
 #define SLICE_ROWS 1000
 
+/* Tables take turns, chunk by chunk. A worker remembers the layouts of this many. */
+#define KNOWN_TABLES 200
+
 typedef struct CopyWorker
 {
 	const Pipeline *pipeline;
 	Target *target;
 	Writer *writer;
-	json_t *shape; /* of the table that it last wrote to */
+	json_t *shapes; /* of the tables whose layouts its driver may remember, by name */
 
 	pthread_t thread;
 	Slice slice;
@@ -52,7 +55,7 @@ add_worker(CopyWorkers *workers, const Pipeline *pipeline, const Source *source,
 	}
 	worker->pipeline = pipeline;
 	worker->writer = writer_new(worker, pipeline->scope, worker->target, source->unchecked_text);
-	worker->shape = document_object(worker);
+	worker->shapes = document_object(worker);
 	worker->target->may_defer = true;
 	writer_limit(worker->writer, BATCH_BYTES);
 	*APPEND(workers, workers->items, workers->count) = worker;
@@ -84,12 +87,20 @@ copy_workers_open(const void *ctx, const Pipeline *pipeline, const Source *sourc
 static bool
 follow_shape(CopyWorker *worker, Error *error)
 {
-	json_t *shape = table_save(worker->slice.mapping->table);
-	bool is_same = json_equal(shape, worker->shape);
+	const Mapping *mapping = worker->slice.mapping;
+	SCOPED char *name = text_format(NULL, "%s.%s", mapping->table->schema, mapping->table->name);
+	json_t *shape = table_save(mapping->table);
+	const json_t *known = json_object_get(worker->shapes, name);
 
-	json_object_clear(worker->shape);
-	json_object_update_new(worker->shape, shape);
-	return is_same || worker->pipeline->driver->rollback(worker->target, error);
+	document_set_integer(shape, "mapping", mapping->id);
+
+	bool is_current =
+		known ? json_equal(shape, known) : json_object_size(worker->shapes) < KNOWN_TABLES;
+
+	if (!is_current)
+		json_object_clear(worker->shapes);
+	json_object_set_new_nocheck(worker->shapes, name, shape);
+	return is_current || worker->pipeline->driver->rollback(worker->target, error);
 }
 
 static void *

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.copies import chunks_of
+from harness.copies import chunks_of, hasten_copy, progress
 from harness.pipeline import PAUSED, USAGE
 
 pytestmark = pytest.mark.parametrize("engine", ["postgres"])
@@ -64,6 +64,31 @@ def test_tables_and_partitions_go_in_slices(source, target, pipeline):
     pipeline.command("resync", "public.log")
     assert transactions(target, "log") == 1
     assert_equal(source, target, "log")
+
+
+def test_workers_follow_a_change_to_one_of_the_tables_that_take_turns(source, target, pipeline):
+    for table in ("a", "b"):
+        source.execute(f"""CREATE TABLE {table} (id int PRIMARY KEY, body text);
+                           INSERT INTO {table} SELECT generate_series(1, 300000), 'x'""")
+    pipeline.config["targets"]["main"]["copy_rate"] = 12000  # chunks just large enough for them
+    with pipeline.start() as run:
+        run.wait_until(
+            lambda: all(progress(pipeline, f"public.{t}").get("rows", 0) > 5000 for t in "ab"),
+            "the copy workers to know both tables",
+        )
+        source.execute("ALTER TABLE a ADD n int DEFAULT 7")
+        run.wait_until(
+            lambda: target.query("SELECT FROM a WHERE to_jsonb(a) ? 'n' LIMIT 1"), "the column"
+        )
+        source.execute("UPDATE a SET n = id WHERE id > 299000")
+        seen = progress(pipeline, "public.a")["rows"]
+        run.wait_until(
+            lambda: progress(pipeline, "public.a")["rows"] > seen + 5000, "chunks with the column"
+        )
+        hasten_copy(pipeline, run)
+    pipeline.catch_up()
+    pipeline.command("verify")
+    assert pipeline.status()["copies"] == 2
 
 
 def test_a_kill_between_the_slices_of_a_chunk(source, target, pipeline):
