@@ -1,5 +1,6 @@
 import argparse
 import os
+import time
 from pathlib import Path
 
 from bench.analytics import modes, tenants
@@ -65,7 +66,9 @@ def main() -> None:
     print(f"{build.pg_config('version')}, {os.cpu_count()} cores, {arguments.runs} runs")
     with open_rig(arguments.program or build.program(), arguments.runs, arguments.scale) as rig:
         for name in arguments.measures or measures:
+            started = time.monotonic()
             measures[name](rig)
+            print(f"({name} took {time.monotonic() - started:.0f} s)", flush=True)
 
 
 main()
