@@ -2,9 +2,8 @@
 
 #include <uthash.h>
 
-#include "base/buffer.h"
 #include "base/failpoint.h"
-#include "base/log.h"
+#include "engine/write/arrival.h"
 #include "engine/write/by_hand.h"
 #include "engine/write/log_writer.h"
 #include "engine/write/table_writer.h"
@@ -255,106 +254,14 @@ company_of(const Writer *writer, int64_t row)
 	return company;
 }
 
-/* One row on its way in. */
-typedef struct Arrival
+/* An arrival, and how it is written. */
+typedef struct Entry
 {
-	Cached *cached;
-	const Value *values; /* that identify it */
-	int64_t number;		 /* in its table and transaction; 0 in a copy */
-	const Value *new;	 /* NULL for a delete */
-	bool alone;			 /* it is being written by itself */
-	const Value *whole;	 /* the new row, of a change or a copy */
-	bool is_whole;		 /* there is one, and all of it is to be written */
-	bool is_guarded;	 /* by a savepoint */
-	const Row *change;	 /* NULL in a copy */
-} Arrival;
-
-/* A transaction's rows keep their numbers, but a copy is read anew, so its rows go by content. */
-static char *
-token_of(const void *ctx, const Arrival *arrival)
-{
-	const TableWriter *table = &arrival->cached->table;
-	Buffer content = buffer_make(ctx);
-
-	if (arrival->number > 0)
-		return text_format(ctx, "%" PRIu32 ":%" PRId64, table->mapping->source->oid,
-						   arrival->number);
-	buffer_add_text(&content, row_map_label(ctx, table->map, arrival->values));
-	for (int i = 0; i < table->mapping->source->ncolumns; i++)
-		if (table->mapping->bindings[i].mask == MASK_NONE)
-		{
-			Value value = arrival->values[i];
-
-			buffer_format(&content, "%" PRId32 ":", value.length);
-			buffer_add(&content, value.data, value.length > 0 ? (size_t) value.length : 0);
-		}
-	return text_copy(ctx, digest_of(content.data, content.length).hex);
-}
-
-static const char *
-label_of(const void *ctx, const Arrival *arrival)
-{
-	const TableWriter *table = &arrival->cached->table;
-
-	return table->table->nkey > 0 ? row_map_label(ctx, table->map, arrival->values) : "(no key)";
-}
-
-static Allowance *
-find_allowance(const Writer *writer, const Mapping *mapping, const char *label)
-{
-	return decision_find_allowance(writer->decision, mapping->source->oid, mapping->id, label);
-}
-
-/* Leaves out a row that has been rejected, if an allowance covers it. */
-static bool
-use_allowance(const Writer *writer, const Arrival *arrival)
-{
-	const Mapping *mapping = arrival->cached->table.mapping;
-	void *ctx = memory_context(writer);
-	const char *label = label_of(ctx, arrival);
-	Allowance *allowance = find_allowance(writer, mapping, label);
-
-	if (allowance)
-	{
-		decision_note_skipped(writer->decision, allowance, label);
-		log_info("skipping the rejected row %s of %s", label, mapping->source->qualified);
-	}
-	talloc_free(ctx);
-	return allowance != NULL;
-}
-
-/* Whether it would be rejected, as far as that is known without sending it. */
-static bool
-is_hopeless(const Writer *writer, const Arrival *arrival)
-{
-	Value *row;
-	Error misfit;
-
-	if (arrival->is_whole &&
-		!row_map_row(arrival->cached->table.map, arrival->whole, &row, &misfit))
-		return true;
-	if (json_object_size(writer->refused) == 0)
-		return false;
-
-	void *ctx = memory_context(writer);
-	bool is_refused = json_object_get(writer->refused, token_of(ctx, arrival)) != NULL;
-
-	talloc_free(ctx);
-	return is_refused;
-}
-
-static bool
-is_skipped(const Writer *writer, const Arrival *arrival)
-{
-	if (writer->decision == NULL || writer->decision->skips.count == 0)
-		return arrival->cached->discards;
-
-	void *ctx = memory_context(writer);
-	bool skipped = text_list_has(&writer->decision->skips, token_of(ctx, arrival));
-
-	talloc_free(ctx);
-	return skipped || arrival->cached->discards;
-}
+	Arrival row;
+	Cached *cached;	 /* NULL if it is not to be written */
+	bool alone;		 /* it is being written by itself */
+	bool is_guarded; /* by a savepoint */
+} Entry;
 
 static void
 make_dirty(Writer *writer, Cached *cached)
@@ -366,12 +273,13 @@ make_dirty(Writer *writer, Cached *cached)
 	writer->dirty = cached;
 }
 
-/* Sets arrival->cached to NULL if the row is not to be written. */
 static bool
-admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
+admit(Writer *writer, const Mapping *mapping, Entry *entry, Error *error)
 {
 	const Driver *driver = writer->target->driver;
-	bool is_allowed = writer->decision && find_allowance(writer, mapping, NULL);
+	const Decision *decision = writer->decision;
+	bool is_allowed =
+		decision && decision_find_allowance(decision, mapping->source->oid, mapping->id, NULL);
 	bool may_guard = is_allowed && driver->savepoint && writer->guard_from > 0;
 	int64_t company = may_guard && writer->rows + 1 >= writer->guard_from
 						  ? 1
@@ -379,43 +287,29 @@ admit(Writer *writer, const Mapping *mapping, Arrival *arrival, Error *error)
 	bool ends_suspects = writer->nsuspects > 0 && company_of(writer, writer->rows) < company;
 	Cached *cached;
 
-	arrival->alone = company == 1;
+	entry->alone = company == 1;
 	if (((ends_suspects || writer->rows - writer->rows_written >= company) &&
 		 !writer_flush(writer, error)) ||
-		(cached = arrival->cached = find_table(writer, mapping, error)) == NULL)
+		(cached = entry->cached = find_table(writer, mapping, error)) == NULL)
 		return false;
 	writer->rows++;
-	row_map_tell(cached->table.map, arrival->change, writer->versions.stamp);
-	if (is_skipped(writer, arrival) ||
-		(is_allowed && is_hopeless(writer, arrival) && use_allowance(writer, arrival)))
+	entry->row.table = &cached->table;
+	row_map_tell(cached->table.map, entry->row.change, writer->versions.stamp);
+	if (cached->discards || arrival_is_skipped(&entry->row, decision) ||
+		(is_allowed && arrival_is_hopeless(&entry->row, writer->refused) &&
+		 arrival_use_allowance(&entry->row, decision)))
 	{
-		arrival->cached = NULL;
+		entry->cached = NULL;
 		return true;
 	}
 	make_dirty(writer, cached);
-	arrival->is_guarded = may_guard && arrival->alone;
-	return !arrival->is_guarded || driver->savepoint(writer->target, SAVEPOINT_SET, error);
-}
-
-static void
-blame(Writer *writer, const Arrival *arrival)
-{
-	const TableWriter *table = &arrival->cached->table;
-	void *ctx = writer->fault_context;
-	Fault *fault = &writer->fault;
-
-	fault->label = label_of(ctx, arrival);
-	fault->may_be_skipped = find_allowance(writer, table->mapping, fault->label) != NULL;
-	fault->token = token_of(ctx, arrival);
-	fault->contents = row_map_print(ctx, table->map, arrival->new ? arrival->new : arrival->values);
-	row_map_list_values(ctx, table->map, arrival->values, &fault->values);
-	if (arrival->new && arrival->new != arrival->values)
-		row_map_list_values(ctx, table->map, arrival->new, &fault->values);
+	entry->is_guarded = may_guard && entry->alone;
+	return !entry->is_guarded || driver->savepoint(writer->target, SAVEPOINT_SET, error);
 }
 
 /* Undoes a guarded row that was rejected, so that the work can go on without it. */
 static bool
-recover(Writer *writer, const Arrival *arrival, Error *error)
+recover(Writer *writer, const Entry *entry, Error *error)
 {
 	Error undoing;
 
@@ -426,7 +320,7 @@ recover(Writer *writer, const Arrival *arrival, Error *error)
 		writer->fault = (Fault){0};
 		return false;
 	}
-	use_allowance(writer, arrival);
+	arrival_use_allowance(&entry->row, writer->decision);
 	writer_forget(writer);
 	writer->rows_written = writer->rows_sent = writer->rows;
 	writer->fault = (Fault){0};
@@ -435,23 +329,23 @@ recover(Writer *writer, const Arrival *arrival, Error *error)
 }
 
 static bool
-settle(Writer *writer, const Arrival *arrival, bool added, Error *error)
+settle(Writer *writer, const Entry *entry, bool added, Error *error)
 {
 	bool is_full = arena_bytes(writer->arena) >= writer->batch_bytes ||
 				   writer->rows - writer->rows_sent >= BATCH_ROWS;
 
 	if (added &&
-		(arrival->alone ? writer_flush(writer, error) : !is_full || writer_send(writer, error)))
-		return !arrival->is_guarded ||
+		(entry->alone ? writer_flush(writer, error) : !is_full || writer_send(writer, error)))
+		return !entry->is_guarded ||
 			   writer->target->driver->savepoint(writer->target, SAVEPOINT_RELEASE, error);
 
 	/* Adding a row can flush its batch, so this row is known to be at fault only when alone. */
 	if (!added)
-		fail_batch(writer, arrival->cached->mapping_id);
-	if (arrival->alone)
-		blame(writer, arrival);
-	return arrival->is_guarded && error->kind == ERROR_REJECTED && writer->fault.may_be_skipped &&
-		   recover(writer, arrival, error);
+		fail_batch(writer, entry->cached->mapping_id);
+	if (entry->alone)
+		arrival_blame(writer->fault_context, &entry->row, writer->decision, &writer->fault);
+	return entry->is_guarded && error->kind == ERROR_REJECTED && writer->fault.may_be_skipped &&
+		   recover(writer, entry, error);
 }
 
 bool
@@ -459,40 +353,39 @@ writer_change(Writer *writer, const Mapping *mapping, const Row *row, int64_t nu
 {
 	bool is_whole = row->type != RECORD_DELETE && row->use != ROW_REMOVE &&
 					(!row->rewrite || mapping->refill == REFILL_INSERT);
-	Arrival arrival = {.values = row->old ? row->old : row->new,
-					   .number = number,
-					   .new = row->new,
-					   .whole = row->new,
-					   .is_whole = is_whole,
-					   .change = row};
+	Entry entry = {{.values = row->old ? row->old : row->new,
+					.number = number,
+					.new = row->new,
+					.whole = is_whole ? row->new : NULL,
+					.change = row}};
 
-	if (!admit(writer, mapping, &arrival, error))
+	if (!admit(writer, mapping, &entry, error))
 		return false;
-	if (arrival.cached == NULL)
+	if (entry.cached == NULL)
 		return true;
 
-	bool added = arrival.cached->log ? log_writer_change(arrival.cached->log, row, error)
-									 : table_writer_change(&arrival.cached->table, row, error);
+	bool added = entry.cached->log ? log_writer_change(entry.cached->log, row, error)
+								   : table_writer_change(&entry.cached->table, row, error);
 
-	return settle(writer, &arrival, added, error);
+	return settle(writer, &entry, added, error);
 }
 
 bool
 writer_load(Writer *writer, const Mapping *mapping, Refill refill, const Value *values,
 			Error *error)
 {
-	Arrival arrival = {.values = values, .whole = values, .is_whole = true};
+	Entry entry = {{.values = values, .whole = values}};
 
-	if (!admit(writer, mapping, &arrival, error))
+	if (!admit(writer, mapping, &entry, error))
 		return false;
-	if (arrival.cached == NULL)
+	if (entry.cached == NULL)
 		return true;
 
-	bool added = arrival.cached->log
-					 ? log_writer_load(arrival.cached->log, refill, values, error)
-					 : table_writer_refill(&arrival.cached->table, refill, values, error);
+	bool added = entry.cached->log
+					 ? log_writer_load(entry.cached->log, refill, values, error)
+					 : table_writer_refill(&entry.cached->table, refill, values, error);
 
-	return settle(writer, &arrival, added, error);
+	return settle(writer, &entry, added, error);
 }
 
 bool
