@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/pq/parts.h"
+#include "base/pq/pq.h"
 #include "base/text.h"
 
 /* SQLSTATEs, or their classes, after which the same request may succeed. */

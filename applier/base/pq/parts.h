@@ -2,7 +2,11 @@
 #ifndef BASE_PQ_PARTS_H
 #define BASE_PQ_PARTS_H
 
-#include "base/pq/pq.h"
+#include <libpq-fe.h>
+
+#include "base/error.h"
+
+typedef struct Pq Pq;
 
 /* The same in every session of one server, whatever their settings. */
 #define PQ_INSTANCE "extract(epoch FROM pg_catalog.pg_postmaster_start_time())"

@@ -2,8 +2,9 @@
 #ifndef ENGINE_WRITE_ARRIVAL_H
 #define ENGINE_WRITE_ARRIVAL_H
 
+#include "engine/write/fault.h"
 #include "engine/write/table_writer.h"
-#include "engine/write/writer.h"
+#include "model/decision.h"
 
 typedef struct Arrival
 {

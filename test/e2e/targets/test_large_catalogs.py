@@ -8,7 +8,8 @@ from harness.waiting import wait_until
 TABLES = 30
 BYSTANDERS = """CREATE SCHEMA others;
     DO $$ BEGIN FOR n IN 1..1500 LOOP
-        EXECUTE format('CREATE TABLE others.t%s (id serial PRIMARY KEY, v text CHECK (v > ''''))', n);
+        EXECUTE format(
+            'CREATE TABLE others.t%s (id serial PRIMARY KEY, v text CHECK (v > ''''))', n);
         IF n % 100 = 0 THEN COMMIT; END IF;
     END LOOP; END $$;
     ANALYZE;"""
@@ -27,7 +28,8 @@ def full_reads(database):
     return dict(
         database.query(
             """SELECT s.relname, seq_tup_read / reltuples FROM pg_stat_sys_tables s
-               JOIN pg_class c ON c.oid = relid WHERE reltuples >= 1500 AND c.relname <> 'pg_index'"""
+               JOIN pg_class c ON c.oid = relid
+               WHERE reltuples >= 1500 AND c.relname <> 'pg_index'"""
         )
     )
 
