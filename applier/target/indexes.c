@@ -1,7 +1,5 @@
 #include "target/indexes.h"
 
-#include "base/clock.h"
-
 bool
 indexes_conclude(Target *target, bool ok, Error *error)
 {
@@ -57,39 +55,6 @@ indexes_keep(Target *target, const IndexStatements *statements, IndexSet *set, E
 	return true;
 }
 
-bool
-indexes_have_search(Target *target, const IndexStatements *statements, const TargetTable *table,
-					bool *has, Error *error)
-{
-	SCOPED void *ctx = memory_context(target);
-	json_t *found = document_object(ctx);
-	const char *name;
-	json_t *columns;
-
-	*has = false;
-	if (!statements->list(target, table, found, error))
-		return false;
-	json_object_foreach(found, name, columns)
-		*has |= text_starts_with(name, SEARCH_INDEX);
-	return true;
-}
-
-/* A row is found by the columns that are sure to have the source's values. */
-bool
-indexes_add_search(Target *target, const IndexStatements *statements, const TargetTable *table,
-				   Error *error)
-{
-	SCOPED TargetTable *keyed = table_copy(target, table);
-	Index index = {.keyed = keyed, .descends = NEW_ARRAY(keyed, bool, SEARCH_INDEX_COLUMNS)};
-
-	for (int i = 0; i < table->ncolumns && keyed->nkey < SEARCH_INDEX_COLUMNS; i++)
-		if (table->columns[i].origin == ORIGIN_SOURCE && !table->columns[i].diverged)
-			*APPEND(keyed, keyed->key, keyed->nkey) = table->columns[i].id;
-	return keyed->nkey == 0 ||
-		   statements->create(target, &index,
-							  text_format(keyed, SEARCH_INDEX "%" PRId64, clock_now()), error);
-}
-
 static bool
 is_disturbed(const Step *step, const TargetColumn *was)
 {
@@ -98,8 +63,8 @@ is_disturbed(const Step *step, const TargetColumn *was)
 	return was && (now == NULL || step_converts(was, now) || was->not_null != now->not_null);
 }
 
-static bool
-disturbs_any(const Step *step)
+bool
+indexes_may_be_in_the_way(const Step *step)
 {
 	for (int i = 0; step->kind == STEP_ALTER && i < step->before->ncolumns; i++)
 		if (is_disturbed(step, &step->before->columns[i]))
@@ -107,8 +72,8 @@ disturbs_any(const Step *step)
 	return false;
 }
 
-static bool
-is_in_the_way(const Step *step, const json_t *indexes, const char *name)
+bool
+index_is_in_the_way(const Step *step, const json_t *indexes, const char *name)
 {
 	DOCUMENT_EACH(column, indexes, name)
 		if (is_disturbed(step, table_find_name(step->before, json_string_value(column), true)))
@@ -124,34 +89,12 @@ indexes_make_way(Target *target, const IndexStatements *statements, const Step *
 	const char *name;
 	json_t *columns;
 
-	if (target->schema == SCHEMA_TABLES || !disturbs_any(step))
+	if (target->schema == SCHEMA_TABLES || !indexes_may_be_in_the_way(step))
 		return true;
 	if (!statements->list(target, step->before, found, error))
 		return false;
 	json_object_foreach(found, name, columns)
-		if (is_in_the_way(step, found, name) && index_read_mark(ctx, name) &&
-			!statements->drop(target, step->before, name, error))
-			return false;
-	return true;
-}
-
-bool
-indexes_drop_search(Target *target, const IndexStatements *statements, const Step *step,
-					Error *error)
-{
-	SCOPED void *ctx = memory_context(target);
-	json_t *found = document_object(ctx);
-	const char *name;
-	json_t *columns;
-
-	if (step->kind != STEP_ALTER || step->before->nkey > 0 ||
-		(step->after->nkey == 0 && !disturbs_any(step)))
-		return true;
-	if (!statements->list(target, step->before, found, error))
-		return false;
-	json_object_foreach(found, name, columns)
-		if (text_starts_with(name, SEARCH_INDEX) &&
-			(step->after->nkey > 0 || is_in_the_way(step, found, name)) &&
+		if (index_is_in_the_way(step, found, name) && index_read_mark(ctx, name) &&
 			!statements->drop(target, step->before, name, error))
 			return false;
 	return true;

@@ -15,6 +15,12 @@ typedef struct IndexStatements
 	/* May reject an index without asking the server. */
 	bool (*create)(Target *target, const Index *index, const char *name, Error *error);
 	bool (*drop)(Target *target, const TargetTable *table, const char *name, Error *error);
+
+	/* Whether the table has more than that many rows. */
+	bool (*exceeds)(Target *target, const TargetTable *table, int rows, bool *does, Error *error);
+
+	/* Optional: whether an index on the key can take any row, and serve a search for it. */
+	bool (*holds_all)(const Target *target, const TargetTable *keyed);
 } IndexStatements;
 
 /* A driver's "keep_indexes". */
@@ -24,15 +30,9 @@ MUST_CHECK bool indexes_keep(Target *target, const IndexStatements *statements, 
 /* Commits if ok is set. Otherwise returns false, having rolled back after a rejection. */
 MUST_CHECK bool indexes_conclude(Target *target, bool ok, Error *error);
 
-/* For the index that SEARCH_INDEX names. These run in a transaction. */
-MUST_CHECK bool indexes_have_search(Target *target, const IndexStatements *statements,
-									const TargetTable *table, bool *has, Error *error);
-MUST_CHECK bool indexes_add_search(Target *target, const IndexStatements *statements,
-								   const TargetTable *table, Error *error);
-
-/* Drops that index if the step could fail on it, or gives the table a key. */
-MUST_CHECK bool indexes_drop_search(Target *target, const IndexStatements *statements,
-									const Step *step, Error *error);
+/* Whether the step drops or converts any column; or one of that index, as "list" has given it. */
+bool indexes_may_be_in_the_way(const Step *step);
+bool index_is_in_the_way(const Step *step, const json_t *indexes, const char *name);
 
 /* Drops those of our indexes that could keep a step from dropping or converting a column. */
 MUST_CHECK bool indexes_make_way(Target *target, const IndexStatements *statements,

@@ -39,7 +39,8 @@ typedef struct Target
 	Currency currency; /* of its type money, if it has PostgreSQL's */
 	int64_t culprit;   /* the mapping for whose sake the commit was rejected, if that is known */
 
-	const char *claim_token; /* for target/claim_token.h */
+	const char *claim_token;   /* for target/claim_token.h */
+	struct Searches *searches; /* for target/search_index.h */
 
 	/* The engine sets these, after open. */
 	SourceLock *source_lock;

@@ -49,11 +49,12 @@ DROP TABLE driftline_stage;
 SELECT 1 FROM "public"."kinds" WHERE 1 = 1 LIMIT 1;
 DELETE FROM "public"."kinds" WHERE "id" = 1;
 COPY "public"."kinds" ("id", "flag", "small", "big", "price", "any_number", "single", "double", "code", "padded", "note", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood") FROM STDIN;
-SELECT count(*) FROM "public"."lines" WHERE "line" IS NULL AND CAST("n" AS text) = CAST(CAST(2 AS integer) AS text);
-DELETE FROM "public"."lines" WHERE "line" IS NULL AND CAST("n" AS text) = CAST(CAST(2 AS integer) AS text);
-SELECT count(*) FROM "public"."lines" WHERE CAST("line" AS text) = CAST(CAST('same' AS text) AS text) AND CAST("n" AS text) = CAST(CAST(1 AS integer) AS text);
-CREATE TEMPORARY TABLE driftline_twins AS SELECT * FROM "public"."lines" WHERE CAST("line" AS text) = CAST(CAST('same' AS text) AS text) AND CAST("n" AS text) = CAST(CAST(1 AS integer) AS text);
-DELETE FROM "public"."lines" WHERE CAST("line" AS text) = CAST(CAST('same' AS text) AS text) AND CAST("n" AS text) = CAST(CAST(1 AS integer) AS text);
+SELECT 1 FROM "public"."lines" LIMIT 1 OFFSET 2000;
+SELECT count(*) FROM "public"."lines" WHERE "line" IS NULL AND "n" = CAST(2 AS integer) AND CAST("n" AS text) = CAST(CAST(2 AS integer) AS text);
+DELETE FROM "public"."lines" WHERE "line" IS NULL AND "n" = CAST(2 AS integer) AND CAST("n" AS text) = CAST(CAST(2 AS integer) AS text);
+SELECT count(*) FROM "public"."lines" WHERE "line" = CAST('same' AS text) AND CAST("line" AS text) = CAST(CAST('same' AS text) AS text) AND "n" = CAST(1 AS integer) AND CAST("n" AS text) = CAST(CAST(1 AS integer) AS text);
+CREATE TEMPORARY TABLE driftline_twins AS SELECT * FROM "public"."lines" WHERE "line" = CAST('same' AS text) AND CAST("line" AS text) = CAST(CAST('same' AS text) AS text) AND "n" = CAST(1 AS integer) AND CAST("n" AS text) = CAST(CAST(1 AS integer) AS text);
+DELETE FROM "public"."lines" WHERE "line" = CAST('same' AS text) AND CAST("line" AS text) = CAST(CAST('same' AS text) AS text) AND "n" = CAST(1 AS integer) AND CAST("n" AS text) = CAST(CAST(1 AS integer) AS text);
 INSERT INTO "public"."lines" SELECT * FROM driftline_twins LIMIT 1;
 DROP TABLE driftline_twins;
 
@@ -143,6 +144,7 @@ SELECT k.conname, 1, a.attname FROM pg_namespace n JOIN pg_class c ON c.relnames
 SELECT pg_backend_pid();
 SELECT t.tgname FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_trigger t ON t.tgrelid = c.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND NOT t.tgisinternal AND t.tgenabled IN ('O', 'A');
 SELECT version(), current_user;
+SELECT x.relname, a.attname FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_index i ON i.indrelid = c.oid JOIN pg_class x ON x.oid = i.indexrelid JOIN pg_attribute a ON a.attrelid = c.oid WHERE n.nspname = 'x' AND c.relname = 'x' AND c.relkind IN ('r', 'p') AND a.attnum = ANY (i.indkey);
 SET search_path = pg_catalog; SET DateStyle = 'ISO, MDY'; SET TimeZone = 'UTC'; SET IntervalStyle = postgres; SET bytea_output = hex; SET extra_float_digits = 3; SET array_nulls = on; SET standard_conforming_strings = on; SET statement_timeout = 0; SET synchronous_commit = on;
 UPDATE "driftline"."state" SET "value" = "value" WHERE "key" = 'x';
 UPDATE "driftline"."state" SET "value" = 'x' WHERE "pipeline" = 'x' AND "key" = 'x' AND "value" = 'x';

@@ -38,6 +38,7 @@ UPDATE "TAGS" SET "USES" = TO_NUMBER(?), "LONG" = ? WHERE "TAG" = ?;
 SELECT 1 FROM "KINDS" WHERE 1 = 1 AND ROWNUM = 1;
 DELETE FROM "KINDS" WHERE "ID" = TO_NUMBER(?);
 INSERT INTO "KINDS" ("ID", "FLAG", "SMALL", "BIG", "PRICE", "ANY_NUMBER", "SINGLE", "DOUBLE", "CODE", "PADDED", "DAY", "CLOCK", "MOMENT", "INSTANT", "SPAN", "TOKEN", "MOOD", "NOTE", "BYTES", "DOCUMENT", "LIST") VALUES (TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_NUMBER(?), TO_BINARY_FLOAT(?), TO_BINARY_DOUBLE(?), ?, ?, TO_DATE(?, 'YYYY-MM-DD HH24:MI:SS'), ?, TO_TIMESTAMP(?, 'YYYY-MM-DD HH24:MI:SS.FF6'), FROM_TZ(TO_TIMESTAMP(?, 'YYYY-MM-DD HH24:MI:SS.FF6'), '+00:00'), ?, ?, ?, EMPTY_CLOB(), EMPTY_BLOB(), ?, ?);
+SELECT 1 FROM "LINES" OFFSET 2000 ROWS FETCH FIRST 1 ROWS ONLY;
 DELETE FROM "LINES" WHERE "LINE" IS NULL AND "N" = TO_NUMBER(?) AND ROWNUM = 1;
 DELETE FROM "LINES" WHERE DBMS_LOB.COMPARE("LINE", TO_CLOB('same')) = 0 AND "N" = TO_NUMBER(?) AND ROWNUM = 1;
 
@@ -135,6 +136,7 @@ SELECT 'cascade', k.constraint_name FROM user_constraints p JOIN all_constraints
 SELECT 1 FROM "DRIFTLINE_STATE" WHERE 1 = 1 AND ROWNUM = 1;
 SELECT 1 FROM dual WHERE RAWTOHEX(UTL_RAW.CAST_TO_RAW('é🦭')) <> 'C3A9F09FA6AD';
 SELECT c.column_name, c.data_type || CASE WHEN c.data_type IN ('VARCHAR2', 'CHAR') THEN '(' || c.char_length || CASE c.char_used WHEN 'C' THEN ' CHAR)' ELSE ' BYTE)' END WHEN c.data_type IN ('NVARCHAR2', 'NCHAR') THEN '(' || c.char_length || ')' WHEN c.data_type = 'RAW' THEN '(' || c.data_length || ')' WHEN c.data_type = 'NUMBER' AND c.data_scale IS NOT NULL THEN '(' || COALESCE(c.data_precision, 38) || ',' || c.data_scale || ')' END, CASE c.nullable WHEN 'N' THEN 1 ELSE 0 END, CASE WHEN c.default_length > 0 THEN 'default' END FROM user_tables t JOIN user_tab_columns c ON c.table_name = t.table_name WHERE t.table_name = 'x' ORDER BY c.column_id;
+SELECT index_name, column_name FROM user_ind_columns WHERE table_name = 'x';
 SELECT k.constraint_name, 1, c.column_name, c.position FROM user_constraints k JOIN user_cons_columns c ON c.constraint_name = k.constraint_name WHERE k.table_name = 'x' AND k.constraint_type = 'P' UNION ALL SELECT index_name, 0, column_name, column_position FROM user_ind_columns WHERE table_name = 'x' AND index_name LIKE 'DRIFTLINE_KEY_%' ORDER BY 2 DESC, 4;
 SELECT product || version, USER FROM product_component_version WHERE product LIKE 'Oracle%';
 SELECT trigger_name FROM all_triggers WHERE table_owner = USER AND table_name = 'x' AND status = 'ENABLED';

@@ -42,6 +42,7 @@ UPDATE "dbo"."tags" SET "uses" = ?, "long" = ? WHERE "tag" = ? COLLATE Latin1_Ge
 SELECT TOP (1) 1 FROM "dbo"."kinds" WHERE 1 = 1;
 DELETE FROM "dbo"."kinds" WHERE "id" = ?;
 INSERT INTO "dbo"."kinds" ("id", "flag", "small", "big", "price", "any_number", "single", "double", "code", "padded", "note", "bytes", "day", "clock", "moment", "instant", "span", "token", "document", "list", "mood") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS DATETIMEOFFSET), ?, ?, ?, ?, ?);
+SELECT 1 FROM "dbo"."lines" ORDER BY (SELECT NULL) OFFSET 2000 ROWS FETCH FIRST 1 ROWS ONLY;
 DELETE TOP (1) FROM "dbo"."lines" WHERE "line" = ? COLLATE Latin1_General_100_BIN2 AND DATALENGTH(CAST("line" AS NVARCHAR(MAX))) = DATALENGTH(CAST(? AS NVARCHAR(MAX))) AND "n" = ?;
 DELETE TOP (1) FROM "dbo"."lines" WHERE "line" IS NULL AND "n" = ?;
 
@@ -128,6 +129,7 @@ SELECT N'cascade', name FROM sys.foreign_keys WHERE is_disabled = 0 AND (delete_
 SELECT TOP (1) 1 FROM "driftline"."state" WHERE 1 = 1;
 SELECT c.name, CONCAT(t.name, CASE WHEN c.max_length = -1 AND t.name <> N'xml' THEN N'(max)' WHEN t.name IN (N'nvarchar', N'nchar') THEN CONCAT(N'(', c.max_length / 2, N')') WHEN t.name IN (N'varchar', N'char', N'varbinary', N'binary') THEN CONCAT(N'(', c.max_length, N')') WHEN t.name IN (N'decimal', N'numeric') THEN CONCAT(N'(', c."precision", N',', c.scale, N')') WHEN t.name IN (N'time', N'datetime2', N'datetimeoffset') THEN CONCAT(N'(', c.scale, N')') END), CASE WHEN c.is_nullable = 0 THEN 1 ELSE 0 END, d.name FROM sys.columns c JOIN sys.types t ON t.user_type_id = c.user_type_id LEFT JOIN sys.default_constraints d ON d.object_id = c.default_object_id WHERE c.object_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U') ORDER BY c.column_id;
 SELECT i.name, CAST(i.is_primary_key AS INT), c.name FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U') AND k.key_ordinal > 0 AND (i.is_primary_key = 1 OR i.name LIKE N'driftline_key_%') ORDER BY i.is_primary_key DESC, k.key_ordinal;
+SELECT i.name, c.name FROM sys.indexes i JOIN sys.index_columns k ON k.object_id = i.object_id AND k.index_id = i.index_id JOIN sys.columns c ON c.object_id = k.object_id AND c.column_id = k.column_id WHERE i.object_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U');
 SELECT name FROM sys.triggers WHERE is_disabled = 0 AND parent_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U');
 SELECT s.name, t.name FROM sys.tables t JOIN sys.schemas s ON s.schema_id = t.schema_id WHERE t.object_id = OBJECT_ID(QUOTENAME(N'x') + N'.' + QUOTENAME(N'x'), N'U');
 SET DATEFORMAT ymd;

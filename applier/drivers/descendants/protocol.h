@@ -98,6 +98,7 @@ extern const Protocol warehouse_pq;
 		.set_not_null = "ALTER TABLE $table ALTER COLUMN $column SET NOT NULL",            \
 		.drop_not_null = "ALTER TABLE $table ALTER COLUMN $column DROP NOT NULL",          \
 		.set_default = "ALTER TABLE $table ALTER COLUMN $column SET DEFAULT $value",       \
+		.row_after = "SELECT 1 FROM $table LIMIT 1 OFFSET $rows",                          \
 		.drop_index = "DROP INDEX $schema.$name",                                          \
 		.drop_default = "ALTER TABLE $table ALTER COLUMN $column DROP DEFAULT"
 

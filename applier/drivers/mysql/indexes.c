@@ -1,7 +1,6 @@
 /* The MySQL family's driver: secondary indexes, and statistics. */
-#include "target/indexes.h"
-#include "base/log.h"
 #include "drivers/mysql/mysql.h"
+#include "target/search_index.h"
 
 /* An index holds 3,072 bytes, and a character may take four. */
 #define KEY_CHARACTERS 700
@@ -51,7 +50,18 @@ drop(Target *target, const TargetTable *table, const char *name, Error *error)
 						sql_format(sql, "ALTER TABLE %T DROP INDEX %N", table, name), error);
 }
 
-static const IndexStatements statements = {list, create, drop};
+static bool
+exceeds(Target *target, const TargetTable *table, int rows, bool *does, Error *error)
+{
+	Mydb *mydb = (Mydb *) target;
+
+	if (!mydb_query(mydb, error, "SELECT 1 FROM %T LIMIT 1 OFFSET %d", table, rows))
+		return false;
+	*does = mydb_next(mydb) != NULL;
+	return true;
+}
+
+static const IndexStatements statements = {list, create, drop, exceeds};
 
 bool
 mydb_keep_indexes(Target *target, IndexSet *set, Error *error)
@@ -59,56 +69,25 @@ mydb_keep_indexes(Target *target, IndexSet *set, Error *error)
 	return indexes_keep(target, &statements, set, error);
 }
 
-/* DDL would commit the transaction, so that is given up, and mydb_clear_way makes the index. */
 bool
 mydb_prepare_search(Mydb *mydb, const TargetTable *table, Error *error)
 {
-	bool has;
-
-	if (document_flag(mydb->searchable, table->name))
-		return true;
-	if (!indexes_have_search(&mydb->target, &statements, table, &has, error) ||
-		(!has &&
-		 !mydb_query(mydb, error, "SELECT 1 FROM %T LIMIT 1 OFFSET %d", table, SEARCH_INDEX_ROWS)))
-		return false;
-	document_set_flag(mydb->searchable, table->name, has);
-	if (has || mydb_next(mydb) == NULL)
-		return true;
-	talloc_free(mydb->unindexed);
-	mydb->unindexed = table_copy(mydb, table);
-	error_format(error, ERROR_TRANSIENT, "table \"%s\" needs an index", table->name);
-	error_format_part(error->code, sizeof(error->code), SQLSTATE_NOT_READY);
-	return false;
+	return search_index_require(&mydb->target, &statements, table, error);
 }
 
 bool
 mydb_clear_way(Target *target, const Error *cause, const TargetTable *at_fault, bool *is_clear,
 			   Error *error)
 {
-	Mydb *mydb = (Mydb *) target;
-	const TargetTable *table = mydb->unindexed;
-
 	(void) at_fault;
-	*is_clear = text_equal(cause->code, SQLSTATE_NOT_READY);
-	if (!*is_clear)
-		return true;
-	document_set_flag(mydb->searchable, table->name, true);
-	if (target->driver->begin(target, false, error) &&
-		indexes_conclude(target, indexes_add_search(target, &statements, table, error), error))
-		return true;
-	if (error->kind != ERROR_REJECTED)
-		return false;
-	log_warning("table \"%s\" has no key and gets no index, so each change reads all of it: %s",
-				table->name, error->message);
-	return true;
+	return search_index_supply(target, &statements, cause, is_clear, error);
 }
 
 bool
 mydb_make_way(Mydb *mydb, const Step *step, Error *error)
 {
-	json_object_clear(mydb->searchable);
 	return indexes_make_way(&mydb->target, &statements, step, error) &&
-		   indexes_drop_search(&mydb->target, &statements, step, error);
+		   search_index_make_way(&mydb->target, &statements, step, error);
 }
 
 bool

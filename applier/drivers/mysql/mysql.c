@@ -68,7 +68,6 @@ open_flavor(const void *ctx, const Driver *driver, const Flavor *flavor, const c
 	mydb->target = (Target){driver, pipeline};
 	mydb->flavor = flavor;
 	mydb->checked = document_object(mydb);
-	mydb->searchable = document_object(mydb);
 	if (mydb_connect(mydb, url, error) && mydb_set_up_session(mydb, error))
 		return &mydb->target;
 	talloc_free(mydb);

@@ -38,12 +38,10 @@ typedef struct Mydb
 	const char *claim_name;
 	const char *collation; /* one that tells "a" from "a ", or NULL if the server has none */
 	size_t packet_bytes;
-	bool is_writing;	/* the transaction is not read-only */
-	json_t *checked;	/* names of the tables in which it has found no obstacle */
-	json_t *searchable; /* names of those with no key that need no further index, until a step */
-	TargetTable *unindexed; /* the last one that did */
-	size_t written_bytes;	/* in this transaction */
-	size_t affected;		/* by the last statements, together */
+	bool is_writing;	  /* the transaction is not read-only */
+	json_t *checked;	  /* names of the tables in which it has found no obstacle */
+	size_t written_bytes; /* in this transaction */
+	size_t affected;	  /* by the last statements, together */
 	bool warned;
 	struct Flight *flight;
 	bool missed; /* a write has not found all its rows */

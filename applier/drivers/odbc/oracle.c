@@ -161,6 +161,7 @@ static const Spelling spelling = {
 	.drop_not_null = "ALTER TABLE $table MODIFY ($column NULL)",
 	.set_default = "ALTER TABLE $table MODIFY ($column DEFAULT $value)",
 	.drop_default = "ALTER TABLE $table MODIFY ($column DEFAULT NULL)",
+	.row_after = "SELECT 1 FROM $table OFFSET $rows ROWS FETCH FIRST 1 ROWS ONLY",
 	.drop_index = "DROP INDEX $name",
 };
 

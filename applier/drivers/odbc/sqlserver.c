@@ -194,6 +194,8 @@ static const Spelling spelling = {
 	.drop_not_null = "ALTER TABLE $table ALTER COLUMN $column $type NULL",
 	.set_default = "ALTER TABLE $table ADD DEFAULT $value FOR $column",
 	.drop_default = "ALTER TABLE $table DROP CONSTRAINT $name",
+	.row_after =
+		"SELECT 1 FROM $table ORDER BY (SELECT NULL) OFFSET $rows ROWS FETCH FIRST 1 ROWS ONLY",
 	.drop_index = "DROP INDEX $name ON $table",
 };
 

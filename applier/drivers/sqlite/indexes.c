@@ -1,6 +1,6 @@
 /* The SQLite driver: secondary indexes, and statistics. */
-#include "target/indexes.h"
 #include "drivers/sqlite/sqlite.h"
+#include "target/search_index.h"
 
 static bool
 list(Target *target, const TargetTable *table, json_t *indexes, Error *error)
@@ -40,7 +40,22 @@ drop(Target *target, const TargetTable *table, const char *name, Error *error)
 	return sqlite_exec((Sqlite *) target, sql_format(sql, "DROP INDEX %N", name), error);
 }
 
-static const IndexStatements statements = {list, create, drop};
+static bool
+exceeds(Target *target, const TargetTable *table, int rows, bool *does, Error *error)
+{
+	Sqlite *sqlite = (Sqlite *) target;
+	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
+	sqlite3_stmt *found = sqlite_prepare(
+		sqlite, sql, sql_format(sql, "SELECT 1 FROM %T LIMIT 1 OFFSET %d", table, rows), NULL, NULL,
+		error);
+	bool ok = found != NULL;
+
+	*does = sqlite_next(sqlite, found, &ok, error);
+	sqlite3_reset(found);
+	return ok;
+}
+
+static const IndexStatements statements = {list, create, drop, exceeds};
 
 bool
 sqlite_keep_indexes(Target *target, IndexSet *set, Error *error)
@@ -51,28 +66,14 @@ sqlite_keep_indexes(Target *target, IndexSet *set, Error *error)
 bool
 sqlite_prepare_search(Sqlite *sqlite, const TargetTable *table, Error *error)
 {
-	SCOPED Sql *sql = sql_new(sqlite, &sqlite_dialect);
-	bool has;
-	bool ok = indexes_have_search(&sqlite->target, &statements, table, &has, error);
-
-	if (!ok || has)
-		return ok;
-
-	sqlite3_stmt *rows = sqlite_prepare(
-		sqlite, sql,
-		sql_format(sql, "SELECT 1 FROM %T LIMIT 1 OFFSET %d", table, SEARCH_INDEX_ROWS), NULL, NULL,
-		error);
-	bool is_large = sqlite_next(sqlite, rows, &ok, error);
-
-	sqlite3_reset(rows);
-	return ok && (!is_large || indexes_add_search(&sqlite->target, &statements, table, error));
+	return search_index_add(&sqlite->target, &statements, table, error);
 }
 
 /* Any other index goes through a rebuild, but this one would cause one, or outlive its use. */
 bool
 sqlite_make_way(Sqlite *sqlite, const Step *step, Error *error)
 {
-	return indexes_drop_search(&sqlite->target, &statements, step, error);
+	return search_index_make_way(&sqlite->target, &statements, step, error);
 }
 
 /* The limit makes it sample each index, and not read it all. */

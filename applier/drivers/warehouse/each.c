@@ -120,6 +120,19 @@ expression(const Sending *sending, Shape *shape, Slot slot)
 	return sql_expand(sql, form->own->input, "value", "?");
 }
 
+/* Identical values are compared as text on some servers, which alone would not use an index. */
+static const char *
+match_by_value(const Sql *sql, const TargetColumn *column, const char *name, const char *value)
+{
+	const Vendor *vendor = warehouse_vendor(sql);
+	const char *identical = warehouse_identical(sql, column, name, value);
+	Type type = type_map_parse(vendor->types, column->type).type;
+
+	return vendor->has_postgres_types && warehouse_is_searchable(&type)
+			   ? sql_format(sql, "%s = CAST(%s AS %s) AND %s", name, value, column->type, identical)
+			   : identical;
+}
+
 static const char *
 condition(const Sending *sending, Shape *shape)
 {
@@ -136,7 +149,7 @@ condition(const Sending *sending, Shape *shape)
 			text_list_add(sql, &terms, text_format(sql, "%s IS NULL", name));
 		else
 			text_list_add(sql, &terms,
-						  (table->nkey > 0 ? sql_equal : warehouse_identical)(
+						  (table->nkey > 0 ? sql_equal : match_by_value)(
 							  sql, column, name, expression(sending, shape, sending->slots[i])));
 	}
 	return terms.count > 0 ? text_list_join(sql, &terms, " AND ") : "1 = 1";

@@ -1,6 +1,6 @@
 /* The warehouse family: secondary indexes, and statistics. */
-#include "target/indexes.h"
 #include "drivers/warehouse/warehouse.h"
+#include "target/search_index.h"
 
 static bool
 note_column(void *indexes, Value *values, Error *error)
@@ -45,7 +45,25 @@ drop(Target *target, const TargetTable *table, const char *name, Error *error)
 								   table->schema ? sql_name(sql, table->schema) : ""));
 }
 
-static const IndexStatements statements = {list, create, drop};
+static bool
+exceeds(Target *target, const TargetTable *table, int rows, bool *does, Error *error)
+{
+	Warehouse *warehouse = (Warehouse *) target;
+	SCOPED Sql *sql = warehouse_sql(warehouse);
+
+	return warehouse_finds(warehouse,
+						   sql_about(sql, table, warehouse->vendor->spelling->row_after, "rows",
+									 text_of_number(rows).text),
+						   does, error);
+}
+
+static bool
+holds_all(const Target *target, const TargetTable *keyed)
+{
+	return warehouse_can_search_by(((const Warehouse *) target)->vendor, keyed);
+}
+
+static const IndexStatements statements = {list, create, drop, exceeds, holds_all};
 
 bool
 warehouse_keep_indexes(Target *target, IndexSet *set, Error *error)
@@ -56,7 +74,24 @@ warehouse_keep_indexes(Target *target, IndexSet *set, Error *error)
 bool
 warehouse_make_way(Warehouse *warehouse, const Step *step, Error *error)
 {
-	return indexes_make_way(&warehouse->target, &statements, step, error);
+	return !warehouse->vendor->dictionary->indexes ||
+		   (indexes_make_way(&warehouse->target, &statements, step, error) &&
+			search_index_make_way(&warehouse->target, &statements, step, error));
+}
+
+bool
+warehouse_prepare_search(Warehouse *warehouse, const TargetTable *table, Error *error)
+{
+	return !warehouse->vendor->dictionary->indexes ||
+		   search_index_require(&warehouse->target, &statements, table, error);
+}
+
+bool
+warehouse_clear_way(Target *target, const Error *cause, const TargetTable *at_fault, bool *is_clear,
+					Error *error)
+{
+	(void) at_fault;
+	return search_index_supply(target, &statements, cause, is_clear, error);
 }
 
 bool

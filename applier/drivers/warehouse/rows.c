@@ -157,7 +157,8 @@ warehouse_write(Target *target, const Write *write, size_t *found, Error *error)
 
 	writing.label = table_label(writing.key, table);
 
-	bool ok = write_rows(&writing, found, error) &&
+	bool ok = (!write_searches(write) || warehouse_prepare_search(warehouse, table, error)) &&
+			  write_rows(&writing, found, error) &&
 			  (!writing.is_staged || warehouse_unstage(warehouse, error));
 
 	/* Only now does the transaction hold a lock, which keeps others from adding an obstacle. */

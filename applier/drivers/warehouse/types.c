@@ -5,6 +5,10 @@
 #define FIXED_BYTES 24
 #define CHARACTER_BYTES 4
 
+/* An entry of this size fits on every server, with room to spare for long decimals. */
+#define SEARCH_BYTES 900
+#define SEARCH_DIGITS 100
+
 Form *
 warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *table)
 {
@@ -53,6 +57,33 @@ warehouse_indexable(const Vendor *vendor, const TargetTable *table)
 			return i;
 	}
 	return table->nkey;
+}
+
+bool
+warehouse_is_searchable(const Type *type)
+{
+	Semantic semantic = type_semantic(type);
+
+	return semantic != SEMANTIC_OTHER && semantic != SEMANTIC_JSON && semantic != SEMANTIC_ENUM &&
+		   semantic != SEMANTIC_ARRAY && !semantic_is_float(semantic);
+}
+
+bool
+warehouse_can_search_by(const Vendor *vendor, const TargetTable *keyed)
+{
+	size_t bytes = 0;
+
+	for (int i = 0; i < keyed->nkey; i++)
+	{
+		Type type = type_map_parse(vendor->types, table_find(keyed, keyed->key[i])->type).type;
+		bool is_long_decimal = vendor->has_postgres_types && type.semantic == SEMANTIC_DECIMAL &&
+							   (type.precision == TYPE_UNLIMITED || type.precision > SEARCH_DIGITS);
+
+		if (!warehouse_is_searchable(&type) || is_long_decimal)
+			return false;
+		bytes += index_bytes(&type);
+	}
+	return bytes <= SEARCH_BYTES;
 }
 
 /* Whether two of the column's values may differ in trailing spaces, or zero bytes, alone. */

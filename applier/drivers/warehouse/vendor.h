@@ -77,6 +77,7 @@ typedef struct Spelling
 	const char *set_default; /* to $value; with NULL a column keeps the one that it was made with */
 	const char *drop_default;
 	const char *drop_index; /* in $schema; with NULL there are no indexes */
+	const char *row_after;	/* one row of $table, if it has more than $rows; only with indexes */
 	const char *analyze;	/* with NULL the server gathers statistics when it needs them */
 } Spelling;
 

@@ -136,6 +136,12 @@ Form *warehouse_forms(const void *ctx, const Vendor *vendor, const TargetTable *
 /* How many of the key's first columns an index can hold. */
 int warehouse_indexable(const Vendor *vendor, const TargetTable *table);
 
+/* Whether "=" holds for any two identical values of the type, so that an index can find them. */
+bool warehouse_is_searchable(const Type *type);
+
+/* Whether the key's columns are all such, and their values always fit in an entry of an index. */
+bool warehouse_can_search_by(const Vendor *vendor, const TargetTable *keyed);
+
 /* Whether a primary key would hold the key, and tell all its values apart. */
 bool warehouse_takes_key(const Vendor *vendor, const TargetTable *table);
 
@@ -182,6 +188,10 @@ void warehouse_abandon_rebuild(Sql *sql, const Step *step, const Layout *layout)
 
 /* indexes.c. The first drops those of ours that could make the server refuse the step. */
 MUST_CHECK bool warehouse_make_way(Warehouse *warehouse, const Step *step, Error *error);
+MUST_CHECK bool warehouse_prepare_search(Warehouse *warehouse, const TargetTable *table,
+										 Error *error);
+bool warehouse_clear_way(Target *target, const Error *cause, const TargetTable *at_fault,
+						 bool *is_clear, Error *error);
 bool warehouse_keep_indexes(Target *target, IndexSet *set, Error *error);
 bool warehouse_analyze(Target *target, const TargetTable *table, Error *error);
 
@@ -249,6 +259,7 @@ bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Err
 		.inspect = warehouse_inspect,                                                   \
 		.render = render,                                                               \
 		.run = warehouse_run_step,                                                      \
+		.clear_way = warehouse_clear_way,                                               \
 		.keep_indexes = warehouse_keep_indexes,                                         \
 		.analyze = warehouse_analyze,                                                   \
 		.lacks_key = warehouse_lacks_key,                                               \

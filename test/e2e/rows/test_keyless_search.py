@@ -18,6 +18,7 @@ INDEXES = {
     "mariadb": """SELECT DISTINCT index_name FROM information_schema.statistics
                   WHERE table_schema = database() AND table_name = 't'""",
 }
+STAND_INS = ["greenplum", "opengauss", "sqlserver", "oracle"]
 SCANNED = "SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 't'"
 WRITTEN = "SELECT n_tup_ins + n_tup_upd FROM pg_stat_user_tables WHERE relname = 't'"
 IS_ALONE = "SELECT count(*) = 1 FROM pg_stat_activity WHERE datname = current_database()"
@@ -34,12 +35,14 @@ def _no_autovacuum(target_cluster):
 
 
 def own_indexes(target, engine):
-    return [
-        name for (name,) in target.query(INDEXES[engine]) if name.startswith("driftline_search")
-    ]
+    if engine in STAND_INS:
+        names = target.behind.query("SELECT lower(indexname) FROM pg_indexes")
+    else:
+        names = target.query(INDEXES[engine])
+    return [name for (name,) in names if name.startswith("driftline_search")]
 
 
-@pytest.mark.parametrize("engine", INDEXES)
+@pytest.mark.parametrize("engine", [*INDEXES, *STAND_INS])
 def test_the_index_comes_with_the_first_change_and_gives_way(source, pipeline, target, engine):
     source.execute(TABLE)
     pipeline.sync()
@@ -58,9 +61,8 @@ def test_the_index_comes_with_the_first_change_and_gives_way(source, pipeline, t
     assert own_indexes(target, engine) == []
 
 
-def rows_scanned(pipeline, target):
+def rows_scanned(pipeline, database):
     """By a catch-up, which reads one to see if there are any. The server's figures come late."""
-    database = target.database
     wait_until(lambda: database.value(IS_ALONE), "the sessions to end")
     database.execute("SELECT pg_stat_reset()")
     wait_until(lambda: database.value(WRITTEN) == 0, "the figures to be reset")
@@ -77,11 +79,37 @@ def test_postgres_uses_an_index_that_tells_rows_apart(source, pipeline, target, 
     pipeline.sync()
     target.database.execute(f"CREATE INDEX ON t ({column}); ANALYZE t")
     source.execute(CHANGES)
-    assert (rows_scanned(pipeline, target) <= 1) == is_used
+    assert (rows_scanned(pipeline, target.database) <= 1) == is_used
     assert len(own_indexes(target, "postgres")) == (not is_used)
     source.execute(CHANGES)
-    assert rows_scanned(pipeline, target) <= 1
+    assert rows_scanned(pipeline, target.database) <= 1
     pipeline.assert_mirrored()
+
+
+@pytest.mark.parametrize("engine", ["greenplum", "opengauss"])
+def test_a_descendant_of_postgres_uses_the_index(source, pipeline, target):
+    source.execute(TABLE)
+    pipeline.sync()
+    source.execute(CHANGES)
+    pipeline.sync()
+    source.execute(CHANGES)
+    assert rows_scanned(pipeline, target.behind) < ROWS
+    pipeline.assert_mirrored()
+
+
+@pytest.mark.parametrize("engine", ["greenplum", "opengauss"])
+def test_the_index_leaves_out_what_may_not_fit_in_it(source, pipeline, target, engine):
+    source.execute(f"""CREATE TABLE t (n numeric, long varchar(9000), s text, id int);
+                       INSERT INTO t (id) SELECT generate_series(1, {ROWS});
+                       ALTER TABLE t REPLICA IDENTITY FULL""")
+    pipeline.sync()
+    source.execute("DELETE FROM t WHERE id = 1")
+    pipeline.sync()
+    source.execute("""UPDATE t SET n = digits::numeric, long = digits, s = digits FROM (
+                          SELECT string_agg((1000 + abs(hashint4(i)) % 9000)::text, '')
+                          FROM generate_series(1, 2000) i) AS r (digits) WHERE id = 2""")
+    pipeline.sync()
+    assert len(own_indexes(target, engine)) == 1
 
 
 @pytest.mark.parametrize("engine", ["postgres"])
