@@ -147,6 +147,21 @@ def test_on_the_stand_ins(source, target, pipeline):
     assert (len(sent("CREATE INDEX")), len(sent("DROP INDEX"))) == (2, 1)
 
 
+@pytest.mark.parametrize("engine", ["greenplum", "opengauss"])
+def test_on_the_descendants_of_postgresql(source, target, pipeline):
+    marked = "SELECT left(indexname, 1) FROM pg_indexes WHERE indexname ~ '_dl_' ORDER BY 1"
+    for sql, names in [
+        ("CREATE TABLE t (id int PRIMARY KEY, a int, b int); CREATE INDEX a ON t (a)", ["a"]),
+        ("INSERT INTO t VALUES (1, 2, 3); CREATE INDEX b ON t (b, a)", ["a", "b"]),
+        ("ALTER TABLE t ALTER a TYPE bigint; DROP INDEX a", ["b"]),
+        ("ALTER TABLE t DROP b", []),
+    ]:
+        source.execute(sql)
+        pipeline.sync()
+        assert [name for (name,) in target.behind.query(marked)] == names
+        assert left_out(pipeline) == {}
+
+
 @ON_POSTGRES
 def test_postgresql_gets_the_sources_names_and_definitions(source, target, pipeline):
     source.execute(
