@@ -25,10 +25,9 @@ def main() -> int:
             print(f"conformance: {why}", file=sys.stderr)
             return 2
         os.environ["DRIFTLINE_TARGET_URL"] = url
+    files = sorted(Path(__file__).parent.glob("e2e/targets/test_conformance*.py"))
     # In one process, since a user's database holds one test at a time.
-    return pytest.main(
-        [str(Path(__file__).with_name("e2e") / "targets/test_conformance.py"), "-n0"]
-    )
+    return pytest.main([*map(str, files), "-n0"])
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from harness.proxy import Proxy
 from harness.targets import PostgresTarget
 
 # These two engines roll back everything, and so never use the journal. Only large tables use copy
-# workers, and test_conformance.py has the points of held tables. Indexes and the trial have tests
+# workers, and the conformance suite has those of held tables. Indexes and the trial have tests
 # of their own.
 FAILPOINTS = sorted(
     {

@@ -1,4 +1,4 @@
-"""What is particular to the Redis target; test_conformance.py has the rest."""
+"""What is particular to the Redis target; the conformance suite has the rest."""
 
 import json
 import random
