@@ -6,8 +6,7 @@
 
 #include "base/error.h"
 
-/* The new thread obeys the caller's Stop, so that one target can be stopped with all its threads.
- */
+/* The new thread obeys the caller's Stop, so that a target stops with all its threads. */
 MUST_CHECK bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument, Error *error);
 
 /* Returns whether the thread has ended within that time, and been joined. */

@@ -5,11 +5,10 @@
  */
 #include <linux/sockios.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <time.h>
 
+#include "base/os/thread.h"
 #include "base/pq/parts.h"
 #include "base/pq/pq.h"
 #include "base/text.h"
@@ -21,7 +20,7 @@
 /* An answer may have been on its way while we asked. */
 #define GRACE_MS 1000
 
-#define CANCEL_SECONDS 2
+#define CANCEL_MS 2000
 
 /*
  * Whether the session has ended, or waits for us as we wait for it. A walsender's wait for WAL is
@@ -104,7 +103,6 @@ void
 pq_cancel(const Pq *pq)
 {
 	PGcancel *request = PQgetCancel(pq->conn);
-	struct timespec until;
 	pthread_t thread;
 
 	if (request == NULL || pthread_create(&thread, NULL, send_cancel, request) != 0)
@@ -112,8 +110,6 @@ pq_cancel(const Pq *pq)
 		PQfreeCancel(request);
 		return;
 	}
-	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_sec += CANCEL_SECONDS;
-	if (pthread_timedjoin_np(thread, NULL, &until) != 0)
+	if (!thread_join_within(thread, CANCEL_MS))
 		pthread_detach(thread);
 }
