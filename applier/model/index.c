@@ -77,6 +77,12 @@ index_read_mark(const void *ctx, const char *text)
 	return signature;
 }
 
+bool
+index_is_for_search(const char *name)
+{
+	return strncasecmp(name, SEARCH_INDEX, strlen(SEARCH_INDEX)) == 0;
+}
+
 Index *
 index_set_find(const IndexSet *set, const char *signature)
 {

@@ -84,6 +84,9 @@ char *index_marked_name(const void *ctx, const Index *index);
 /* The signature at the end of the text, in lower case; or NULL if the text has no mark. */
 char *index_read_mark(const void *ctx, const char *text);
 
+/* Whether the name is a SEARCH_INDEX, in any case, since some servers store names in capitals. */
+bool index_is_for_search(const char *name);
+
 /* NULL if the set has none with that signature. */
 Index *index_set_find(const IndexSet *set, const char *signature);
 

@@ -63,17 +63,17 @@ is_disturbed(const Step *step, const TargetColumn *was)
 	return was && (now == NULL || step_converts(was, now) || was->not_null != now->not_null);
 }
 
-bool
-indexes_may_be_in_the_way(const Step *step)
+static bool
+disturbs_any(const Step *step)
 {
-	for (int i = 0; step->kind == STEP_ALTER && i < step->before->ncolumns; i++)
+	for (int i = 0; i < step->before->ncolumns; i++)
 		if (is_disturbed(step, &step->before->columns[i]))
 			return true;
 	return false;
 }
 
-bool
-index_is_in_the_way(const Step *step, const json_t *indexes, const char *name)
+static bool
+is_in_the_way(const Step *step, const json_t *indexes, const char *name)
 {
 	DOCUMENT_EACH(column, indexes, name)
 		if (is_disturbed(step, table_find_name(step->before, json_string_value(column), true)))
@@ -89,13 +89,26 @@ indexes_make_way(Target *target, const IndexStatements *statements, const Step *
 	const char *name;
 	json_t *columns;
 
-	if (target->schema == SCHEMA_TABLES || !indexes_may_be_in_the_way(step))
+	TALLOC_FREE(target->searches);
+	if (step->kind != STEP_ALTER)
+		return true;
+
+	bool is_keyless = step->before->nkey == 0;
+	bool gains_key = is_keyless && step->after->nkey > 0;
+	bool drops_marked = target->schema != SCHEMA_TABLES && !statements->carries_marked;
+
+	if (!gains_key && !((is_keyless || drops_marked) && disturbs_any(step)))
 		return true;
 	if (!statements->list(target, step->before, found, error))
 		return false;
 	json_object_foreach(found, name, columns)
-		if (index_is_in_the_way(step, found, name) && index_read_mark(ctx, name) &&
-			!statements->drop(target, step->before, name, error))
+	{
+		bool goes = index_is_for_search(name) ? gains_key || is_in_the_way(step, found, name)
+											  : drops_marked && index_read_mark(ctx, name) &&
+													is_in_the_way(step, found, name);
+
+		if (goes && !statements->drop(target, step->before, name, error))
 			return false;
+	}
 	return true;
 }

@@ -21,6 +21,9 @@ typedef struct IndexStatements
 
 	/* Optional: whether an index on the key can take any row, and serve a search for it. */
 	bool (*holds_all)(const Target *target, const TargetTable *keyed);
+
+	/* The driver takes the source's indexes through any step, so that they need not make way. */
+	bool carries_marked;
 } IndexStatements;
 
 /* A driver's "keep_indexes". */
@@ -30,11 +33,10 @@ MUST_CHECK bool indexes_keep(Target *target, const IndexStatements *statements, 
 /* Commits if ok is set. Otherwise returns false, having rolled back after a rejection. */
 MUST_CHECK bool indexes_conclude(Target *target, bool ok, Error *error);
 
-/* Whether the step drops or converts any column; or one of that index, as "list" has given it. */
-bool indexes_may_be_in_the_way(const Step *step);
-bool index_is_in_the_way(const Step *step, const json_t *indexes, const char *name);
-
-/* Drops those of our indexes that could keep a step from dropping or converting a column. */
+/*
+ * Drops those of our indexes that could keep a step from dropping or converting a column, and the
+ * search index of a table that gets a key.
+ */
 MUST_CHECK bool indexes_make_way(Target *target, const IndexStatements *statements,
 								 const Step *step, Error *error);
 

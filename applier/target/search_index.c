@@ -1,7 +1,5 @@
 #include "target/search_index.h"
 
-#include <strings.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 
@@ -10,13 +8,6 @@ typedef struct Searches
 	json_t *settled;	 /* labels of the tables that need no further index, until a step */
 	TargetTable *wanted; /* the last one that did, with the index's columns as its key */
 } Searches;
-
-/* Some servers store names in capitals. */
-static bool
-is_search_index(const char *name)
-{
-	return strncasecmp(name, SEARCH_INDEX, strlen(SEARCH_INDEX)) == 0;
-}
 
 /* A row is found by the columns that are sure to have the source's values. */
 static TargetTable *
@@ -35,23 +26,28 @@ choose_columns(const void *ctx, Target *target, const IndexStatements *statement
 	return keyed;
 }
 
-/* Sets *is_settled if the table has the index, or can have none. Otherwise it may be too small. */
 static bool
-look(Target *target, const IndexStatements *statements, const TargetTable *keyed, bool *is_settled,
-	 bool *is_due, Error *error)
+exists(Target *target, const IndexStatements *statements, const TargetTable *table, bool *does,
+	   Error *error)
 {
 	SCOPED void *ctx = memory_context(target);
 	json_t *found = document_object(ctx);
 	const char *name;
 	json_t *columns;
 
-	*is_due = false;
-	*is_settled = keyed->nkey == 0;
-	if (!*is_settled && !statements->list(target, keyed, found, error))
+	*does = false;
+	if (!statements->list(target, table, found, error))
 		return false;
 	json_object_foreach(found, name, columns)
-		*is_settled |= is_search_index(name);
-	return *is_settled || statements->exceeds(target, keyed, SEARCH_INDEX_ROWS, is_due, error);
+		*does |= index_is_for_search(name);
+	return true;
+}
+
+static void
+warn_of_scans(const TargetTable *table, const char *reason)
+{
+	log_warning("table \"%s\" has no key and gets no index, so each change reads all of it: %s",
+				table->name, reason);
 }
 
 static bool
@@ -67,12 +63,18 @@ bool
 search_index_add(Target *target, const IndexStatements *statements, const TargetTable *table,
 				 Error *error)
 {
-	SCOPED TargetTable *keyed = choose_columns(target, target, statements, table);
-	bool is_settled;
-	bool is_due;
+	bool has_index;
+	bool is_large = false;
 
-	return look(target, statements, keyed, &is_settled, &is_due, error) &&
-		   (!is_due || create(target, statements, keyed, error));
+	if (!exists(target, statements, table, &has_index, error) ||
+		(!has_index && !statements->exceeds(target, table, SEARCH_INDEX_ROWS, &is_large, error)))
+		return false;
+	if (!is_large)
+		return true;
+
+	SCOPED TargetTable *keyed = choose_columns(target, target, statements, table);
+
+	return keyed->nkey == 0 || create(target, statements, keyed, error);
 }
 
 bool
@@ -81,8 +83,8 @@ search_index_require(Target *target, const IndexStatements *statements, const Ta
 {
 	SCOPED void *ctx = memory_context(target);
 	const char *label = table_label(ctx, table);
-	bool is_settled;
-	bool is_due;
+	bool is_large = false;
+	bool has_index;
 
 	if (target->searches == NULL)
 	{
@@ -92,16 +94,23 @@ search_index_require(Target *target, const IndexStatements *statements, const Ta
 
 	Searches *searches = target->searches;
 
-	if (document_flag(searches->settled, label))
+	if (!document_flag(searches->settled, label) &&
+		!statements->exceeds(target, table, SEARCH_INDEX_ROWS, &is_large, error))
+		return false;
+	if (!is_large)
 		return true;
+	if (!exists(target, statements, table, &has_index, error))
+		return false;
 
 	TargetTable *keyed = choose_columns(ctx, target, statements, table);
 
-	if (!look(target, statements, keyed, &is_settled, &is_due, error))
-		return false;
-	document_set_flag(searches->settled, label, is_settled);
-	if (!is_due)
+	if (!has_index && keyed->nkey == 0)
+		warn_of_scans(table, "an index there can hold none of its columns");
+	if (has_index || keyed->nkey == 0)
+	{
+		document_set_flag(searches->settled, label, true);
 		return true;
+	}
 	talloc_free(searches->wanted);
 	searches->wanted = talloc_steal(searches, keyed);
 	error_format(error, ERROR_TRANSIENT, "table \"%s\" needs an index", table->name);
@@ -127,30 +136,6 @@ search_index_supply(Target *target, const IndexStatements *statements, const Err
 		return true;
 	if (error->kind != ERROR_REJECTED)
 		return false;
-	log_warning("table \"%s\" has no key and gets no index, so each change reads all of it: %s",
-				keyed->name, error->message);
-	return true;
-}
-
-bool
-search_index_make_way(Target *target, const IndexStatements *statements, const Step *step,
-					  Error *error)
-{
-	SCOPED void *ctx = memory_context(target);
-	json_t *found = document_object(ctx);
-	const char *name;
-	json_t *columns;
-
-	TALLOC_FREE(target->searches);
-	if (step->kind != STEP_ALTER || step->before->nkey > 0 ||
-		(step->after->nkey == 0 && !indexes_may_be_in_the_way(step)))
-		return true;
-	if (!statements->list(target, step->before, found, error))
-		return false;
-	json_object_foreach(found, name, columns)
-		if (is_search_index(name) &&
-			(step->after->nkey > 0 || index_is_in_the_way(step, found, name)) &&
-			!statements->drop(target, step->before, name, error))
-			return false;
+	warn_of_scans(keyed, error->message);
 	return true;
 }

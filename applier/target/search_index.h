@@ -18,8 +18,4 @@ MUST_CHECK bool search_index_require(Target *target, const IndexStatements *stat
 MUST_CHECK bool search_index_supply(Target *target, const IndexStatements *statements,
 									const Error *cause, bool *is_clear, Error *error);
 
-/* Drops it if the step could fail on it, or gives the table a key. */
-MUST_CHECK bool search_index_make_way(Target *target, const IndexStatements *statements,
-									  const Step *step, Error *error);
-
 #endif

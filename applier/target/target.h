@@ -40,7 +40,7 @@ typedef struct Target
 	int64_t culprit;   /* the mapping for whose sake the commit was rejected, if that is known */
 
 	const char *claim_token;   /* for target/claim_token.h */
-	struct Searches *searches; /* for target/search_index.h */
+	struct Searches *searches; /* for target/search_index.h; a step voids it */
 
 	/* The engine sets these, after open. */
 	SourceLock *source_lock;

@@ -86,8 +86,7 @@ mydb_clear_way(Target *target, const Error *cause, const TargetTable *at_fault, 
 bool
 mydb_make_way(Mydb *mydb, const Step *step, Error *error)
 {
-	return indexes_make_way(&mydb->target, &statements, step, error) &&
-		   search_index_make_way(&mydb->target, &statements, step, error);
+	return indexes_make_way(&mydb->target, &statements, step, error);
 }
 
 bool

@@ -55,7 +55,7 @@ exceeds(Target *target, const TargetTable *table, int rows, bool *does, Error *e
 	return ok;
 }
 
-static const IndexStatements statements = {list, create, drop, exceeds};
+static const IndexStatements statements = {list, create, drop, exceeds, .carries_marked = true};
 
 bool
 sqlite_keep_indexes(Target *target, IndexSet *set, Error *error)
@@ -69,11 +69,11 @@ sqlite_prepare_search(Sqlite *sqlite, const TargetTable *table, Error *error)
 	return search_index_add(&sqlite->target, &statements, table, error);
 }
 
-/* Any other index goes through a rebuild, but this one would cause one, or outlive its use. */
+/* Any other index goes through a rebuild, but the search index would cause one. */
 bool
 sqlite_make_way(Sqlite *sqlite, const Step *step, Error *error)
 {
-	return search_index_make_way(&sqlite->target, &statements, step, error);
+	return indexes_make_way(&sqlite->target, &statements, step, error);
 }
 
 /* The limit makes it sample each index, and not read it all. */

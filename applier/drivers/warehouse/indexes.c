@@ -75,8 +75,7 @@ bool
 warehouse_make_way(Warehouse *warehouse, const Step *step, Error *error)
 {
 	return !warehouse->vendor->dictionary->indexes ||
-		   (indexes_make_way(&warehouse->target, &statements, step, error) &&
-			search_index_make_way(&warehouse->target, &statements, step, error));
+		   indexes_make_way(&warehouse->target, &statements, step, error);
 }
 
 bool

@@ -112,6 +112,17 @@ def test_the_index_leaves_out_what_may_not_fit_in_it(source, pipeline, target, e
     assert len(own_indexes(target, engine)) == 1
 
 
+@pytest.mark.parametrize("engine", ["greenplum", "sqlserver"])
+def test_a_table_that_can_have_no_index_is_named(source, pipeline, target, engine):
+    source.execute(f"""CREATE TABLE t AS SELECT n::text AS s FROM generate_series(1, {ROWS}) n;
+                       ALTER TABLE t REPLICA IDENTITY FULL""")
+    pipeline.sync()
+    source.execute("DELETE FROM t WHERE s = '1'; UPDATE t SET s = 'two' WHERE s = '2'")
+    assert pipeline.catch_up().stderr.count("has no key and gets no index") == 1
+    assert own_indexes(target, engine) == []
+    pipeline.assert_mirrored()
+
+
 @pytest.mark.parametrize("engine", ["postgres"])
 def test_postgres_makes_no_index_that_would_not_tell_rows_apart(source, pipeline, target):
     source.execute(f"""CREATE TABLE t AS SELECT n % 2 AS v, to_json(n) AS doc
