@@ -352,6 +352,7 @@ add_state(json_t *report, const Reading *reading)
 	document_set_integer(report, "awaiting_copy", reading->awaiting_copy);
 	document_set_integer(report, "held", reading->held);
 	document_set_integer(report, "pending", reading->pending);
+	document_set_integer(report, "schema_problems", reading->schema_problems);
 	document_set_integer(report, "pauses", reading->pauses);
 	document_set_integer(report, "copies", reading->copies);
 	document_set_integer(report, "history", reading->history);

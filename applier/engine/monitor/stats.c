@@ -94,6 +94,15 @@ stats_note_tables(Stats *stats, const Catalog *catalog)
 }
 
 void
+stats_note_schema(Stats *stats, int64_t problems)
+{
+	if (stats == NULL)
+		return;
+	stats_open(stats)->schema_problems = problems;
+	stats_close(stats);
+}
+
+void
 stats_note_wait(Stats *stats, bool waits_elsewhere)
 {
 	if (stats == NULL)

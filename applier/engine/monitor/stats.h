@@ -49,7 +49,8 @@ typedef struct Reading
 	int64_t awaiting_copy;
 	int64_t held;
 	int64_t pending;
-	int64_t pauses; /* these three are as in the Head */
+	int64_t schema_problems; /* the objects that the target has refused, and a failed upkeep */
+	int64_t pauses;			 /* these three are as in the Head */
 	int64_t copies;
 	int64_t history;
 	char copy_table[512]; /* whose copy has last made progress; empty if none is running */
@@ -69,6 +70,7 @@ void stats_close(Stats *stats);
 void stats_note_commit(Stats *stats, const Counts *counts);
 void stats_note_failure(Stats *stats, Phase phase, const Error *error);
 void stats_note_tables(Stats *stats, const Catalog *catalog);
+void stats_note_schema(Stats *stats, int64_t problems);
 void stats_note_wait(Stats *stats, bool waits_elsewhere);
 
 /* The table and the figures are NULL once no copy is running. */

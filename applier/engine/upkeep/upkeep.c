@@ -84,6 +84,16 @@ log_news(const Upkeep *upkeep, const json_t *document)
 	json_decref(known);
 }
 
+static void
+count_problems(const Upkeep *upkeep)
+{
+	int64_t problems = document_text(upkeep->stored, "problem") != NULL;
+
+	DOCUMENT_EACH(object, upkeep->stored, "objects")
+		problems += document_is(object, "state", "different");
+	stats_note_schema(upkeep->session->pipeline->stats, problems);
+}
+
 /* Takes the reference to the objects, which may be NULL, as may the problem. */
 static bool
 store(Upkeep *upkeep, json_t *objects, const char *problem, Error *error)
@@ -101,6 +111,7 @@ store(Upkeep *upkeep, json_t *objects, const char *problem, Error *error)
 	json_object_clear(upkeep->stored);
 	json_object_update_new(upkeep->stored, document);
 	upkeep->stored = is_over ? NULL : upkeep->stored;
+	count_problems(upkeep);
 	return ok;
 }
 
@@ -133,6 +144,7 @@ open_upkeep(Session *session, Error *error)
 	upkeep->stored = json_object_get(documents, "");
 	if (documents == NULL)
 		return false;
+	count_problems(upkeep);
 	if (document_is(upkeep->stored, "level", level_names[SCHEMA_FULL]) && level != SCHEMA_FULL)
 		return refuse_lowering(error);
 	if (level == SCHEMA_TABLES || document_is(upkeep->stored, "level", level_names[level]))

@@ -141,7 +141,7 @@ function show() {
 		update(byId(fact), overview[fact]);
 	view.showTargets(overview.targets, name, (target) => link(target, tab));
 	view.showHeading(name, live, status);
-	view.showProblems(live, isOnline && status, isOnline && error, overview.reload_error);
+	view.showProblems(live, isOnline ? status : undefined, isOnline && error, overview.reload_error);
 
 	const awaitsOutcome = showPauses(name, isOnline && !error ? status : undefined);
 

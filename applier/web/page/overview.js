@@ -77,7 +77,7 @@ export function showHeading(name, {state, driver, held}, status) {
 
 export function showProblems({state, error, waiting_for, slot_given_up}, status, statusError, reloadError) {
 	const outlook = {failed: "This target has failed", retrying: "Trying again"}[state] ?? "Not replicating";
-	const refused = status?.left_out?.filter((object) => object.state === "different") ?? [];
+	const refused = status?.left_out.filter((object) => object.state === "different") ?? [];
 	const problems = [
 		error && ["bad", {...error, message: `${outlook}: ${error.message}`}],
 		waiting_for && ["warn", {message: `Waiting at the target for ${waiting_for}.`}],

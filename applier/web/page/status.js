@@ -35,9 +35,9 @@ export class StatusReader {
 		this.onRead(outcome.status);
 	}
 
-	/** Reads it at once if the overview shows a new state or pause, and otherwise when it is due. */
+	/** Reads it at once if the overview shows a new state, pause or problem, and otherwise when it is due. */
 	refresh(live, awaitsOutcome) {
-		const urgent = [live.state, live.pauses, live.pending, live.held, live.source_up].join();
+		const urgent = [live.state, live.pauses, live.pending, live.held, live.schema_problems, live.source_up].join();
 		const gradual = [live.copies, live.history, live.tables, live.awaiting_copy].join();
 		const isChanging = gradual !== this.gradual || live.awaiting_copy > 0 || awaitsOutcome;
 		const wait = WAITS[isChanging ? "changing" : this.error || !live.healthy ? "stopped" : "idle"];

@@ -98,7 +98,8 @@ def test_a_rejection_offers_its_ways_on(shop, source, serve, page):
     page.click("#confirm button", "Skip it")
     wait_until(lambda: target.query("SELECT id FROM orders") == [(2,)], "the other row")
 
-    target.query("CREATE VIEW credits AS SELECT credit FROM customers")
+    # PostgreSQL refuses to change the type of a column that a policy reads.
+    target.query("CREATE POLICY solvent ON customers USING (credit > 0)")
     source.execute("ALTER TABLE customers ALTER credit TYPE bigint")
     page.wait_for("#pause pre", "ALTER COLUMN")
     page.click("#pause button", "I changed the target myself")
