@@ -2,13 +2,16 @@
 
 #include "access/xact.h"
 #include "utils/resowner.h"
+#include "utils/snapmgr.h"
 
 #include "base/guard.h"
 
+/* A lock timeout must not decide what is decoded, and must not fail the user's DDL either. */
 static bool
 is_about_session(int sqlstate)
 {
-	return ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_OPERATOR_INTERVENTION ||
+	return (sqlstate == ERRCODE_LOCK_NOT_AVAILABLE && HistoricSnapshotActive()) ||
+		   ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_OPERATOR_INTERVENTION ||
 		   ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_INSUFFICIENT_RESOURCES ||
 		   ERRCODE_TO_CATEGORY(sqlstate) == ERRCODE_TRANSACTION_ROLLBACK;
 }

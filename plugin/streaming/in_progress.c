@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "storage/sinval.h"
+#include "utils/guc.h"
 #include "utils/hsearch.h"
 #include "utils/inval.h"
 #include "utils/memutils.h"
@@ -10,6 +11,9 @@
 #include "schema/suspects.h"
 #include "streaming/in_progress.h"
 #include "streaming/retreat.h"
+
+/* Longer than a vacuum keeps a catalog locked from someone who waits for it. */
+#define LOCK_TIMEOUT "200ms"
 
 /* A subtransaction. The server's ReorderBufferTXN points to it, for as long as that exists. */
 typedef struct Savepoint
@@ -131,6 +135,14 @@ in_progress_open_block(InProgress *transaction, ReorderBufferTXN *txn)
 	view_resume(&transaction->view, output->ctx, txn);
 	MemoryContextSwitchTo(caller);
 
+	/*
+	 * The transaction still has its locks, and writing a composite value locks the type. Waiting
+	 * would hold up the whole stream, so we fail and retreat. The setting ends with the block.
+	 */
+	if (!transaction->view.has_end)
+		set_config_option("lock_timeout", LOCK_TIMEOUT, PGC_USERSET, PGC_S_SESSION,
+						  GUC_ACTION_LOCAL, true, ERROR, false);
+
 	/* Since its last block, others may have cached what this transaction has changed. */
 	for (uint32 i = 0; i < txn->ninvalidations; i++)
 		LocalExecuteInvalidationMessage(&txn->invalidations[i]);
@@ -170,7 +182,7 @@ in_progress_break_block(InProgress *transaction)
 }
 
 void
-in_progress_close_block(InProgress *transaction, ReorderBufferTXN *txn)
+in_progress_close_block(InProgress *transaction)
 {
 	Output *output = transaction->history.output;
 
@@ -178,9 +190,11 @@ in_progress_close_block(InProgress *transaction, ReorderBufferTXN *txn)
 	transaction->has_sent |= output_close_block(output);
 	transaction->kept = output->written;
 
-	/* Others must not inherit what it has misread; see also has_repeated_write(). */
-	if (transaction->spoiled != NULL || rbtxn_has_catalog_changes(txn))
-		InvalidateSystemCaches();
+	/*
+	 * Others must not inherit what it has cached: its own changes, what it has misread, or those of
+	 * a transaction whose commit has set off the block, and which is decoded next.
+	 */
+	InvalidateSystemCaches();
 	retreat_cancel(output->ctx);
 }
 

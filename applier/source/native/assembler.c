@@ -100,13 +100,14 @@ forget(Assembler *assembler, InProgress *transaction)
 
 /*
  * After a failure in a block, the plugin starts without streaming. We cannot tell whether it was in
- * one, so any failure between transactions gets one more try.
+ * one, so any failure between transactions gets one more try. Only a block has a lock timeout.
  */
 static bool
 may_retreat(const Assembler *assembler, const Error *error)
 {
 	return !assembler->is_scratch && !assembler->is_open &&
 		   (text_equal(error->code, SQLSTATE_RETREAT) ||
+			text_equal(error->code, SQLSTATE_LOCK_TIMEOUT) ||
 			(error->kind == ERROR_FAILED && assembler->heard > assembler->retreated_at));
 }
 
@@ -115,7 +116,10 @@ retreat(Assembler *assembler, Error *error)
 {
 	Stream *stream;
 
-	log_info("reading the stream again: %s. %s", error->message, error->detail);
+	if (text_equal(error->code, SQLSTATE_LOCK_TIMEOUT))
+		log_info("reading the stream again: an open transaction has a lock that streaming needs");
+	else
+		log_info("reading the stream again: %s. %s", error->message, error->detail);
 	while (assembler->transactions)
 		forget(assembler, assembler->transactions);
 	assembler->block = NULL;

@@ -80,6 +80,18 @@ def test_a_transaction_that_a_rename_has_outdated_is_read_again(source, target, 
     assert output.count("decoded again") == 1
 
 
+def test_the_locks_of_an_open_migration_hold_up_no_other_table(source, target, pipeline, run):
+    with source.session() as writer:
+        writer.execute("BEGIN; CREATE TYPE pair AS (a int, b int); ALTER TABLE t ADD p pair")
+        for number in range(1, 4):
+            writer.execute(f"""INSERT INTO t (id, p) SELECT {number} * 3000 + n, (n, n)::pair
+                               FROM generate_series(1, 3000) n""")
+            pass_by(source, target, number)
+        writer.execute("COMMIT")
+    pipeline.wait_until_mirrored(run)
+    assert "reading the stream again: an open transaction has a lock" in run.stop(expect=0).output
+
+
 def test_an_open_transaction_that_the_server_fails_to_stream(source, target, pipeline, run):
     """Its nested scan for a CHECK that is TOASTed fails only while the writer is running."""
     codes = ", ".join(f"'{Random(n).getrandbits(64):x}'" for n in range(400))

@@ -197,6 +197,50 @@ def test_others_do_not_see_an_open_transactions_changes(source, stream):
     assert moods == ["sad", "blue", "blue"]
 
 
+@pytest.mark.parametrize(
+    "change", [RENAME, "ALTER TYPE mood RENAME TO feeling", "ALTER SCHEMA public RENAME TO b"]
+)
+def test_a_block_that_a_commit_sets_off_shows_that_transaction_nothing(source, stream, change):
+    """The server streams a spilled transaction when it is given the snapshot of that commit."""
+    with source.session() as writer:
+        writer.execute(f"BEGIN; {rows(1, 3000)}")
+        source.execute("INSERT INTO other VALUES (0)")
+        stream.read()
+        source.execute(f"{rows(0, 0)}; {change}")
+        assert meaning(assemble(stream.peek(streaming=True))) == meaning(stream.peek())
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "ALTER TABLE t ADD p pair; INSERT INTO t (id, p) VALUES (1, (1, 2))",
+        "ALTER TABLE t ADD p pair DEFAULT '(1,2)'",
+        "ALTER TABLE t ADD n int DEFAULT ('(1,2)'::pair).a",
+    ],
+    ids=["value", "default", "expression"],
+)
+def test_a_block_does_not_wait_for_its_own_transaction(source, stream, use):
+    with source.session() as writer:
+        writer.execute(f"BEGIN; CREATE TYPE pair AS (a int, b int); {use}; {BALLAST}")
+        source.execute("INSERT INTO other VALUES (0)")
+        with pytest.raises(psycopg2.errors.LockNotAvailable):
+            stream.read(streaming=True)
+        assert ids(stream.peek(streaming=True)) == [0]
+        writer.execute("COMMIT")
+    recovers(stream)
+
+
+def test_a_block_leaves_the_session_its_lock_timeout(source, stream):
+    source.execute(rows(1, 3000))
+    with source.session() as reader:
+        reader.execute("BEGIN; SET lock_timeout = '7s'")
+        peek = (
+            "SELECT count(*) FROM pg_logical_slot_peek_changes(%s, NULL, NULL, 'streaming', 'on')"
+        )
+        reader.execute(f"{peek}; SHOW lock_timeout", [stream.slot])
+        assert reader.fetchall() == [("7s",)]
+
+
 def test_changes_to_other_tables_do_not_end_streaming(source, stream):
     with source.session() as writer:
         writer.execute(f"BEGIN; {rows(1, 1000)}")
