@@ -98,10 +98,19 @@ supersede_rows(Revision *revision)
 }
 
 static bool
-keeps_fraction(const Type *from, const Type *to)
+keeps_integers(Semantic from, const Type *to)
+{
+	if (semantic_is_float(to->semantic))
+		return from == SEMANTIC_SMALLINT ||
+			   (from == SEMANTIC_INTEGER && to->semantic == SEMANTIC_DOUBLE);
+	return to->semantic != SEMANTIC_DECIMAL || to->precision == TYPE_UNLIMITED || to->scale >= 0;
+}
+
+static bool
+keeps_digits(const Type *from, const Type *to)
 {
 	if (from->semantic != SEMANTIC_DECIMAL || from->precision == TYPE_UNLIMITED)
-		return semantic_is_integer(from->semantic);
+		return semantic_is_integer(from->semantic) && keeps_integers(from->semantic, to);
 	return semantic_is_integer(to->semantic)
 			   ? from->scale <= 0
 			   : to->semantic == SEMANTIC_DECIMAL && to->precision != TYPE_UNLIMITED &&
@@ -116,7 +125,7 @@ may_round(const Revision *revision, const TargetColumn *was, const TargetColumn 
 	Type from = can->parse_type(was->type);
 	Type to = can->parse_type(column->type);
 	bool is_cut = semantic_is_number(to.semantic)
-					  ? semantic_is_number(from.semantic) && !keeps_fraction(&from, &to)
+					  ? semantic_is_number(from.semantic) && !keeps_digits(&from, &to)
 					  : to.semantic >= SEMANTIC_DATE && to.semantic <= SEMANTIC_INTERVAL &&
 							from.semantic != SEMANTIC_TEXT && from.semantic != SEMANTIC_DATE;
 
