@@ -83,6 +83,12 @@ index_is_for_search(const char *name)
 	return strncasecmp(name, SEARCH_INDEX, strlen(SEARCH_INDEX)) == 0;
 }
 
+bool
+index_may_search(const TargetColumn *column)
+{
+	return column && column->origin == ORIGIN_SOURCE && !column->diverged;
+}
+
 Index *
 index_set_find(const IndexSet *set, const char *signature)
 {

@@ -87,6 +87,10 @@ char *index_read_mark(const void *ctx, const char *text);
 /* Whether the name is a SEARCH_INDEX, in any case, since some servers store names in capitals. */
 bool index_is_for_search(const char *name);
 
+/* Whether it is sure to have the source's values, so that rows can be found by it. It may be NULL.
+ */
+bool index_may_search(const TargetColumn *column);
+
 /* NULL if the set has none with that signature. */
 Index *index_set_find(const IndexSet *set, const char *signature);
 

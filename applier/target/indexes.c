@@ -89,7 +89,7 @@ indexes_make_way(Target *target, const IndexStatements *statements, const Step *
 	const char *name;
 	json_t *columns;
 
-	TALLOC_FREE(target->searches);
+	json_object_clear(target->searches.settled);
 	if (step->kind != STEP_ALTER)
 		return true;
 

@@ -3,13 +3,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 
-typedef struct Searches
-{
-	json_t *settled;	 /* labels of the tables that need no further index, until a step */
-	TargetTable *wanted; /* the last one that did, with the index's columns as its key */
-} Searches;
-
-/* A row is found by the columns that are sure to have the source's values. */
 static TargetTable *
 choose_columns(const void *ctx, Target *target, const IndexStatements *statements,
 			   const TargetTable *table)
@@ -18,7 +11,7 @@ choose_columns(const void *ctx, Target *target, const IndexStatements *statement
 
 	for (int i = 0; i < table->ncolumns && keyed->nkey < SEARCH_INDEX_COLUMNS; i++)
 	{
-		if (table->columns[i].origin != ORIGIN_SOURCE || table->columns[i].diverged)
+		if (!index_may_search(&table->columns[i]))
 			continue;
 		*APPEND(keyed, keyed->key, keyed->nkey) = table->columns[i].id;
 		keyed->nkey -= statements->holds_all && !statements->holds_all(target, keyed);
@@ -26,6 +19,7 @@ choose_columns(const void *ctx, Target *target, const IndexStatements *statement
 	return keyed;
 }
 
+/* A column can be kept, or diverge, with no step. An index on it is then of no use. */
 static bool
 exists(Target *target, const IndexStatements *statements, const TargetTable *table, bool *does,
 	   Error *error)
@@ -34,13 +28,32 @@ exists(Target *target, const IndexStatements *statements, const TargetTable *tab
 	json_t *found = document_object(ctx);
 	const char *name;
 	json_t *columns;
+	bool ignores_case = target->driver->capabilities->names_ignore_case;
 
 	*does = false;
 	if (!statements->list(target, table, found, error))
 		return false;
 	json_object_foreach(found, name, columns)
-		*does |= index_is_for_search(name);
+	{
+		bool serves = index_is_for_search(name);
+
+		DOCUMENT_EACH(column, found, name)
+			serves &=
+				index_may_search(table_find_name(table, json_string_value(column), ignores_case));
+		*does |= serves;
+	}
 	return true;
+}
+
+/* It changes with the columns that can be searched. */
+static const char *
+label_of(const void *ctx, const TargetTable *table)
+{
+	int count = 0;
+
+	for (int i = 0; i < table->ncolumns; i++)
+		count += index_may_search(&table->columns[i]);
+	return text_format(ctx, "%s %d", table_label(ctx, table), count);
 }
 
 static void
@@ -50,31 +63,53 @@ warn_of_scans(const TargetTable *table, const char *reason)
 				table->name, reason);
 }
 
+/* Returns false if the error is no refusal. */
+static bool
+note_refusal(Target *target, const TargetTable *table, const Error *error)
+{
+	SCOPED void *ctx = memory_context(target);
+
+	if (error->kind != ERROR_REJECTED)
+		return false;
+	warn_of_scans(table, error->message);
+	document_set_flag(target->searches.refused, label_of(ctx, table), true);
+	return true;
+}
+
+/* It replaces one that is of no use. */
 static bool
 create(Target *target, const IndexStatements *statements, TargetTable *keyed, Error *error)
 {
 	Index index = {.keyed = keyed, .descends = NEW_ARRAY(keyed, bool, keyed->nkey)};
+	json_t *found = document_object(keyed);
+	const char *name;
+	json_t *columns;
 
+	if (!statements->list(target, keyed, found, error))
+		return false;
+	json_object_foreach(found, name, columns)
+		if (index_is_for_search(name) && !statements->drop(target, keyed, name, error))
+			return false;
 	return statements->create(target, &index,
 							  text_format(keyed, SEARCH_INDEX "%" PRId64, clock_now()), error);
 }
 
-bool
-search_index_add(Target *target, const IndexStatements *statements, const TargetTable *table,
-				 Error *error)
+/* Fails the work, so that search_index_supply is called after its rollback. */
+static bool
+interrupt(Target *target, TargetTable *keyed, Error *error)
 {
-	bool has_index;
-	bool is_large = false;
+	talloc_free(target->searches.wanted);
+	target->searches.wanted = talloc_steal(target, keyed);
+	error_format(error, ERROR_TRANSIENT, "table \"%s\" needs an index", keyed->name);
+	error_format_part(error->code, sizeof(error->code), SQLSTATE_NOT_READY);
+	return false;
+}
 
-	if (!exists(target, statements, table, &has_index, error) ||
-		(!has_index && !statements->exceeds(target, table, SEARCH_INDEX_ROWS, &is_large, error)))
-		return false;
-	if (!is_large)
-		return true;
-
-	SCOPED TargetTable *keyed = choose_columns(target, target, statements, table);
-
-	return keyed->nkey == 0 || create(target, statements, keyed, error);
+/* The transaction may have created the table or its columns, so the index must be made in it. */
+static bool
+is_transactional(const Target *target)
+{
+	return target->driver->capabilities->rollback == ROLLBACK_ALL;
 }
 
 bool
@@ -82,60 +117,53 @@ search_index_require(Target *target, const IndexStatements *statements, const Ta
 					 Error *error)
 {
 	SCOPED void *ctx = memory_context(target);
-	const char *label = table_label(ctx, table);
+	Searches *searches = &target->searches;
+	const char *label = label_of(ctx, table);
 	bool is_large = false;
 	bool has_index;
 
-	if (target->searches == NULL)
-	{
-		target->searches = NEW(target, Searches);
-		target->searches->settled = document_object(target->searches);
-	}
-
-	Searches *searches = target->searches;
-
-	if (!document_flag(searches->settled, label) &&
+	if (searches->settled == NULL)
+		*searches = (Searches){document_object(target), document_object(target)};
+	if (!document_flag(searches->settled, label) && !document_flag(searches->refused, label) &&
 		!statements->exceeds(target, table, SEARCH_INDEX_ROWS, &is_large, error))
 		return false;
 	if (!is_large)
 		return true;
 	if (!exists(target, statements, table, &has_index, error))
 		return false;
+	if (has_index)
+	{
+		/* A rollback could take it away again. */
+		document_set_flag(searches->settled, label, !is_transactional(target));
+		return true;
+	}
 
 	TargetTable *keyed = choose_columns(ctx, target, statements, table);
 
-	if (!has_index && keyed->nkey == 0)
-		warn_of_scans(table, "an index there can hold none of its columns");
-	if (has_index || keyed->nkey == 0)
+	if (keyed->nkey == 0)
 	{
+		warn_of_scans(table, "an index there can hold none of its columns");
 		document_set_flag(searches->settled, label, true);
 		return true;
 	}
-	talloc_free(searches->wanted);
-	searches->wanted = talloc_steal(searches, keyed);
-	error_format(error, ERROR_TRANSIENT, "table \"%s\" needs an index", table->name);
-	error_format_part(error->code, sizeof(error->code), SQLSTATE_NOT_READY);
-	return false;
+	if (!is_transactional(target))
+		return interrupt(target, keyed, error);
+
+	/* A refusal may have ended the transaction. */
+	return create(target, statements, keyed, error) ||
+		   (note_refusal(target, keyed, error) && interrupt(target, keyed, error));
 }
 
 bool
 search_index_supply(Target *target, const IndexStatements *statements, const Error *cause,
 					bool *is_clear, Error *error)
 {
-	Searches *searches = target->searches;
+	SCOPED TargetTable *keyed = target->searches.wanted;
 
-	*is_clear = searches && searches->wanted && text_equal(cause->code, SQLSTATE_NOT_READY);
-	if (!*is_clear)
-		return true;
-
-	TargetTable *keyed = searches->wanted;
-
-	document_set_flag(searches->settled, table_label(keyed, keyed), true);
-	if (target->driver->begin(target, false, error) &&
-		indexes_conclude(target, create(target, statements, keyed, error), error))
-		return true;
-	if (error->kind != ERROR_REJECTED)
-		return false;
-	warn_of_scans(keyed, error->message);
-	return true;
+	target->searches.wanted = NULL;
+	*is_clear = keyed && text_equal(cause->code, SQLSTATE_NOT_READY);
+	return !*is_clear || is_transactional(target) ||
+		   (target->driver->begin(target, false, error) &&
+			indexes_conclude(target, create(target, statements, keyed, error), error)) ||
+		   note_refusal(target, keyed, error);
 }

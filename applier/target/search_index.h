@@ -4,14 +4,10 @@
 
 #include "target/indexes.h"
 
-/* Makes it in the open transaction, if the table needs one. */
-MUST_CHECK bool search_index_add(Target *target, const IndexStatements *statements,
-								 const TargetTable *table, Error *error);
-
 /*
- * For a server whose DDL would commit the transaction, or whose refusal would end it. The first
- * fails with SQLSTATE_NOT_READY if the table needs the index, and the second, as the driver's
- * "clear_way", then makes it.
+ * The first makes the index, if the table needs one. Where that would commit the transaction, or a
+ * refusal has ended it, it fails with SQLSTATE_NOT_READY. The second, as the driver's "clear_way",
+ * then sees to it that the next attempt gets past that table.
  */
 MUST_CHECK bool search_index_require(Target *target, const IndexStatements *statements,
 									 const TargetTable *table, Error *error);

@@ -23,6 +23,14 @@ typedef struct SourceLock
 	const char *database; /* the source's name, once the lock is taken */
 } SourceLock;
 
+/* What target/search_index.h remembers. The objects have the labels of tables as their keys. */
+typedef struct Searches
+{
+	json_t *settled;	 /* these need no further index, until a step */
+	json_t *refused;	 /* and these get none */
+	TargetTable *wanted; /* has failed the work, with the index's columns as its key */
+} Searches;
+
 /* A connection; the first member of the driver's own struct. Freeing it closes it. */
 typedef struct Target
 {
@@ -39,8 +47,8 @@ typedef struct Target
 	Currency currency; /* of its type money, if it has PostgreSQL's */
 	int64_t culprit;   /* the mapping for whose sake the commit was rejected, if that is known */
 
-	const char *claim_token;   /* for target/claim_token.h */
-	struct Searches *searches; /* for target/search_index.h; a step voids it */
+	const char *claim_token; /* for target/claim_token.h */
+	Searches searches;
 
 	/* The engine sets these, after open. */
 	SourceLock *source_lock;

@@ -35,13 +35,24 @@ static const char guides_query[] =
 
 static const char is_large_query[] = "SELECT pg_relation_size($1::regclass) > " SMALL_BYTES;
 
-/* Waiting for someone who builds an index concurrently would end in a deadlock. */
+/*
+ * Waiting for someone who builds an index concurrently would end in a deadlock. If $2 is set, ours
+ * is to be dropped first, and later readers must not queue behind that.
+ */
 static const char may_create_query[] =
 	"SELECT FROM pg_class c WHERE oid = $1::regclass AND pg_has_role(relowner, 'USAGE') "
 	"AND has_schema_privilege(relnamespace, 'CREATE') AND relkind = 'r' AND NOT EXISTS ("
 	"SELECT FROM pg_locks WHERE relation = c.oid AND pid IS DISTINCT FROM pg_backend_pid() "
 	"AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) "
-	"AND mode NOT IN ('AccessShareLock', 'RowShareLock'))";
+	"AND ($2 OR mode NOT IN ('AccessShareLock', 'RowShareLock')))";
+
+/* What has become of our index. */
+typedef enum OwnIndex
+{
+	OWN_NONE,
+	OWN_PRESENT, /* even if this write cannot use it */
+	OWN_OUTDATED,
+} OwnIndex;
 
 /* Its place among the write's match columns, or -1. */
 static int
@@ -62,37 +73,6 @@ has_null(const Write *write, int match)
 		if (rows[row][write->match[match]].length < 0)
 			return true;
 	return false;
-}
-
-/* Sets *has_own if our index is there, even if this write cannot use it. */
-static bool
-find_guide(Writing *writing, bool *has_own, Error *error)
-{
-	Pq *pq = writing->postgres->pq;
-	Guide *guide = &writing->guide;
-	bool is_whole = true;
-	int row = 0;
-
-	if (!pq_query(pq, error, guides_query, writing->layout->name, writing->write->table->schema))
-		return false;
-	for (; row < pq_rows(pq) && pq_flag(pq, row, 1); row++)
-	{
-		int match = find_match(writing, pq_text(pq, row, 0));
-
-		*APPEND(writing->sql, guide->matches, guide->count) = match;
-		is_whole &= match >= 0;
-	}
-	*has_own = row > 0;
-	guide->is_hash = *has_own && is_whole;
-	guide->count = guide->is_hash ? guide->count : 0;
-	for (; row < pq_rows(pq) && guide->count == 0; row++)
-	{
-		int match = find_match(writing, pq_text(pq, row, 0));
-
-		if (match >= 0 && !has_null(writing->write, match))
-			*APPEND(writing->sql, guide->matches, guide->count) = match;
-	}
-	return true;
 }
 
 static bool
@@ -124,6 +104,48 @@ is_hashable(const LayoutColumn *column)
 	return false;
 }
 
+/* A column can be kept or diverge, or get a collation that hashes differently, with no new type. */
+static bool
+may_hash(const Writing *writing, const char *name)
+{
+	const TargetTable *table = writing->write->table;
+	const TargetColumn *column = table_find_name(table, name, false);
+
+	return index_may_search(column) && is_hashable(writing->columns[column - table->columns]);
+}
+
+static bool
+find_guide(Writing *writing, OwnIndex *own, Error *error)
+{
+	Pq *pq = writing->postgres->pq;
+	Guide *guide = &writing->guide;
+	bool is_whole = true;
+	bool is_outdated = false;
+	int row = 0;
+
+	if (!pq_query(pq, error, guides_query, writing->layout->name, writing->write->table->schema))
+		return false;
+	for (; row < pq_rows(pq) && pq_flag(pq, row, 1); row++)
+	{
+		int match = find_match(writing, pq_text(pq, row, 0));
+
+		*APPEND(writing->sql, guide->matches, guide->count) = match;
+		is_whole &= match >= 0;
+		is_outdated |= !may_hash(writing, pq_text(pq, row, 0));
+	}
+	*own = row == 0 ? OWN_NONE : is_outdated ? OWN_OUTDATED : OWN_PRESENT;
+	guide->is_hash = *own == OWN_PRESENT && is_whole;
+	guide->count = guide->is_hash ? guide->count : 0;
+	for (; row < pq_rows(pq) && guide->count == 0; row++)
+	{
+		int match = find_match(writing, pq_text(pq, row, 0));
+
+		if (match >= 0 && !has_null(writing->write, match))
+			*APPEND(writing->sql, guide->matches, guide->count) = match;
+	}
+	return true;
+}
+
 /* Judges by a sample whether rows that differ would mostly have different hashes. */
 static bool
 tells_rows_apart(const Writing *writing, const char *hash, bool *does, Error *error)
@@ -152,13 +174,8 @@ create_own(const Writing *writing, Error *error)
 	/* In the order in which the catalog will list them. */
 	for (const LayoutColumn *column = layout->columns; column < layout->columns + layout->ncolumns;
 		 column++)
-	{
-		int match = find_match(writing, column->name);
-
-		if (match >= 0 && is_hashable(column) &&
-			!write->table->columns[write->match[match]].diverged)
+		if (find_match(writing, column->name) >= 0 && may_hash(writing, column->name))
 			text_list_add(writing->sql, &names, sql_name(writing->sql, column->name));
-	}
 	if (names.count == 0)
 		return true;
 
@@ -174,13 +191,23 @@ create_own(const Writing *writing, Error *error)
 				   error));
 }
 
+static bool
+drop_own(const void *ctx, Pq *pq, const char *table, Error *error)
+{
+	return pq_query(pq, error,
+					"SELECT 'DROP INDEX ' || x.oid::regclass FROM " OWN_INDEX
+					" WHERE i.indrelid = to_regclass($1)",
+					table) &&
+		   (pq_rows(pq) == 0 || pq_run(pq, text_copy(ctx, pq_text(pq, 0, 0)), error));
+}
+
 bool
 search_choose_guide(Writing *writing, Error *error)
 {
 	Postgres *postgres = writing->postgres;
 	Pq *pq = postgres->pq;
 	const Layout *layout = writing->layout;
-	bool has_own;
+	OwnIndex own;
 
 	if (layout->guard || layout->triggers.count > 0)
 		return true;
@@ -188,16 +215,18 @@ search_choose_guide(Writing *writing, Error *error)
 		return false;
 	if (!pq_flag(pq, 0, 0) && !layout->is_partitioned)
 		return true;
-	if (!find_guide(writing, &has_own, error))
+	if (!find_guide(writing, &own, error))
 		return false;
 
 	/* A mirror of the whole schema has the source's indexes, and no others. */
-	if (has_own || writing->guide.count > 0 || postgres->target.schema == SCHEMA_FULL ||
+	if (own == OWN_PRESENT || writing->guide.count > 0 || postgres->target.schema == SCHEMA_FULL ||
 		PQserverVersion(pq->conn) < 140000)
 		return true;
-	return pq_query(pq, error, may_create_query, layout->name) &&
-		   (pq_rows(pq) == 0 ||
-			(create_own(writing, error) && find_guide(writing, &has_own, error)));
+	if (!pq_query(pq, error, may_create_query, layout->name, own == OWN_OUTDATED ? "t" : "f"))
+		return false;
+	return pq_rows(pq) == 0 ||
+		   ((own == OWN_NONE || drop_own(writing->sql, pq, layout->name, error)) &&
+			create_own(writing, error) && find_guide(writing, &own, error));
 }
 
 bool
@@ -207,7 +236,6 @@ search_make_way(Postgres *postgres, const Step *step, Error *error)
 		return true;
 
 	SCOPED void *ctx = memory_context(postgres);
-	Pq *pq = postgres->pq;
 	bool is_in_the_way = step->after->nkey > 0;
 
 	for (int i = 0; i < step->before->ncolumns; i++)
@@ -215,12 +243,7 @@ search_make_way(Postgres *postgres, const Step *step, Error *error)
 		const TargetColumn *was = &step->before->columns[i];
 		const TargetColumn *now = table_find(step->after, was->id);
 
-		is_in_the_way |= now && (postgres_changes_type(was, now) || now->diverged != was->diverged);
+		is_in_the_way |= now && postgres_changes_type(was, now);
 	}
-	return !is_in_the_way ||
-		   (pq_query(pq, error,
-					 "SELECT 'DROP INDEX ' || x.oid::regclass FROM " OWN_INDEX
-					 " WHERE i.indrelid = to_regclass($1)",
-					 postgres_name(ctx, step->before)) &&
-			(pq_rows(pq) == 0 || pq_run(pq, text_copy(ctx, pq_text(pq, 0, 0)), error)));
+	return !is_in_the_way || drop_own(ctx, postgres->pq, postgres_name(ctx, step->before), error);
 }

@@ -66,7 +66,15 @@ sqlite_keep_indexes(Target *target, IndexSet *set, Error *error)
 bool
 sqlite_prepare_search(Sqlite *sqlite, const TargetTable *table, Error *error)
 {
-	return search_index_add(&sqlite->target, &statements, table, error);
+	return search_index_require(&sqlite->target, &statements, table, error);
+}
+
+bool
+sqlite_clear_way(Target *target, const Error *cause, const TargetTable *at_fault, bool *is_clear,
+				 Error *error)
+{
+	(void) at_fault;
+	return search_index_supply(target, &statements, cause, is_clear, error);
 }
 
 /* Any other index goes through a rebuild, but the search index would cause one. */

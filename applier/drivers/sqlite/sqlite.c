@@ -261,6 +261,7 @@ const Driver sqlite_driver = {
 	.inspect = sqlite_inspect,
 	.render = sqlite_render,
 	.run = sqlite_run,
+	.clear_way = sqlite_clear_way,
 	.keep_indexes = sqlite_keep_indexes,
 	.analyze = sqlite_analyze,
 	.write = sqlite_write,

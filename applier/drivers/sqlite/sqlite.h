@@ -92,6 +92,8 @@ bool sqlite_analyze(Target *target, const TargetTable *table, Error *error);
 
 /* Gives a table with no key the index by which its rows are found, if it needs one. */
 MUST_CHECK bool sqlite_prepare_search(Sqlite *sqlite, const TargetTable *table, Error *error);
+bool sqlite_clear_way(Target *target, const Error *cause, const TargetTable *at_fault,
+					  bool *is_clear, Error *error);
 MUST_CHECK bool sqlite_make_way(Sqlite *sqlite, const Step *step, Error *error);
 
 /* steps.c */

@@ -61,6 +61,67 @@ def test_the_index_comes_with_the_first_change_and_gives_way(source, pipeline, t
     assert own_indexes(target, engine) == []
 
 
+@pytest.mark.parametrize("engine", [*INDEXES, *STAND_INS])
+@pytest.mark.parametrize(
+    "migration", ["", "ALTER TABLE t ADD w int", "ALTER TABLE t ALTER v TYPE bigint"]
+)
+def test_the_first_change_comes_in_one_transaction_with_a_migration(
+    source, pipeline, target, engine, migration
+):
+    if migration:
+        source.execute(TABLE)
+    pipeline.sync()
+    source.execute(f"{migration or TABLE}; {CHANGES}")
+    pipeline.sync()
+    assert len(own_indexes(target, engine)) == 1
+
+
+@pytest.mark.parametrize("engine", ["mariadb", "greenplum"])
+def test_an_index_that_is_refused_is_asked_for_once(source, pipeline, target, engine):
+    source.execute(f"{TABLE}; CREATE TABLE other (id int PRIMARY KEY)")
+    pipeline.sync()
+    if engine == "mariadb":
+        target.query("ALTER TABLE t " + ", ".join(f"ADD INDEX i{n} (v)" for n in range(64)))
+    else:
+        target.behind.execute("""CREATE FUNCTION refuse() RETURNS event_trigger LANGUAGE plpgsql
+                                 AS 'BEGIN RAISE feature_not_supported; END';
+                                 CREATE EVENT TRIGGER refuse ON ddl_command_start
+                                 WHEN TAG IN ('CREATE INDEX') EXECUTE FUNCTION refuse()""")
+    source.execute("TRUNCATE other; DELETE FROM t WHERE id = 1")
+    assert pipeline.catch_up().stderr.count("has no key and gets no index") == 1
+    pipeline.assert_mirrored()
+
+
+@pytest.mark.parametrize("engine", [*INDEXES, "greenplum"])
+def test_the_index_is_made_again_without_a_kept_column(source, make_pipeline, target, engine):
+    pipeline = make_pipeline(source, target, {"preset": "follow", "drop_column": "keep"})
+    source.execute(TABLE)
+    pipeline.sync()
+    source.execute(CHANGES)
+    pipeline.sync()
+    (before,) = own_indexes(target, engine)
+    source.execute("ALTER TABLE t DROP v; DELETE FROM t WHERE id = 5000")
+    pipeline.catch_up()
+    (after,) = own_indexes(target, engine)
+    assert after != before
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_postgres_finds_rows_under_a_new_collation(source, pipeline, target, by_hand):
+    source.execute(TABLE)
+    pipeline.sync()
+    source.execute(CHANGES)
+    pipeline.sync()
+    (target.database if by_hand else source).execute(
+        """CREATE COLLATION lax (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+           ALTER TABLE t ALTER s TYPE text COLLATE lax"""
+    )
+    source.execute("DELETE FROM t WHERE id = 5000")
+    pipeline.sync()
+    assert len(own_indexes(target, "postgres")) == 1
+
+
 def rows_scanned(pipeline, database):
     """By a catch-up, which reads one to see if there are any. The server's figures come late."""
     wait_until(lambda: database.value(IS_ALONE), "the sessions to end")
