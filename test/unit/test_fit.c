@@ -195,6 +195,39 @@ test_canonical_forms(void **state)
 }
 
 static void
+test_stored_forms(void **state)
+{
+	static const struct
+	{
+		const char *type;
+		const char *values[2];
+		bool differ;
+	} cases[] = {
+		{"numeric", {"1.0", "1.00"}, true},
+		{"numeric", {"0.50", ".50"}, false},
+		{"numeric", {"1.5e-3", "0.0015"}, false},
+		{"numeric", {"1.5e3", "1500"}, false},
+		{"numeric(5,2)", {"1.0", "1.00"}, false},
+		{"float8", {"0", "-0"}, true},
+		{"float8", {"-0.1", "-0.100000000000000006"}, false},
+	};
+	SCOPED void *ctx = memory_context(NULL);
+
+	(void) state;
+	for (size_t i = 0; i < LENGTH_OF(cases); i++)
+	{
+		Type type = type_parse(cases[i].type);
+		Buffer forms[] = {buffer_make(ctx), buffer_make(ctx)};
+
+		type.keeps_form = true;
+		for (int side = 0; side < 2; side++)
+			fit_stored(&forms[side], value_of_text(cases[i].values[side]), &type);
+		assert_int_equal(!text_equal(buffer_text(&forms[0]), buffer_text(&forms[1])),
+						 cases[i].differ);
+	}
+}
+
+static void
 test_the_limits_of_a_target(void **state)
 {
 	static const struct
@@ -250,6 +283,7 @@ main(void)
 		cmocka_unit_test(test_times),
 		cmocka_unit_test(test_a_column_that_coerces_numbers),
 		cmocka_unit_test(test_canonical_forms),
+		cmocka_unit_test(test_stored_forms),
 		cmocka_unit_test(test_the_limits_of_a_target),
 	};
 

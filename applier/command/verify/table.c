@@ -47,7 +47,7 @@ add_value(Buffer *out, const VerifiedTable *table, int index, Value value)
 	if (value.length >= 0 && is_exact)
 		buffer_add(out, value.data, (size_t) value.length);
 	else if (value.length >= 0)
-		fit_canonical(out, value, &table->types[index]);
+		fit_stored(out, value, &table->types[index]);
 	buffer_add_byte(out, '\0');
 }
 

@@ -57,6 +57,7 @@ clickhouse_parse_type(const char *sql)
 		type.semantic = SEMANTIC_TIMESTAMP;
 	if (type.semantic == SEMANTIC_DECIMAL || semantic_is_moment(type.semantic))
 		type.limits = LIMIT_FINITE;
+	type.keeps_form = true;
 	return type;
 }
 

@@ -221,7 +221,10 @@ bool warehouse_preflight(Target *target, const Uses *uses, json_t *problems, Err
 	static const Vendor vendor;                                                         \
 	static Type parse_type(const char *sql)                                             \
 	{                                                                                   \
-		return type_map_parse(vendor.types, sql).type;                                  \
+		Type type = type_map_parse(vendor.types, sql).type;                             \
+                                                                                        \
+		type.keeps_form = vendor.has_postgres_types;                                    \
+		return type;                                                                    \
 	}                                                                                   \
 	static const char *map_type(const void *ctx, Semantic semantic, const Type *source) \
 	{                                                                                   \

@@ -24,13 +24,16 @@ row_forms_new(const void *ctx, const TargetTable *table, Type (*parse_type)(cons
 	return forms;
 }
 
+typedef void (*AddForm)(Buffer *out, Value value, const Type *type);
+
 static void
-add_value(const RowForms *forms, Buffer *text, int column, Value value, bool is_scripted)
+add_value(const RowForms *forms, Buffer *text, int column, Value value, bool is_scripted,
+		  AddForm add)
 {
 	if (value.length >= 0 && forms->table->columns[column].native && !is_scripted)
 		buffer_add(text, value.data, (size_t) value.length);
 	else if (value.length >= 0)
-		fit_canonical(text, value, &forms->types[column]);
+		add(text, value, &forms->types[column]);
 }
 
 static Value
@@ -48,7 +51,7 @@ row_forms_key(RowForms *forms, const Value *row)
 	for (const int *column = forms->key; column < forms->key + forms->table->nkey; column++)
 	{
 		if (forms->table->columns[*column].origin != ORIGIN_LSN)
-			add_value(forms, text, *column, row[*column], false);
+			add_value(forms, text, *column, row[*column], false, fit_canonical);
 		buffer_add_byte(text, '\0');
 	}
 	return value_of(text);
@@ -65,7 +68,7 @@ row_forms_whole(RowForms *forms, const Value *row, bool is_scripted)
 		if (table_is_data(&forms->table->columns[i]))
 		{
 			buffer_add_byte(text, row[i].length < 0 ? 'n' : 'v');
-			add_value(forms, text, i, row[i], is_scripted);
+			add_value(forms, text, i, row[i], is_scripted, fit_stored);
 			buffer_add_byte(text, '\0');
 		}
 	return value_of(text);
@@ -78,8 +81,8 @@ row_forms_same(RowForms *forms, int column, Value a, Value b, bool is_scripted)
 		return value_equal(a, b);
 	buffer_clear(&forms->texts[0]);
 	buffer_clear(&forms->texts[1]);
-	add_value(forms, &forms->texts[0], column, a, is_scripted);
-	add_value(forms, &forms->texts[1], column, b, is_scripted);
+	add_value(forms, &forms->texts[0], column, a, is_scripted, fit_stored);
+	add_value(forms, &forms->texts[1], column, b, is_scripted, fit_stored);
 	return value_equal(value_of(&forms->texts[0]), value_of(&forms->texts[1]));
 }
 

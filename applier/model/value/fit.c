@@ -254,3 +254,17 @@ fit_canonical(Buffer *out, Value value, const Type *type)
 		buffer_add(out, value.data, (size_t) value.length);
 	}
 }
+
+void
+fit_stored(Buffer *out, Value value, const Type *type)
+{
+	Number number;
+
+	fit_canonical(out, value, type);
+	if (!type->keeps_form || !number_parse(value, &number))
+		return;
+	if (semantic_is_float(type->semantic) && number.negative)
+		buffer_add_byte(out, '-');
+	else if (type->semantic == SEMANTIC_DECIMAL && type->precision == TYPE_UNLIMITED)
+		buffer_format(out, "/%ld", number.scale);
+}

@@ -22,4 +22,7 @@ bool fit_merges_spellings(Semantic holds, const Type *type);
 /* Appends a form that is the same for a value and for what a column of that type returns for it. */
 void fit_canonical(Buffer *out, Value value, const Type *type);
 
+/* The same, but it tells equal numbers apart if the type does, as 1.0 and 1.00. Not for keys. */
+void fit_stored(Buffer *out, Value value, const Type *type);
+
 #endif

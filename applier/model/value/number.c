@@ -41,10 +41,12 @@ number_parse(Value value, Number *number)
 			number->last = at;
 		}
 	}
+	number->scale = point ? at - point - 1 : 0;
 	point = point ? point : at;
 	number->has_exponent = at < end && (*at == 'e' || *at == 'E');
 	if (number->has_exponent)
 		at = parse_exponent(at + 1, end, &exponent);
+	number->scale = number->scale > exponent ? number->scale - exponent : 0;
 	if (number->first)
 	{
 		bool spans_point = number->first < point && point < number->last;

@@ -14,6 +14,7 @@ typedef struct Number
 	const char *last;
 	long digits;
 	long magnitude;
+	long scale; /* digits after the point as it is written, zeros included */
 } Number;
 
 bool number_parse(Value value, Number *number);

@@ -54,6 +54,7 @@ typedef struct Type
 	char modifiers[100]; /* those that the two cannot hold, such as an extension's "point,4326" */
 	bool is_array;
 	bool coerces_numbers; /* text that looks like a number is stored as an integer or a double */
+	bool keeps_form; /* a float has a -0, and an unlimited decimal has each value's own scale */
 	unsigned limits;
 } Type;
 

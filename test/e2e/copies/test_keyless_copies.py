@@ -6,7 +6,7 @@ import pytest
 
 from harness import engines
 from harness.copies import chunks_of, hasten_copy, kill_after, start_slow_copy
-from harness.pipeline import PAUSED
+from harness.pipeline import DIFFERENT, PAUSED
 
 KILLED = -signal.SIGKILL
 # These replace all the rows.
@@ -42,6 +42,20 @@ def test_the_old_rows_stay_until_the_end(source, target, pipeline):
         run.wait_until(lambda: "note" in target.columns("log"), "the column")
         hasten_copy(pipeline, run)
         pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("engine", ["greenplum", "opengauss"])
+@pytest.mark.parametrize("change", ["amount = 1.00", "part = '-0'"])
+def test_equal_numbers_that_are_stored_differently(source, target, pipeline, change):
+    source.execute(TRIPLETS)
+    pipeline.sync()
+    target.behind.execute(f"UPDATE log SET {change} WHERE n = 0")
+    pipeline.command("verify", expect=DIFFERENT)
+    source.execute("UPDATE log SET note = 'copied again' WHERE n = 1")
+    pipeline.catch_up(env=chunks_of(100))
+    values = "SELECT n, amount::text, part::text FROM log"
+    assert sorted(target.behind.query(values)) == sorted(source.query(values))
+    pipeline.command("verify")
 
 
 def test_only_the_rows_that_differ_are_written(source, target, pipeline, engine):

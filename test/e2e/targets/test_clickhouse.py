@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from harness.copies import chunks_of
 from harness.pipeline import FAILED, PAUSED, USAGE
 
 pytestmark = pytest.mark.parametrize("engine", ["clickhouse"])
@@ -398,3 +399,11 @@ def test_commits_at_the_head_wait_for_the_interval(source, target, pipeline):
         time.sleep(0.03)
     pipeline.wait_until_mirrored(run)
     assert stored(target, "active_parts")[0] <= 3 + time.monotonic() - started
+
+
+def test_a_copy_gives_a_zero_its_sign(source, target, pipeline):
+    follow(pipeline, "CREATE TABLE t AS SELECT n, 0::float8 AS f FROM generate_series(1, 300) n")
+    source.execute("UPDATE t SET f = '-0' WHERE n = 1")
+    pipeline.catch_up(env=chunks_of(100))
+    assert target.query("SELECT n FROM t WHERE toString(f) = '-0'") == [(1,)]
+    pipeline.command("verify")
