@@ -90,6 +90,12 @@ counter_next(Counter *counter, uint32_t oid)
 }
 
 bool
+counter_has_seen(Counter *counter, uint32_t oid)
+{
+	return find_count(counter, oid)->seen > 0;
+}
+
+bool
 counter_is_applied(Counter *counter, uint32_t oid)
 {
 	const TableCount *count = find_count(counter, oid);

@@ -15,6 +15,9 @@ void counter_begin(Counter *counter, Position transaction, const Bookmark *bookm
 /* Counts a row or a change, and returns its number in its table; or 0 if it is in the target. */
 int64_t counter_next(Counter *counter, uint32_t oid);
 
+/* Whether the transaction has had a row or a change of the table yet. */
+bool counter_has_seen(Counter *counter, uint32_t oid);
+
 /* Whether the table's next row or change is in the target. */
 bool counter_is_applied(Counter *counter, uint32_t oid);
 

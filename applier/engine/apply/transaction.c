@@ -36,12 +36,30 @@ is_due(const Pass *pass, const TableRecord *table)
 	return table->op != TABLE_OTHER && counter_next(pass->counter, table->oid) > 0;
 }
 
+/*
+ * A streamed transaction may repeat a description among the rows of a rewrite. Planning that would
+ * undo what the "ddl" record has settled for those rows.
+ */
+static bool
+peek_rewrite(Group *group, uint64_t offset, uint32_t oid, bool *goes_on, Error *error)
+{
+	Record record;
+	Row row = {0};
+
+	if (!spool_read(group->spool, &offset, &record, error) ||
+		(record_is_row(record) && !record_row(record, &row, group->space, error)))
+		return false;
+	*goes_on = row.rewrite && row.oid == oid;
+	return true;
+}
+
 static bool
 plan_table_record(Pass *pass, Group *group, Record record, uint64_t *offset, uint64_t end,
 				  Error *error)
 {
 	void *ctx = memory_context(pass);
 	TableRecord table;
+	bool is_repeat = false;
 	bool ok = record_table(ctx, record, &table, error);
 
 	/* How a column is altered depends on whether new values for it follow. */
@@ -55,7 +73,10 @@ plan_table_record(Pass *pass, Group *group, Record record, uint64_t *offset, uin
 		table.rewrite_follows = next.op == TABLE_REWRITTEN && next.oid == table.oid;
 		*offset = table.rewrite_follows ? after : *offset;
 	}
-	if (ok && is_due(pass, &table) && (ok = pass_prepare(pass, error)))
+	if (ok && table.op == TABLE_DESCRIBED && *offset < end &&
+		counter_has_seen(pass->counter, table.oid))
+		ok = peek_rewrite(group, *offset, table.oid, &is_repeat, error);
+	if (ok && !is_repeat && is_due(pass, &table) && (ok = pass_prepare(pass, error)))
 	{
 		pass->keyless_mapping = 0;
 		plan_record(pass->planner, &table);

@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
@@ -65,6 +66,31 @@ def test_a_rewrite_needs_no_copy(source, pipeline, run):
     source.execute("ALTER TABLE t ALTER id TYPE bigint USING id * 2")
     pipeline.wait_until_mirrored(run)
     assert pipeline.status()["copies"] == copies
+
+
+def test_a_rollback_in_the_middle_of_a_rewrite_loses_no_value(source, target, pipeline, run):
+    source.execute(f"""{rows(1, 3000)};
+        CREATE FUNCTION f(n int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+            IF n = 1500 THEN BEGIN
+                INSERT INTO other SELECT generate_series(1001, 3000);
+                PERFORM pg_advisory_xact_lock(1);
+                RAISE division_by_zero;
+            EXCEPTION WHEN division_by_zero THEN END; END IF;
+            RETURN n * 100;
+        END $$; ALTER TABLE t ADD v int; UPDATE t SET v = id""")
+    waits = (
+        "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objid = 1 AND NOT granted"
+    )
+    with ThreadPoolExecutor() as pool, source.session() as gate:
+        gate.execute("SELECT pg_advisory_lock(1)")
+        rewrite = pool.submit(source.execute, "ALTER TABLE t ALTER v TYPE bigint USING f(v)")
+        wait_until(lambda: source.value(waits), "the rewrite to reach its subtransaction")
+        pass_by(source, target, 1)
+        gate.execute("SELECT pg_advisory_unlock(1)")
+        rewrite.result()
+    pass_by(source, target, 2)
+    pipeline.assert_mirrored()
+    assert "reading the stream again" not in run.stop(expect=0).output
 
 
 def test_a_transaction_that_a_rename_has_outdated_is_read_again(source, target, pipeline, run):
