@@ -87,6 +87,22 @@ write_document(Target *target, const char *key, const json_t *document, Error *e
 									   error);
 }
 
+static bool
+hides_more(const Mapping *before, const Mapping *after)
+{
+	for (int i = 0; after->bindings && i < after->source->ncolumns; i++)
+	{
+		if (after->bindings[i].mask == MASK_NONE)
+			continue;
+
+		int was = description_find_attnum(before->source, after->source->columns[i].attnum);
+
+		if (was < 0 || !before->bindings || before->bindings[was].mask == MASK_NONE)
+			return true;
+	}
+	return false;
+}
+
 /* Sets *count to the number of patches that the mapping has afterwards. */
 static bool
 write_leaves(Target *target, const void *ctx, CatalogChange change, int *count, Error *error)
@@ -97,8 +113,10 @@ write_leaves(Target *target, const void *ctx, CatalogChange change, int *count, 
 	*count = 0;
 	if (json_object_size(leaves) > FEW_LEAVES)
 	{
-		json_t *patch =
-			stored > 0 ? leaves_compare(ctx, leaves_of(change.before->source), leaves) : leaves;
+		/* Earlier patches may have bounds that a new mask hides. */
+		json_t *patch = stored > 0 && !hides_more(change.before, change.after)
+							? leaves_compare(ctx, leaves_of(change.before->source), leaves)
+							: leaves;
 		size_t size = json_object_size(patch);
 
 		*count = size == 0 || (size <= FEW_LEAVES && stored < MAX_PATCHES) ? stored : 0;

@@ -91,6 +91,25 @@ def test_many_partitions_are_stored_as_patches(source, target, pipeline):
     assert pipeline.status()["copies"] <= 1
 
 
+@pytest.mark.parametrize("engine", ["postgres"])
+@pytest.mark.parametrize("then", ["SELECT", "DROP TABLE one"])
+def test_a_new_mask_clears_bounds_from_earlier_patches(source, target, pipeline, then):
+    source.execute(
+        "CREATE TABLE p (id int, email text) PARTITION BY LIST (id);"
+        + "".join(f"CREATE TABLE p{n} PARTITION OF p FOR VALUES IN ({n});" for n in range(1, 20))
+        + """CREATE TABLE p0 PARTITION OF p FOR VALUES IN (0) PARTITION BY LIST (email);
+             CREATE TABLE one PARTITION OF p0 FOR VALUES IN ('secret@example.com')"""
+    )
+    stored = "SELECT key FROM driftline.state WHERE key LIKE 'table/%' AND value LIKE '%secret@%'"
+    pipeline.sync()
+    source.execute(then)
+    pipeline.sync()
+    assert target.query(stored)
+    pipeline.config["tables"][0]["columns"] = {"email": {"mask": "constant", "value": "-"}}
+    pipeline.catch_up()
+    assert target.query(stored) == []
+
+
 @pytest.mark.parametrize("engine", ["sqlite"])
 def test_a_table_whose_leaves_are_unsure_is_copied(source, target, pipeline):
     source.script("""
