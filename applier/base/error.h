@@ -17,6 +17,9 @@ typedef enum ErrorKind
 #define SQLSTATE_INTEGRITY "23"
 #define SQLSTATE_LOCK_TIMEOUT "55P03"
 
+/* The class for a server that is out of disk, memory or the like. */
+#define SQLSTATE_RESOURCES "53"
+
 /* A driver's own, for what it has to prepare outside a transaction. */
 #define SQLSTATE_NOT_READY "55D00"
 

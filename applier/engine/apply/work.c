@@ -26,6 +26,7 @@ typedef struct Attempts
 	Fault fault;	 /* of the last */
 	bool is_careful; /* as writer_take_care takes it */
 	bool is_hasty;	 /* as in Target */
+	int lock_timeouts;
 
 	/* Under allowances to skip rows, as writer_expect_rejections takes them. */
 	int64_t guard_from;
@@ -369,6 +370,10 @@ seek_cure(Session *session, Attempts *attempts, bool *is_cured, Error *error)
 		 !text_equal(cause.code, SQLSTATE_NOT_READY)))
 		return true;
 	side_make_way(session->side, SIDE_ANY_TABLE);
+
+	/* If waiting for readers has not helped, a copy may hold a table that a foreign key ties in. */
+	if (text_equal(cause.code, SQLSTATE_LOCK_TIMEOUT) && ++attempts->lock_timeouts > 1)
+		tracker_make_way(session->tracker, session->state->catalog, NULL);
 	if (!target->driver->clear_way(target, &cause, mapping ? mapping->table : NULL, is_cured,
 								   error))
 		return false;

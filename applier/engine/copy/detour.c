@@ -25,7 +25,9 @@ abandon_aside(Job *job, bool *is_void, const Error *error)
 {
 	const Aside *aside = job->attempt->track->aside;
 
-	if (aside && error->kind != ERROR_REJECTED)
+	/* The rows need room twice there, so trying the same again would not end. */
+	if (aside && error->kind != ERROR_REJECTED &&
+		!text_starts_with(error->code, SQLSTATE_RESOURCES))
 		return false;
 	job->avoids_aside |= aside != NULL;
 	return *is_void = true;

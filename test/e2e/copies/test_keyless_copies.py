@@ -44,6 +44,36 @@ def test_the_old_rows_stay_until_the_end(source, target, pipeline):
         pipeline.wait_until_mirrored(run)
 
 
+@pytest.mark.parametrize("engine", ["postgres"])
+@pytest.mark.parametrize("change", ["ALTER TABLE p ALTER id TYPE bigint", "DROP TABLE p CASCADE"])
+def test_a_copy_gives_way_to_a_change_that_a_foreign_key_ties_in(source, target, pipeline, change):
+    pipeline.config["targets"]["main"]["schema"] = "full"
+    source.execute("""CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1);
+                      CREATE TABLE log (n int, p int REFERENCES p); CREATE TABLE small (id int);
+                      INSERT INTO log SELECT n, 1 FROM generate_series(1, 4000) n""")
+    pipeline.sync()
+    pipeline.command("resync", "public.log", expect=KILLED, env=kill_after(3, rows=10))
+    holds = "SELECT 1 FROM pg_locks WHERE relation = 'log'::regclass AND pid <> pg_backend_pid()"
+    with start_slow_copy(pipeline, "public.log", rate=5) as run:
+        run.wait_until(lambda: target.query(holds), "the copy to hold its table")
+        source.execute(f"{change}; INSERT INTO small VALUES (1)")
+        run.wait_until(lambda: target.rows("small"), "the change")
+        hasten_copy(pipeline, run)
+        pipeline.wait_until_mirrored(run)
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+def test_a_target_with_no_room_to_compare_is_refilled(source, target, pipeline):
+    source.execute("CREATE TABLE log AS SELECT n, md5(n::text) FROM generate_series(1, 20000) n")
+    pipeline.sync()
+    for setting in ("temp_file_limit", "work_mem"):
+        target.query(f"ALTER DATABASE {target.database.name} SET {setting} = '512kB'")
+    source.execute("UPDATE log SET md5 = 'x' WHERE n = 1")
+    pipeline.catch_up(env=chunks_of(5000))
+    target.query(f"ALTER DATABASE {target.database.name} RESET ALL")
+    pipeline.assert_mirrored()
+
+
 @pytest.mark.parametrize("engine", ["greenplum", "opengauss"])
 @pytest.mark.parametrize("change", ["amount = 1.00", "part = '-0'"])
 def test_equal_numbers_that_are_stored_differently(source, target, pipeline, change):
