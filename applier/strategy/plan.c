@@ -56,10 +56,9 @@ plan_missing(Planner *planner, Mapping *mapping)
 	preview_sighting(planner, &(Sighting){.mapping_id = mapping->id});
 }
 
-void
-plan_reconfigure(Planner *planner, Mapping *mapping)
+static void
+reconfigure(const void *ctx, Planner *planner, const Mapping *mapping)
 {
-	void *ctx = planner_begin(planner);
 	Sighting sighting = {
 		.table = description_copy(ctx, mapping->source),
 		.mapping_id = mapping->id,
@@ -71,11 +70,37 @@ plan_reconfigure(Planner *planner, Mapping *mapping)
 }
 
 void
+plan_reconfigure(Planner *planner, Mapping *mapping)
+{
+	reconfigure(planner_begin(planner), planner, mapping);
+}
+
+/* The table that took a name may have gone since, or have been given another. */
+static void
+return_displaced(const void *ctx, Planner *planner)
+{
+	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
+	{
+		const Mapping *mapping = catalog_change(planner->catalog, i).after;
+
+		if (!mapping || mapping->state != MAPPING_ACTIVE || !mapping->displaced_by)
+			continue;
+
+		const TargetTable *name = selection_of(ctx, planner->scope, mapping->source).name;
+		const Mapping *holder = name ? plan_find_holder(planner, name) : NULL;
+
+		if (!holder || holder->state != MAPPING_ACTIVE)
+			reconfigure(ctx, planner, mapping);
+	}
+}
+
+void
 plan_finish(Planner *planner)
 {
 	void *ctx = planner_begin(planner);
 
 	settle_attached(planner, NULL);
+	return_displaced(ctx, planner);
 	plan_partial_tables(planner);
 	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
 	{

@@ -17,8 +17,8 @@ plan_aside_name(Planner *planner, const char *name, int attempt)
 	return text_format(ctx, "%.*s%s", (int) length, name, suffix);
 }
 
-static Mapping *
-find_holder(const Planner *planner, const TargetTable *name)
+Mapping *
+plan_find_holder(const Planner *planner, const TargetTable *name)
 {
 	bool ignore_case = planner->scope.target->capabilities->names_ignore_case;
 
@@ -50,7 +50,7 @@ set_aside(Planner *planner, const TargetTable *table)
 
 	do
 		aside->name = plan_aside_name(planner, table->name, attempt++);
-	while (find_holder(planner, aside) || planner_look(planner, aside).table);
+	while (plan_find_holder(planner, aside) || planner_look(planner, aside).table);
 	planner_step(planner, STEP_RENAME, 0, table, aside);
 	planner_note_name(planner, aside, aside);
 }
@@ -195,7 +195,7 @@ plan_name(Planner *planner, Scope scope, Mapping *mapping, const TargetTable *na
 		  const TargetTable *wanted)
 {
 	void *ctx = planner->private->scratch;
-	Mapping *holder = find_holder(planner, name);
+	Mapping *holder = plan_find_holder(planner, name);
 
 	if (holder == mapping)
 		return NULL;

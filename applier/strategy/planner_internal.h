@@ -159,6 +159,9 @@ bool planner_supersedes_rows(Planner *planner, Scope scope, Mapping *mapping, co
 /* Asks for leave to discard them, where keeping them is not possible. */
 void planner_discards_rows(Planner *planner, Scope scope, const Mapping *mapping, const char *why);
 
+/* The mapping whose target table has that name, or NULL. */
+Mapping *plan_find_holder(const Planner *planner, const TargetTable *name);
+
 /*
  * Clears the way for the mapping's table to have this name. Returns the table that has it and is to
  * be adopted, if there is one and the wanted shape is given.
