@@ -321,7 +321,7 @@ on_stream_stop(LogicalDecodingContext *ctx, ReorderBufferTXN *txn)
 		}
 		leave_callback(decoder);
 	}
-	in_progress_close_block(transaction);
+	in_progress_close_block(transaction, txn);
 }
 
 static void

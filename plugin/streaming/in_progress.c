@@ -182,7 +182,7 @@ in_progress_break_block(InProgress *transaction)
 }
 
 void
-in_progress_close_block(InProgress *transaction)
+in_progress_close_block(InProgress *transaction, ReorderBufferTXN *txn)
 {
 	Output *output = transaction->history.output;
 
@@ -192,9 +192,12 @@ in_progress_close_block(InProgress *transaction)
 
 	/*
 	 * Others must not inherit what it has cached: its own changes, what it has misread, or those of
-	 * a transaction whose commit has set off the block, and which is decoded next.
+	 * a transaction whose commit has set off the block, and which is decoded next. We flush no more
+	 * often, since a block that reads the catalog fails if its writer has rolled back.
 	 */
-	InvalidateSystemCaches();
+	if (transaction->spoiled != NULL || rbtxn_has_catalog_changes(txn) ||
+		(!transaction->view.has_end && XLogRecGetRmid(output->ctx->reader) == RM_XACT_ID))
+		InvalidateSystemCaches();
 	retreat_cancel(output->ctx);
 }
 
@@ -283,10 +286,14 @@ in_progress_commit(InProgress *transaction, ReorderBufferTXN *txn, dlist_head *a
 	if (look_is_due(history))
 		spoil(transaction, "Its last schema change has no hint.");
 
-	output_begin(history->output, txn);
 	if (transaction->spoiled != NULL)
 		retreat_now(history->output->ctx, txn->xid, transaction->spoiled);
-	if (transaction->has_sent)
+
+	/* Readers look for their last commit again without streaming, which skips an empty one. */
+	if (transaction->has_sent && transaction->kept.length == 0)
+		output_abort(history->output, txn->xid);
+	output_begin(history->output, txn);
+	if (transaction->kept.length > 0)
 		output_streamed(history->output, txn->xid, transaction->kept);
 	output_commit(history->output, txn);
 

@@ -28,7 +28,7 @@ extern bool in_progress_admit(InProgress *transaction, ReorderBufferTXN *writer,
 /* The server has found that the writer has aborted, and has dropped the rest of the block. */
 extern void in_progress_break_block(InProgress *transaction);
 
-extern void in_progress_close_block(InProgress *transaction);
+extern void in_progress_close_block(InProgress *transaction, ReorderBufferTXN *txn);
 
 /* Spoils the transactions whose blocks are outdated by one that has just committed. */
 extern void in_progress_check_against(dlist_head *all, const History *committed);

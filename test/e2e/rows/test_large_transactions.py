@@ -59,6 +59,28 @@ def test_a_restart_in_the_middle_loses_nothing(source, target, pipeline, run):
     pipeline.sync()
 
 
+def test_a_transaction_with_nothing_left_is_not_missed_after_a_restart(
+    make_cluster, make_source, make_pipeline, target
+):
+    cluster = make_cluster()
+    source = make_source(cluster)
+    source.execute(TABLES)
+    stream_early(source)
+    pipeline = make_pipeline(source, target)
+    pipeline.sync()
+    with pipeline.start() as run, source.session() as writer:
+        writer.execute(f"BEGIN; SAVEPOINT s; {rows(1, 3000)}")
+        pass_by(source, target, 1)
+        writer.execute("ROLLBACK TO s; COMMIT")
+        end = source.value("SELECT pg_current_wal_insert_lsn()")
+        confirmed = "SELECT bool_and(confirmed_flush_lsn >= %s) FROM pg_replication_slots"
+        run.wait_until(lambda: source.value(confirmed, end), "the commit to be passed")
+        run.stop(expect=0)
+    cluster.crash()
+    cluster.start()
+    pipeline.sync()
+
+
 def test_a_rewrite_needs_no_copy(source, pipeline, run):
     source.execute(rows(1, 3000))
     pipeline.wait_until_mirrored(run)

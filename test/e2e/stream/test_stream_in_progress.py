@@ -51,17 +51,18 @@ def meaning(records):
             described[record["oid"]] = record["description"]
         if record["op"] != "table":
             result.append({**record, "follows": None, "as": described.get(record.get("oid"))})
-    return [
-        record
-        for before, record, after in zip([{}, *result], result, [*result[1:], {}], strict=False)
-        if (before.get("op"), record["op"]) != ("begin", "commit")
-        and (record["op"], after.get("op")) != ("begin", "commit")
-    ]
+    return result
 
 
 def of_tables(records):
     """A statement that changes nothing has a record only once its transaction has had DDL."""
-    return [{**record, "records": None} for record in records if "identity" not in record]
+    kept = [{**record, "records": None} for record in records if "identity" not in record]
+    return [
+        record
+        for before, record, after in zip([{}, *kept], kept, [*kept[1:], {}], strict=False)
+        if (before.get("op"), record["op"]) != ("begin", "commit")
+        and (record["op"], after.get("op")) != ("begin", "commit")
+    ]
 
 
 def streamed(stream):
