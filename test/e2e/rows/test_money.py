@@ -14,7 +14,6 @@ from harness.pipeline import PAUSED
 from harness.stream import Stream
 from harness.targets import PostgresTarget
 
-# A server of conda's has a C library that cannot read these locales' files.
 pytestmark = pytest.mark.slow
 
 YEN, EURO, DINAR = "ja_JP.UTF-8", "de_DE.UTF-8", "ar_BH.UTF-8"
@@ -33,7 +32,10 @@ def locales():
     for name in (YEN, EURO, DINAR):
         words = ["localedef", "-i", name.partition(".")[0], "-f", "UTF-8", f"{folder}/{name}"]
         subprocess.run(words, check=True)
+    # The C library leaks its copy of LOCPATH when a library that we load asks for a locale.
+    (folder / "leaks").write_text("leak:__argz_add_sep\n")
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LSAN_OPTIONS", f"suppressions={folder}/leaks:print_suppressions=0")
         patch.setenv("LOCPATH", f"{folder}:/usr/lib/locale")
         yield
     shutil.rmtree(folder)
