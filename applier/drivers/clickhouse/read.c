@@ -104,13 +104,16 @@ Value
 clickhouse_row_key(Buffer *space, const ClickHouseTable *table, const int *columns, int count,
 				   const Value *row)
 {
+	/* Of two rows that differ only in the sign of a zero, a delete means one. */
+	AddForm add_form = clickhouse_shape_is_keyless(table->shape) ? fit_stored : fit_canonical;
+
 	space->length = 0;
 	for (int i = 0; i < count; i++)
 	{
 		size_t start = space->length;
 
 		if (row[columns[i]].length >= 0)
-			fit_canonical(space, row[columns[i]], &table->types[columns[i]]);
+			add_form(space, row[columns[i]], &table->types[columns[i]]);
 
 		int32_t length =
 			row[columns[i]].length < 0 ? VALUE_NULL : (int32_t) (space->length - start);

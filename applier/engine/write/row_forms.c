@@ -24,8 +24,6 @@ row_forms_new(const void *ctx, const TargetTable *table, Type (*parse_type)(cons
 	return forms;
 }
 
-typedef void (*AddForm)(Buffer *out, Value value, const Type *type);
-
 static void
 add_value(const RowForms *forms, Buffer *text, int column, Value value, bool is_scripted,
 		  AddForm add)

@@ -25,4 +25,7 @@ void fit_canonical(Buffer *out, Value value, const Type *type);
 /* The same, but it tells equal numbers apart if the type does, as 1.0 and 1.00. Not for keys. */
 void fit_stored(Buffer *out, Value value, const Type *type);
 
+/* Either of those two. */
+typedef void (*AddForm)(Buffer *out, Value value, const Type *type);
+
 #endif

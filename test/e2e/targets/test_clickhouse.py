@@ -407,3 +407,11 @@ def test_a_copy_gives_a_zero_its_sign(source, target, pipeline):
     pipeline.catch_up(env=chunks_of(100))
     assert target.query("SELECT n FROM t WHERE toString(f) = '-0'") == [(1,)]
     pipeline.command("verify")
+
+
+def test_a_delete_tells_the_two_zeros_apart(source, target, pipeline):
+    follow(pipeline, "CREATE TABLE t (n int, f float8); ALTER TABLE t REPLICA IDENTITY FULL")
+    source.execute("""INSERT INTO t VALUES (1, '0'), (1, '-0'), (2, '0'), (2, '-0');
+                      DELETE FROM t WHERE (n, f::text) IN ((1, '0'), (2, '-0'))""")
+    pipeline.catch_up()
+    assert target.query("SELECT toString(f) FROM t ORDER BY n") == [("-0",), ("0",)]
