@@ -37,9 +37,14 @@ exists(Target *target, const IndexStatements *statements, const TargetTable *tab
 	{
 		bool serves = index_is_for_search(name);
 
-		DOCUMENT_EACH(column, found, name)
-			serves &=
-				index_may_search(table_find_name(table, json_string_value(column), ignores_case));
+		DOCUMENT_EACH(listed, found, name)
+		{
+			const TargetColumn *column =
+				table_find_name(table, json_string_value(listed), ignores_case);
+
+			/* A server may list a hidden column of its own in the place of ours. */
+			serves &= !column || index_may_search(column);
+		}
 		*does |= serves;
 	}
 	return true;
