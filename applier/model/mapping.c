@@ -231,7 +231,6 @@ mapping_copy(const void *ctx, const Mapping *mapping)
 	copy->held = copy->state == MAPPING_HELD ? document_copy(copy, copy->held) : NULL;
 	copy->entry = NULL;
 	copy->refill = REFILL_SKIP;
-	copy->displaced_by = NULL;
 	return copy;
 }
 
@@ -263,6 +262,20 @@ mapping_hides_columns(const Mapping *mapping)
 		if (mapping->bindings[i].mask != MASK_NONE)
 			return true;
 	return false;
+}
+
+char *
+mapping_parked_name(const void *ctx, const Mapping *mapping)
+{
+	return text_format(ctx, "driftline_parked_%" PRId64, mapping->id);
+}
+
+bool
+mapping_is_parked(const Mapping *mapping)
+{
+	SCOPED char *name = mapping_parked_name(NULL, mapping);
+
+	return mapping->table && text_equal(mapping->table->name, name);
 }
 
 bool

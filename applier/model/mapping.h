@@ -105,7 +105,6 @@ typedef struct Mapping
 
 	/* Within one transaction; not stored. */
 	Refill refill;
-	const char *displaced_by; /* the source table that took its target name */
 } Mapping;
 
 Mapping *mapping_load(const void *ctx, const json_t *saved, Error *error);
@@ -133,6 +132,10 @@ bool mapping_leaves_out(const Mapping *mapping, const char *name);
  */
 bool mapping_finds_own_column(const Mapping *mapping, const TargetTable *shape,
 							  const TargetTable *real, bool ignore_case);
+
+/* Until its transaction ends, a table whose target name another has taken has this one. */
+char *mapping_parked_name(const void *ctx, const Mapping *mapping);
+bool mapping_is_parked(const Mapping *mapping);
 
 const char *mapping_state_name(MappingState state);
 

@@ -75,23 +75,25 @@ plan_reconfigure(Planner *planner, Mapping *mapping)
 	reconfigure(planner_begin(planner), planner, mapping);
 }
 
-/* The table that took a name may have gone since, or have been given another. */
-static void
-return_displaced(const void *ctx, Planner *planner)
+void
+plan_resume(Planner *planner)
 {
-	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
-	{
-		const Mapping *mapping = catalog_change(planner->catalog, i).after;
+	planner->private->may_have_parked = true;
+}
 
-		if (!mapping || mapping->state != MAPPING_ACTIVE || !mapping->displaced_by)
-			continue;
+/* The table that took its name may have gone since, or have been given another. */
+static void
+settle_parked(const void *ctx, Planner *planner, const Mapping *mapping)
+{
+	const TargetTable *name = selection_of(ctx, planner->scope, mapping->source).name;
+	const Mapping *holder = name ? plan_find_holder(planner, name) : NULL;
 
-		const TargetTable *name = selection_of(ctx, planner->scope, mapping->source).name;
-		const Mapping *holder = name ? plan_find_holder(planner, name) : NULL;
-
-		if (!holder || holder->state != MAPPING_ACTIVE)
-			reconfigure(ctx, planner, mapping);
-	}
+	if (!holder || holder->state != MAPPING_ACTIVE || holder == mapping)
+		reconfigure(ctx, planner, mapping);
+	else
+		planner_conflict(
+			planner, holder->source->qualified,
+			text_format(ctx, "Table \"%s\" has the same target name.", mapping->source->qualified));
 }
 
 void
@@ -100,7 +102,10 @@ plan_finish(Planner *planner)
 	void *ctx = planner_begin(planner);
 
 	settle_attached(planner, NULL);
-	return_displaced(ctx, planner);
+	if (planner->private->may_have_parked)
+		CATALOG_EACH(mapping, planner->catalog)
+			if (mapping->state == MAPPING_ACTIVE && mapping_is_parked(mapping))
+				settle_parked(ctx, planner, mapping);
 	plan_partial_tables(planner);
 	for (int i = 0; i < catalog_count_changes(planner->catalog); i++)
 	{
@@ -110,9 +115,5 @@ plan_finish(Planner *planner)
 		if (planner->lacks_source && mapping && mapping_awaits_copy(mapping) &&
 			!(before && mapping_awaits_copy(before)))
 			planner_refuse_copy(planner, mapping);
-		if (mapping && mapping->state == MAPPING_ACTIVE && mapping->displaced_by)
-			planner_conflict(planner, mapping->displaced_by,
-							 text_format(ctx, "Table \"%s\" has the same target name.",
-										 mapping->source->qualified));
 	}
 }

@@ -29,6 +29,9 @@ void plan_keyless(Planner *planner, Mapping *mapping);
  */
 Refill plan_load(Planner *planner, Mapping *mapping, bool may_empty);
 
+/* The transaction goes on from a bookmark, so another planner has seen its beginning. */
+void plan_resume(Planner *planner);
+
 /* Ends the transaction. */
 void plan_finish(Planner *planner);
 

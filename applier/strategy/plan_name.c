@@ -29,17 +29,17 @@ plan_find_holder(const Planner *planner, const TargetTable *name)
  * Tables may trade names within a transaction, so this is a conflict only if it lasts to the end.
  */
 static void
-displace(Planner *planner, Mapping *holder, const Mapping *by)
+displace(Planner *planner, Mapping *holder)
 {
 	catalog_edit(planner->catalog, holder);
 
 	TargetTable *parked = table_copy(holder, holder->table);
 
-	parked->name = text_format(parked, "driftline_parked_%" PRId64, holder->id);
+	parked->name = mapping_parked_name(parked, holder);
 	planner_step(planner, STEP_RENAME, holder->id, holder->table, parked);
 	talloc_free(holder->table);
 	holder->table = parked;
-	holder->displaced_by = text_copy(holder, by->source->qualified);
+	planner->private->may_have_parked = true;
 }
 
 static void
@@ -210,7 +210,7 @@ plan_name(Planner *planner, Scope scope, Mapping *mapping, const TargetTable *na
 	}
 	if (holder && holder->state == MAPPING_ACTIVE)
 	{
-		displace(planner, holder, mapping);
+		displace(planner, holder);
 		return NULL;
 	}
 

@@ -25,6 +25,7 @@ typedef struct PlannerPrivate
 	json_t *inspected;		  /* the ids of the mappings whose own_columns are up to date */
 	TableIdentity subject;	  /* the table that is sighted; zeroed between sightings */
 	const TextList *outdated; /* in a release, as in Held; otherwise NULL */
+	bool may_have_parked;	  /* a table, as in mapping_is_parked */
 	bool continues;			  /* a public call is part of another */
 } PlannerPrivate;
 

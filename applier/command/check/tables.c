@@ -209,7 +209,7 @@ check_table(Checking *checking, const Description *table, Error *error)
 		return false;
 	if (cure)
 		add_keyless(checking, scope, table, cure);
-	if (mapping && !mapping->displaced_by)
+	if (mapping && !mapping_is_parked(mapping))
 	{
 		if (scope.rule->cursor && cursor_obstacle(scope.rule, mapping))
 			problem_hint(problem_add(checking->at_target, SEVERITY_WARNING,

@@ -116,6 +116,8 @@ run_transaction(Pass *pass, Group *group, const Transaction *transaction, Error 
 
 	pass_set_cause(pass, &transaction->begin);
 	counter_begin(pass->counter, transaction->begin.position, state->bookmark, state->catalog);
+	if (state->bookmark)
+		plan_resume(pass->planner);
 	for (uint64_t offset = transaction->from; offset < transaction->to;)
 	{
 		Record record;

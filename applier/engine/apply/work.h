@@ -10,6 +10,9 @@
 #include "engine/apply/pass.h"
 #include "engine/hold/culprit.h"
 
+/* An activity, as Work has it. */
+#define WORK_RELEASE "release of a held table"
+
 /* Why work could not commit. The pause owns the rest. */
 typedef struct Obstacle
 {
@@ -24,7 +27,7 @@ typedef struct Obstacle
 MUST_CHECK Outcome work_do(Session *session, const Work *work, Error *error);
 
 /* The same for the steps that the journal has left. */
-MUST_CHECK Outcome work_finish_journal(Session *session, Error *error);
+MUST_CHECK Outcome work_finish_journal(Session *session, const char *activity, Error *error);
 
 /* Commits the work, or else gives the obstacle, which it does not store. */
 MUST_CHECK Outcome work_try(Session *session, const Work *work, Obstacle *obstacle, Error *error);

@@ -217,7 +217,7 @@ work_do(Session *session, const Work *work, Error *error)
 }
 
 Outcome
-work_finish_journal(Session *session, Error *error)
+work_finish_journal(Session *session, const char *activity, Error *error)
 {
-	return work_do(session, &(Work){.activity = "release of a held table"}, error);
+	return work_do(session, &(Work){.activity = activity}, error);
 }

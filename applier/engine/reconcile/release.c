@@ -144,7 +144,7 @@ run_release(Pass *pass, void *argument, Error *error)
 static Work
 release_work(Batch *batch)
 {
-	return (Work){run_release, batch, "release", true, .activity = "release of a held table"};
+	return (Work){run_release, batch, "release", true, .activity = WORK_RELEASE};
 }
 
 static bool
@@ -312,7 +312,7 @@ finish_journal(Session *session, Hold *hold, Error *error)
 	state->journal = talloc_steal(state, hold->journal);
 	hold->journal = NULL;
 	return state_fetch_decisions(state, error) &&
-		   work_finish_journal(session, error) != OUTCOME_FAILED;
+		   work_finish_journal(session, WORK_RELEASE, error) != OUTCOME_FAILED;
 }
 
 static bool
@@ -346,7 +346,7 @@ release_batch(Session *session, Batch *batch, Error *error)
 	/* A step that was refused after the release had committed is a matter like any other. */
 	return session->state->journal == NULL ||
 		   (state_fetch_holds(session->state, error) &&
-			work_finish_journal(session, error) != OUTCOME_FAILED);
+			work_finish_journal(session, WORK_RELEASE, error) != OUTCOME_FAILED);
 }
 
 static bool

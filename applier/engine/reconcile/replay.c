@@ -91,8 +91,7 @@ bool
 replay_begin(Session *session, const Hold *hold, bool *has_begun, Error *error)
 {
 	State *state = session->state;
-	Work work = {rewind_table, (void *) hold, "release", true,
-				 .activity = "release of a held table"};
+	Work work = {rewind_table, (void *) hold, "release", true, .activity = WORK_RELEASE};
 	Obstacle obstacle = {0};
 	bool ok = receiver_close(session, error) &&
 			  work_try(session, &work, &obstacle, error) != OUTCOME_FAILED;

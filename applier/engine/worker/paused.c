@@ -222,7 +222,7 @@ check_holds(Worker *worker, const void *ctx, Error *error)
 	if (!state_fetch_holds(state, error))
 		return false;
 	if (state->journal)
-		return work_finish_journal(session, error) != OUTCOME_FAILED;
+		return work_finish_journal(session, WORK_RELEASE, error) != OUTCOME_FAILED;
 	for (int i = 0; i < state->nholds; i++)
 	{
 		Hold *hold = state->holds[i];

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/pq/pq.h"
 #include "engine/apply/receiver.h"
+#include "engine/apply/work.h"
 #include "engine/capture/capture.h"
 #include "engine/copy/copy.h"
 #include "engine/poll/poll.h"
@@ -82,6 +83,14 @@ conclude(Worker *worker, bool *is_level, Error *error)
 			   : OUTCOME_FAILED;
 }
 
+/* Any work finishes the journal first, but none need come once its transaction has been passed. */
+static bool
+has_stranded_steps(const State *state)
+{
+	return state->journal &&
+		   (!state->bookmark || state->bookmark->transaction < state->head.position);
+}
+
 /* Does the next thing that a target needs while it is not paused. */
 static Outcome
 replicate(Worker *worker, bool *is_level, Error *error)
@@ -116,6 +125,8 @@ replicate(Worker *worker, bool *is_level, Error *error)
 	bool copies = copy_is_wanted(session);
 	bool has_rows = polls ? session->is_polled : !copies && session->reached >= worker->goal;
 
+	if (!copies && has_stranded_steps(session->state))
+		return work_finish_journal(session, "change of schema", error);
 	if (!upkeep_advance(session, has_rows || (!copies && !worker->until_caught_up), error))
 		return OUTCOME_FAILED;
 	*is_level = worker->until_caught_up && has_rows && upkeep_is_settled(session);

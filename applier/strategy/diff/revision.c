@@ -123,7 +123,6 @@ plan_move(Revision *revision)
 	planner_step(revision->planner, STEP_RENAME, mapping->id, mapping->table, revision->after);
 	mapping->table->schema = text_copy(mapping->table, name->schema);
 	mapping->table->name = text_copy(mapping->table, name->name);
-	mapping->displaced_by = NULL;
 }
 
 static void

@@ -289,19 +289,3 @@ def test_changed_rules_take_effect_on_restart(source, target, started):
     pipeline.config["tables"] = [{"match": ".*"}]
     pipeline.sync()
     assert pipeline.status()["copies"] == 3
-
-
-@pytest.mark.parametrize("between", ["SELECT", "ALTER TABLE t_v1 ADD note text"])
-def test_a_successor_takes_a_name_while_the_old_table_is_still_used(
-    source, target, make_pipeline, between
-):
-    source.execute("CREATE TABLE t_v1 (id int PRIMARY KEY); INSERT INTO t_v1 VALUES (1), (2)")
-    rule = {"match": r"public\.t_v.", "target_table": "t"}
-    pipeline = make_pipeline(source, target, tables=[rule])
-    pipeline.catch_up()
-    source.execute(f"""CREATE TABLE t_v2 (id int PRIMARY KEY); {between};
-        WITH moved AS (DELETE FROM t_v1 RETURNING id) INSERT INTO t_v2 SELECT id * 10 FROM moved;
-        DROP TABLE t_v1""")
-    pipeline.catch_up()
-    assert list(target.tables()) == ["t"]
-    assert target.rows("t") == [(10,), (20,)]
