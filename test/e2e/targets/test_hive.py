@@ -101,6 +101,8 @@ def test_commits_at_the_head_wait_for_the_interval(source, target, pipeline):
 
 
 def test_a_table_larger_than_the_memory_for_it(source, target, pipeline):
+    # A copy would commit it in chunks, so the rows come by the stream.
+    pipeline.catch_up()
     source.execute(
         """CREATE TABLE t (id int PRIMARY KEY, other int NOT NULL, v text);
            INSERT INTO t SELECT n, -n, repeat(md5(n::text), 30) FROM generate_series(1, 80000) n"""
