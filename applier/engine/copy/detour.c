@@ -25,7 +25,7 @@ abandon_aside(Job *job, bool *is_void, const Error *error)
 {
 	const Aside *aside = job->attempt->track->aside;
 
-	/* The rows need room twice there, so trying the same again would not end. */
+	/* A server with no room for both the old rows and the new would fail every attempt. */
 	if (aside && error->kind != ERROR_REJECTED &&
 		!text_starts_with(error->code, SQLSTATE_RESOURCES))
 		return false;
