@@ -111,7 +111,7 @@ write_leaves(Target *target, const void *ctx, CatalogChange change, int *count, 
 	json_t *leaves = change.after ? leaves_of(change.after->source) : NULL;
 
 	*count = 0;
-	if (json_object_size(leaves) > FEW_LEAVES)
+	if (leaves && json_object_size(leaves) > FEW_LEAVES)
 	{
 		/* Earlier patches may have bounds that a new mask hides. */
 		json_t *patch = stored > 0 && !hides_more(change.before, change.after)
