@@ -152,7 +152,6 @@ add_row(Writing *writing, size_t index, bool is_first, bool is_checked)
 	{
 		buffer_format(&writing->text, "DELETE FROM %s WHERE ", writing->table);
 		add_match(writing, &writing->text, row);
-		buffer_add_text(&writing->text, write->table->nkey ? "" : " LIMIT 1");
 	}
 }
 
@@ -246,6 +245,30 @@ bind_rows(Writing *writing, size_t first, size_t count)
 	return binds;
 }
 
+/*
+ * Ends a keyless row's DELETE, and returns how many equal rows it takes from that one on. A
+ * statement for each would have to pass all those that have been deleted already.
+ */
+static size_t
+limit_delete(Writing *writing, size_t first, size_t end)
+{
+	const Write *write = writing->write;
+	size_t next = first + 1;
+
+	for (; next < end; next++)
+	{
+		bool is_equal = true;
+
+		for (int i = 0; i < writing->nkey && is_equal; i++)
+			is_equal = value_equal(write->rows[first][writing->key[i]],
+								   write->rows[next][writing->key[i]]);
+		if (!is_equal)
+			break;
+	}
+	buffer_format(&writing->text, " LIMIT %zu", next - first);
+	return next - first;
+}
+
 static bool
 send_rows(Writing *writing, size_t first, size_t count, bool is_checked, size_t *found,
 		  Error *error)
@@ -264,10 +287,17 @@ send_rows(Writing *writing, size_t first, size_t count, bool is_checked, size_t 
 		talloc_free(binds);
 		return ok;
 	}
-	for (size_t i = 0, rows = 0; ok && i < count; i++)
+	for (size_t i = 0, rows = 0; ok && i < count;)
 	{
-		add_row(writing, first + i, rows++ == 0, is_checked);
-		if (i + 1 == count || writing->text.length > writing->chunk_bytes ||
+		add_row(writing, first + i, rows == 0, is_checked);
+
+		size_t taken = write->kind == WRITE_DELETE && write->table->nkey == 0
+						   ? limit_delete(writing, first + i, first + count)
+						   : 1;
+
+		rows += taken;
+		i += taken;
+		if (i == count || writing->text.length > writing->chunk_bytes ||
 			(is_checked && rows == CHECKED_ROWS))
 		{
 			ok = send_chunk(writing, NULL, rows, found, error);

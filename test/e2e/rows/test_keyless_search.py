@@ -122,6 +122,15 @@ def test_postgres_finds_rows_under_a_new_collation(source, pipeline, target, by_
     assert len(own_indexes(target, "postgres")) == 1
 
 
+@pytest.mark.parametrize("engine", INDEXES)
+def test_as_many_equal_rows_are_deleted_as_at_the_source(source, pipeline):
+    source.execute("""CREATE TABLE t AS SELECT n / 1000 AS id, NULL::text AS s
+                      FROM generate_series(1, 3500) n; ALTER TABLE t REPLICA IDENTITY FULL""")
+    pipeline.sync()
+    source.execute("DELETE FROM t WHERE ctid IN (SELECT ctid FROM t OFFSET 300 LIMIT 2500)")
+    pipeline.sync()
+
+
 def rows_scanned(pipeline, database):
     """By a catch-up, which reads one to see if there are any. The server's figures come late."""
     wait_until(lambda: database.value(IS_ALONE), "the sessions to end")
