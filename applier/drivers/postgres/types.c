@@ -144,10 +144,10 @@ create_type(const Sync *sync, Sql *sql)
 }
 
 static const json_t *
-find_member(const json_t *type, const char *list, const char *identity, const json_t *member)
+find_attribute(const json_t *type, const json_t *attribute)
 {
-	DOCUMENT_EACH(each, type, list)
-		if (document_integer(each, identity) == document_integer(member, identity))
+	DOCUMENT_EACH(each, type, "attributes")
+		if (document_integer(each, "attnum") == document_integer(attribute, "attnum"))
 			return each;
 	return NULL;
 }
@@ -158,11 +158,13 @@ rename_members(const Sync *sync, Sql *sql, const json_t *old, bool labels)
 {
 	const char *list = labels ? "labels" : "attributes";
 	const char *field = labels ? "label" : "name";
+	const json_t *index = user_type_index_labels(sync, old);
 
 	for (int pass = 0; pass < 2; pass++)
 		DOCUMENT_EACH(member, sync->type, list)
 		{
-			const json_t *was = find_member(old, list, labels ? "oid" : "attnum", member);
+			const json_t *was =
+				labels ? user_type_find_label(index, member) : find_attribute(old, member);
 			const char *spare = text_format(sync, "driftline_%zu", member_at);
 			const char *from = pass == 0 ? document_text(was, field) : spare;
 			const char *to = pass == 0 ? spare : document_text(member, field);
@@ -183,13 +185,14 @@ static void
 add_labels(const Sync *sync, Sql *sql, const json_t *old)
 {
 	const json_t *labels = json_object_get(sync->type, "labels");
+	const json_t *index = user_type_index_labels(sync, old);
 
 	for (size_t i = json_array_size(labels); i-- > 0;)
 	{
 		const json_t *label = json_array_get(labels, i);
 		const char *next = document_text(json_array_get(labels, i + 1), "label");
 
-		if (find_member(old, "labels", "oid", label))
+		if (user_type_find_label(index, label))
 			continue;
 		sql_add(sql, "ALTER TYPE %T ADD VALUE IF NOT EXISTS %V", sync->name, NULL,
 				document_text(label, "label"));
@@ -212,14 +215,14 @@ alter_type(const Sync *sync, Sql *sql, const json_t *old)
 	if (!text_equal(now->schema, sync->name->schema))
 		sql_finish(sql, "ALTER TYPE %T SET SCHEMA %N", now, sync->name->schema);
 	DOCUMENT_EACH(attribute, old, "attributes")
-		if (!find_member(sync->type, "attributes", "attnum", attribute))
+		if (!find_attribute(sync->type, attribute))
 			sql_finish(sql, "ALTER TYPE %T DROP ATTRIBUTE %N", sync->name,
 					   document_text(attribute, "name"));
 	rename_members(sync, sql, old, false);
 	rename_members(sync, sql, old, true);
 	add_labels(sync, sql, old);
 	DOCUMENT_EACH(attribute, sync->type, "attributes")
-		if (!find_member(old, "attributes", "attnum", attribute))
+		if (!find_attribute(old, attribute))
 			sql_finish(sql, "ALTER TYPE %T ADD ATTRIBUTE %N %s%s", sync->name,
 					   document_text(attribute, "name"), portable(sync, attribute),
 					   collation_clause(sync, " COLLATE", attribute));
@@ -246,7 +249,7 @@ is_alterable(const json_t *old, const json_t *type)
 {
 	DOCUMENT_EACH(attribute, type, "attributes")
 	{
-		const json_t *was = find_member(old, "attributes", "attnum", attribute);
+		const json_t *was = find_attribute(old, attribute);
 
 		if (was && document_integer(was, "type_oid") != document_integer(attribute, "type_oid"))
 			return false;
@@ -259,16 +262,16 @@ static bool
 complete_type(const Sync *sync, Sql *sql, Error *error)
 {
 	Pq *pq = sync->postgres->pq;
-	TextList labels = {0};
+	json_t *labels = document_object(sync);
 	bool lacks = false;
 
 	if (!pq_query(pq, error, "SELECT enumlabel FROM pg_enum WHERE enumtypid = $1::regtype",
 				  postgres_name(sync, sync->name)))
 		return false;
 	for (int i = 0; i < pq_rows(pq); i++)
-		text_list_add(sync, &labels, pq_text(pq, i, 0));
+		json_object_set_new_nocheck(labels, pq_text(pq, i, 0), json_true());
 	DOCUMENT_EACH(label, sync->type, "labels")
-		lacks |= !text_list_has(&labels, document_text(label, "label"));
+		lacks |= !document_flag(labels, document_text(label, "label"));
 	if (lacks)
 		add_labels(sync, sql, NULL);
 	return true;

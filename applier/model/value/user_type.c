@@ -112,6 +112,22 @@ same_attributes(const json_t *old, const json_t *new)
 	return json_array_size(before) == json_array_size(json_object_get(new, "attributes"));
 }
 
+const json_t *
+user_type_index_labels(const void *ctx, const json_t *type)
+{
+	json_t *index = document_object(ctx);
+
+	DOCUMENT_EACH(label, type, "labels")
+		json_object_set(index, text_of_number(document_integer(label, "oid")).text, label);
+	return index;
+}
+
+const json_t *
+user_type_find_label(const json_t *index, const json_t *label)
+{
+	return json_object_get(index, text_of_number(document_integer(label, "oid")).text);
+}
+
 TypeDrift
 user_type_drift(const void *ctx, const json_t *old, const json_t *new, uint32_t oid)
 {
@@ -127,12 +143,13 @@ user_type_drift(const void *ctx, const json_t *old, const json_t *new, uint32_t 
 	{
 		const json_t *now = json_array_get(used, i);
 		const json_t *before = user_type_find(old, (uint32_t) document_integer(now, "oid"));
+		SCOPED void *scratch = memory_context(NULL);
+		const json_t *labels = user_type_index_labels(scratch, before);
 
 		drift.reshaped |= before && !same_attributes(before, now);
 		DOCUMENT_EACH(label, now, "labels")
 		{
-			const json_t *was = user_type_find(json_object_get(before, "labels"),
-											   (uint32_t) document_integer(label, "oid"));
+			const json_t *was = user_type_find_label(labels, label);
 
 			if (was && !document_is(was, "label", document_text(label, "label")))
 			{

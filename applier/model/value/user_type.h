@@ -8,6 +8,13 @@
 /* The entry for the type, or NULL if it is one of PostgreSQL's own. */
 json_t *user_type_find(const json_t *types, uint32_t oid);
 
+/* An enum may have thousands of labels, so they are found by OID in an index. The type may be NULL.
+ */
+const json_t *user_type_index_labels(const void *ctx, const json_t *type);
+
+/* The indexed label that has the same OID as this one, or NULL. */
+const json_t *user_type_find_label(const json_t *index, const json_t *label);
+
 /* What is under any domains. */
 TypeReference user_type_base(const json_t *types, TypeReference type);
 Semantic user_type_semantic(const json_t *types, TypeReference type);

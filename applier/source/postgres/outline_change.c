@@ -199,6 +199,8 @@ outline_respells(const Description *old, const Description *new)
 	{
 		const json_t *was = user_type_find(old->types, (uint32_t) document_integer(type, "oid"));
 		const json_t *attributes = json_object_get(was, "attributes");
+		SCOPED void *ctx = memory_context(NULL);
+		const json_t *labels = user_type_index_labels(ctx, was);
 
 		if (was &&
 			json_array_size(attributes) != json_array_size(json_object_get(type, "attributes")))
@@ -209,8 +211,7 @@ outline_respells(const Description *old, const Description *new)
 				return true;
 		DOCUMENT_EACH(label, type, "labels")
 		{
-			const json_t *before = user_type_find(json_object_get(was, "labels"),
-												  (uint32_t) document_integer(label, "oid"));
+			const json_t *before = user_type_find_label(labels, label);
 
 			if (before && !same_label(before, document_text(label, "label")))
 				return true;
