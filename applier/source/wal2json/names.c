@@ -150,6 +150,21 @@ is_behind(const Name *name)
 	return behind;
 }
 
+static Present *
+find_present(Wal2json *wal2json, uint32_t oid)
+{
+	Present *present;
+
+	HASH_FIND(hh, wal2json->presents, &oid, sizeof(oid), present);
+	if (present == NULL)
+	{
+		present = NEW(wal2json, Present);
+		present->oid = oid;
+		HASH_ADD(hh, wal2json->presents, oid, sizeof(oid), present);
+	}
+	return present;
+}
+
 static bool
 keep_present(void *argument, const Description *table, Error *error)
 {
@@ -160,6 +175,32 @@ keep_present(void *argument, const Description *table, Error *error)
 	return true;
 }
 
+/* Gives the name its own, and leaves a copy for the others. Copies share their leaves. */
+static bool
+read_present(Wal2json *wal2json, Name *name, Present *shared, Error *error)
+{
+	if (!server_read_descriptions(
+			wal2json->translator.server->pq,
+			text_format(wal2json->scratch, "%s AND c.oid = %" PRIu32, outline_sql, shared->oid),
+			keep_present, name, error))
+		return false;
+	if (name->present && json_equal(leaves_of(name->present), leaves_of(shared->table)))
+		json_object_set(name->present->notes, "leaves", leaves_of(shared->table));
+	talloc_free(shared->table);
+	talloc_free(shared->snapshot);
+	shared->table = name->present ? description_copy(shared, name->present) : NULL;
+	shared->snapshot = text_copy(shared, name->snapshot);
+	return true;
+}
+
+/* The name's fingerprint cannot vouch for what was read before it. */
+static bool
+is_bound(const Translator *translator, const Name *name)
+{
+	return name->generation == translator->generation &&
+		   (!name->borrowed_at || wal2json_sees(name->borrowed_at, translator->begin.xid));
+}
+
 static bool
 bind_name(Wal2json *wal2json, Name *name, Error *error)
 {
@@ -167,12 +208,17 @@ bind_name(Wal2json *wal2json, Name *name, Error *error)
 
 	find_known(translator, name);
 	TALLOC_FREE(name->present);
+	TALLOC_FREE(name->borrowed_at);
 	TALLOC_FREE(name->searched_at);
-	if (!server_read_descriptions(translator->server->pq,
-								  text_format(wal2json->scratch, "%s AND c.oid = %" PRIu32,
-											  outline_sql,
-											  name->known ? name->known->oid : name->root),
-								  keep_present, name, error))
+
+	Present *shared = find_present(wal2json, name->known ? name->known->oid : name->root);
+
+	if (wal2json_sees(shared->snapshot, translator->begin.xid))
+	{
+		name->present = shared->table ? description_copy(name, shared->table) : NULL;
+		name->borrowed_at = text_copy(name, shared->snapshot);
+	}
+	else if (!read_present(wal2json, name, shared, error))
 		return false;
 	name->is_behind =
 		name->known && name->known->description->notes && name->present && is_behind(name);
@@ -238,7 +284,7 @@ wal2json_resolve(Wal2json *wal2json, const char *schema, const char *table, Name
 
 	*found = NULL;
 	if (!ask_holder(translator, name, error) ||
-		(name->generation != translator->generation && !bind_name(wal2json, name, error)))
+		(!is_bound(translator, name) && !bind_name(wal2json, name, error)))
 		return false;
 
 	TranslatedTable *holder = find_either(translator, name->holder);

@@ -336,6 +336,7 @@ static int
 wal2json_close(Wal2json *wal2json)
 {
 	HASH_CLEAR(hh, wal2json->names);
+	HASH_CLEAR(hh, wal2json->presents);
 	translator_close(&wal2json->translator);
 	return 0;
 }

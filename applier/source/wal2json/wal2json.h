@@ -22,6 +22,15 @@ typedef struct Cells
 	int count;
 } Cells;
 
+/* A table as it was last read. The names of its partitions, which may be thousands, share it. */
+typedef struct Present
+{
+	uint32_t oid;
+	Description *table; /* NULL if it is gone */
+	char *snapshot;		/* that was taken before the read */
+	UT_hash_handle hh;
+} Present;
+
 /* A name that rows have had, and what the catalog said of it when it was last asked. */
 typedef struct Name
 {
@@ -43,6 +52,7 @@ typedef struct Name
 	TranslatedTable *known; /* the table that, or one of whose leaves, last had the name */
 	uint32_t leaf;
 	Description *present; /* that table, or else the holder's root, as it is now; NULL if gone */
+	char *borrowed_at;	  /* if it was read for another name, the snapshot that it is good for */
 	bool is_behind;		  /* they differ in a way that rows do not show */
 	char *searched_at; /* the snapshot in which the table was last searched for NaN and Infinity */
 	bool has_nonfinite;
@@ -59,6 +69,7 @@ typedef struct Wal2json
 {
 	Translator translator;
 	Name *names;
+	Present *presents;
 	Position suspected_in;	/* the last transaction with rows of a table that could not be told */
 	uint32_t truncated;		/* the table whose leaves' own messages are to follow */
 	bool has_truncates;		/* in the open transaction */

@@ -153,3 +153,16 @@ def test_checked_numbers_are_kept_unasked(source, target, pipeline):
     source.script("TRUNCATE t; INSERT INTO t VALUES (3, NULL)")
     pipeline.catch_up()
     assert target.rows("t") == [(1, float("inf")), (3, None)]
+
+
+def test_partitions_that_shared_a_look_at_their_table_notice_a_later_change(source, pipeline):
+    source.execute("""CREATE TABLE p (id int PRIMARY KEY, a int, b int) PARTITION BY LIST (id);
+                      CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+                      CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2)""")
+    pipeline.sync()
+    with pipeline.start() as run:
+        source.execute("INSERT INTO p VALUES (1, 10, 100), (2, 20, 200)")
+        pipeline.wait_until_mirrored(run)
+        source.execute("""ALTER TABLE p RENAME a TO c; ALTER TABLE p RENAME b TO a;
+                          ALTER TABLE p RENAME c TO b; UPDATE p SET b = 21 WHERE id = 2""")
+        pipeline.wait_until_mirrored(run)
