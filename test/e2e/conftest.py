@@ -36,6 +36,11 @@ def applies(item):
     # Such as a test of row modes, where no chosen engine has them.
     if any(mark.name == "parametrize" and not mark.args[1] for mark in marks):
         return False
+    # Some builds of the server lack it.
+    if any(mark.name == "icu" for mark in marks) and "--with-icu" not in build.pg_config(
+        "configure"
+    ):
+        return False
     # These are packaged only for the system's own server.
     is_system = os.environ.get("PG_CONFIG", "pg_config") == "pg_config"
     return is_system or not any(mark.name in {"wal2json", "repack"} for mark in marks)

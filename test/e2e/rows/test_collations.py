@@ -6,8 +6,6 @@ from harness.pauses import run_to_pause, run_to_rejection, settle
 
 pytestmark = pytest.mark.parametrize("engine", ["postgres"])
 
-# Those with ICU are marked slow, and so run only on Debian's server: some others lack it.
-
 MODES = ["driftline", "pgoutput", pytest.param("wal2json", marks=pytest.mark.wal2json), "poll"]
 CI = (
     "CREATE COLLATION ci (provider = icu, locale = '@colStrength=secondary', deterministic = false)"
@@ -30,6 +28,7 @@ def test_a_collation_of_the_c_library(source, pipeline, target, read_mode):
     assert target.query(COLLATIONS) == source.query(COLLATIONS)
 
 
+@pytest.mark.icu
 @pytest.mark.slow
 def test_only_the_sources_own_may_take_two_keys_for_one(source, pipeline, target):
     source.execute(f"{TAGS}; CREATE TABLE u (tag text PRIMARY KEY)")
@@ -41,6 +40,7 @@ def test_only_the_sources_own_may_take_two_keys_for_one(source, pipeline, target
     assert target.query("SELECT tag FROM t WHERE tag = 'GOLD'") == [("Gold",)]
 
 
+@pytest.mark.icu
 @pytest.mark.slow
 @pytest.mark.parametrize("read_mode", MODES)
 def test_collations_are_followed(source, pipeline, target, read_mode):
@@ -58,6 +58,7 @@ def test_collations_are_followed(source, pipeline, target, read_mode):
     assert target.query("SELECT tag FROM t WHERE tag = 'GOLD'") == [("gold",)]
 
 
+@pytest.mark.icu
 @pytest.mark.slow
 def test_a_new_collation_is_a_change_of_type(source, make_pipeline, target):
     source.execute(TAGS)
@@ -72,6 +73,7 @@ def test_a_new_collation_is_a_change_of_type(source, make_pipeline, target):
     assert target.query(COLLATIONS) == before
 
 
+@pytest.mark.icu
 @pytest.mark.slow
 def test_a_namesake_must_be_the_same(source, pipeline, target):
     source.execute(TAGS)
@@ -82,6 +84,7 @@ def test_a_namesake_must_be_the_same(source, pipeline, target):
     assert target.query(COLLATIONS) == source.query(COLLATIONS)
 
 
+@pytest.mark.icu
 @pytest.mark.slow
 @pytest.mark.parametrize("read_mode", ["driftline", "poll"])
 def test_a_table_of_the_release_gets_them(released, make_source, make_pipeline, target, read_mode):

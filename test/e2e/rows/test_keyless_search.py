@@ -106,6 +106,7 @@ def test_the_index_is_made_again_without_a_kept_column(source, make_pipeline, ta
     assert after != before
 
 
+@pytest.mark.icu
 @pytest.mark.parametrize("engine", ["postgres"])
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_postgres_finds_rows_under_a_new_collation(source, pipeline, target, by_hand):

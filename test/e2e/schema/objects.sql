@@ -177,6 +177,15 @@ CREATE SCHEMA public;
 CREATE EXTENSION IF NOT EXISTS driftline;
 CREATE TABLE t (id int PRIMARY KEY);
 -- step
+GRANT ALL ON SCHEMA public TO reader;
+INSERT INTO t VALUES (1);
+
+-- case: a new public schema gets another owner (PostgreSQL 15)
+DROP SCHEMA public CASCADE;
+CREATE SCHEMA public;
+CREATE EXTENSION IF NOT EXISTS driftline;
+CREATE TABLE t (id int PRIMARY KEY);
+-- step
 ALTER SCHEMA public OWNER TO app;
 GRANT ALL ON SCHEMA public TO reader;
 INSERT INTO t VALUES (1);

@@ -21,6 +21,7 @@ CREATE OPERATOR ||| (LEFTARG = text, RIGHTARG = int, FUNCTION = joined);
 
 CREATE VIEW sys.dual AS SELECT 'X' AS dummy;
 CREATE VIEW sys.product_component_version AS SELECT 'Oracle stand-in ' AS product, '19' AS version;
+REVOKE CREATE ON SCHEMA public FROM PUBLIC; -- as from PostgreSQL 15 on
 CREATE VIEW sys.session_privs AS SELECT 'CREATE TABLE' AS privilege WHERE has_schema_privilege('public', 'CREATE');
 CREATE VIEW sys.user_tables AS
     SELECT oid, relname::text AS table_name FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace;
