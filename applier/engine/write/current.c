@@ -128,14 +128,11 @@ static int64_t
 parse_stamp(Value value, bool is_time)
 {
 	char text[64] = "";
-	Moment moment;
 
 	if (value.length <= 0 || (size_t) value.length >= sizeof(text))
 		return 0;
 	memcpy(text, value.data, (size_t) value.length);
-	if (!is_time)
-		return strtoll(text, NULL, 10);
-	return moment_parse(text, &moment) ? moment_days(&moment) * DAY + moment.time : 0;
+	return is_time ? moment_read_time(text) : strtoll(text, NULL, 10);
 }
 
 static bool

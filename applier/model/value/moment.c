@@ -82,6 +82,18 @@ moment_days(const Moment *moment)
 		   2472633;
 }
 
+int64_t
+moment_read_time(const char *text)
+{
+	Moment moment;
+	int64_t time;
+
+	if (!moment_parse(text, &moment) || __builtin_mul_overflow(moment_days(&moment), DAY, &time) ||
+		__builtin_add_overflow(time, moment.time, &time))
+		return 0;
+	return time;
+}
+
 /* The usual case, which needs no calendar: PostgreSQL's form, with a day that every month has. */
 static bool
 is_plain_timestamp(Value value)

@@ -30,6 +30,9 @@ bool moment_respell(Buffer *out, Value value, bool has_clock);
 /* Since 1970. */
 int64_t moment_days(const Moment *moment);
 
+/* Microseconds since 1970; or 0 if it is no finite timestamp, or too distant for that. */
+int64_t moment_read_time(const char *text);
+
 /* Each of these moves *at past what it finds there. Times are in microseconds. */
 bool moment_take(const char **at, const char *text);
 bool moment_take_number(const char **at, int64_t *number);

@@ -289,12 +289,10 @@ wal2json_read_begin(const Delivery *delivery, Begin *begin, Error *error)
 	void *ctx = memory_context(NULL);
 	const json_t *message = document_parse(ctx, delivery->data, delivery->length);
 	const char *time = document_text(message, "timestamp");
-	Moment moment = {0};
 
-	moment_parse(time ? time : "", &moment);
-	*begin = (Begin){position_parse(document_text(message, "lsn")),
-					 moment_days(&moment) * DAY + moment.time,
-					 (uint32_t) document_integer(message, "xid")};
+	*begin =
+		(Begin){position_parse(document_text(message, "lsn")), moment_read_time(time ? time : ""),
+				(uint32_t) document_integer(message, "xid")};
 	talloc_free(ctx);
 	return begin->position != 0 ||
 		   error_set(error, ERROR_FAILED, "the source's wal2json is too old") ||
