@@ -215,6 +215,7 @@ def test_the_console_shows_the_capture_apart(source, pipeline):
     assert capture.api("overview").json()["targets"] == {}
     assert capture.request("/health").json()["capture"] == {"state": "streaming"}
     assert capture.metrics(None)["capture_active"] == 1
+    capture.run.wait_until(lambda: "capture_lag_seconds" in capture.metrics(None), "its lag")
     documented = set(re.findall(r"`driftline_(capture_\w+)`", (ROOT / "docs/http.md").read_text()))
     assert documented == {name for name in capture.metrics(None) if name.startswith("capture_")}
 
@@ -259,10 +260,14 @@ def test_the_slot_goes_with_the_last_target_and_no_sooner(source, pipeline, make
     pipeline.add_target("other", make_target("sqlite"))
     source.execute(TABLE)
     pipeline.sync()
+    # With no capture, the applier would let go of its target between attempts.
+    capture = pipeline.start("run", "--capture")
     applier = pipeline.start("run", "--target", "main")
-    applier.wait_until(lambda: pipeline.status("main")["running"], "the applier")
+    source.execute("INSERT INTO t VALUES (2)")
+    applier.wait_until(lambda: len(pipeline.targets["main"].rows("t")) == 2, "the applier")
     assert "another applier" in pipeline.command("drop", "--yes", expect=FAILED).stderr
     applier.stop()
+    capture.stop()
     assert slots() == [f"driftline_{source.name}"]
     pipeline.command("drop", "--yes", "--target", "main")
     assert slots() == []
