@@ -36,6 +36,18 @@ def run(source, pipeline):
         yield run
 
 
+@pytest.fixture
+def crashable(make_cluster, make_source, make_pipeline, target):
+    """A source on a server of its own, and a pipeline that has caught up with it."""
+    cluster = make_cluster()
+    source = make_source(cluster)
+    source.execute(TABLES)
+    stream_early(source)
+    pipeline = make_pipeline(source, target)
+    pipeline.sync()
+    return cluster, source, pipeline
+
+
 def test_only_what_commits_is_applied(source, target, pipeline, run):
     with source.session() as kept, source.session() as aborted:
         kept.execute(f"BEGIN; {rows(1, 3000)}; SAVEPOINT s; {rows(3001, 6000)}")
@@ -59,15 +71,8 @@ def test_a_restart_in_the_middle_loses_nothing(source, target, pipeline, run):
     pipeline.sync()
 
 
-def test_a_transaction_with_nothing_left_is_not_missed_after_a_restart(
-    make_cluster, make_source, make_pipeline, target
-):
-    cluster = make_cluster()
-    source = make_source(cluster)
-    source.execute(TABLES)
-    stream_early(source)
-    pipeline = make_pipeline(source, target)
-    pipeline.sync()
+def test_a_transaction_with_nothing_left_is_not_missed_after_a_restart(crashable, target):
+    cluster, source, pipeline = crashable
     with pipeline.start() as run, source.session() as writer:
         writer.execute(f"BEGIN; SAVEPOINT s; {rows(1, 3000)}")
         pass_by(source, target, 1)
@@ -191,14 +196,9 @@ def test_a_prepared_transaction_waits_for_its_end(source, target, pipeline, run,
 
 
 @pytest.mark.parametrize("engine", ["sqlite"])
-def test_a_crash_of_the_source_ends_what_was_open(make_cluster, make_source, make_pipeline, target):
+def test_a_crash_of_the_source_ends_what_was_open(crashable, target):
     """The WAL has no record of such a transaction's end."""
-    cluster = make_cluster()
-    source = make_source(cluster)
-    source.execute(TABLES)
-    stream_early(source)
-    pipeline = make_pipeline(source, target)
-    pipeline.sync()
+    cluster, source, pipeline = crashable
     with pipeline.start() as run:
         with source.session() as writer:
             writer.execute(
